@@ -1,0 +1,1 @@
+"""The capture job: drain the pending queue into vaults."""

@@ -1,0 +1,54 @@
+"""Read JSON and TOML that people edit, with errors that name the file and the field."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from knowq.errors import KnowqError
+from knowq.text import CONFIG_LIMIT, read_text
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_json(path: Path, limit: int = CONFIG_LIMIT) -> Any:
+    try:
+        return json.loads(read_text(path, limit))
+    except json.JSONDecodeError as error:
+        cause = f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
+    except (RecursionError, ValueError):
+        cause = f"{path} is nested too deeply or holds a number that is too long."
+    raise KnowqError(cause, "Correct the file and run the command again.")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The file's tables; none if there is no such file."""
+    try:
+        return tomllib.loads(read_text(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (ValueError, RecursionError) as error:
+        raise KnowqError(
+            f"{path} is not valid TOML: {error}.", "Correct the file and run the command again."
+        ) from None
+
+
+def validated(model: type[Model], data: object, source: Path | str) -> Model:
+    """Validate `data`, naming the bad fields but never their values, which may be secret."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = [
+            f"{_field_path(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}"
+            for problem in error.errors()[:3]
+        ]
+        raise KnowqError(
+            f"{source}: {'; '.join(problems)}.", "Correct it and run the command again."
+        ) from None
+
+
+def _field_path(location: tuple[int | str, ...]) -> str:
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
+    return path.lstrip(".") or "the top level"

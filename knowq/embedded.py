@@ -1,0 +1,139 @@
+"""How producers and workers find and talk to the embedded stack's supervisor."""
+
+import hashlib
+import json
+import os
+import re
+import socket
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from knowq.errors import KnowqError
+from knowq.files import write_atomically
+from knowq.home import home_dir
+
+_SOCKET_FOLDER_BYTES = 80  # A socket's whole path must stay under about 104 bytes.
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The files of one user's embedded stack."""
+
+    folder: Path
+
+    @classmethod
+    def of_user(cls) -> "Stack":
+        return cls(home_dir() / "stack")
+
+    @property
+    def supervisor_lock(self) -> Path:
+        return self.folder / "supervisor.lock"
+
+    @property
+    def start_lock(self) -> Path:
+        return self.folder / "start.lock"
+
+    @property
+    def stopped_marker(self) -> Path:
+        """Left by `knowq down`, so that a waiting command does not undo it."""
+        return self.folder / "stopped"
+
+    @property
+    def control_socket(self) -> Path:
+        return self.socket_folder / "control.sock"
+
+    @property
+    def redis_socket(self) -> Path:
+        return self.socket_folder / "redis.sock"
+
+    @property
+    def redis_url(self) -> str:
+        return f"unix://{self.redis_socket}"
+
+    @property
+    def socket_folder(self) -> Path:
+        """Our own folder if its name fits a socket address and a URL, else a short one."""
+        path = os.fsencode(self.folder)
+        if len(path) <= _SOCKET_FOLDER_BYTES and re.fullmatch(rb"[\w./-]+", path):
+            return self.folder
+        # Not TMPDIR: every caller must arrive at the same place.
+        return Path(f"/tmp/knowq-{os.getuid()}-{hashlib.sha256(path).hexdigest()[:16]}")
+
+    def prepare(self) -> None:
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        self.socket_folder.mkdir(mode=0o700, exist_ok=True)
+        self._require_private()
+
+    def ask(self, request: str, **fields: object) -> dict[str, Any] | None:
+        """One exchange with the supervisor; None if there is none, or it does not answer."""
+        try:
+            self._require_private()
+            with socket.socket(socket.AF_UNIX) as line:
+                line.settimeout(5)
+                line.connect(str(self.control_socket))
+                line.sendall(json.dumps({"request": request, **fields}).encode() + b"\n")
+                with line.makefile("rb") as replies:
+                    reply: dict[str, Any] = json.loads(replies.readline())
+                return reply
+        except (OSError, ValueError):
+            return None
+
+    def record_processes(self, pids: list[int]) -> None:
+        """Note the stack's processes, so that they can be ended if the supervisor is killed."""
+        from knowq.processes import ProcessId
+
+        known = [ProcessId.of(pid) for pid in pids]
+        with suppress(OSError):  # A full disk must not stop the supervision.
+            write_atomically(self._process_list, json.dumps(known).encode(), durable=False)
+
+    def end_recorded_processes(self) -> None:
+        import psutil
+
+        from knowq.processes import ProcessId
+
+        try:
+            recorded = [ProcessId(*row) for row in json.loads(self._process_list.read_bytes())]
+        except (FileNotFoundError, ValueError):
+            return
+        doomed = []
+        for process in filter(None, (known.find() for known in recorded)):
+            with suppress(psutil.NoSuchProcess):
+                doomed += [process, *process.children(recursive=True)]
+        for process in doomed:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(doomed, timeout=2)
+
+    @property
+    def _process_list(self) -> Path:
+        return self.folder / "processes.json"
+
+    def _require_private(self) -> None:
+        # Credentials cross these sockets, and anybody can create a folder in /tmp.
+        found = self.socket_folder.lstat()
+        if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
+            raise KnowqError(
+                f"{self.socket_folder} is not a folder of yours.",
+                "Remove it, or set KNOWQ_HOME to a short path that you own.",
+            )
+        if found.st_mode & 0o077:
+            self.socket_folder.chmod(0o700)
+
+
+@cache
+def build_id() -> str:
+    """Identifies the installed code, so that an upgrade or an edit restarts the stack."""
+    root = Path(__file__).parent.parent
+    digest = hashlib.sha256()
+    for package in ("knowq", "workers"):
+        for folder, subfolders, names in os.walk(root / package):
+            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+            for name in sorted(names):
+                if name.endswith((".py", ".lua")):
+                    digest.update(Path(folder, name).read_bytes())
+    return digest.hexdigest()[:16]

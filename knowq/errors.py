@@ -1,0 +1,28 @@
+"""Failures, classified by what happens next."""
+
+
+class KnowqError(Exception):
+    """A failure that a person can act on. It is shown without a traceback."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(f"{cause} {fix}".strip())
+        self.cause = cause
+        self.fix = fix
+
+
+class UsageError(KnowqError):
+    """The command was called wrongly (exit status 2)."""
+
+
+class Outage(KnowqError):
+    """A passing failure. A step that raises it is tried again, with backoff."""
+
+
+def from_os_error(error: OSError) -> KnowqError:
+    """Word a full disk, a read-only folder and their like for a person."""
+    where = error.filename2 or error.filename
+    cause = error.strerror or str(error)
+    return KnowqError(
+        f"{where}: {cause}." if where else f"{cause}.",
+        "Check the path, its permissions and the free disk space, then run the command again.",
+    )

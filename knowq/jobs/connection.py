@@ -1,0 +1,86 @@
+"""Reach Redis, quickly or not at all, and never show its password."""
+
+import threading
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.exceptions import AuthenticationError
+from redis.retry import Retry
+
+from knowq.errors import KnowqError, Outage
+
+_PING_SECONDS = 2.5  # With start-up, a command then fails within five seconds.
+
+
+class RedisUnreachable(Outage):
+    """Redis did not answer, or refused us."""
+
+
+def open_redis(url: str) -> Redis:
+    """A client that does not retry by itself: callers know what is safe to repeat."""
+    try:
+        client: Redis = Redis.from_url(
+            url.replace("redis+socket://", "unix://", 1),
+            decode_responses=True,
+            socket_connect_timeout=2,
+            socket_timeout=30,
+            retry=Retry(NoBackoff(), 0),
+            protocol=2,
+        )
+    except ValueError:
+        raise KnowqError(
+            "KNOWQ_REDIS_URL is not a Redis address.",
+            "Use redis://:PASSWORD@HOST:6379/0 (percent-encode the password), rediss://… "
+            "or unix:///PATH.",
+        ) from None
+    return client
+
+
+def connect(url: str) -> Redis:
+    """A client whose server has just answered."""
+    client = open_redis(url)
+    failures: list[Exception] = []
+
+    def ping() -> None:
+        try:
+            client.ping()
+        except (RedisError, OSError, UnicodeError) as error:
+            failures.append(error)
+
+    # In a thread, because no socket timeout bounds a name lookup.
+    attempt = threading.Thread(target=ping, daemon=True)
+    attempt.start()
+    attempt.join(_PING_SECONDS)
+    if attempt.is_alive() or failures:
+        raise unreachable(url, failures[0] if failures else None)
+    return client
+
+
+def unreachable(url: str, error: Exception | None) -> RedisUnreachable:
+    if isinstance(error, AuthenticationError):
+        return RedisUnreachable(
+            f"Redis at {public_address(url)} refused the login.",
+            "Check the password in KNOWQ_REDIS_URL.",
+        )
+    reason = str(error).rstrip(".") if error else "no answer"
+    return RedisUnreachable(
+        f"Cannot reach Redis at {public_address(url)} ({reason}).",
+        "Start it, correct KNOWQ_REDIS_URL, or unset that to use the embedded stack.",
+    )
+
+
+def public_address(url: str) -> str:
+    """The URL without its login or query."""
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+
+
+def broker_url(url: str) -> str:
+    """The same address as Celery spells it."""
+    if not url.startswith("unix://"):
+        return url
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    database = f"?{urlencode({'virtual_host': query['db']})}" if "db" in query else ""
+    return f"redis+socket://{parts.netloc}{parts.path}{database}"

@@ -1,0 +1,43 @@
+"""Every Redis key that knowq uses, apart from Celery's own."""
+
+QUEUES = ("capture", "digest", "curate")
+"""Lists: Celery's wake-up messages, one queue for each kind of job."""
+
+JOB_PREFIX = "knowq:job:"
+"""Hash for each job: its request, steps and outcomes. Expires after the job ends."""
+
+JOBS = "knowq:jobs"
+"""Sorted set: job ids by submission time."""
+
+OPEN_JOBS = "knowq:jobs:open"
+"""Set: the ids of unfinished jobs."""
+
+DUE_STEPS = "knowq:due"
+"""Sorted set: `<job>/<step>` by when the reconciler should next send it."""
+
+WORKERS = "knowq:workers"
+"""Hash: each worker's last heartbeat."""
+
+
+def job(job_id: str) -> str:
+    return JOB_PREFIX + job_id
+
+
+def joinable(signature: str) -> str:
+    """String: the open job that an equal request may join."""
+    return f"knowq:join:{signature}"
+
+
+def ledger(store: str) -> str:
+    """Hash for each Knowz vault: Idempotency Key to ledger entry. Never expires."""
+    return f"knowq:ledger:{store}"
+
+
+def subjects(store: str) -> str:
+    """Hash for each Knowz vault: the items and titles that are being written right now."""
+    return f"knowq:subjects:{store}"
+
+
+def gate(name: str) -> tuple[str, str]:
+    """Sorted set of the calls in flight to a service, and string: when the next may start."""
+    return f"knowq:gate:{name}:calls", f"knowq:gate:{name}:next"

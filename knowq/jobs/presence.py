@@ -1,0 +1,42 @@
+"""Which workers are alive, from the heartbeats that they leave in Redis."""
+
+from knowq.jobs import keys
+from knowq.jobs.messages import Message
+from knowq.jobs.store import JobStore
+
+_SILENCE_SECONDS = 6  # Several missed heartbeats, so that a busy machine is no alarm.
+
+
+class Heartbeat(Message):
+    name: str
+    queues: tuple[str, ...]
+    slots: int
+    version: str
+    services: tuple[str, ...] = ()
+    """The services for which the worker has credentials of its own."""
+    seen: float = 0
+
+
+def announce(store: JobStore, worker: Heartbeat) -> None:
+    stamped = worker.model_copy(update={"seen": store.now()})
+    store.redis.hset(keys.WORKERS, worker.name, stamped.model_dump_json())
+
+
+def withdraw(store: JobStore, name: str) -> None:
+    store.redis.hdel(keys.WORKERS, name)
+
+
+def live_workers(store: JobStore) -> list[Heartbeat]:
+    now = store.now()
+    live = []
+    for name, stored in sorted(store.redis.hgetall(keys.WORKERS).items()):
+        worker = Heartbeat.model_validate_json(stored)
+        if now - worker.seen < _SILENCE_SECONDS:
+            live.append(worker)
+        else:
+            withdraw(store, name)
+    return live
+
+
+def served_queues(store: JobStore) -> set[str]:
+    return {queue for worker in live_workers(store) for queue in worker.queues}

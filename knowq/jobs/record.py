@@ -1,0 +1,83 @@
+"""The job record as its readers see it."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BeforeValidator
+
+from knowq.errors import KnowqError
+from knowq.jobs.messages import FINISH, FORMAT_VERSION, PLAN, JobRequest, Message
+
+JobState = Literal["running", "done", "failed", "cancelled"]
+StepState = Literal["waiting", "running", "done", "failed", "dead", "cancelled"]
+RedisTime = Annotated[
+    datetime, BeforeValidator(lambda ms: datetime.fromtimestamp(int(ms) / 1e3, UTC))
+]
+
+
+class Lease(NamedTuple):
+    job: str
+    step: str
+    token: str
+
+
+class Progress(NamedTuple):
+    state: JobState
+    parts: int | None
+    """None until the job is planned."""
+    parts_done: int
+    started: bool
+
+
+class StepRecord(Message):
+    name: str
+    state: StepState
+    attempts: int
+    crashes: int
+    outages: int
+    worker: str | None = None
+    started: RedisTime | None = None
+    finished: RedisTime | None = None
+    error: str | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        if self.started and self.finished:
+            return (self.finished - self.started).total_seconds()
+        return None
+
+
+class JobRecord(Message):
+    id: str
+    request: JobRequest
+    state: JobState
+    generation: int
+    created: RedisTime
+    finished: RedisTime | None = None
+    error: str | None = None
+    steps: list[StepRecord]
+
+    @classmethod
+    def from_hash(cls, job_id: str, fields: Mapping[str, str]) -> "JobRecord":
+        names = [PLAN, *json.loads(fields.get("parts", "[]")), FINISH]
+        steps = [
+            json.loads(fields[f"step:{name}"]) | {"name": name}
+            for name in names
+            if f"step:{name}" in fields
+        ]
+        return cls.model_validate(
+            {**fields, "id": job_id, "request": parse_request(fields["request"]), "steps": steps}
+            | {"error": fields.get("error") or None}
+        )
+
+
+def parse_request(stored: str) -> JobRequest:
+    request = json.loads(stored)
+    if request["version"] > FORMAT_VERSION:
+        raise KnowqError(
+            f"This job was submitted by a newer knowq (format {request['version']}).",
+            "Upgrade knowq on the workers and here.",
+        )
+    return JobRequest.model_validate(request)

@@ -1,0 +1,145 @@
+"""The job records in Redis. They are the truth; messages only wake workers up."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from redis import Redis
+
+from knowq.errors import KnowqError
+from knowq.jobs import keys
+from knowq.jobs.messages import JobRequest, WakeUp
+from knowq.jobs.record import JobRecord, Lease, Progress, StepRecord, parse_request
+
+_SCRIPT = Path(__file__).with_name("record.lua").read_text(encoding="utf-8")
+
+
+class UnknownJob(KnowqError):
+    def __init__(self, job_id: str) -> None:
+        super().__init__(
+            f"There is no job {job_id}; records are kept for a day.",
+            "`knowq jobs list` shows the known ones, and `knowq run` submits what still waits.",
+        )
+
+
+def new_job_id() -> str:
+    return os.urandom(6).hex()
+
+
+class JobStore:
+    def __init__(self, redis: Redis) -> None:
+        self.redis: Any = redis  # redis-py types every reply as a union with Awaitable.
+        self._script = redis.register_script(_SCRIPT)
+
+    # Producers
+
+    def submit(self, request: JobRequest, job_id: str) -> str:
+        """Record a new job under `job_id`, or return the id of a running one that covers it."""
+        join = keys.joinable(request.signature())
+        stored = request.model_dump_json()
+        return str(self._run("submit", job_id, stored, request.kind, join, request.input_stamp()))
+
+    def cancel(self, job_id: str) -> bool:
+        return bool(self._run("cancel", job_id) == "cancelled")
+
+    def retry(self, job_id: str) -> list[str]:
+        return list(self._run("retry", job_id))
+
+    # Workers. A change returns "lost" once the lease has passed to somebody else, and "last"
+    # when it makes the finish ready.
+
+    def claim(self, lease: Lease, worker: str, seconds: float) -> str:
+        """Returns "claimed", or why there is nothing to do."""
+        return str(self._run("claim", *lease, worker, int(seconds * 1000)))
+
+    def renew(self, lease: Lease, seconds: float, *, progressed: bool = False) -> bool:
+        return bool(self._run("renew", *lease, int(seconds * 1000), int(progressed)) == "held")
+
+    def is_held(self, lease: Lease) -> bool:
+        return bool(self._run("is_held", *lease) == "held")
+
+    def record_plan(
+        self, lease: Lease, shared: str, parts: Mapping[str, str], replans: bool
+    ) -> str:
+        names = json.dumps(list(parts))
+        return str(self._run("planned", *lease, shared, int(replans), names, *parts.values()))
+
+    def record_outcome(self, lease: Lease, output: str = "", failure: str | None = None) -> str:
+        return str(self._run("settle", *lease, output, failure or ""))
+
+    def postpone(self, lease: Lease, seconds: float, reason: str) -> str:
+        return str(self._run("postpone", *lease, int(seconds * 1000), reason))
+
+    def take_due(self, queues: set[str]) -> Iterator[WakeUp]:
+        """The steps on `queues` whose lease has run out, or whose message seems lost."""
+        for member in self.redis.zrangebyscore(keys.DUE_STEPS, "-inf", int(self.now() * 1000)):
+            job_id, _, step = member.partition("/")
+            kind = self.redis.hget(keys.job(job_id), "kind")
+            if (kind is None or kind in queues) and self._run("take_due", job_id, step) == "taken":
+                yield WakeUp(kind=kind, job=job_id, step=step)
+
+    # Readers
+
+    def now(self) -> float:
+        seconds, microseconds = self.redis.time()
+        return float(seconds + microseconds / 1e6)
+
+    def request(self, job_id: str) -> JobRequest:
+        return parse_request(self._field(job_id, "request"))
+
+    def part_names(self, job_id: str) -> list[str]:
+        return list(json.loads(self._field(job_id, "parts")))
+
+    def step(self, job_id: str, name: str) -> StepRecord:
+        stored = json.loads(self._field(job_id, f"step:{name}"))
+        return StepRecord.model_validate(stored | {"name": name})
+
+    def input(self, job_id: str, step: str) -> str:
+        return self._field(job_id, f"in:{step}")
+
+    def output(self, job_id: str, step: str) -> str | None:
+        output: str | None = self.redis.hget(keys.job(job_id), f"out:{step}")
+        return output
+
+    def progress(self, job_id: str) -> Progress:
+        state, total, left, plan = self.redis.hmget(
+            keys.job(job_id), "state", "total", "open", "step:plan"
+        )
+        if state is None:
+            raise UnknownJob(job_id)
+        started = json.loads(plan)["attempts"] > 0
+        if total is None:
+            return Progress(state, None, 0, started)
+        return Progress(state, int(total), int(total) - int(left), started)
+
+    def record(self, job_id: str) -> JobRecord:
+        key = keys.job(job_id)
+        names = [name for name in self.redis.hkeys(key) if not name.startswith(("in:", "out:"))]
+        values = self.redis.hmget(key, names) if names else []
+        fields = {name: value for name, value in zip(names, values, strict=True) if value}
+        if "request" not in fields:
+            raise UnknownJob(job_id)
+        return JobRecord.from_hash(job_id, fields)
+
+    def open_jobs(self) -> set[str]:
+        return set(self.redis.smembers(keys.OPEN_JOBS))
+
+    def newest_first(self) -> Iterator[JobRecord]:
+        for job_id in self.redis.zrevrange(keys.JOBS, 0, -1):
+            try:
+                yield self.record(job_id)
+            except UnknownJob:
+                continue
+
+    def _field(self, job_id: str, name: str) -> str:
+        if (value := self.redis.hget(keys.job(job_id), name)) is None:
+            raise UnknownJob(job_id)
+        return str(value)
+
+    def _run(self, operation: str, job_id: str, *arguments: str | int) -> Any:
+        return self._script(
+            keys=[keys.DUE_STEPS, keys.OPEN_JOBS, keys.JOBS],
+            args=[operation, keys.JOB_PREFIX, job_id, *arguments],
+        )

@@ -1,0 +1,34 @@
+"""Confine a deployed worker to the folders in `KNOWQ_WORKSPACES`."""
+
+import os
+import socket
+from collections.abc import Sequence
+from pathlib import Path
+
+from knowq.errors import KnowqError
+
+
+class OutsideWorkspaces(KnowqError):
+    """A job named a path that its worker may not touch."""
+
+
+def confine(path: Path, workspaces: Sequence[str]) -> Path:
+    """`path` with its symlinks resolved, if that lies in a workspace. None set allows all."""
+    real = Path(os.path.realpath(path))
+    roots = [root for entry in workspaces for root in entry.split(os.pathsep) if root]
+    if roots and not any(real.is_relative_to(Path(root).expanduser().resolve()) for root in roots):
+        leads = f" leads to {real}, which" if real != path else ""
+        raise OutsideWorkspaces(
+            f"{path}{leads} is outside this worker's KNOWQ_WORKSPACES ({', '.join(roots)}).",
+            "Move it into a workspace, or add its folder to the workers' KNOWQ_WORKSPACES.",
+        )
+    return real
+
+
+def require_visible(path: Path) -> None:
+    """An unmounted project must never pass for one with nothing to do."""
+    if not os.path.exists(path):  # noqa: PTH110 - unlike Path's, this survives a denied parent.
+        raise KnowqError(
+            f"The worker on {socket.gethostname()} cannot see {path}.",
+            "Mount the project there at the same path, readable for the worker's user.",
+        )

@@ -1,0 +1,103 @@
+"""A project's root and where its files are. Hooks import this, so it stays light."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.errors import KnowqError
+
+_MARKERS = ("knowz-vaults.md", ".ai-context", ".git")
+
+
+class Project(NamedTuple):
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Project":
+        """The nearest folder, from `start` upwards, that looks like a project; else `start`."""
+        start = (start or Path.cwd()).resolve()
+        for folder in (start, *start.parents):
+            if any((folder / marker).exists() for marker in _MARKERS):
+                return cls(folder)
+        return cls(start)
+
+    @classmethod
+    def at(cls, folder: Path) -> "Project":
+        """Exactly this folder, as `-C` names it."""
+        if not folder.is_dir():
+            raise KnowqError(f"{folder} is not a folder.", "Name an existing project folder.")
+        return cls(folder.resolve())
+
+    @property
+    def queue_file(self) -> Path:
+        return self.root / "knowz-pending.md"
+
+    @property
+    def legacy_queue_file(self) -> Path:
+        return self.root / "knowzcode" / "pending_captures.md"
+
+    @property
+    def vaults_file(self) -> Path:
+        return self.root / "knowz-vaults.md"
+
+    @property
+    def legacy_vaults_file(self) -> Path:
+        return self.root / "knowzcode" / "knowzcode_vaults.md"
+
+    @property
+    def options_file(self) -> Path:
+        return self.root / "knowq.toml"
+
+    @property
+    def context_dir(self) -> Path:
+        return self.root / ".ai-context"
+
+    @property
+    def buffer_file(self) -> Path:
+        return self.context_dir / "buffer.md"
+
+    @property
+    def state_dir(self) -> Path:
+        """Home of the local vaults. Inside git's own folder, `git clean` cannot reach it."""
+        own = self.root / ".knowq"
+        git_dir = self._git_dir()
+        if git_dir is None or own.is_dir():
+            return own
+        common = _follow(git_dir / "commondir") or git_dir
+        main_checkouts = common.parent / ".knowq"
+        if common.name == ".git" and main_checkouts.is_dir():
+            return main_checkouts
+        return common / "knowq"
+
+    @property
+    def checkout_name(self) -> str:
+        """Tells apart the worktrees that share a state folder; it survives a move."""
+        git_dir = self._git_dir()
+        return git_dir.name if git_dir and (git_dir / "commondir").is_file() else ""
+
+    def ensure_state_dir(self) -> Path:
+        from knowq.files import make_ignored_folder
+
+        return make_ignored_folder(self.state_dir)
+
+    def _git_dir(self) -> Path | None:
+        entry = self.root / ".git"
+        if entry.is_dir():
+            return entry
+        linked = _follow(entry, prefix="gitdir:")
+        if linked and not linked.is_dir():
+            # Falling back to `.knowq/` would quietly start a second, empty vault.
+            raise KnowqError(
+                f"{entry} points to {linked}, which cannot be seen from here.",
+                "Mount the main repository too, or run `git worktree repair`.",
+            )
+        return linked
+
+
+def _follow(pointer: Path, prefix: str = "") -> Path | None:
+    if not pointer.is_file():
+        return None
+    target = os.fsdecode(pointer.read_bytes())
+    if not target.startswith(prefix):
+        return None
+    return (pointer.parent / target.removeprefix(prefix).strip()).resolve()

@@ -1,0 +1,122 @@
+"""Settings: the environment, over this project's table in `config.toml`, over that file's top."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr, ValidationError
+
+from knowq.documents import read_toml
+from knowq.errors import KnowqError
+from knowq.home import home_dir
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return value
+
+
+CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+
+
+class Settings(BaseModel, frozen=True):
+    """Every setting. docs/configuration.md explains each."""
+
+    # The stack
+    redis_url: str | None = Field(None, repr=False)
+    workspaces: CommaList = ()
+    idle_seconds: float = Field(600, gt=0)
+    lease_seconds: float = Field(8, ge=1)
+
+    # Capture
+    knowz_mcp_url: str | None = Field(None, repr=False)
+    knowz_api_key: SecretStr | None = None
+    knowz_allow_http: bool = False
+    knowz_timeout: float = Field(300, gt=0)
+    knowz_concurrency: int = Field(2, ge=1)
+
+    # Digest
+    author: str | None = None
+    digest_stage: bool | None = None
+    digest_amend: bool | None = None
+
+    # Curate
+    search: CommaList = ()
+    searxng_url: str | None = Field(None, repr=False)
+    tavily_api_key: SecretStr | None = None
+    brave_api_key: SecretStr | None = None
+    openalex_api_key: SecretStr | None = None
+    fetch_allow_networks: CommaList = ()
+
+
+def variable_for(name: str) -> str:
+    """The environment variable of a setting. Other products' keys keep their usual names."""
+    foreign = name.startswith("knowz_") or name.endswith("_api_key")
+    return name.upper() if foreign else f"KNOWQ_{name.upper()}"
+
+
+def config_file() -> Path:
+    return home_dir() / "config.toml"
+
+
+def load_settings(project_root: Path | None = None) -> Settings:
+    path = config_file()
+    stored = read_toml(path)
+    _keep_private(path)
+    projects = stored.pop("projects", {})
+    values = _by_setting(stored, path) | _by_setting(_table_for(project_root, projects), path)
+    from_environment = environment_settings()
+    try:
+        return Settings.model_validate(values | from_environment)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        where = variable_for(name) if name in from_environment else f"{path}: {name}"
+        raise KnowqError(
+            f"{where}: {problem['msg'].removeprefix('Value error, ')}.",
+            "Correct the setting and run the command again.",
+        ) from None
+
+
+def environment_settings() -> dict[str, str]:
+    found = {name: os.environ.get(variable_for(name), "").strip() for name in Settings.model_fields}
+    return {name: value for name, value in found.items() if value}
+
+
+def _table_for(project_root: Path | None, projects: object) -> Mapping[str, Any]:
+    if not isinstance(projects, dict) or not all(isinstance(t, dict) for t in projects.values()):
+        raise KnowqError(
+            f"{config_file()}: `projects` must hold one table for each project.",
+            'Write [projects."/path/to/project"] above that project\'s settings.',
+        )
+    for folder, table in projects.items():
+        if Path(folder).expanduser().resolve() == project_root:
+            return dict(table)
+    return {}
+
+
+def _by_setting(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """Accept a setting under its own name or its variable's, in any case."""
+    values = {}
+    for written, value in table.items():
+        name = written.lower().replace("-", "_").removeprefix("knowq_")
+        if name not in Settings.model_fields:
+            import difflib
+
+            close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+            raise KnowqError(
+                f"{path}: there is no setting called {written!r}.",
+                f"Did you mean {close[0]!r}?" if close else "Remove it or correct its name.",
+            )
+        if value != "":
+            values[name] = value
+    return values
+
+
+def _keep_private(path: Path) -> None:
+    with suppress(OSError):
+        if path.stat().st_mode & 0o077:
+            path.chmod(0o600)

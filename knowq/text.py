@@ -1,0 +1,125 @@
+"""The one tolerant text reader: files as people and editors really save them."""
+
+import codecs
+import os
+import re
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.errors import KnowqError
+
+MB = 1024 * 1024
+CONFIG_LIMIT = 10 * MB
+
+_BOMS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_SAVE_AS_UTF8 = "Save the file as UTF-8 and run the command again."
+
+
+class TextFile(NamedTuple):
+    """A file's text, line ends untouched. `encode(text)` gives back the very same bytes."""
+
+    text: str = ""
+    codec: str = "utf-8"
+    bom: bytes = b""
+
+    @property
+    def newline(self) -> str:
+        first = re.search(r"\r\n|\r|\n", self.text)
+        return first[0] if first else "\n"
+
+    def encode(self, text: str) -> bytes:
+        return self.bom + text.encode(self.codec, _lossless(self.codec))
+
+    def encode_addition(self, text: str) -> bytes:
+        """New LF text in this file's encoding and line ends."""
+        return text.replace("\n", self.newline).encode(self.codec, _lossless(self.codec))
+
+
+def decode(data: bytes, path: Path) -> TextFile:
+    """Decode without losing a byte: what is not valid survives as lone surrogates."""
+    bom, codec = sniff(data)
+    body = data[len(bom) :]
+    if codec != "utf-8" and (len(body) % 2 or _has_plain_words(body)):
+        raise KnowqError(
+            f"{path} starts as UTF-16, but text in another encoding was added to it.",
+            "Convert both parts to UTF-8 and run the command again.",
+        )
+    return TextFile(body.decode(codec, _lossless(codec)), codec, bom)
+
+
+def sniff(data: bytes) -> tuple[bytes, str]:
+    """The byte-order mark (or b"") and the codec that `data` starts with."""
+    for bom, codec in _BOMS:
+        if data.startswith(bom):
+            return bom, codec
+    head = data[:8]
+    if len(head) >= 4 and all(head[0::2]) and not any(head[1::2]):
+        return b"", "utf-16-le"
+    if len(head) >= 4 and all(head[1::2]) and not any(head[0::2]):
+        return b"", "utf-16-be"
+    return b"", "utf-8"
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a regular file, refusing one over `limit` before reading any of it."""
+    # Non-blocking, so that a named pipe in a file's place cannot hang us.
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise KnowqError(f"{path} is not a regular file.", "Replace it with a text file.")
+        if status.st_size > limit:
+            raise KnowqError(
+                f"{path} is {status.st_size / MB:.1f} MB, over the limit of {limit / MB:g} MB.",
+                "Nothing was changed. Move part of it to another file and run the command again.",
+            )
+        return file.read()
+
+
+def read_text(path: Path, limit: int = CONFIG_LIMIT) -> str:
+    """Text with LF line ends, for files that knowq only reads. A missing file raises OSError."""
+    text = to_lf(decode(read_bytes(path, limit), path).text)
+    require_readable(text, path)
+    return text
+
+
+def require_readable(text: str, path: Path) -> None:
+    if (offset := first_unreadable(text)) is not None:
+        line = to_lf(text[:offset]).count("\n") + 1
+        raise KnowqError(f"{path}, line {line}: the text is not UTF-8 or UTF-16.", _SAVE_AS_UTF8)
+
+
+def first_unreadable(text: str) -> int | None:
+    """Where `decode` first met bytes of another encoding, if it did."""
+    found = re.search("[\0\ud800-\udfff]", text)
+    return found.start() if found else None
+
+
+def to_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(text: str) -> str:
+    """Make text inert for a terminal: control characters are shown, not obeyed."""
+    return re.sub(
+        "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]",
+        lambda found: found[0].encode("unicode_escape").decode(),
+        text.replace("\r\n", "\n"),
+    )
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _lossless(codec: str) -> str:
+    return "surrogateescape" if codec == "utf-8" else "surrogatepass"
+
+
+def _has_plain_words(utf16: bytes) -> bool:
+    # Real UTF-16 never has three ASCII words in a row without NULs between the letters.
+    return re.search(rb" [!-~]{1,20} [!-~]{2,20} [!-~]{2}", utf16) is not None

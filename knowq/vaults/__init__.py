@@ -1,0 +1,1 @@
+"""Where captured knowledge ends up: a local SQLite vault or a Knowz server."""
