@@ -1,0 +1,1 @@
+"""Run jobs: the Celery app, leases, the reconciler and the supervisor."""
