@@ -1,0 +1,1 @@
+"""Turn intent into jobs: the CLI, agent and git hooks, and the MCP server."""

@@ -1,0 +1,3 @@
+from producers.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line. Commands parse arguments and print; the work happens elsewhere."""

@@ -1,0 +1,92 @@
+"""Assemble the command line, importing only the module of the command that was called."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from knowq import __version__
+from producers.cli.command import DIRECTORY_OPTION
+
+# Help panel, module in this package, and the commands that its `commands` group defines.
+_MODULES = (
+    ("Start here", "project", ("demo", "init", "run")),
+    ("Capture", "capture", ("save", "amend", "update", "flush")),
+    ("Capture", "pending", ("pending",)),
+    ("Vaults", "vaults", ("search", "list", "show", "export", "forget")),
+    ("Digest", "digest", ("note", "digest")),
+    ("Curate", "curate", ("plan", "curate")),
+    ("Curate", "candidates", ("candidates",)),
+    ("Agents", "agents", ("auto", "hook", "mcp")),
+    ("Agents", "install", ("install", "uninstall")),
+    ("Operate", "jobs", ("jobs",)),
+    ("Operate", "stack", ("up", "down", "status", "worker")),
+    ("Operate", "operate", ("doctor", "flower")),
+)
+
+_HELP = """\
+Queue the knowledge chores around coding agents: capture, digest and curate.
+
+What knowq accepted is never lost and never applied twice; what it cannot decide, it keeps \
+and explains. Try `knowq demo` first.
+
+Exit status: 0 done, 1 could not run, 2 wrong usage, 3 something is held or a part failed.
+"""
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        build(_command_named(arguments))(args=arguments, prog_name="knowq")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    finally:
+        _flush_output()
+    return 0
+
+
+def build(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        help=_HELP,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_global_options)
+    for panel, module, names in _MODULES:
+        if only is None or only in names:
+            if not Path(__file__).with_name(f"{module}.py").exists():  # TEMPORARY
+                continue
+            import_module(f"producers.cli.{module}").commands.add_to(app, panel)
+    return app
+
+
+def _command_named(arguments: list[str]) -> str | None:
+    first = arguments[2:3] if arguments[:1] == ["-C"] else arguments[:1]
+    return next((name for _, _, names in _MODULES for name in names if [name] == first), None)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"knowq {__version__}")
+        raise typer.Exit
+
+
+def _global_options(
+    context: typer.Context,
+    directory: Annotated[Path | None, DIRECTORY_OPTION] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    context.obj = directory
+
+
+def _flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,95 @@
+"""What every command shares: `--json`, `-C`, error messages and exit statuses."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from knowq.errors import KnowqError, UsageError, from_os_error
+from producers.cli.invocation import Interrupted, Invocation
+
+Handler = TypeVar("Handler", bound=Callable[..., None])
+
+DIRECTORY_OPTION = typer.Option(
+    "-C", metavar="DIR", help="Use this project instead of the nearest one.", show_default=False
+)
+NoWait = Annotated[bool, typer.Option("--no-wait", help="Print the job's id and return at once.")]
+_Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on stdout.")]
+
+_INTERRUPTED = 130
+
+
+class Commands:
+    """A module's commands. Each handler takes an `Invocation`, then its own arguments."""
+
+    def __init__(self, group: str | None = None, help: str = "") -> None:
+        self._group = group
+        self._help = help
+        self._entries: list[tuple[str, Callable[..., None], str]] = []
+        self._default: Callable[..., None] | None = None
+
+    def command(
+        self, name: str, *examples: str, default: bool = False
+    ) -> Callable[[Handler], Handler]:
+        """Register a handler. A group's `default` also runs when no subcommand is named."""
+
+        def register(handler: Handler) -> Handler:
+            epilog = "\n\n".join(["Examples:", *(f"`knowq {line}`" for line in examples)])
+            self._entries.append((name, _adapted(handler), epilog if examples else ""))
+            if default:
+                self._default = _adapted(handler)
+            return handler
+
+        return register
+
+    def add_to(self, app: typer.Typer, panel: str) -> None:
+        if self._group is None:
+            for name, handler, epilog in self._entries:
+                app.command(name, epilog=epilog, rich_help_panel=panel)(handler)
+            return
+        group = typer.Typer(no_args_is_help=self._default is None)
+        for name, handler, epilog in self._entries:
+            group.command(name, epilog=epilog)(handler)
+        if self._default:
+            group.callback(invoke_without_command=True)(self._default)
+        app.add_typer(group, name=self._group, help=self._help, rich_help_panel=panel)
+
+
+def _adapted(handler: Callable[..., None]) -> Callable[..., None]:
+    """Give Typer the handler's own parameters plus the shared ones."""
+
+    def run(context: typer.Context, as_json: bool, directory: Path | None, **own: Any) -> None:
+        directory = directory or context.obj
+        if context.invoked_subcommand:
+            context.obj = directory
+            return
+        cli = Invocation(directory, as_json)
+        try:
+            handler(cli, **own)
+        except BrokenPipeError:
+            pass
+        except OSError as error:
+            cli.fail(from_os_error(error), 1)
+        except Interrupted as error:
+            cli.fail(error, _INTERRUPTED)
+        except KnowqError as error:
+            cli.fail(error, 2 if isinstance(error, UsageError) else 1)
+        raise typer.Exit(cli.exit_status)
+
+    def keyword(name: str, annotation: object, default: object) -> inspect.Parameter:
+        kind = inspect.Parameter.KEYWORD_ONLY
+        return inspect.Parameter(name, kind, annotation=annotation, default=default)
+
+    own = list(inspect.signature(handler).parameters.values())[1:]
+    parameters = [
+        keyword("context", typer.Context, inspect.Parameter.empty),
+        *(keyword(each.name, each.annotation, each.default) for each in own),
+        keyword("as_json", _Json, False),
+        keyword("directory", Annotated[Path | None, DIRECTORY_OPTION], None),
+    ]
+    run.__doc__ = handler.__doc__
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

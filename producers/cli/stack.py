@@ -1,0 +1,96 @@
+"""`knowq up`, `down`, `status` and `worker`."""
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from knowq.embedded import Stack
+from knowq.errors import KnowqError, UsageError
+from knowq.home import log_file
+from knowq.jobs.connection import connect
+from knowq.jobs.keys import QUEUES
+from knowq.text import counted
+from producers import stack as embedded
+from producers.cli.command import Commands
+from producers.cli.invocation import Invocation
+from producers.status import StackStatus, stack_status
+
+commands = Commands()
+
+_WORKERS_START_SECONDS = 60.0
+
+
+@commands.command("up", "up")
+def up(cli: Invocation) -> None:
+    """Start the embedded stack now. Other commands do so when they need it."""
+    with cli.client.reaching_redis():
+        cli.client.store.now()
+        deadline = time.monotonic() + _WORKERS_START_SECONDS
+        while (found := stack_status(cli.settings)).embedded and found.unserved_queues:
+            if time.monotonic() > deadline:
+                raise KnowqError("The workers did not start.", f"See {log_file('stack')}.")
+            time.sleep(0.05)
+    cli.emit(found, _describe(found))
+
+
+@commands.command("down", "down")
+def down(cli: Invocation) -> None:
+    """Stop the embedded stack. Unfinished jobs resume when it next starts."""
+    stopped = embedded.stop()
+    cli.emit(
+        {"stopped": stopped}, ["Stopped." if stopped else "The embedded stack is not running."]
+    )
+
+
+@commands.command("status", "status", "status --json")
+def status(cli: Invocation) -> None:
+    """Show the stack, the queue depths, and what has waited longest in this project."""
+    with cli.client.reaching_redis():
+        found = stack_status(cli.settings)
+    cli.emit(found, _describe(found))
+
+
+@commands.command("worker", "worker", "worker --queue curate --concurrency 16")
+def worker(
+    cli: Invocation,
+    queue: Annotated[
+        list[str] | None,
+        typer.Option("--queue", "--queues", "-Q", help="capture, digest or curate; default: all."),
+    ] = None,
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, help="Slots in each pool; default: 3, and 8 for curate.")
+    ] = None,
+) -> None:
+    """Serve KNOWQ_REDIS_URL in the foreground. Without it, run the embedded stack here."""
+    queues = [name.strip() for names in queue or () for name in names.split(",")]
+    if unknown := sorted(set(queues) - set(QUEUES)):
+        raise UsageError(f"There is no queue called {unknown[0]!r}.", f"Use {', '.join(QUEUES)}.")
+    command = [*embedded.SUPERVISOR, *(f"--queue={name}" for name in queues)]
+    command += [f"--slots={concurrency}"] if concurrency else []
+    if cli.settings.redis_url:
+        connect(cli.settings.redis_url)
+        # Git's variables name one repository, and a worker serves many.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
+    else:
+        embedded.stop()
+        Stack.of_user().stopped_marker.unlink(missing_ok=True)
+        command += ["--embedded", embedded.signature(cli.settings)]
+        environment = embedded.environment(cli.settings)
+    os.execve(command[0], command, environment)
+
+
+def _describe(found: StackStatus) -> Iterator[str]:
+    if not found.running:
+        yield "The embedded stack is not running. It starts with the next job, or with `knowq up`."
+        return
+    where = f"embedded, pid {found.redis.pid}" if found.embedded else "KNOWQ_REDIS_URL"
+    yield f"Redis    {found.redis.url} ({where})"
+    for each in found.workers:
+        yield f"Worker   {each.name}: {counted(each.slots, 'slot')}, version {each.version}"
+    if found.unserved_queues:
+        yield f"No worker serves {', '.join(found.unserved_queues)}. Start one with `knowq worker`."
+    yield "Queues   " + ", ".join(f"{name} {depth}" for name, depth in found.queues.items())
+    yield f"Jobs     {found.open_jobs} running"

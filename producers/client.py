@@ -1,0 +1,144 @@
+"""Submit jobs and wait for them. The CLI, the hooks and the MCP server all come through here."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from redis import RedisError
+
+from knowq.embedded import Stack
+from knowq.errors import KnowqError
+from knowq.home import log_file
+from knowq.jobs.accounts import caller_for
+from knowq.jobs.connection import RedisUnreachable, broker_url, connect, unreachable
+from knowq.jobs.messages import FINISH, PLAN, JobRequest, JobResult, Kind, WakeUp
+from knowq.jobs.store import JobStore, UnknownJob, new_job_id
+from knowq.settings import Settings, load_settings
+from producers import stack as embedded
+from producers.waiting import Observer, Wait
+
+Result = TypeVar("Result", bound=JobResult)
+
+_REDIS_START_SECONDS = 20.0
+
+
+class JobClient:
+    def __init__(self, project_root: Path, settings: Settings | None = None) -> None:
+        self.project_root = project_root
+        self.settings = settings or load_settings(project_root)
+        self.stack = None if self.settings.redis_url else Stack.of_user()
+        self.redis_url = self.settings.redis_url or Stack.of_user().redis_url
+        self._submitted: dict[str, JobRequest] = {}
+        self._stacks_accounts: dict[str, str] = {}
+
+    @cached_property
+    def store(self) -> JobStore:
+        """The job records. On first use this starts the embedded stack, if that is ours."""
+        if self.stack is None:
+            return JobStore(connect(self.redis_url))
+        self._join_stack(upgrade=True)
+        deadline = time.monotonic() + _REDIS_START_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(RedisUnreachable):
+                return JobStore(connect(self.redis_url))
+            time.sleep(0.01)
+            self.revive()
+        raise RedisUnreachable("The embedded Redis did not start.", f"See {log_file('stack')}.")
+
+    def run(
+        self, request: JobRequest, result: type[Result], observer: Observer | None = None
+    ) -> Result:
+        return self.wait(self.submit(request), result, observer)
+
+    def submit(self, request: JobRequest) -> str:
+        """Returns the id of the new job, or of the running one that it joined."""
+        with self.reaching_redis():
+            job_id = self._record(request, new_job_id())
+        self._submitted[job_id] = request
+        return job_id
+
+    def wait(self, job_id: str, result: type[Result], observer: Observer | None = None) -> Result:
+        """The job's result. Raises KnowqError if it failed or nobody is there to run it."""
+        with self.reaching_redis():
+            job_id = Wait(self, job_id, observer or Observer()).until_ended()
+            return self.result(job_id, result)
+
+    def result(self, job_id: str, result: type[Result]) -> Result:
+        if output := self.store.output(job_id, FINISH):
+            return result.model_validate_json(output)
+        record = self.store.record(job_id)
+        if record.state == "failed":
+            raise KnowqError(f"The {record.request.kind} job {job_id} failed: {record.error}")
+        if record.state == "cancelled":
+            raise KnowqError(
+                f"Job {job_id} was cancelled.", f"`knowq jobs retry {job_id}` takes it up again."
+            )
+        raise KnowqError(f"Job {job_id} is still running.", f"Try `knowq jobs wait {job_id}`.")
+
+    def retry(self, job_id: str) -> list[str]:
+        """Run the failed, dead and cancelled steps again. Returns their names."""
+        with self.reaching_redis():
+            kind = self.store.request(job_id).kind
+            steps = self.store.retry(job_id)
+        for step in steps:
+            self._wake(kind, job_id, step)
+        return steps
+
+    def resubmit(self, job_id: str) -> str:
+        """After Redis was emptied: the work is still in the user's files."""
+        if job_id not in self._submitted:
+            raise UnknownJob(job_id)
+        request = self._submitted[job_id]
+        job_id = self._record(request, job_id)
+        self._submitted[job_id] = request
+        return job_id
+
+    def revive(self) -> None:
+        """Bring back an embedded stack whose supervisor was killed, but not a stopped one."""
+        if self.stack is None:
+            return
+        if self.stack.stopped_marker.exists() and self.stack.ask("status") is None:
+            raise KnowqError("The embedded stack was stopped.", "`knowq up` resumes its jobs.")
+        self._join_stack(upgrade=False)
+
+    @contextmanager
+    def reaching_redis(self) -> Iterator[None]:
+        try:
+            yield
+        except RedisError as error:
+            raise unreachable(self.redis_url, error) from None
+
+    def _join_stack(self, *, upgrade: bool) -> None:
+        stack = embedded.ensure_running(self.settings, upgrade=upgrade)
+        self._stacks_accounts = embedded.hand_over(stack, self.settings, self.project_root)
+
+    def _record(self, request: JobRequest, job_id: str) -> str:
+        store = self.store
+        caller = caller_for(self.settings)
+        accounts = self._stacks_accounts | caller.accounts
+        if self.settings.knowz_mcp_url and not self.settings.knowz_api_key:
+            accounts.pop("knowz", None)  # This caller means a server that we have no key for.
+        caller = caller.model_copy(update={"accounts": accounts})
+        recorded = store.submit(request.model_copy(update={"caller": caller}), job_id)
+        if recorded == job_id:
+            self._wake(request.kind, job_id, PLAN)
+        return recorded
+
+    def _wake(self, kind: Kind, job_id: str, step: str) -> None:
+        from kombu.exceptions import KombuError
+
+        wake_up = WakeUp(kind=kind, job=job_id, step=step)
+        # The job is recorded, so a lost wake-up only means waiting for the reconciler.
+        with suppress(KombuError, RedisError, OSError):
+            self._celery.send_task(wake_up.task_name, retry=False, **wake_up.task_options())
+
+    @cached_property
+    def _celery(self) -> Any:
+        from celery import Celery
+
+        app = Celery("knowq", broker=broker_url(self.redis_url), set_as_current=False, fixups=[])
+        app.conf.broker_transport_options = {"max_retries": 0, "socket_timeout": 5}
+        return app

@@ -1,0 +1,21 @@
+"""Each kind of job's result, in words. One module for each kind, with a `REPORT`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Generic, TypeVar
+
+from knowq.jobs.messages import JobResult
+
+Result = TypeVar("Result", bound=JobResult)
+
+
+@dataclass(frozen=True)
+class Report(Generic[Result]):
+    result: type[Result]
+    describe: Callable[[Result], Iterable[str]]
+
+
+def for_kind(kind: str) -> Report[Any]:
+    report: Report[Any] = import_module(f"{__name__}.{kind}").REPORT
+    return report

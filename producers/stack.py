@@ -1,0 +1,139 @@
+"""Start, reach and stop the embedded stack. The supervisor is a subprocess, never an import."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from knowq import faults
+from knowq.embedded import Stack, build_id
+from knowq.errors import KnowqError
+from knowq.files import LockTimeout, locked
+from knowq.home import home_dir, log_file
+from knowq.jobs.accounts import STACK_SETTINGS, accounts_in, fingerprint
+from knowq.settings import Settings, environment_settings, load_settings, variable_for
+
+SUPERVISOR = [sys.executable, "-P", "-m", "workers.supervisor"]
+_START_SECONDS = 40.0
+_STOP_SECONDS = 15.0
+
+# The stack outlives its starter and serves every project, so it inherits nothing else:
+# a git hook's GIT_DIR, for one, would send other projects' digests to the wrong repository.
+_INHERITED = frozenset(
+    "HOME LANG LANGUAGE LOGNAME PATH PYTHONPATH TMPDIR TZ USER "
+    "XDG_CONFIG_HOME XDG_DATA_HOME SSL_CERT_DIR SSL_CERT_FILE "
+    f"HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy {faults.VARIABLE}".split()
+)
+
+
+def ensure_running(settings: Settings, *, upgrade: bool = True) -> Stack:
+    """Start the stack unless it runs. With `upgrade`, replace one of other code or settings."""
+    stack = Stack.of_user()
+    wanted = signature(settings)
+
+    def is_fit(status: dict[str, Any] | None) -> bool:
+        return status is not None and (status["signature"] == wanted or not upgrade)
+
+    if not is_fit(stack.ask("status")):
+        stack.prepare()
+        with locked(stack.start_lock, wait=_START_SECONDS + _STOP_SECONDS):
+            if not is_fit(stack.ask("status")):
+                _stop(stack)
+                _start(stack, settings)
+    return stack
+
+
+def stop() -> bool:
+    """Stop the stack and whatever a killed supervisor left. Returns whether it was running."""
+    stack = Stack.of_user()
+    if not stack.folder.exists():
+        return False
+    with locked(stack.start_lock, wait=_START_SECONDS + _STOP_SECONDS):
+        stack.stopped_marker.touch()
+        return _stop(stack)
+
+
+def hand_over(stack: Stack, settings: Settings, project: Path | None) -> dict[str, str]:
+    """Give the supervisor our credentials. Returns the accounts at hand for this project."""
+    for_everyone = accounts_in(load_settings()) if environment_settings() else {}
+    deposits = [
+        (owner, service, fingerprint(account), account)
+        for owner, accounts in ((None, for_everyone), (str(project), accounts_in(settings)))
+        for service, account in accounts.items()
+    ]
+    reply = stack.ask("use", project=str(project), deposits=deposits)
+    return dict(reply["accounts"]) if reply else {}
+
+
+def signature(settings: Settings) -> str:
+    wanted = json.dumps([build_id(), _stack_variables(settings)], sort_keys=True)
+    return hashlib.sha256(wanted.encode()).hexdigest()[:16]
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name in _INHERITED or name.startswith("LC_")
+    }
+    return (
+        inherited | _stack_variables(settings) | {"KNOWQ_HOME": str(home_dir()), "PYTHONUTF8": "1"}
+    )
+
+
+def _stack_variables(settings: Settings) -> dict[str, str]:
+    values = {variable_for(name): getattr(settings, name) for name in STACK_SETTINGS}
+    return {
+        variable: ",".join(value) if isinstance(value, tuple) else str(float(value))
+        for variable, value in values.items()
+    }
+
+
+def _start(stack: Stack, settings: Settings) -> None:
+    stack.stopped_marker.unlink(missing_ok=True)
+    complaints = log_file("start")
+    with complaints.open("wb") as output:
+        subprocess.run(
+            [
+                *SUPERVISOR,
+                "--embedded",
+                signature(settings),
+                "--idle-seconds",
+                str(settings.idle_seconds),
+            ],
+            cwd=stack.folder,
+            env=environment(settings),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            check=False,
+        )
+    deadline = time.monotonic() + _START_SECONDS
+    while stack.ask("status") is None:
+        said = complaints.read_text(errors="replace").strip().splitlines()
+        if (said and _is_free(stack, 1)) or time.monotonic() > deadline:
+            raise KnowqError(
+                f"The embedded stack did not start. {said[-1] if said else ''}".strip(),
+                f"See the logs in {complaints.parent}.",
+            )
+        time.sleep(0.01)
+
+
+def _stop(stack: Stack) -> bool:
+    was_running = stack.ask("stop") is not None
+    _is_free(stack, _STOP_SECONDS)
+    stack.end_recorded_processes()
+    return was_running
+
+
+def _is_free(stack: Stack, wait: float) -> bool:
+    try:
+        with locked(stack.supervisor_lock, wait):
+            return True
+    except LockTimeout:
+        return False

@@ -1,0 +1,82 @@
+"""What the stack is doing, found out without starting it."""
+
+from contextlib import suppress
+
+from knowq.embedded import Stack
+from knowq.jobs import keys
+from knowq.jobs.connection import RedisUnreachable, connect, public_address
+from knowq.jobs.messages import Message
+from knowq.jobs.presence import Heartbeat, live_workers
+from knowq.jobs.store import JobStore
+from knowq.settings import Settings
+
+
+class RedisStatus(Message):
+    url: str
+    pid: int | None = None
+
+
+class WorkerStatus(Message):
+    name: str
+    pid: int | None
+    """None for a worker that the embedded stack did not start."""
+    queues: tuple[str, ...]
+    slots: int
+    version: str
+
+
+class StackStatus(Message):
+    embedded: bool
+    running: bool
+    supervisor_pid: int | None = None
+    redis: RedisStatus
+    workers: list[WorkerStatus] = []
+    queues: dict[str, int] = dict.fromkeys(keys.QUEUES, 0)
+    open_jobs: int = 0
+
+    @property
+    def unserved_queues(self) -> list[str]:
+        served = {queue for worker in self.workers for queue in worker.queues}
+        return [queue for queue in keys.QUEUES if queue not in served]
+
+
+def stack_status(settings: Settings) -> StackStatus:
+    """Raises RedisUnreachable for a configured Redis; a stopped embedded stack is no error."""
+    if settings.redis_url:
+        store = JobStore(connect(settings.redis_url))
+        redis = RedisStatus(url=public_address(settings.redis_url))
+        return _running(store, redis, [_worker(beat, None) for beat in live_workers(store)], None)
+
+    stack = Stack.of_user()
+    if own := stack.ask("status"):
+        with suppress(RedisUnreachable):
+            store = JobStore(connect(stack.redis_url))
+            workers = [
+                _worker(beat, pid)
+                for beat in live_workers(store)
+                for pool, pid in own["workers"].items()
+                if beat.name.startswith(f"{pool}-{pid}@")
+            ]
+            redis = RedisStatus(url=stack.redis_url, pid=own["redis_pid"])
+            return _running(store, redis, workers, own["pid"])
+    return StackStatus(embedded=True, running=False, redis=RedisStatus(url=stack.redis_url))
+
+
+def _running(
+    store: JobStore, redis: RedisStatus, workers: list[WorkerStatus], supervisor_pid: int | None
+) -> StackStatus:
+    return StackStatus(
+        embedded=supervisor_pid is not None,
+        running=True,
+        supervisor_pid=supervisor_pid,
+        redis=redis,
+        workers=workers,
+        queues={queue: store.redis.llen(queue) for queue in keys.QUEUES},
+        open_jobs=len(store.open_jobs()),
+    )
+
+
+def _worker(beat: Heartbeat, pid: int | None) -> WorkerStatus:
+    return WorkerStatus(
+        name=beat.name, pid=pid, queues=beat.queues, slots=beat.slots, version=beat.version
+    )

@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.cli import Knowq, isolated_environment
+from tests.support.deployment import Deployment, RedisServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_environment(tmp_path_factory):
+    """One embedded stack serves all the tests of a pytest process. It starts on demand."""
+    folder = tmp_path_factory.mktemp("stack")
+    environment = isolated_environment(folder)
+    yield environment
+    Knowq(folder, environment)("down")
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def knowq(project, shared_environment):
+    """The command, in an empty project, on the shared embedded stack."""
+    yield Knowq(project, shared_environment)
+    for leftover in Path(shared_environment["KNOWQ_FAULTS"]).iterdir():
+        leftover.unlink()
+
+
+@pytest.fixture
+def own_knowq(project, tmp_path):
+    """The command with a home and a stack of its own, for tests that disturb either."""
+    command = Knowq(project, isolated_environment(tmp_path / "own"))
+    yield command
+    command("down")
+
+
+@pytest.fixture
+def deployment(own_knowq, tmp_path):
+    """A Redis over TCP, with no worker until the test starts one."""
+    deployed = Deployment(own_knowq, tmp_path / "deployment")
+    yield deployed
+    deployed.close()
+
+
+@pytest.fixture(scope="session")
+def shared_redis(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def redis(shared_redis):
+    """An empty private Redis that no worker serves."""
+    shared_redis.client.flushall()
+    return shared_redis.client

@@ -1,0 +1,1 @@
+"""Real servers, processes and files for the tests."""
