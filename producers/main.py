@@ -1,16 +1,22 @@
 """The `knowq` command."""
 
+import os
 import sys
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["--help"], ["-h"]):
+    arguments = sys.argv[1:]
+    position = 2 if arguments[:1] == ["-C"] else 0
+    own = arguments[position + 1 :]
+    if arguments[position : position + 1] == ["hook"] and own not in (["--help"], ["-h"]):
         # Hooks run on every prompt and must never fail, so they bypass the CLI framework.
-        from producers.hooks.entry import run_hook
+        try:
+            from producers.hooks.entry import run_hook
 
-        run_hook(sys.argv[2:])
-        return
+            run_hook(own + arguments[:position])
+        finally:
+            os._exit(0)  # Neither a stuck thread nor a closed pipe may change the status.
 
     from producers.cli.app import run
 
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run(arguments))

@@ -1,0 +1,81 @@
+"""`knowq hook EVENT`. Every prompt comes through here, so imports wait until they are needed."""
+
+import io
+import os
+import sys
+import threading
+from contextlib import redirect_stderr
+from pathlib import Path
+
+from knowq.errors import KnowqError
+from knowq.project import Project
+from producers.hooks.payload import Payload, read_payload
+
+DEADLINES = {"prompt": 3.0, "stop": 3.0, "session-end": 1.0, "post-commit": 3.0}
+_START_AND_EXIT_SECONDS = 0.3  # The part of a deadline that passes outside `run_hook`.
+_LAST_WORDS_SECONDS = 0.15
+
+
+def run_hook(arguments: list[str]) -> None:
+    """Handle one event. Failures are logged, not raised; at the deadline the process ends."""
+    event = arguments[0] if arguments else ""
+    watchdog = start_watchdog(event, DEADLINES.get(event, 1.0) - _START_AND_EXIT_SECONDS)
+    try:
+        with redirect_stderr(io.StringIO()):
+            _handle(event, _named_folder(arguments))
+    except Exception as error:
+        _log(event, error)
+    finally:
+        watchdog.cancel()
+
+
+def start_watchdog(event: str, seconds: float) -> threading.Timer:
+    """End the process quietly after `seconds`. Unlike a signal, it also ends a wait in C code."""
+
+    def give_up() -> None:
+        threading.Timer(_LAST_WORDS_SECONDS, os._exit, [0]).start()  # The log may hang too.
+        _log(event, KnowqError(f"Gave up after {seconds:g} s.", "Run `knowq doctor`."))
+        os._exit(0)
+
+    watchdog = threading.Timer(seconds, give_up)
+    watchdog.daemon = True
+    watchdog.start()
+    return watchdog
+
+
+def _handle(event: str, folder: str | None) -> None:
+    if event not in DEADLINES:
+        raise KnowqError(
+            f"There is no hook event called {event!r}.",
+            f"Use one of {', '.join(DEADLINES)}, or run `knowq install` again.",
+        )
+    payload = Payload() if event == "post-commit" else _payload(event)
+    project = Project.at(Path(folder)) if folder else Project.find(payload.folder)
+    if event != "prompt":
+        from producers.hooks.handover import hand_over
+
+        hand_over(event, project)
+    elif payload.prompt:
+        from producers.hooks.prompt import answer
+
+        if output := answer(project, payload.prompt):
+            sys.stdout.write(output + "\n")
+            sys.stdout.flush()
+
+
+def _payload(event: str) -> Payload:
+    try:
+        return read_payload()
+    except KnowqError as error:
+        _log(event, error)
+        return Payload()  # The working directory still says which project is meant.
+
+
+def _named_folder(arguments: list[str]) -> str | None:
+    return arguments[arguments.index("-C") + 1] if "-C" in arguments[:-1] else None
+
+
+def _log(event: str, error: Exception) -> None:
+    from producers.hooks.failures import record_failure
+
+    record_failure(event, error)

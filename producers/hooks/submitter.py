@@ -1,0 +1,49 @@
+"""The short-lived process that submits what a hook found waiting. It does not wait for jobs."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from knowq.files import LockTimeout, locked
+from knowq.project import Project
+from producers.hooks.entry import start_watchdog
+from producers.hooks.failures import record_failure
+
+_DEADLINE_SECONDS = 90.0  # Enough to replace the embedded stack on a busy machine.
+
+
+def main(event: str, root: str, commit: str = "") -> None:
+    start_watchdog(event, _DEADLINE_SECONDS)
+    project = Project(Path(root))
+    try:
+        with _turn(project, event) as is_needed:
+            if is_needed:
+                from producers.hooks.chores import submit_chores
+
+                submit_chores(event, project, commit)
+    except Exception as error:
+        record_failure(event, error)
+
+
+@contextmanager
+def _turn(project: Project, event: str) -> Iterator[bool]:
+    """One submitter works and one waits, however fast hooks fire and however slow Redis is.
+
+    A third is not needed: the one that waits has yet to read the files, so it will see all.
+    """
+    folder, checkout = project.ensure_state_dir(), project.checkout_name
+    with ExitStack() as waiting:
+        try:
+            if event != "post-commit":  # Each of those speaks for a commit of its own.
+                waiting.enter_context(locked(folder / f"next-{event}.{checkout}.lock", wait=0))
+        except LockTimeout:
+            yield False
+            return
+        with locked(folder / f"submitter.{checkout}.lock", wait=_DEADLINE_SECONDS):
+            waiting.close()
+            yield True
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Register knowq with agents and with git, and take it out again."""

@@ -1,0 +1,95 @@
+"""`install` and `uninstall` for agents. Each returns the lines that say what it did."""
+
+import shutil
+from contextlib import suppress
+from typing import NamedTuple
+
+from knowq.project import Project
+from producers.install.agents import LAYOUTS, Layout
+from producers.install.command import program_for, require_working
+from producers.install.guidance import remove_guidance, write_guidance
+from producers.install.neighbours import overlaps
+from producers.install.registration import Registration
+from producers.repository import is_tracked, keep_out_of_git
+
+_PRIVATE = 0o600
+
+
+class InstalledAgent(NamedTuple):
+    agent: str
+    shared: bool
+    program: str
+    is_found: bool
+
+
+def install(project: Project, agent: str, *, shared: bool) -> list[str]:
+    layout = LAYOUTS[agent](project, shared=shared)
+    # A personal file that somebody committed is shared all the same.
+    for_hooks, for_server = (
+        program_for(shared=shared or is_tracked(project, path))
+        for path in (layout.hooks_file, layout.servers_file)
+    )
+    for program in {for_hooks, for_server}:
+        require_working(program)
+
+    covered = {e: o for e, o in overlaps(project, agent).items() if e in layout.events}
+    events = [event for event in layout.events if event not in covered]
+    registration = Registration(layout)
+    registration.set_hooks(dict.fromkeys(events, for_hooks))
+    registration.add_server(for_server)
+
+    lines = []
+    if not shared:
+        keep_out_of_git(project, [layout.hooks_file, layout.guidance_file])
+    if registration.hooks.save():
+        lines.append(f"Set our hooks ({', '.join(events) or 'none'}) in {layout.hooks_file}.")
+    if registration.servers.save(0o666 if shared else _PRIVATE):
+        lines.append(f"Registered the MCP server in {layout.servers_file}.")
+    if write_guidance(layout):
+        lines.append(f"Told the agent when to take notes, in {layout.guidance_file}.")
+    lines.append("Restart the agent to load them." if lines else "Already installed.")
+    again = f"knowq install {agent}" + (" --shared" if shared else "")
+    lines += [overlap.explain(event, again) for event, overlap in covered.items()]
+    if not (project.vaults_file.exists() or project.legacy_vaults_file.exists()):
+        lines.append("This project has no vault yet: `knowq init` makes one.")
+    return lines
+
+
+def uninstall(project: Project, agent: str, *, shared: bool) -> list[str]:
+    layout = LAYOUTS[agent](project, shared=shared)
+    registration = Registration(layout)
+    registration.set_hooks({})
+    registration.remove_server()
+
+    lines = []
+    if registration.hooks.save():
+        lines.append(f"Removed our hooks from {layout.hooks_file}.")
+    if registration.servers.save():
+        lines.append(f"Removed the MCP server from {layout.servers_file}.")
+    if remove_guidance(layout):
+        lines.append(f"Removed {layout.guidance_file}.")
+        _remove_empty_folders(layout)
+    if not lines and not shared and _programs(LAYOUTS[agent](project, shared=True)):
+        return [f"knowq is only in the shared settings: run `knowq uninstall {agent} --shared`."]
+    return lines or ["Nothing to remove."]
+
+
+def installed_agents(project: Project) -> list[InstalledAgent]:
+    """Where knowq is registered. Raises KnowqError for a settings file that cannot be read."""
+    return [
+        InstalledAgent(agent, shared, program, shutil.which(program) is not None)
+        for agent, layout in LAYOUTS.items()
+        for shared in (False, True)
+        for program in sorted(_programs(layout(project, shared=shared)))
+    ]
+
+
+def _programs(layout: Layout) -> set[str]:
+    return Registration(layout).programs()
+
+
+def _remove_empty_folders(layout: Layout) -> None:
+    rules = layout.guidance_file.parent
+    with suppress(OSError):
+        rules.rmdir()
+        rules.parent.rmdir()
