@@ -1,17 +1,16 @@
 """A user's file that knowq drains while agents append to it without any lock.
 
 Removing text means replacing the file, and an agent may still hold the old one open. So the
-replaced file is *retired*, not deleted: a hard link keeps it, named after the length that we
-had read. Whatever appears past that length is carried over to the live file on the next visit.
-A crash can carry the same text twice; both formats drop such repeats by key or by hash.
+replaced file is *retired*, not deleted, and whatever is written to it afterwards is carried
+over to the live file on the next visit. A crash can carry the same record twice; both formats
+drop such repeats by key or by hash.
 """
 
 import errno
-import fcntl
+import glob
 import hashlib
 import os
 import re
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -23,12 +22,12 @@ from knowq import faults
 from knowq.errors import KnowqError, Outage
 from knowq.files import append_durably, locked, make_ignored_folder, staged_write, sync_folder
 from knowq.project import Project
+from knowq.retired import Retired
 from knowq.text import MB, TextFile, decode, read_bytes
 
 QUIET_SECONDS = 0.5  # A writer that pauses for longer than this is taken to have stopped.
 _SETTLE_SECONDS = 3.0
-_OPEN_IN_FLIGHT_SECONDS = 5.0  # An `open` that began before the rename may not show yet.
-_UNKNOWN_WRITERS_SECONDS = 3600.0  # Where the system cannot tell who has a file open.
+_LINGER_SECONDS = 0.2  # For a writer that had opened the file just before it was replaced.
 _NO_LIMIT = sys.maxsize
 
 
@@ -48,6 +47,8 @@ class Outbox:
     def lock(self) -> Iterator[None]:
         """Exclude other knowq processes and carry over late writes. Every change needs it."""
         with locked(self.project.ensure_state_dir() / f"{self._name}.lock"):
+            real = self.path.resolve()
+            remove_drafts(real.parent, glob.escape(real.name[:60]))
             self._carry_over()
             yield
 
@@ -82,37 +83,54 @@ class Outbox:
         elif not file.text.endswith(("\n", "\r")):
             text = "\n" + text
         addition = file.encode_addition(text)
-        if file.text and self.path.stat().st_size + len(addition) > self.limit:
+        if (self.path.stat().st_size if file.text else 0) + len(addition) > self.limit:
             raise KnowqError(
                 f"{self.path} would grow past its limit of {self.limit / MB:g} MB.",
                 "Nothing was added. Drain it or move part of it away, then try again.",
             )
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        append_durably(self.path, addition)
+        self._append(addition)
 
     def rewrite(self, edit: Callable[[TextFile], str]) -> bool:
         """Replace the text by `edit(file)`, keeping what is appended meanwhile.
 
         `edit` runs again if the file is rewritten under it. Returns whether anything changed.
         """
-        changed = self._replace(edit)
-        if changed:
-            self._carry_over()
-        return changed
+        if not self._replace(edit):
+            return False
+        deadline = time.monotonic() + _LINGER_SECONDS
+        for newest in self._retired()[-1:]:
+            while newest.has_writer() and time.monotonic() < deadline:
+                time.sleep(0.005)
+        self._carry_over()
+        return True
 
     def has_late_writes(self) -> bool:
-        return any(_size(retired) > _length_read(retired) for retired in self._retired())
+        """Whether text waits to be carried over. Needs no lock."""
+        return any(
+            retired.has_changed() for retired in self._retired() if not self._is_live(retired)
+        )
+
+    def has_late_writers(self) -> bool:
+        """Whether somebody still writes, or has written, to a replaced copy."""
+        return any(retired.has_writer() or retired.has_changed() for retired in self._retired())
 
     def erase_retired(self) -> None:
         """Drop the replaced copies now, except those that somebody still writes to."""
         for retired in self._retired():
-            if not _has_writer(retired) and _size(retired) <= _length_read(retired):
-                retired.unlink()
+            if not retired.has_writer() and not retired.has_changed():
+                retired.path.unlink()
+
+    def _append(self, data: bytes) -> None:
+        folder = self.path.parent
+        if not folder.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            sync_folder(folder.parent)
+        append_durably(self.path, data)
 
     def _replace(self, edit: Callable[[TextFile], str]) -> bool:
         for _ in range(5):
             try:
-                inode = self.path.stat().st_ino
+                status = self.path.stat()
                 before = read_bytes(self.path, _NO_LIMIT)
             except FileNotFoundError:
                 return False
@@ -121,23 +139,26 @@ class Outbox:
             if text == file.text:
                 return False
             with suppress(_Rewritten):
-                with staged_write(self.path, file.encode(text)):
-                    self._retire(inode, before)
+                # A lone UTF-16 mark would spoil the UTF-8 that the next writer appends.
+                with staged_write(self.path, file.encode(text) if text else b""):
+                    self._retire(status, before)
                     faults.reach("outbox.retired")
                 faults.reach("outbox.replaced")
                 return True
         raise Outage(f"{self.path} keeps being rewritten by another program.", "Try again.")
 
-    def _retire(self, inode: int, before: bytes) -> None:
-        name = f"{time.time_ns()}.{len(before)}"
-        linked = any(self._link(folder, name) for folder in self._retired_folders)
-        now = read_bytes(self.path, _NO_LIMIT)
-        # Without a link nothing would catch an append, so even that must start us over.
-        unchanged = now.startswith(before) if linked else now == before
-        if not unchanged or self.path.stat().st_ino != inode:
-            for folder in self._retired_folders:
-                (folder / name).unlink(missing_ok=True)
-            raise _Rewritten
+    def _retire(self, status: os.stat_result, before: bytes) -> None:
+        name = Retired.name_for(before, status.st_mtime_ns)
+        with suppress(FileNotFoundError):
+            linked = any(self._link(folder, name) for folder in self._retired_folders)
+            now = read_bytes(self.path, _NO_LIMIT)
+            # Without a link nothing would catch an append, so even that must start us over.
+            unchanged = now.startswith(before) if linked else now == before
+            if unchanged and self.path.stat().st_ino == status.st_ino:
+                return
+        for folder in self._retired_folders:
+            (folder / name).unlink(missing_ok=True)
+        raise _Rewritten
 
     def _link(self, folder: Path, name: str) -> bool:
         make_ignored_folder(folder.parent)
@@ -152,46 +173,69 @@ class Outbox:
         return True
 
     def _carry_over(self) -> None:
-        for retired in self._retired():
-            if self.path.exists() and retired.samefile(self.path):
-                retired.unlink()  # A crash came between the link and the rename.
-                continue
-            has_writer = _has_writer(retired)  # Asked first: after "no", the size is final.
-            if _size(retired) > _length_read(retired):
-                self._carry_tail(retired)
-            elif not has_writer and _age(retired) > (
-                _UNKNOWN_WRITERS_SECONDS if has_writer is None else _OPEN_IN_FLIGHT_SECONDS
-            ):
-                retired.unlink()
+        for _ in range(2):  # Completing a record replaces the file, which retires it again.
+            for retired in self._retired():
+                if self._is_live(retired) or retired.is_abandoned():
+                    retired.path.unlink()
+                elif retired.has_changed():
+                    self._carry(retired)
 
-    def _carry_tail(self, retired: Path) -> None:
-        data = read_bytes(retired, _NO_LIMIT)
-        whole = decode(data, self.path)
-        seam = len(decode(data[: _length_read(retired)], self.path).text)
-        first_new = self.record_start.search(whole.text, seam)
-        spill = whole.text[seam : first_new.start() if first_new else None]
-        begun = self._last_record(whole.text[:seam]) if spill.strip() else ""
+    def _carry(self, retired: Retired) -> None:
+        if (late := retired.late_text()) is None:
+            return
+        whole, seam = late.known + late.added, len(late.known)
+        starts = [found.start() for found in self.record_start.finditer(whole)]
+        begin = max((at for at in starts if at < seam), default=late.known.rfind("\n") + 1)
+        end = min((at for at in starts if at >= seam), default=len(whole))
+        begun, spill, rest = whole[begin:seam], whole[seam:end], whole[end:]
 
         # A record that was half written at the rename gets its other half in place.
-        if begun and self._replace(lambda live: _continued(live.text, begun, spill)):
-            rest = whole.text[seam + len(spill) :]
-        else:
-            rest = (begun if spill.strip("-\r\n\t ") else "") + whole.text[seam:]
+        if not (begun and spill and self._complete(begun, spill)):
+            rest = (begun + spill if spill.strip("-\r\n\t ") or not begun else "") + rest
         if rest:
-            live = (
-                decode(read_bytes(self.path, _NO_LIMIT), self.path) if self.path.exists() else None
-            )
-            gap = "\n" if live and live.text and not live.text.endswith(("\n", "\r")) else ""
-            append_durably(self.path, (live or TextFile())._replace(bom=b"").encode(gap + rest))
-        retired.rename(retired.with_suffix(f".{len(data)}"))
+            live = self._read_unlimited()
+            gap = "\n" if live.text and not live.text.endswith(("\n", "\r")) else ""
+            self._append(live._replace(bom=b"").encode(gap + rest))
+        faults.reach("outbox.carried")
+        retired.mark_carried(late)
 
-    def _last_record(self, text: str) -> str:
-        starts = [found.start() for found in self.record_start.finditer(text)]
-        return text[starts[-1] if starts else text.rfind("\n") + 1 :]
+    def _complete(self, begun: str, spill: str) -> bool:
+        """Add `spill` to the live record that reads `begun`. False if there is none."""
+        if self._end_of(begun + spill, self._read_unlimited().text) is not None:
+            return True  # A crash came after this was done.
 
-    def _retired(self) -> list[Path]:
-        found = (path for folder in self._retired_folders for path in folder.glob("[0-9]*.[0-9]*"))
-        return sorted(found, key=lambda path: path.name)
+        def completed(live: TextFile) -> str:
+            end = self._end_of(begun, live.text)
+            return live.text if end is None else live.text[:end] + spill + live.text[end:]
+
+        return self._replace(completed)
+
+    def _end_of(self, record: str, text: str) -> int | None:
+        """Where the last copy of `record` ends that has nothing more added to it."""
+        limit = len(text)
+        while (start := text.rfind(record, 0, limit)) >= 0:
+            end = start + len(record)
+            following = end + text.startswith("\n", end)
+            is_whole = following == len(text) or self.record_start.match(text, following)
+            if is_whole and (start == 0 or text[start - 1] in "\r\n"):
+                return end
+            limit = start
+        return None
+
+    def _read_unlimited(self) -> TextFile:
+        try:
+            return decode(read_bytes(self.path, _NO_LIMIT), self.path)
+        except FileNotFoundError:
+            return TextFile()
+
+    def _is_live(self, retired: Retired) -> bool:
+        """True if a crash came between the link and the rename."""
+        with suppress(FileNotFoundError):
+            return retired.path.samefile(self.path)
+        return False
+
+    def _retired(self) -> list[Retired]:
+        return Retired.all_in(self._retired_folders)
 
     @property
     def _retired_folders(self) -> tuple[Path, Path]:
@@ -206,35 +250,7 @@ class Outbox:
         return f"{self.path.name}.{checkout}"
 
 
-def _continued(text: str, begun: str, spill: str) -> str:
-    before, found, after = text.rpartition(begun)
-    return before + found + spill + after if found else text
-
-
-def _length_read(retired: Path) -> int:
-    return int(retired.suffix[1:])
-
-
-def _size(retired: Path) -> int:
-    with suppress(FileNotFoundError):
-        return retired.stat().st_size
-    return 0
-
-
-def _age(retired: Path) -> float:
-    return time.time() - int(retired.stem) / 1e9
-
-
-def _has_writer(path: Path) -> bool | None:
-    """Whether any process has the file open for writing; None if that cannot be told."""
-    if sys.platform != "linux":
-        return None
-    with path.open("rb") as file:
-        try:
-            # The kernel refuses a read lease while there is a writer. Breaking the lease
-            # sends a signal, so choose one that is ignored by default.
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        except OSError as error:
-            return True if error.errno == errno.EAGAIN else None
-    return False
+def remove_drafts(folder: Path, name_pattern: str) -> None:
+    """Delete what a killed atomic write left behind. Call it under the writers' lock."""
+    for draft in folder.glob(f".{name_pattern}.{'[0-9a-f]' * 12}.tmp"):
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The digest job: notes leave the buffer and become a traced increment."""

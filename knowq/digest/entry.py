@@ -1,0 +1,135 @@
+"""One note of the buffer: its head line, its labelled fields and its identity."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+UNTYPED = "NOTE"
+CONFIDENCES = ("low", "medium", "high")
+
+_KNOWN_TYPES = {
+    **{name: name for name in ("DECISION", "CONSTRAINT", "ARCHITECTURE", "EXTERNAL", "CHANGE")},
+    "决策": "DECISION",
+    "约束": "CONSTRAINT",
+    "架构": "ARCHITECTURE",
+    "外部": "EXTERNAL",
+}
+_SPACE = r"[^\S\n]*+"
+_ROUND = rf"[\[【]{_SPACE}(?i:round){_SPACE}[:：]?{_SPACE}(?P<round>[^\]】\n]{{0,40}}+)[\]】]"
+_KNOWN_TAG = rf"[\[【](?i:{'|'.join(_KNOWN_TYPES)})[\]】]"
+_BULLET = r"(?:[-*+]|\d{1,6}[.)])[ \t]++"
+
+# Without a round, a tag must be a known one or in capitals: `[x]` and `[link](url)` are text.
+HEAD_START = (
+    rf"(?:(?:{_BULLET})?[\[【]{_SPACE}(?i:round){_SPACE}[:：\d]|{_KNOWN_TAG}(?!\()"
+    rf"|(?<![ \t])(?:{_BULLET}{_KNOWN_TAG}|\[[A-Z][A-Z0-9_-]{{1,39}}\])(?!\())"
+)
+_HEAD = re.compile(
+    rf"[\s\ufeff]*+(?:{_BULLET})?(?P<before>\[CONFLICT\]{_SPACE}(?=[\[【]))?(?:{_ROUND})?{_SPACE}"
+    rf"(?P<after>\[CONFLICT\]{_SPACE}(?=[\[【]))?"
+    r"(?:[\[【](?P<type>\w[\w -]{0,39})[\]】](?!\())?(?P<summary>.*)"
+)
+
+_LABELS = {
+    **dict.fromkeys(("file", "files", "关联文件", "关联", "文件"), "files"),
+    **dict.fromkeys(("source", "来源"), "source"),
+    **dict.fromkeys(("confidence", "置信度"), "confidence"),
+}
+_FIELD = re.compile(
+    rf"\s*+(?:[-*+•]\s*+)?\**+({'|'.join(_LABELS)})\**+\s*+[:：]\**+(.*)", re.IGNORECASE
+)
+_LEVEL = re.compile(r"[\W_]*+(?:(low\b|低)|(med(?:ium)?\b|中)|(high\b|高))", re.IGNORECASE)
+_SOURCES = (
+    ("low", re.compile(r"guess|usage pattern|assum|猜|推测|使用模式", re.IGNORECASE)),
+    ("medium", re.compile(r"code analysis|infer|代码分析|推断", re.IGNORECASE)),
+    ("high", re.compile(r"\buser|feedback|用户", re.IGNORECASE)),
+)
+# Rules and git's conflict markers land between entries, and must not make one look new.
+_DIVIDER = re.compile(r"[-=*_]{3,}|[<>|]{7}(?: .*)?")
+
+
+class Field(NamedTuple):
+    name: str
+    value: str
+    position: int
+    """Of its line in the entry's body."""
+
+
+class Entry(NamedTuple):
+    text: str
+    """As in the buffer, with LF line ends and the blank lines that follow."""
+    line: int
+    round: str
+    type: str
+    summary: str
+    id: str
+    """The same for equal notes, whatever their round, spacing and line ends."""
+
+    @classmethod
+    def of(cls, text: str, line: int, *, has_head: bool) -> "Entry":
+        first, _, rest = text.lstrip("\ufeff").lstrip().partition("\n")
+        round_, type_, summary = _read_head(first) if has_head else ("", UNTYPED, first.strip())
+        content = "\n".join([type_, *_significant(f"{summary}\n{rest}")])
+        data = unicodedata.normalize("NFC", content).encode(errors="surrogatepass")
+        return cls(text, line, round_, type_, summary, hashlib.sha256(data).hexdigest()[:16])
+
+    @property
+    def body(self) -> list[str]:
+        return self.text.lstrip("\ufeff").strip().split("\n")[1:]
+
+    @property
+    def is_closed(self) -> bool:
+        """A blank line shows that its writer has finished."""
+        return self.text.endswith("\n\n")
+
+    def fields(self) -> list[Field]:
+        """The labelled lines that knowq understands. Nested and fenced ones are only text."""
+        found, top, fenced = [], None, False
+        for index, line in enumerate(self.body):
+            if not line.strip():
+                continue
+            top = max(indent_of(line), 3) if top is None else top
+            if line.lstrip().startswith(("```", "~~~")):
+                fenced = not fenced and indent_of(line) <= top
+            elif not fenced and indent_of(line) <= top and (field := _FIELD.match(line)):
+                found.append(Field(_LABELS.get(field[1].lower(), ""), field[2].strip(), index))
+        return found
+
+
+def stated_confidence(fields: list[Field]) -> str | None:
+    for field in fields:
+        if field.name == "confidence" and (level := _LEVEL.match(field.value)):
+            return CONFIDENCES[(level.lastindex or 1) - 1]
+    return None
+
+
+def confidence(fields: list[Field]) -> str:
+    """What the note states, else what its source implies, else medium."""
+    source = " ".join(field.value for field in fields if field.name == "source")
+    implied = (level for level, words in _SOURCES if words.search(source))
+    return stated_confidence(fields) or next(implied, "medium")
+
+
+def has_content(text: str) -> bool:
+    return any(_significant(text))
+
+
+def indent_of(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
+
+
+def _read_head(line: str) -> tuple[str, str, str]:
+    head = _HEAD.match(line)
+    assert head is not None  # Every group is optional.
+    tag = (head["type"] or UNTYPED).strip().upper()
+    conflict = "[CONFLICT] " if head["before"] or head["after"] else ""
+    round_ = (head["round"] or "").strip()
+    return round_, _KNOWN_TYPES.get(tag, tag), conflict + head["summary"].strip()
+
+
+def _significant(text: str) -> Iterator[str]:
+    for line in text.replace("\ufeff", "").split("\n"):
+        if (words := " ".join(line.split())) and not _DIVIDER.fullmatch(words):
+            yield words

@@ -1,0 +1,130 @@
+"""Run git for a project, and ask it where the repository stands."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from knowq.credentials import redact
+from knowq.errors import KnowqError
+
+_TIMEOUT_SECONDS = 30
+# A hook inherits these from git, and they would point every command at that hook's state.
+_LOCATING = frozenset(
+    [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",
+        "GIT_PREFIX",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_NAMESPACE",
+        "GIT_LITERAL_PATHSPECS",
+    ]
+)
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+    "BISECT_LOG": "bisect",
+}
+_CHANGES = {"A": "added", "D": "deleted"}
+
+
+class GitError(KnowqError):
+    """Git is missing, or refused a command."""
+
+
+def run_git(
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+    may_find_nothing: bool = False,
+) -> bytes:
+    """Git's output. With `may_find_nothing`, exit status 1 is an answer, not a failure."""
+    environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
+    environment |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=folder,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except FileNotFoundError:
+        raise GitError("git is not installed") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git did not answer within {_TIMEOUT_SECONDS} s") from None
+    if done.returncode and not (may_find_nothing and done.returncode == 1):
+        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        if said.startswith("fatal: not a git repository"):
+            raise GitError("the project is not in a git repository")
+        raise GitError(f"git said: {redact(said.removeprefix('fatal: '))}")
+    return done.stdout
+
+
+def ask_git(folder: Path, *arguments: str) -> str:
+    """A one-line answer, empty if git has none."""
+    return os.fsdecode(run_git(folder, *arguments, may_find_nothing=True)).removesuffix("\n")
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+    git_dir: Path
+
+    @classmethod
+    def holding(cls, folder: Path) -> "Repository":
+        top = ask_git(folder, "rev-parse", "--show-toplevel")
+        return cls(Path(top), Path(ask_git(folder, "rev-parse", "--absolute-git-dir")))
+
+    def run(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
+        """No hook runs, so nothing that a digest does can trigger another."""
+        variables = {"GIT_INDEX_FILE": str(index)} if index else None
+        command = ("-c", f"core.hooksPath={os.devnull}", *arguments)
+        return run_git(self.top, *command, stdin=stdin, variables=variables)
+
+    def ask(self, *arguments: str) -> str:
+        return ask_git(self.top, *arguments)
+
+    def own_path(self, name: str) -> Path:
+        """Where git keeps `name`, given worktrees and `core.hooksPath`."""
+        return self.top / self.ask("rev-parse", "--git-path", name)
+
+    def name_of(self, path: Path) -> str | None:
+        """The path as git knows it; None if it leads out of the repository."""
+        real = path.resolve()
+        return real.relative_to(self.top).as_posix() if real.is_relative_to(self.top) else None
+
+    def head(self) -> str | None:
+        return self.ask("rev-parse", "--quiet", "--verify", "HEAD^{commit}") or None
+
+    def branch(self) -> str | None:
+        return self.ask("symbolic-ref", "--quiet", "HEAD") or None
+
+    def operation(self) -> str | None:
+        """The rebase, merge or the like that is under way."""
+        return next((name for m, name in _OPERATIONS.items() if (self.git_dir / m).exists()), None)
+
+    def obstacle(self) -> str | None:
+        """Why the index and HEAD are best left alone just now."""
+        if operation := self.operation():
+            return f"a {operation} is under way"
+        return None if self.branch() else "HEAD is detached"
+
+    def changes_in(self, commit: str, folder: Path) -> dict[str, str]:
+        """What the commit did to each file under `folder`, by its path from there."""
+        options = ("--root", "-r", "-z", "--no-commit-id", "--name-status", "--relative")
+        fields = os.fsdecode(run_git(folder, "diff-tree", *options, commit)).split("\0")
+        return {
+            path: _CHANGES.get(status, "modified")
+            for status, path in zip(fields[0::2], fields[1::2], strict=False)
+        }

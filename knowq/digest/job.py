@@ -1,0 +1,63 @@
+"""The digest job. The plan claims the buffer; the finish writes, clears and stages."""
+
+from collections.abc import Mapping
+
+from knowq.digest.buffer import outbox_of, parse
+from knowq.digest.config import config_file
+from knowq.digest.messages import Claim, DigestArguments, DigestResult
+from knowq.digest.run import Digest
+from knowq.digest.status import buffer_status, last_flush_file
+from knowq.errors import KnowqError
+from knowq.jobs.messages import Message, PartOutcome
+from knowq.jobs.steps import Failed, JobKind, Plan, Step
+
+
+def plan(step: Step, arguments: DigestArguments) -> Plan[Claim, Message]:
+    _confine(step)
+    if not step.project.context_dir.is_dir():
+        return Plan(Claim())
+    outbox = outbox_of(step.project)
+    if not arguments.dry_run and outbox.has_late_writes():
+        with outbox.lock():
+            step.check_lease()
+    seen = len(parse(outbox.read().text).entries) if outbox.just_changed() else 0
+
+    def is_being_written(text: str) -> bool:
+        # Entries that come later are the next digest's: a busy writer cannot keep us waiting.
+        entries = parse(text).entries
+        return 0 < len(entries) <= seen and not entries[-1].is_closed
+
+    entries = parse(outbox.read_settled(is_being_written).text).entries
+    last = entries[-1].id if entries and not outbox.just_changed() else None
+    is_due = not arguments.if_due or buffer_status(step.project).is_due
+    return Plan(Claim(is_due=is_due, last_entry=last))
+
+
+def finish(
+    step: Step,
+    arguments: DigestArguments,
+    claim: Claim,
+    outcomes: Mapping[str, PartOutcome | Failed],
+) -> DigestResult:
+    _confine(step)
+    if not step.project.context_dir.is_dir():
+        return DigestResult(due=not arguments.if_due, dry_run=arguments.dry_run)
+    digest = Digest(step, arguments, claim)
+    return digest.run() if claim.is_due and not arguments.dry_run else digest.preview()
+
+
+def _confine(step: Step) -> None:
+    project = step.project
+    for path in (project.state_dir, config_file(project), last_flush_file(project)):
+        step.confine(path)
+    # A cloned repository could otherwise have a private file copied, staged and emptied.
+    if (target := step.confine(project.buffer_file)).suffix != ".md":
+        raise KnowqError(
+            f"{project.buffer_file} is a link to {target}, which is not a Markdown file.",
+            "Remove the link, or point it at a file whose name ends in .md.",
+        )
+
+
+JOB: JobKind[DigestArguments, Claim, Message, PartOutcome] = JobKind(
+    DigestArguments, Claim, plan, finish, replans=True
+)

@@ -1,0 +1,45 @@
+"""How far the last digest got, so that the next attempt can finish and report it.
+
+The marks in the increments keep entries from repeating; losing this file loses no note.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from knowq.digest.buffer import Seam
+from knowq.digest.messages import DigestResult
+from knowq.files import write_atomically
+from knowq.jobs.messages import Message
+from knowq.project import Project
+
+
+class Journal(Message):
+    version: Literal[1] = 1
+    job: str = ""
+    finished: bool = True
+    result: DigestResult = DigestResult()
+    witness: str | None = None
+    """An entry of the job's batch. Once an increment has it, the batch was written."""
+    seams: tuple[Seam, ...] = ()
+    unstaged: tuple[str, ...] = ()
+    """The names of increments that git has yet to be given."""
+    amended: str | None = None
+    """The commit that HEAD was about to be moved to."""
+
+
+def journal_file(project: Project) -> Path:
+    checkout = project.checkout_name  # Worktrees share the state folder.
+    return project.state_dir / (f"digest.{checkout}.json" if checkout else "digest.json")
+
+
+def read_journal(path: Path) -> Journal:
+    try:
+        return Journal.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return Journal()
+
+
+def write_journal(path: Path, journal: Journal) -> None:
+    write_atomically(path, journal.model_dump_json().encode())

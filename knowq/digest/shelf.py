@@ -1,0 +1,95 @@
+"""The increments on disk: which entries they hold, and which one today's digest adds to."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.digest.increment import ENTRY_MARK, OWNER_MARK, Batch, extended, new_increment
+from knowq.errors import Outage
+from knowq.files import staged_write, sync_folder
+from knowq.project import Project
+from knowq.text import MB, TextFile, decode, read_bytes, to_lf
+
+_LIMIT = 2048 * MB
+
+
+class Draft(NamedTuple):
+    path: Path
+    before: bytes | None
+    after: bytes
+
+
+@dataclass(frozen=True)
+class Shelf:
+    project: Project
+    confine: Callable[[Path], Path]
+
+    @property
+    def folder(self) -> Path:
+        return self.project.context_dir / "increments"
+
+    def entry_ids(self) -> set[str]:
+        """Of every increment, including the archived ones and those of modules."""
+        ids: set[str] = set()
+        for path in self._all():
+            with suppress(FileNotFoundError):
+                text = decode(read_bytes(self.confine(path), _LIMIT), path).text
+                ids.update(found[1] for found in ENTRY_MARK.finditer(text))
+        return ids
+
+    def draft(self, batch: Batch, line_of_work: str, *, adopt: bool) -> Draft:
+        """Today's increment with the batch in it.
+
+        Each author and branch has its own, so that merges never meet in one file. With
+        `adopt`, one that knowq did not write counts too.
+        """
+        owner = _hashed(f"{batch.author}\n{line_of_work}")
+        day = f"{batch.time:%Y-%m-%d}"
+        self.confine(self.folder)
+        by_owner: dict[str | None, tuple[Path, TextFile]] = {}
+        for path in sorted(self.folder.glob(f"{day}_*.md")):
+            if path.is_file() and not path.is_symlink():
+                file = decode(read_bytes(path, _LIMIT), path)
+                mark = OWNER_MARK.search(file.text)
+                by_owner[mark[1] if mark else None] = path, file
+        if found := by_owner.get(owner) or (by_owner.get(None) if adopt else None):
+            path, file = found
+            after = file.bom + file.encode_addition(extended(to_lf(file.text), batch, owner))
+            return Draft(path, file.encode(file.text), after)
+        # The suffix keeps the name apart from other branches' and from archived files.
+        slug = f"{batch.slug}-{_hashed(owner + batch.notes[0].entry.id)}"
+        while os.path.lexists(path := self.folder / f"{day}_{slug}.md"):
+            slug = f"{batch.slug}-{_hashed(slug)}"
+        return Draft(path, None, new_increment(batch, slug, owner).encode())
+
+    def write(self, draft: Draft, last_check: Callable[[], None]) -> None:
+        self.folder.mkdir(exist_ok=True)
+        sync_folder(self.folder.parent)
+        with staged_write(draft.path, draft.after):
+            last_check()
+            if (draft.path.read_bytes() if draft.path.exists() else None) != draft.before:
+                raise Outage(f"{draft.path} was edited or moved during the digest.", "Try again.")
+
+    def _all(self) -> Iterator[Path]:
+        context = self.project.context_dir
+        # Walking follows no links, so the folders that people do link are named.
+        tops = (context, self.folder, self.folder / "archive", context / "archive")
+        for top in (top for top in tops if top is context or top.is_symlink()):
+            self.confine(top)
+            for folder, _, names in os.walk(top, onerror=_unless_missing):
+                if {"increments", "archive"} & set(Path(folder).relative_to(context).parts):
+                    paths = (Path(folder, name) for name in names if name.endswith(".md"))
+                    yield from (path for path in paths if path.is_file())
+
+
+def _unless_missing(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:6]

@@ -1,0 +1,119 @@
+"""Stage the digest's own files, and fold them into the triggering commit where that is safe.
+
+Both use plumbing: it takes the very bytes that were checked for credentials, leaves the
+user's other staged work alone, and moves HEAD only if HEAD is still where it was.
+"""
+
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.credentials import find_credential
+from knowq.digest.git import GitError, Repository, run_git
+from knowq.digest.status import last_flush_file
+from knowq.project import Project
+from knowq.text import decode
+
+_INDEX_WAIT_SECONDS = 2.0
+
+
+class Staging(NamedTuple):
+    blobs: dict[str, str]
+    """What was staged: the object id for each of git's paths."""
+    refused: dict[Path, str]
+
+
+def own_files(
+    project: Project, increments: Iterable[Path]
+) -> tuple[dict[Path, bytes], dict[Path, str]]:
+    """The content of each file to stage, and the reason for each that must not be."""
+    paths = [path for path in increments if not path.is_symlink()]
+    paths += [project.buffer_file, last_flush_file(project)]
+    contents = {path: path.read_bytes() for path in paths if path.is_file()}
+    buffer = decode(contents.get(project.buffer_file, b""), project.buffer_file)
+    if not find_credential(buffer.text):
+        return contents, {}
+    del contents[project.buffer_file]
+    return contents, {project.buffer_file: "it holds a likely credential"}
+
+
+def stage(repository: Repository, contents: Mapping[Path, bytes]) -> Staging:
+    blobs, refused = {}, {}
+    try:
+        if obstacle := repository.obstacle():
+            raise GitError(obstacle)
+        for path, data in contents.items():
+            if (name := repository.name_of(path)) is None:
+                refused[path] = "it is a link out of the repository"
+            elif _is_ignored(repository, name):
+                refused[path] = "git ignores it"
+            else:
+                blob = repository.run("hash-object", "-w", "--stdin", f"--path={name}", stdin=data)
+                blobs[name] = blob.decode().strip()
+        if blobs:
+            _update_index_patiently(repository, blobs)
+    except GitError as error:
+        return Staging({}, dict.fromkeys(contents, error.cause) | refused)
+    return Staging(blobs, refused)
+
+
+def prepare_amend(repository: Repository, commit: str, blobs: Mapping[str, str]) -> str:
+    """A commit like `commit`, but with `blobs` in it. Raises GitError if amending is unsafe."""
+    _require_amendable(repository, commit)
+    _, _, rest = repository.run("cat-file", "commit", commit).partition(b"\n")
+    if b"\ngpgsig" in rest.partition(b"\n\n")[0]:
+        raise GitError("the commit is signed")
+    with tempfile.TemporaryDirectory() as folder:
+        index = Path(folder, "index")
+        repository.run("read-tree", commit, index=index)
+        _update_index(repository, blobs, index)
+        tree = repository.run("write-tree", index=index)
+    amended = b"tree " + tree + rest
+    return repository.run("hash-object", "-w", "-tcommit", "--stdin", stdin=amended).decode()[:-1]
+
+
+def amend(repository: Repository, commit: str, amended: str) -> None:
+    _require_amendable(repository, commit)
+    repository.run("update-ref", "-m", "knowq digest (amend)", "HEAD", amended, commit)
+
+
+def _require_amendable(repository: Repository, commit: str) -> None:
+    if obstacle := repository.obstacle():
+        raise GitError(obstacle)
+    if repository.head() != commit:
+        raise GitError("HEAD has moved since the digest was asked for")
+    holders = repository.ask("for-each-ref", "--contains", commit, "--format=%(refname)")
+    for ref in sorted(set(holders.split("\n")) - {repository.branch(), "refs/stash", ""}):
+        where = "already pushed to" if ref.startswith("refs/remotes/") else "also on"
+        raise GitError(f"the commit is {where} {ref.split('/', 2)[-1]}")
+
+
+def _is_ignored(repository: Repository, name: str) -> bool:
+    return bool(run_git(repository.top, "check-ignore", "--", f"./{name}", may_find_nothing=True))
+
+
+def _update_index_patiently(repository: Repository, blobs: Mapping[str, str]) -> None:
+    deadline = time.monotonic() + _INDEX_WAIT_SECONDS
+    while True:
+        try:
+            return _update_index(repository, blobs)
+        except GitError as error:
+            if "index.lock': File exists" not in error.cause:
+                raise
+            if time.monotonic() > deadline:
+                raise GitError("another git process holds index.lock") from None
+        time.sleep(0.1)
+        if obstacle := repository.obstacle():  # The lock's holder may have begun one.
+            raise GitError(obstacle)
+
+
+def _update_index(
+    repository: Repository, blobs: Mapping[str, str], index: Path | None = None
+) -> None:
+    rows = [("--cacheinfo", f"100644,{blob},{name}") for name, blob in blobs.items()]
+    # Without the refresh, git's plumbing would take the files for modified.
+    refresh = () if index else ("-q", "--unmerged", "--refresh")
+    arguments = (word for row in rows for word in row)
+    repository.run("update-index", "--add", *arguments, *refresh, index=index)

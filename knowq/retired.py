@@ -1,0 +1,98 @@
+"""A replaced copy of an outbox's file, kept by a hard link while somebody may still write to it.
+
+Its name says what we had read of it: `<retired at>.<modified at>.<checksum>.<length>`.
+"""
+
+import errno
+import fcntl
+import re
+import signal
+import sys
+import time
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.errors import KnowqError
+from knowq.text import decode
+
+_OPEN_IN_FLIGHT_SECONDS = 5.0  # An `open` that began before the rename may not show yet.
+_UNKNOWN_WRITERS_SECONDS = 3600.0  # Where the system cannot tell who has a file open.
+_NAME = re.compile(r"(\d+)\.(-?\d+)\.(\d+)\.(\d+)")
+
+
+class LateText(NamedTuple):
+    known: str
+    added: str
+    data: bytes
+    modified_ns: int
+
+
+class Retired(NamedTuple):
+    retired_ns: int
+    modified_ns: int
+    checksum: int
+    length: int
+    path: Path
+
+    @staticmethod
+    def name_for(data: bytes, modified_ns: int, retired_ns: int | None = None) -> str:
+        return f"{retired_ns or time.time_ns()}.{modified_ns}.{zlib.crc32(data)}.{len(data)}"
+
+    @classmethod
+    def all_in(cls, folders: Iterable[Path]) -> list["Retired"]:
+        """Oldest first."""
+        names = ((_NAME.fullmatch(p.name), p) for folder in folders for p in folder.glob("*"))
+        return sorted(cls(int(n[1]), int(n[2]), int(n[3]), int(n[4]), p) for n, p in names if n)
+
+    def has_changed(self) -> bool:
+        with suppress(FileNotFoundError):
+            status = self.path.stat()
+            return (status.st_size, status.st_mtime_ns) != (self.length, self.modified_ns)
+        return False
+
+    def has_writer(self) -> bool | None:
+        """Whether any process has the file open for writing; None if that cannot be told."""
+        if sys.platform != "linux":
+            return None
+        try:
+            with self.path.open("rb") as file:
+                # The kernel refuses a read lease while there is a writer. Breaking the lease
+                # sends a signal, so choose one that is ignored by default.
+                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except OSError as error:
+            return True if error.errno == errno.EAGAIN else None
+        return False
+
+    def is_abandoned(self) -> bool:
+        age = time.time() - self.retired_ns / 1e9
+        if age <= _OPEN_IN_FLIGHT_SECONDS:
+            return False
+        has_writer = self.has_writer()  # Asked first: after "no", the content is final.
+        may_be_written = age <= _UNKNOWN_WRITERS_SECONDS if has_writer is None else has_writer
+        return not may_be_written and not self.has_changed()
+
+    def late_text(self) -> LateText | None:
+        """What we had read and what came after it. None while a UTF-16 letter is half written."""
+        modified_ns = self.path.stat().st_mtime_ns
+        data = self.path.read_bytes()
+        # A writer that started over, instead of appending, may have changed any part.
+        seam = self.length if zlib.crc32(data[: self.length]) == self.checksum else 0
+        known, tail = decode(data[:seam], self.path), data[seam:]
+        if seam and known.codec == "utf-8":  # Apart, since the seam may run through a letter.
+            added = tail.decode(errors="surrogateescape")
+        else:
+            try:
+                added = decode(data, self.path).text[len(known.text) :]
+            except KnowqError:
+                if b"\0" in tail:
+                    return None
+                added = tail.decode(errors="surrogateescape")
+        return LateText(known.text, added, data, modified_ns)
+
+    def mark_carried(self, late: LateText) -> None:
+        name = self.name_for(late.data, late.modified_ns, self.retired_ns)
+        self.path.rename(self.path.with_name(name))

@@ -1,0 +1,72 @@
+"""`knowq note` and `knowq digest`."""
+
+from typing import Annotated
+
+import typer
+
+from knowq.digest.messages import TRIGGERS
+from producers.cli.command import Commands, NoWait
+from producers.cli.invocation import Invocation
+from producers.digest import add_note, digest_request
+
+commands = Commands()
+
+
+@commands.command(
+    "note",
+    'note decision "Retries stop after five attempts" --file sync/backoff.go',
+    'note constraint "Tags are immutable" --detail "Mirrors cache them." --source "user dialogue"',
+)
+def note(
+    cli: Invocation,
+    type: Annotated[
+        str,
+        typer.Argument(
+            metavar="TYPE", help="decision, constraint, architecture, external, or your own word."
+        ),
+    ],
+    summary: Annotated[str, typer.Argument(metavar="SUMMARY", help="The note, in one line.")],
+    detail: Annotated[str | None, typer.Option(help="The reason or the background.")] = None,
+    file: Annotated[
+        list[str] | None, typer.Option(help="A file that the note is about. Repeatable.")
+    ] = None,
+    source: Annotated[
+        str | None,
+        typer.Option(help='Sets the confidence: "user dialogue", "code analysis" or "guess".'),
+    ] = None,
+) -> None:
+    """Add a note to the buffer, where it waits for the next digest."""
+    path = add_note(cli.project, type, summary, detail=detail, files=file or (), source=source)
+    shown = path.relative_to(cli.project.root)
+    cli.emit({"buffer": path}, [f"The note is saved on disk in {shown}, for the next digest."])
+
+
+@commands.command("digest", "digest", "digest --dry-run", "digest --if-due", "digest --amend")
+def digest(
+    cli: Invocation,
+    trigger: Annotated[
+        str, typer.Option(help=f"What prompted it: {', '.join(TRIGGERS)}.")
+    ] = "manual",
+    if_due: Annotated[
+        bool, typer.Option("--if-due", help="Only if enough notes wait, or have waited long.")
+    ] = False,
+    amend: Annotated[
+        bool, typer.Option("--amend", help="Add the increment to the last commit, if that is safe.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would be written, and change nothing.")
+    ] = False,
+    no_wait: NoWait = False,
+) -> None:
+    """Move the buffered notes into today's increment, and stage it."""
+    request = digest_request(
+        cli.project,
+        cli.settings,
+        trigger=trigger,
+        if_due=if_due,
+        amend=amend or None,
+        dry_run=dry_run,
+    )
+    safe = f"Notes that are not in an increment yet are safe on disk in {cli.project.buffer_file}."
+    with cli.reassuring(safe if request.inputs else ""):
+        cli.run_job(request, no_wait=no_wait)

@@ -1,0 +1,121 @@
+"""Take a note, and ask for a digest. The CLI, the hooks and the MCP server share this."""
+
+import getpass
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from knowq.credentials import find_credential
+from knowq.digest.buffer import outbox_of
+from knowq.digest.git import GitError, Repository, ask_git
+from knowq.digest.messages import TRIGGERS, DigestArguments
+from knowq.digest.status import buffer_status
+from knowq.errors import KnowqError, UsageError
+from knowq.jobs.messages import JobRequest
+from knowq.options import load_options
+from knowq.project import Project
+from knowq.settings import Settings
+from knowq.text import first_unreadable, to_lf
+
+
+def add_note(
+    project: Project,
+    type: str,
+    summary: str,
+    *,
+    detail: str | None = None,
+    files: Iterable[str] = (),
+    source: str | None = None,
+) -> Path:
+    """Durably append a note to the buffer, whose path is returned. Needs no Redis."""
+    tag = type.strip().strip("[]").upper()
+    if not re.fullmatch(r"[^\W\d][\w-]{0,39}", tag):
+        raise UsageError(
+            "A note's type is one word.", "Use decision, constraint, architecture or external."
+        )
+    if not summary.strip():
+        raise UsageError("The note has no summary.", "Say in one line what should be remembered.")
+    fields = {
+        "Detail": to_lf(detail or "").strip().replace("\n", "\n    "),
+        "File": ", ".join(filter(None, map(_one_line, files))),
+        "Source": _one_line(source or ""),
+    }
+    # Other tools count only the entries that have a round, and a command has none to give.
+    text = f"[round: 0] [{tag}] {_one_line(summary)}\n"
+    text += "".join(f"  - {label}: {value}\n" for label, value in fields.items() if value)
+    if credential := find_credential(text):
+        raise KnowqError(
+            f"The note holds a likely credential ({credential}), so it was not saved.",
+            "Leave the credential out, and say where it is kept instead.",
+        )
+    if first_unreadable(text) is not None:
+        raise UsageError("The note is not UTF-8 text.", "Check the encoding of your terminal.")
+    outbox = outbox_of(project)
+    with outbox.lock():
+        outbox.append(f"{text}\n")
+    return project.buffer_file
+
+
+def digest_request(
+    project: Project,
+    settings: Settings,
+    *,
+    trigger: str = "manual",
+    if_due: bool = False,
+    amend: bool | None = None,
+    commit: str | None = None,
+    dry_run: bool = False,
+) -> JobRequest:
+    """`trigger` is one of `TRIGGERS`. With `amend=None`, the settings decide."""
+    if trigger not in TRIGGERS:
+        raise UsageError(f"There is no trigger {trigger!r}.", f"Use {', '.join(TRIGGERS)}.")
+    options = load_options(project).digest
+    stage = options.stage is not False if settings.digest_stage is None else settings.digest_stage
+    after_commit = trigger == "post-commit"
+    if amend is None:
+        # `knowq.toml` arrives with a clone: it may forbid rewriting commits, but not order it.
+        is_allowed = bool(settings.digest_amend) and options.amend is not False
+        amend = after_commit and stage and is_allowed
+    if commit is None and (after_commit or amend):
+        with suppress(GitError):
+            commit = Repository.holding(project.root).head()
+    arguments = DigestArguments(
+        author=_author(project, settings),
+        utc_offset=time.localtime().tm_gmtoff,
+        trigger=trigger,
+        if_due=if_due,
+        dry_run=dry_run,
+        stage=stage or amend,
+        amend=amend,
+        commit=commit,
+    )
+    return JobRequest.of("digest", project.root, arguments, [project.buffer_file])
+
+
+def post_commit_request(
+    project: Project, settings: Settings, commit: str | None
+) -> JobRequest | None:
+    """None if nothing waits, or if the commit is only a step of a rebase or its like."""
+    if not buffer_status(project).entries:
+        return None
+    with suppress(GitError):
+        if Repository.holding(project.root).operation():
+            return None
+    # Without the commit, HEAD may already be a later one, which must not be amended.
+    amend = None if commit else False
+    return digest_request(project, settings, trigger="post-commit", amend=amend, commit=commit)
+
+
+def _author(project: Project, settings: Settings) -> str:
+    name = settings.author
+    with suppress(GitError):
+        name = name or ask_git(project.root, "config", "user.name")
+    with suppress(KeyError, OSError):
+        name = name or getpass.getuser()
+    return _one_line(name or "unknown").encode(errors="replace").decode()
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
