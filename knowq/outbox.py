@@ -215,7 +215,7 @@ class Outbox:
         limit = len(text)
         while (start := text.rfind(record, 0, limit)) >= 0:
             end = start + len(record)
-            following = end + text.startswith("\n", end)
+            following = end + (2 if text.startswith("\r\n", end) else text.startswith("\n", end))
             is_whole = following == len(text) or self.record_start.match(text, following)
             if is_whole and (start == 0 or text[start - 1] in "\r\n"):
                 return end

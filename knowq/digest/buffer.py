@@ -79,15 +79,14 @@ def parse(text: str, seams: Sequence[Seam] = ()) -> Buffer:
     unlocked, locks = _LOCK.subn("", text)
     found = _HEADER.match(unlocked)
     header = found[0] if found else ""
-    entries: Iterable[Entry] = _entries(unlocked, len(header))
+    entries: Iterable[Entry] = _entries(unlocked, len(header), locks + header.count("\n") + 1)
     for seam in seams:
         entries = _split_at(seam, entries)
     return Buffer(header, list(entries), locks > 0)
 
 
-def _entries(text: str, begin: int) -> Iterator[Entry]:
+def _entries(text: str, begin: int, line: int) -> Iterator[Entry]:
     starts = [begin, *_head_offsets(text, begin), len(text)]
-    line = text.count("\n", 0, begin) + 1
     for index in range(len(starts) - 1):
         piece = text[starts[index] : starts[index + 1]]
         if index > 0 or has_content(piece):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -27,29 +27,7 @@ _OTHER = "Other Notes"
 _ORDER = ("Meta", "Affected Files", *_SECTION_OF.values(), _OTHER, "Evidence")
 _TEMPLATE = tuple(name for name in _ORDER if name not in ("External Dependencies", _OTHER))
 
-_FILLERS = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "for",
-        "in",
-        "is",
-        "it",
-        "of",
-        "on",
-        "or",
-        "the",
-        "to",
-        "we",
-        "with",
-    ]
-)
+_FILLER = re.compile("an?|and|are|as|at|be|by|for|in|is|it|of|on|or|the|to|we|with")
 _HEADING = re.compile(r"^(?=## )", re.MULTILINE)
 _META_CONFIDENCE = re.compile(r"^- confidence: (\w+)$", re.MULTILINE)
 
@@ -224,12 +202,8 @@ def _lowest(levels: Iterable[str]) -> str:
 
 def _words(text: str) -> list[str]:
     split = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKD", text[:200]))
-    plain = "".join(_without_accents(split)).lower()
-    return [word for word in re.findall(r"[a-z0-9]+", plain) if word not in _FILLERS]
-
-
-def _without_accents(text: str) -> Iterator[str]:
-    return (letter for letter in text if not unicodedata.combining(letter))
+    plain = "".join(letter for letter in split if not unicodedata.combining(letter)).lower()
+    return [word for word in re.findall(r"[a-z0-9]+", plain) if not _FILLER.fullmatch(word)]
 
 
 def _code(path: str) -> str:

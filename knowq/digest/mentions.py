@@ -5,93 +5,15 @@ from collections.abc import Iterable
 
 from knowq.digest.entry import Field
 
-_PLACEHOLDERS = frozenset(
-    [
-        "n/a",
-        "na",
-        "none",
-        "null",
-        "tbd",
-        "unknown",
-        "general",
-        "-",
-        "--",
-        "—",
-        "–",
-        "?",
-        "无",
-        "暂无",
-        "通用",
-    ]
+_PLACEHOLDER = re.compile(r"n/?a|none|null|tbd|unknown|general|[-—–?]+|暂?无|通用", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"(?:Docker|Gem|Jenkins|Make)file|\.env|\.gitignore|.+\.(?i:"
+    r"bash|c|cc|cfg|cjs|clj|cmake|conf|cpp|cs|csproj|css|csv|dart|erl|ex|exs|go|gradle|graphql|h|"
+    r"hpp|hs|html|ini|ipynb|java|js|json|jsx|kt|kts|lock|lua|md|mjs|php|properties|proto|ps1|py|"
+    r"pyi|rb|rs|rst|scala|scss|sh|sql|svelte|swift|tf|toml|ts|tsx|txt|vue|xml|yaml|yml|zig)"
 )
-_EXTENSIONS = frozenset(
-    [
-        "bash",
-        "c",
-        "cc",
-        "cfg",
-        "cjs",
-        "clj",
-        "cmake",
-        "conf",
-        "cpp",
-        "cs",
-        "csproj",
-        "css",
-        "csv",
-        "dart",
-        "erl",
-        "ex",
-        "exs",
-        "go",
-        "gradle",
-        "graphql",
-        "h",
-        "hpp",
-        "hs",
-        "html",
-        "ini",
-        "ipynb",
-        "java",
-        "js",
-        "json",
-        "jsx",
-        "kt",
-        "kts",
-        "lock",
-        "lua",
-        "md",
-        "mjs",
-        "php",
-        "properties",
-        "proto",
-        "ps1",
-        "py",
-        "pyi",
-        "rb",
-        "rs",
-        "rst",
-        "scala",
-        "scss",
-        "sh",
-        "sql",
-        "svelte",
-        "swift",
-        "tf",
-        "toml",
-        "ts",
-        "tsx",
-        "txt",
-        "vue",
-        "xml",
-        "yaml",
-        "yml",
-        "zig",
-    ]
-)
-_BARE_NAMES = frozenset(["Dockerfile", "Gemfile", "Jenkinsfile", "Makefile", ".env", ".gitignore"])
-_PRODUCTS = frozenset(
-    ["chart", "d3", "ember", "express", "nest", "next", "node", "nuxt", "react", "three", "vue"]
+_NO_FILE = re.compile(
+    r"//|=|^www\.|^(?:chart|d3|express|ne[sx]t|node|nuxt|react|three|vue)\.js$", re.I
 )
 
 _SEPARATOR = re.compile(r"[,，、;；]")
@@ -105,7 +27,7 @@ _LONGEST_PATH = 300
 def stated_files(fields: Iterable[Field]) -> list[str]:
     values = (_REMARK.sub("", field.value) for field in fields if field.name == "files")
     paths = (_tidy(part) for value in values for part in _SEPARATOR.split(value))
-    return _unique(path for path in paths if path.lower() not in _PLACEHOLDERS)
+    return _unique(path for path in paths if not _PLACEHOLDER.fullmatch(path))
 
 
 def mentioned_files(text: str) -> list[str]:
@@ -119,15 +41,7 @@ def _tidy(written: str) -> str:
 
 
 def _looks_like_file(word: str) -> bool:
-    folder, _, name = word.rpartition("/")
-    stem, _, extension = name.rpartition(".")
-    if "//" in word or word.startswith("www.") or "=" in word:
-        return False
-    if name in _BARE_NAMES:
-        return True
-    if extension == "js" and not folder and stem.lower() in _PRODUCTS:
-        return False
-    return bool(stem) and extension.lower() in _EXTENSIONS
+    return bool(_FILE_NAME.fullmatch(word.rpartition("/")[2])) and not _NO_FILE.search(word)
 
 
 def _unique(paths: Iterable[str]) -> list[str]:

@@ -8,6 +8,7 @@ from pydantic import Field
 from knowq.jobs.messages import JobResult, Message
 
 TRIGGERS = ("manual", "auto-dialogue", "post-commit", "session-end")
+MOST_LISTED = 100  # Of files, types or held entries: a result lives in Redis, so it stays small.
 
 
 class DigestArguments(Message):

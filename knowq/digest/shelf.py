@@ -41,13 +41,13 @@ class Shelf:
                 ids.update(found[1] for found in ENTRY_MARK.finditer(text))
         return ids
 
-    def draft(self, batch: Batch, line_of_work: str, *, adopt: bool) -> Draft:
+    def draft(self, batch: Batch, branch: str | None) -> Draft:
         """Today's increment with the batch in it.
 
-        Each author and branch has its own, so that merges never meet in one file. With
-        `adopt`, one that knowq did not write counts too.
+        Each author and branch has its own, so that merges never meet in one file; failing
+        that, one that knowq did not write will do. With no `branch`, the file is always new.
         """
-        owner = _hashed(f"{batch.author}\n{line_of_work}")
+        owner = _hashed(f"{batch.author}\n{branch}")
         day = f"{batch.time:%Y-%m-%d}"
         self.confine(self.folder)
         by_owner: dict[str | None, tuple[Path, TextFile]] = {}
@@ -56,7 +56,7 @@ class Shelf:
                 file = decode(read_bytes(path, _LIMIT), path)
                 mark = OWNER_MARK.search(file.text)
                 by_owner[mark[1] if mark else None] = path, file
-        if found := by_owner.get(owner) or (by_owner.get(None) if adopt else None):
+        if branch is not None and (found := by_owner.get(owner) or by_owner.get(None)):
             path, file = found
             after = file.bom + file.encode_addition(extended(to_lf(file.text), batch, owner))
             return Draft(path, file.encode(file.text), after)

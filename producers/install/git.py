@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from knowq.digest.git import GitError, Repository
@@ -14,8 +15,9 @@ from knowq.project import Project
 
 _SHEBANG = "#!/bin/sh\n"
 _SHELL = re.compile(r"#!.*\b(?:ba|da|k|z|a)?sh\b.*\n")
-_BLOCK = re.compile(r"^# >>> knowq >>>\n.*?^# <<< knowq <<<\n", re.MULTILINE | re.DOTALL)
-_RUN_EARLIER = 'exec "$(dirname "$0")/post-commit.before-knowq" "$@"\n'
+_EARLIER = ".before-knowq"
+# A script that serves several hooks goes by its name, so that must stay `post-commit`.
+_RUN_EARLIER = f'exec "$(dirname "$0"){_EARLIER}/post-commit" "$@"\n'
 
 
 def install(project: Project) -> list[str]:
@@ -25,8 +27,8 @@ def install(project: Project) -> list[str]:
     block = _block(repository, hook, project)
     text = _read(hook)
     changes = []
-    if _BLOCK.search(text):
-        wanted = _BLOCK.sub(lambda _: block, text)
+    if (ours := _block_pattern(repository, project)).search(text):
+        wanted = ours.sub(lambda _: block, text)
     elif not os.path.lexists(hook):
         wanted = _SHEBANG + block
     elif (shebang := _SHELL.match(text)) and _is_runnable(hook) and not hook.is_symlink():
@@ -39,6 +41,7 @@ def install(project: Project) -> list[str]:
             raise KnowqError(
                 f"Both {hook} and {_earlier(hook)} exist.", "Remove the one that you do not need."
             )
+        _earlier(hook).parent.mkdir(exist_ok=True)
         hook.rename(_earlier(hook))
         changes.append(f"Kept the earlier hook as {_earlier(hook)}.")
     if wanted != text or not _is_runnable(hook):
@@ -52,10 +55,13 @@ def install(project: Project) -> list[str]:
 def uninstall(project: Project) -> list[str]:
     if not is_installed(project):
         return []
-    hook = _hook_file(_repository(project))
-    rest = _BLOCK.sub("", _read(hook))
+    repository = _repository(project)
+    hook = _hook_file(repository)
+    rest = _block_pattern(repository, project).sub("", _read(hook))
     if rest in (_SHEBANG, _SHEBANG + _RUN_EARLIER) and os.path.lexists(_earlier(hook)):
         _earlier(hook).replace(hook)
+        with suppress(OSError):
+            _earlier(hook).parent.rmdir()
     elif rest in (_SHEBANG, _SHEBANG + _RUN_EARLIER):
         hook.unlink()
     else:
@@ -65,7 +71,8 @@ def uninstall(project: Project) -> list[str]:
 
 def is_installed(project: Project) -> bool:
     try:
-        return _BLOCK.search(_read(_hook_file(_repository(project)))) is not None
+        repository = _repository(project)
+        return bool(_block_pattern(repository, project).search(_read(_hook_file(repository))))
     except KnowqError:
         return False
 
@@ -80,9 +87,9 @@ def _block(repository: Repository, hook: Path, project: Project) -> str:
             "Add its folder to PATH, then run the command again.",
         )
     otherwise = f" || echo {shlex.quote(str(fallback))}" if fallback else ""
-    folder = shlex.quote(f"./{repository.name_of(project.root)}".removesuffix("/."))
+    folder = _folder(repository, project)
     return f"""\
-# >>> knowq >>>
+# >>> knowq in {folder} >>>
 # Digests the buffered notes. `knowq uninstall git` removes these lines.
 (
   [ -d "$(git rev-parse --git-path rebase-merge)" ] && exit
@@ -91,6 +98,19 @@ def _block(repository: Repository, hook: Path, project: Project) -> str:
 ) </dev/null >/dev/null 2>&1 || true
 # <<< knowq <<<
 """
+
+
+def _block_pattern(repository: Repository, project: Project) -> re.Pattern[str]:
+    """Each project of a repository has a block of its own."""
+    folder = re.escape(_folder(repository, project))
+    return re.compile(rf"^# >>> knowq in {folder} >>>\n.*?^# <<< knowq <<<\n", re.M | re.S)
+
+
+def _folder(repository: Repository, project: Project) -> str:
+    name = repository.name_of(project.root) or "."
+    if "\n" in name:
+        raise KnowqError(f"The name of {project.root} has a line break.", "Rename the folder.")
+    return shlex.quote(name if name == "." else f"./{name}")
 
 
 def _own_command() -> Path | None:
@@ -122,7 +142,8 @@ def _hook_file(repository: Repository) -> Path:
 
 
 def _earlier(hook: Path) -> Path:
-    return hook.with_name("post-commit.before-knowq")
+    """Beside the hooks folder, where a relative link still leads to the same file."""
+    return Path(f"{hook.parent}{_EARLIER}", hook.name)
 
 
 def _is_runnable(path: Path) -> bool:

@@ -1,0 +1,158 @@
+import codecs
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from knowq.digest.buffer import Seam, parse
+from knowq.digest.entry import confidence, stated_confidence
+from knowq.digest.increment import Traced
+from knowq.digest.mentions import mentioned_files, stated_files
+from knowq.text import decode, read_text
+from tests.digest.context import EXPECTED, TOKEN, VECTORS, entry
+
+
+def heads(text):
+    return [(each.type, each.summary) for each in parse(text).entries]
+
+
+def only(text):
+    (found,) = parse(text).entries
+    return found
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_vectors(name):
+    expected, buffer = EXPECTED[name], parse(read_text(VECTORS / name))
+    fields = [each.fields() for each in buffer.entries]
+    assert [each.type for each in buffer.entries] == expected["types"]
+    assert sorted({p for each in fields for p in stated_files(each)}) == expected["affected_files"]
+    assert list(map(stated_confidence, fields)) == expected["stated_confidence"]
+    assert buffer.locked == expected["locked"]
+    unlabelled = [each for each in buffer.entries if not stated_files(each.fields())]
+    mentioned = [path for each in unlabelled for path in mentioned_files(each.text)]
+    assert mentioned == expected["files_mentioned_in_prose"]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace("\n", " \t\n").encode(),
+        lambda text: text.replace("\n", "\n\n").encode(),
+        lambda text: text.replace("  - ", "\t- ").encode(),
+        lambda text: text.replace("[round: ", "\ufeff[Round:1").encode(),
+        lambda text: text.encode("utf-16"),
+        lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    ],
+)
+def test_an_entry_is_the_same_however_the_file_was_saved(save):
+    def read(text):
+        traced = [Traced.of(each, []) for each in parse(text).entries]
+        return [(each.entry.id, each.confidence, each.files) for each in traced]
+
+    text = read_text(VECTORS / "03-locked-mixed-labels.md")
+    assert read(decode(save(text), Path("buffer.md")).text) == read(text)
+
+
+@pytest.mark.parametrize(
+    ("line", "head"),
+    [
+        ("- [round: 2] [DECISION] Bulleted", ("DECISION", "Bulleted")),
+        ("1. [Constraint] Numbered", ("CONSTRAINT", "Numbered")),
+        ("【决策】全角括号", ("DECISION", "全角括号")),
+        ("[round: 2] No type", ("NOTE", "No type")),
+        ("[round: 2] [docs](a.md) moved", ("NOTE", "[docs](a.md) moved")),
+        ("[round: 2] [CONFLICT] [DECISION] Both", ("DECISION", "[CONFLICT] Both")),
+        ("[CONFLICT] [round: 2] [DECISION] Both", ("DECISION", "[CONFLICT] Both")),
+        ("[TODO] Unknown", ("TODO", "Unknown")),
+    ],
+)
+def test_head_shapes(line, head):
+    assert heads(entry("First") + line) == [("DECISION", "First"), head]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["[x] done", "[README](README.md)", "  [OOM] in the log", "    [round: 2] [DECISION] nested"],
+)
+def test_look_alikes_stay_with_their_entry(line):
+    assert only(f"[DECISION] First\n{line}\n").body == [line]
+
+
+def test_only_a_closed_fence_hides_heads():
+    assert len(heads("[DECISION] A\n```\n[DECISION] quoted\n```\n[DECISION] B\n")) == 2
+    assert len(heads("[DECISION] A\n```\n[DECISION] B\n[DECISION] C\n")) == 3
+    assert len(heads("[DECISION] A\n    ```\n[DECISION] B\n    ```\n    x\n    ```\n")) == 2
+
+
+def test_text_above_the_first_entry_is_a_note_unless_it_is_the_header():
+    header = "# Buffer — notes\n\n> one\n> two\n"
+    assert heads(header) == heads("# Knowledge Buffer\n") == heads("---\n\n") == []
+    assert heads(header + "> call Ana\n") == [("NOTE", "> call Ana")]
+    assert heads("# Buffer overflow in the parser\n") == [
+        ("NOTE", "# Buffer overflow in the parser")
+    ]
+    assert heads("[LOCKED:commit] [DECISION] Glued\n") == [("DECISION", "Glued")]
+
+
+def test_conflict_markers_do_not_make_an_entry_new():
+    merged = f"<<<<<<< HEAD\n{entry('A')}=======\n{entry('B')}>>>>>>> topic\n"
+    assert [e.id for e in parse(merged).entries] == [only(entry(name)).id for name in "AB"]
+
+
+@pytest.mark.parametrize(
+    ("bullets", "level"),
+    [
+        (["Source: user dialogue"], "high"),
+        (["来源：用户纠正"], "high"),
+        (["**Source:** code analysis"], "medium"),
+        (["Source: inferred from the user model"], "medium"),
+        (["Source: guessed from usage patterns"], "low"),
+        (["Source: user dialogue", "Confidence: LOW"], "low"),
+        (["Source: user dialogue", "Confidence: so-so"], "high"),
+        (["置信度: 高"], "high"),
+        (["Detail: one\n    Confidence: low"], "medium"),
+        ([], "medium"),
+    ],
+)
+def test_confidence(bullets, level):
+    assert confidence(only(entry("A", *bullets)).fields()) == level
+
+
+def test_files_are_stated_else_mentioned_else_changed_else_general():
+    def files(text, changed=("c.py",)):
+        return list(Traced.of(only(text), changed).files)
+
+    assert files(entry("See b.py", "Files: ./a.py:12 (new, small)、app/(shop)/x.ts")) == [
+        "a.py",
+        "app/(shop)/x.ts",
+    ]
+    assert files(entry("改了src/b.py和Makefile。", "File: none")) == ["src/b.py", "Makefile"]
+    assert files(entry("Node.js v2.4, e.g. https://x.test/a.html and/or db.pool")) == ["c.py"]
+    assert files(entry("Nothing"), ()) == ["general"]
+
+
+def test_credentials_and_foreign_bytes_hold_only_their_entry():
+    text = entry("Fine") + entry("Key", TOKEN) + entry("Gr\udcf6\udcdfe")
+    ready, held = parse(text).sorted_out()
+    assert [each.summary for each in ready] == ["Fine"]
+    assert [(each.entry.line, each.credential) for each in held] == [(3, "GitHub token"), (6, None)]
+
+
+def test_a_seam_parts_a_digested_entry_from_what_was_added():
+    first = "[DECISION] A\n"
+    before, added = parse(first + "  - Detail: late\n", [Seam.after(first)]).entries
+    assert (before.id, added.summary) == (only(first).id, "- Detail: late")
+
+
+PIECES = ["[round: 1]", "[DECISION]", "[X1]", "\n", "\n", "  ", "```", "- File:", "词", "a.py", ">"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=40).map("".join))
+def test_any_text_is_split_without_loss(text):
+    buffer = parse(text)
+    kept = buffer.header + "".join(Traced.of(e, []).entry.text for e in buffer.entries)
+    assert [c for c in kept if c.isalnum()] == [c for c in text if c.isalnum()]
