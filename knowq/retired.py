@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.errors import KnowqError
-from knowq.text import decode
+from knowq.text import decode, sniff
 
 _OPEN_IN_FLIGHT_SECONDS = 5.0  # An `open` that began before the rename may not show yet.
 _UNKNOWN_WRITERS_SECONDS = 3600.0  # Where the system cannot tell who has a file open.
@@ -77,10 +77,13 @@ class Retired(NamedTuple):
 
     def late_text(self) -> LateText | None:
         """What we had read and what came after it. None while a UTF-16 letter is half written."""
+        has_writer = self.has_writer()
         modified_ns = self.path.stat().st_mtime_ns
         data = self.path.read_bytes()
         # A writer that started over, instead of appending, may have changed any part.
         seam = self.length if zlib.crc32(data[: self.length]) == self.checksum else 0
+        if has_writer and sniff(data)[1] == "utf-8":  # Half a line may yet become a heading.
+            data = data[: max(seam, data.rfind(b"\n") + 1)]
         known, tail = decode(data[:seam], self.path), data[seam:]
         if seam and known.codec == "utf-8":  # Apart, since the seam may run through a letter.
             added = tail.decode(errors="surrogateescape")

@@ -19,6 +19,7 @@ class Journal(Message):
     version: Literal[1] = 1
     job: str = ""
     finished: bool = True
+    flushed_at: int = 0
     result: DigestResult = DigestResult()
     witness: str | None = None
     """An entry of the job's batch. Once an increment has it, the batch was written."""

@@ -108,6 +108,7 @@ class Digest:
         self._record(
             job=self._step.lease.job,
             finished=False,
+            flushed_at=int(time.time()),
             result=work.result,
             witness=work.first_new,
             seams=seams[-_MOST_SEAMS:],
@@ -140,7 +141,7 @@ class Digest:
         path = last_flush_file(self._project)
         if path.is_symlink():  # Never write through a link that came with a clone.
             path.unlink()
-        write_atomically(path, b"%d\n" % time.time())
+        write_atomically(path, b"%d\n" % self._journal.flushed_at)
 
     def _hand_to_git(self) -> dict[str, Any]:
         """The result's fields about staging and amending."""

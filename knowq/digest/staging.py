@@ -7,6 +7,7 @@ user's other staged work alone, and moves HEAD only if HEAD is still where it wa
 import tempfile
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +55,8 @@ def stage(repository: Repository, contents: Mapping[Path, bytes]) -> Staging:
                 blobs[name] = blob.decode().strip()
         if blobs:
             _update_index_patiently(repository, blobs)
+            with suppress(GitError):  # Until then, git's plumbing takes the files for modified.
+                repository.run("update-index", "-q", "--unmerged", "--refresh")
     except GitError as error:
         return Staging({}, dict.fromkeys(contents, error.cause) | refused)
     return Staging(blobs, refused)
@@ -113,7 +116,5 @@ def _update_index(
     repository: Repository, blobs: Mapping[str, str], index: Path | None = None
 ) -> None:
     rows = [("--cacheinfo", f"100644,{blob},{name}") for name, blob in blobs.items()]
-    # Without the refresh, git's plumbing would take the files for modified.
-    refresh = () if index else ("-q", "--unmerged", "--refresh")
     arguments = (word for row in rows for word in row)
-    repository.run("update-index", "--add", *arguments, *refresh, index=index)
+    repository.run("update-index", "--add", *arguments, index=index)

@@ -14,7 +14,7 @@ from knowq.files import write_atomically
 from knowq.project import Project
 
 _SHEBANG = "#!/bin/sh\n"
-_SHELL = re.compile(r"#!.*\b(?:ba|da|k|z|a)?sh\b.*\n")
+_SHELL = re.compile(r"#!.*\b(?:ba|da|k|z|a)?sh\b.*\n|(?!#!)(?=[^\0]*\Z)")  # Git's default is sh.
 _EARLIER = ".before-knowq"
 # A script that serves several hooks goes by its name, so that must stay `post-commit`.
 _RUN_EARLIER = f'exec "$(dirname "$0"){_EARLIER}/post-commit" "$@"\n'
@@ -31,12 +31,12 @@ def install(project: Project) -> list[str]:
         wanted = ours.sub(lambda _: block, text)
     elif not os.path.lexists(hook):
         wanted = _SHEBANG + block
-    elif (shebang := _SHELL.match(text)) and _is_runnable(hook) and not hook.is_symlink():
+    elif (shebang := _SHELL.match(text)) and _is_active(hook) and not hook.is_symlink():
         # First, because the rest may end in `exit` or `exec`.
         wanted = shebang[0] + block + text[shebang.end() :]
     else:
         # Another language, a link to a shared script, or a hook that was switched off.
-        wanted = _SHEBANG + block + (_RUN_EARLIER if _is_runnable(hook) else "")
+        wanted = _SHEBANG + block + (_RUN_EARLIER if _is_active(hook) else "")
         if os.path.lexists(_earlier(hook)):
             raise KnowqError(
                 f"Both {hook} and {_earlier(hook)} exist.", "Remove the one that you do not need."
@@ -44,10 +44,11 @@ def install(project: Project) -> list[str]:
         _earlier(hook).parent.mkdir(exist_ok=True)
         hook.rename(_earlier(hook))
         changes.append(f"Kept the earlier hook as {_earlier(hook)}.")
-    if wanted != text or not _is_runnable(hook):
+    if wanted != text or not _is_active(hook):
         hook.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(hook, os.fsencode(wanted), mode=0o777)
-        hook.chmod(hook.stat().st_mode | 0o100)
+        if not _is_active(hook):
+            hook.chmod(hook.stat().st_mode | 0o100)
         changes.append(f"Added a digest after each commit to {hook}.")
     return changes
 
@@ -144,6 +145,10 @@ def _hook_file(repository: Repository) -> Path:
 def _earlier(hook: Path) -> Path:
     """Beside the hooks folder, where a relative link still leads to the same file."""
     return Path(f"{hook.parent}{_EARLIER}", hook.name)
+
+
+def _is_active(hook: Path) -> bool:
+    return _is_runnable(hook) or (hook.parent.name == ".husky" and hook.is_file())
 
 
 def _is_runnable(path: Path) -> bool:

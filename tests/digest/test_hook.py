@@ -87,6 +87,17 @@ def test_a_shared_hooks_path_is_used_and_gets_no_path_of_this_machine(repository
     assert calls(repository) == ["hook post-commit"]
 
 
+def test_under_husky_the_hook_goes_where_it_is_not_regenerated(repository):
+    script(repository.folder / ".husky/_/post-commit", "#!/bin/sh\nsh -e .husky/post-commit\n")
+    repository.write({".husky/post-commit": "touch theirs\n"})
+    repository("config", "core.hooksPath", ".husky/_")
+    hook.install(Project(repository.folder))
+    repository.commit("Work", {"a": "x"})
+    assert calls(repository) == ["hook post-commit"]
+    assert (repository.folder / "theirs").exists()
+    assert "knowq" not in (repository.folder / ".husky/_/post-commit").read_text()
+
+
 def test_two_projects_of_one_repository_each_get_their_digest(repository):
     projects = [Project(repository.folder), Project(repository.folder / "it's inner")]
     projects[1].context_dir.mkdir(parents=True)
