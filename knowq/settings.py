@@ -49,7 +49,16 @@ class Settings(BaseModel, frozen=True):
     tavily_api_key: SecretStr | None = None
     brave_api_key: SecretStr | None = None
     openalex_api_key: SecretStr | None = None
+    tavily_url: str = "https://api.tavily.com"
+    brave_url: str = "https://api.search.brave.com"
+    openalex_url: str = "https://api.openalex.org"
+    wikipedia_url: str = "https://{language}.wikipedia.org"
+    search_rates: CommaList = ()
+    search_timeout: float = Field(10, gt=0)
+    contact: str | None = None
     fetch_allow_networks: CommaList = ()
+    fetch_timeout: float = Field(20, gt=0)
+    fetch_per_host: int = Field(4, ge=1)
 
 
 def variable_for(name: str) -> str:

@@ -41,3 +41,18 @@ def subjects(store: str) -> str:
 def gate(name: str) -> tuple[str, str]:
     """Sorted set of the calls in flight to a service, and string: when the next may start."""
     return f"knowq:gate:{name}:calls", f"knowq:gate:{name}:next"
+
+
+def throttled(service: str) -> str:
+    """String: set for a minute after a search provider answered 429."""
+    return f"knowq:throttled:{service}"
+
+
+def fetched(job_id: str) -> str:
+    """Hash for each running curate: the pages and robots.txt files that its curators have got."""
+    return f"knowq:fetched:{job_id}"
+
+
+def metrics_rows(job_id: str) -> str:
+    """List for each curate: the rows that it wrote to `run-metrics.json`. Expires after a day."""
+    return f"knowq:metrics:{job_id}"

@@ -1,0 +1,1 @@
+"""Curate: from a research plan to scored, fetched sources in `candidates.json`."""

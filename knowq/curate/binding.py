@@ -1,0 +1,58 @@
+"""Read `binding.json`, which ties a knowledge base to its wiki and holds its defaults."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from knowq.curate.layout import KnowledgeBase
+from knowq.documents import read_json, validated
+from knowq.errors import KnowqError
+from knowq.jobs.messages import Message
+
+
+class _WithFallbacks(Message):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: Any) -> Any:
+        if isinstance(fields, dict):
+            return {name: value for name, value in fields.items() if value is not None}
+        return fields
+
+
+class CuratorDefaults(_WithFallbacks):
+    max_candidates_per_sq: int = Field(12, ge=1, le=1000)
+    score_threshold: float = Field(0.5, ge=0, le=1)
+    fetch_cache_max_age_days: float = Field(30, ge=0, allow_inf_nan=False)
+
+
+class ResearchDefaults(_WithFallbacks):
+    market: str = ""
+
+
+class Binding(_WithFallbacks):
+    knowledge_slug: str = ""
+    wiki_path: str = ""
+    curator_defaults: CuratorDefaults = CuratorDefaults()
+    research_defaults: ResearchDefaults = ResearchDefaults()
+
+    def wiki_root(self, base: KnowledgeBase) -> Path:
+        """A relative or missing `wiki_path` counts from the knowledge root."""
+        return base.root / self.wiki_path
+
+
+def read_binding(base: KnowledgeBase, slug: str | None = None) -> Binding:
+    try:
+        binding = validated(Binding, read_json(base.binding), base.binding)
+    except (FileNotFoundError, NotADirectoryError):
+        raise KnowqError(
+            f"There is no binding at {base.binding}.",
+            "Name the knowledge base with --knowledge-root, or set one up with `knowq plan` "
+            "or knowledge-setup.",
+        ) from None
+    if slug and binding.knowledge_slug not in ("", slug):
+        raise KnowqError(
+            f"{base.binding}: knowledge_slug is {binding.knowledge_slug!r}, not {slug!r}.",
+            "Correct --knowledge-slug or --knowledge-root.",
+        )
+    return binding

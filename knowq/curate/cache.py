@@ -1,0 +1,90 @@
+"""The knowledge base's fetch cache, in the format that the later phases read."""
+
+import hashlib
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from knowq.curate.fetch.outcomes import NOT_REQUESTED, Reason, is_transient
+from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, TIMESTAMP, write_json
+from knowq.curate.layout import KnowledgeBase
+from knowq.curate.urls import cache_key
+from knowq.documents import read_json
+from knowq.errors import KnowqError
+from knowq.jobs.messages import Message
+from knowq.text import to_lf
+
+_TRANSIENT_LIFE = timedelta(minutes=30)
+_CONTAMINATION = re.compile(
+    r"\b(?:sq-\d\d|this (?:curator|session|same session|sub-question))\b", re.IGNORECASE
+)
+
+
+class Entry(Message):
+    url: str
+    fetched_at: str
+    fetch_method: str = "webfetch"
+    status: Literal["ok", "unavailable"]
+    body: str = ""
+    publisher: str | None = ""
+    http_status: int | None = None
+    etag: str | None = ""
+    last_modified: str | None = ""
+    reason: Reason | None = None
+
+    @property
+    def content_hash(self) -> str:
+        body = to_lf(self.body).encode(errors="replace")
+        return f"sha256:{hashlib.sha256(body).hexdigest()}" if body else ""
+
+    def is_fresh(self, max_age_days: float | None, moment: datetime) -> bool:
+        if self.http_status == NOT_REQUESTED:  # The rules may have changed, and asking is free.
+            return False
+        try:
+            age = moment - datetime.strptime(self.fetched_at, TIMESTAMP).replace(tzinfo=UTC)
+        except ValueError:
+            return True  # As for the other phases, a time in another format never expires.
+        if is_transient(self.reason, self.http_status) and age > _TRANSIENT_LIFE:
+            return False
+        return max_age_days is None or age / timedelta(days=1) <= max_age_days
+
+    def stored(self) -> dict[str, Any]:
+        contamination = _CONTAMINATION.search(self.body)
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "url": self.url,
+            "fetched_at": self.fetched_at,
+            "content_hash": self.content_hash,
+            "fetch_method": self.fetch_method,
+            "status": self.status,
+            "body": to_lf(self.body),
+            **self.model_dump(include={"publisher", "http_status", "etag", "last_modified"}),
+            "contamination_suspected": bool(contamination),
+            "contamination_match": contamination[0] if contamination else "",
+            **({"reason": self.reason} if self.reason else {}),
+        }
+
+
+class FetchCache:
+    def __init__(self, base: KnowledgeBase) -> None:
+        self._confine = base.confine
+        self.folder = base.fetch_cache
+
+    def read(self, url: str) -> Entry | None:
+        """An entry that is damaged or unreadable is a miss."""
+        try:
+            entry = Entry.model_validate(read_json(self._path(url), DATA_LIMIT))
+        except (OSError, KnowqError, ValidationError):
+            return None
+        return entry if (entry.body.strip() if entry.status == "ok" else entry.reason) else None
+
+    def write(self, entry: Entry) -> None:
+        self.folder.mkdir(exist_ok=True)
+        # No fsync for each page: an entry that a power cut damages is fetched again.
+        write_json(self._path(entry.url), entry.stored(), durable=False)
+
+    def _path(self, url: str) -> Path:
+        return self._confine(self.folder / f"{cache_key(url)}.json")

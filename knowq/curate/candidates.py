@@ -1,0 +1,59 @@
+"""Batch files and `candidates.json`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
+from knowq.curate.layout import ResearchProject
+from knowq.curate.merge import Candidate, Merged, Merger, problem_with
+from knowq.documents import read_json
+from knowq.errors import KnowqError
+
+
+def read_batch(path: Path) -> list[Candidate]:
+    """One bad entry rejects the whole batch."""
+    fix = "Correct the batch and merge it again; none of it was merged."
+    return _checked(read_json(path, DATA_LIMIT), path, fix)
+
+
+def read_candidates(project: ResearchProject) -> list[Candidate] | None:
+    """None if the project was never curated."""
+    return list(store["candidates"]) if (store := _read_store(project)) else None
+
+
+def merge_batches(
+    project: ResearchProject, batches: Sequence[list[Candidate]]
+) -> tuple[list[Candidate], list[Merged]]:
+    """Merge in the order given, creating the store if need be. Hold `project.lock`."""
+    existing = _read_store(project)
+    store = existing or {"schema_version": SCHEMA_VERSION, "candidates": []}
+    merger = Merger(store["candidates"])
+    counts = [merger.add(batch) for batch in batches]
+    if any(batches) or existing is None:
+        write_json(project.candidates, store)
+    return merger.candidates, counts
+
+
+def _read_store(project: ResearchProject) -> dict[str, Any] | None:
+    path = project.candidates
+    fix = "Correct the file, or set it aside with `knowq curate --fresh`."
+    try:
+        store = read_json(path, DATA_LIMIT)
+    except FileNotFoundError:
+        return None
+    except KnowqError as error:
+        raise KnowqError(error.cause, fix) from None
+    if not isinstance(store, dict) or "candidates" not in store:
+        raise KnowqError(f"{path} must be an object with a list of `candidates`.", fix)
+    _checked(store["candidates"], path, fix)
+    return store
+
+
+def _checked(entries: object, path: Path, fix: str) -> list[Candidate]:
+    if not isinstance(entries, list):
+        raise KnowqError(f"{path}: the candidates must be a JSON array.", fix)
+    for number, entry in enumerate(entries, 1):
+        if problem := problem_with(entry):
+            raise KnowqError(f"{path}, candidate {number}: {problem}.", fix)
+    return entries

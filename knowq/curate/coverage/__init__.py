@@ -1,0 +1,1 @@
+"""How well the wiki already answers each sub-question, with the pipeline's own verdicts."""

@@ -1,0 +1,153 @@
+"""One curator: search, score, fetch the survivors, and write the batch."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, aclosing
+from datetime import datetime
+
+from knowq import faults
+from knowq.curate.batch import build_batch
+from knowq.curate.cache import FetchCache
+from knowq.curate.details import CuratorDetails, SearchDetails, write_details
+from knowq.curate.fetch.download import Downloader
+from knowq.curate.fetch.fetcher import Fetcher
+from knowq.curate.fetch.guard import AddressGuard
+from knowq.curate.fetch.results import Fetched
+from knowq.curate.fetch.sources import Sources
+from knowq.curate.fetch.wire import Wire
+from knowq.curate.formats import now, timestamp, write_json
+from knowq.curate.language import Language
+from knowq.curate.layout import KnowledgeBase, ResearchProject
+from knowq.curate.library import Library
+from knowq.curate.notes import JobNotes
+from knowq.curate.preparation import WAVE, Assignment
+from knowq.curate.scoring import Scored, Scorer
+from knowq.curate.search.catalog import require_configured
+from knowq.curate.search.wave import Findings, open_providers, search_all
+from knowq.files import locked
+from knowq.jobs.gate import Gate
+from knowq.jobs.messages import PartOutcome
+from knowq.jobs.steps import Step
+
+_WAVE_WAIT_SECONDS = 3000  # Within the time limit of a step.
+
+
+class CuratorOutcome(PartOutcome):
+    started: datetime
+    ended: datetime
+    searches: list[SearchDetails] = []
+    error: str | None = None
+    candidates: int = 0
+    fetched: int = 0
+    cache_hits: int = 0
+    reasons: dict[str, int] = {}
+    warnings: list[str] = []
+
+    @property
+    def failure(self) -> str | None:
+        return self.error
+
+
+def run_curator(step: Step, assignment: Assignment) -> CuratorOutcome:
+    require_configured(list(assignment.queries), step.settings, step.missing_accounts)
+    return asyncio.run(_Curator(step, assignment).run())
+
+
+class _Curator:
+    def __init__(self, step: Step, assignment: Assignment) -> None:
+        self._step = step
+        self._task = assignment
+        self._redis = step.store.redis
+        self._base = KnowledgeBase(assignment.arguments.knowledge_root, step.confine)
+        self._project = ResearchProject(assignment.arguments.project_path, step.confine)
+        self._library = Library(self._base)
+
+    async def run(self) -> CuratorOutcome:
+        async with AsyncExitStack() as stack:
+            if self._task.in_waves:
+                wave = Gate(self._redis, f"wave:{self._step.lease.job}", WAVE)
+                await stack.enter_async_context(wave.entered(_WAVE_WAIT_SECONDS))
+            return await self._curate()
+
+    async def _curate(self) -> CuratorOutcome:
+        task, started = self._task, now()
+        hits, searches, warnings = await self._search()
+        errors = [f"{search.provider}: {search.error}" for search in searches if search.error]
+        if errors and not hits:
+            return CuratorOutcome(started=started, ended=now(), searches=searches, error=errors[0])
+        faults.reach("curate.curator.searched")
+
+        scorer = Scorer(
+            task.question, Language(task.language), task.market, task.job_started.date()
+        )
+        ranked = scorer.rank(hits)
+        passing = [
+            each for each in ranked if each.dimensions.score >= task.defaults.score_threshold
+        ]
+        survivors = passing[: task.defaults.max_candidates_per_sq]
+        fetched = zip(survivors, await self._fetch(survivors), strict=True)
+        batch, sources = build_batch(fetched, scorer, timestamp(task.job_started))
+        details = CuratorDetails(
+            sub_question_id=task.question.id,
+            job_id=self._step.lease.job,
+            ok=True,
+            started_at=started,
+            ended_at=now(),
+            coverage_verdict=task.verdict,
+            searches=searches,
+            filtered_below_threshold=len(ranked) - len(passing),
+            sources=sources,
+        )
+        with locked(self._project.lock):
+            self._step.check_lease()
+            write_details(self._project, details)
+            write_json(self._project.batch(task.question.id), batch)
+        faults.reach("curate.batch.written")
+
+        fetches = [entry["fetch"] for entry in batch]
+        return CuratorOutcome(
+            started=started,
+            ended=details.ended_at,
+            searches=searches,
+            candidates=len(batch),
+            fetched=sum(fetch["status"] == "ok" for fetch in fetches),
+            cache_hits=sum(fetch["status"] == "ok" and fetch["from_cache"] for fetch in fetches),
+            reasons=Counter(fetch["reason"] for fetch in fetches if "reason" in fetch),
+            warnings=warnings + [f"Some searches failed: {error}" for error in errors[:1]],
+        )
+
+    async def _search(self) -> Findings:
+        countries = self._task.market.countries
+        async with open_providers(
+            self._task.queries,
+            self._step.settings,
+            self._redis,
+            self._library,
+            country=countries[0] if 0 < len(countries) <= 3 else "",
+            most_hits=3 * self._task.defaults.max_candidates_per_sq,
+        ) as providers:
+            return await search_all(providers, self._task.queries)
+
+    async def _fetch(self, survivors: Sequence[Scored]) -> list[Fetched]:
+        settings, task = self._step.settings, self._task
+        notes = JobNotes(self._redis, self._step.lease.job)
+        wire = Wire(AddressGuard(settings.fetch_allow_networks), settings.contact)
+        downloader = Downloader(wire, self._redis, notes, settings)
+        fetcher = Fetcher(
+            Sources(downloader, self._library, task.arguments.normalize_pdf_body),
+            FetchCache(self._base),
+            self._redis,
+            notes,
+            task.defaults.fetch_cache_max_age_days,
+            task.market.code,
+        )
+        async with aclosing(wire):
+            return await asyncio.gather(
+                *(
+                    fetcher.fetch_file(hit.url, hit.file)
+                    if hit.file
+                    else fetcher.fetch_page(hit.url)
+                    for hit, _ in survivors
+                )
+            )

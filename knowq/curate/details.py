@@ -1,0 +1,89 @@
+"""What a batch has no room for: why each source scored as it did, and how its curator fared.
+
+One file for each sub-question, `.candidates.details.<id>.json`, beside the batch.
+"""
+
+from datetime import datetime
+
+from knowq.curate.coverage.score import Verdict
+from knowq.curate.formats import DATA_LIMIT, write_json
+from knowq.curate.layout import ResearchProject
+from knowq.documents import read_json, validated
+from knowq.errors import KnowqError
+from knowq.jobs.messages import Message
+
+VERSION = 1
+WEIGHTS = {
+    "relevance": 0.30,
+    "authority": 0.25,
+    "recency": 0.15,
+    "specificity": 0.15,
+    "uniqueness": 0.15,
+}
+
+
+class Dimensions(Message):
+    """Each from 0 to 1."""
+
+    relevance: float
+    authority: float
+    recency: float
+    specificity: float
+    uniqueness: float
+
+    @property
+    def score(self) -> float:
+        return round(sum(float(getattr(self, name)) * share for name, share in WEIGHTS.items()), 4)
+
+
+class SourceDetails(Message):
+    url: str
+    """As in the batch. Join with `candidates.json` on `urls.normalize(url)`."""
+    title: str
+    snippet: str
+    provider: str
+    score: float
+    dimensions: Dimensions
+    fetch_problem: str = ""
+    """In words, where the batch has only a reason code."""
+
+
+class SearchDetails(Message):
+    provider: str
+    query: str
+    hits: int = 0
+    error: str | None = None
+    cost_usd: float = 0
+
+
+class CuratorDetails(Message):
+    version: int = VERSION
+    sub_question_id: str
+    job_id: str
+    ok: bool
+    error: str | None = None
+    started_at: datetime
+    ended_at: datetime
+    coverage_verdict: Verdict
+    searches: list[SearchDetails] = []
+    filtered_below_threshold: int = 0
+    sources: list[SourceDetails] = []
+    """Those of the batch. A failed curator leaves the earlier batch, and these, in place."""
+
+
+def read_details(project: ResearchProject, question_id: str) -> CuratorDetails | None:
+    """None for a sub-question that was not curated, or not by knowq."""
+    path = project.details(question_id)
+    try:
+        stored = read_json(path, DATA_LIMIT)
+    except FileNotFoundError:
+        return None
+    version = stored.get("version") if isinstance(stored, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise KnowqError(f"{path} was written by a newer knowq.", "Upgrade knowq to read it.")
+    return validated(CuratorDetails, stored, path)
+
+
+def write_details(project: ResearchProject, details: CuratorDetails) -> None:
+    path = project.details(details.sub_question_id)
+    write_json(path, details.model_dump(mode="json"), durable=False)

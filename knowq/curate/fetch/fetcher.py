@@ -1,0 +1,131 @@
+"""Fetch each URL once: across curators and workers, and whatever is killed on the way."""
+
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from redis import Redis, RedisError
+
+from knowq import faults
+from knowq.curate.cache import Entry, FetchCache
+from knowq.curate.fetch import eurlex, results
+from knowq.curate.fetch.outcomes import Unavailable
+from knowq.curate.fetch.results import Fetched
+from knowq.curate.fetch.sources import Reading, Sources, failed_reading
+from knowq.curate.formats import now
+from knowq.curate.notes import JobNotes
+from knowq.curate.urls import cache_key
+from knowq.errors import KnowqError
+from knowq.jobs.gate import Gate
+from knowq.jobs.messages import Message
+
+log = logging.getLogger(__name__)
+
+Read = Callable[[Entry | None], Awaitable[Reading]]
+_WAIT_SECONDS = 900  # The holder's own waits and deadlines end well before this.
+
+
+class _Note(Message):
+    """This job's result for a URL. It counts while the cache holds the entry it speaks of.
+
+    With it, a curator that comes second, or again after a crash, reports what the first did.
+    """
+
+    entry: tuple[str, str]
+    fetched: Fetched
+
+
+@dataclass(frozen=True)
+class Fetcher:
+    sources: Sources
+    cache: FetchCache
+    redis: Redis
+    notes: JobNotes
+    max_age_days: float
+    market: str
+
+    async def fetch_page(self, url: str) -> Fetched:
+        if eurlex.is_eli(url):
+            return await self._fetch_act(url)
+        return await self._once(url, self._is_fresh, lambda old: self.sources.from_web(url, old))
+
+    async def fetch_file(self, url: str, path: Path) -> Fetched:
+        def is_current(entry: Entry) -> bool:
+            with suppress(OSError, KnowqError):
+                return entry.etag == self.sources.library.stamp(path)
+            return False
+
+        return await self._once(url, is_current, lambda _: self.sources.from_folder(url, path))
+
+    async def _fetch_act(self, url: str) -> Fetched:
+        async def give_up(_: Entry | None) -> Reading:
+            raise Unavailable("webfetch_empty_body", "EUR-Lex gives no text for it")
+
+        if known := self._at_hand(url, self._is_fresh):
+            return known
+        if rewritten := eurlex.celex_url(url, self.market):
+            fetched = await self.fetch_page(rewritten)
+            if fetched.ok:
+                fields = fetched.fields | {"rewritten_from": url}
+                return fetched.model_copy(update={"fields": fields})
+        return await self._once(url, self._is_fresh, give_up)
+
+    async def _once(self, url: str, is_fresh: Callable[[Entry], bool], read: Read) -> Fetched:
+        if known := self._at_hand(url, is_fresh):
+            return known
+        place = hashlib.sha256(bytes(self.cache.folder / cache_key(url))).hexdigest()[:32]
+        async with Gate(self.redis, f"page:{place}", 1).entered(_WAIT_SECONDS):
+            if known := self._at_hand(url, is_fresh):
+                return known
+            entry, fetched = await _attempt(url, read, self.cache.read(url))
+            return self._keep(entry, fetched)
+
+    def _at_hand(self, url: str, is_fresh: Callable[[Entry], bool]) -> Fetched | None:
+        if (entry := self.cache.read(url)) is None:
+            return None
+        if stored := self.notes.recall(cache_key(url)):
+            note = _Note.model_validate_json(stored)
+            if note.entry == _identity(entry):
+                return note.fetched.model_copy(update={"url": url})
+        return results.from_cache(url, entry) if is_fresh(entry) else None
+
+    def _keep(self, entry: Entry, fetched: Fetched) -> Fetched:
+        url = fetched.url
+        good = None if fetched.ok else self.cache.read(url)
+        if good and good.status == "ok":  # A failure never replaces a good body.
+            problem = f"{fetched.problem}; an earlier copy is used"
+            entry, fetched = good, results.from_cache(url, good)
+            fetched = fetched.model_copy(update={"problem": problem})
+        note = _Note(entry=_identity(entry), fetched=fetched)
+        self.notes.remember(cache_key(url), note.model_dump_json())
+        try:
+            if entry is not good:
+                self.cache.write(entry)
+        except (OSError, KnowqError) as error:
+            if fetched.ok:
+                return failed_reading(url, Unavailable("cache_write_failed", str(error)))[1]
+        faults.reach("curate.page.cached")
+        return fetched
+
+    def _is_fresh(self, entry: Entry) -> bool:
+        return entry.is_fresh(self.max_age_days, now())
+
+
+async def _attempt(url: str, read: Read, stale: Entry | None) -> Reading:
+    try:
+        return await read(stale)
+    except Unavailable as problem:
+        return failed_reading(url, problem)
+    except RedisError:
+        raise
+    except Exception as error:  # One bad page costs only that candidate.
+        log.exception("could not read a source")
+        detail = f"reading it failed ({type(error).__name__})"
+        return failed_reading(url, Unavailable("webfetch_refused", detail))
+
+
+def _identity(entry: Entry) -> tuple[str, str]:
+    return entry.fetched_at, entry.content_hash

@@ -1,0 +1,55 @@
+"""Search results are untrusted: they may only lead us to public addresses."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable, Sequence
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from knowq.curate.fetch.outcomes import NOT_REQUESTED, Unavailable
+from knowq.errors import KnowqError
+
+Resolver = Callable[[str], Awaitable[list[str]]]
+
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+_PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")  # Older Pythons call most of it global.
+
+
+async def system_resolver(host: str) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+class AddressGuard:
+    def __init__(self, allowed: Sequence[str], resolve: Resolver = system_resolver) -> None:
+        self._resolve = resolve
+        try:
+            self._allowed = [ip_network(network, strict=False) for network in allowed]
+        except ValueError as error:
+            raise KnowqError(
+                f"KNOWQ_FETCH_ALLOW_NETWORKS: {error}.", "Write networks as 10.0.0.0/8,fd00::/8."
+            ) from None
+
+    async def addresses(self, host: str) -> list[str]:
+        """Connect to these and not to the name, which could resolve differently next time."""
+        try:
+            found = await self._resolve(host)
+        except (OSError, UnicodeError):
+            raise Unavailable("webfetch_refused", f"the name {host} does not resolve") from None
+        if permitted := [address for address in found if self._permits(ip_address(address))]:
+            return permitted
+        raise Unavailable(
+            "webfetch_refused",
+            f"{host} is not a public address, nor in KNOWQ_FETCH_ALLOW_NETWORKS",
+            NOT_REQUESTED,
+        )
+
+    def _permits(self, address: IPv4Address | IPv6Address) -> bool:
+        if isinstance(address, IPv6Address):
+            translated = IPv4Address(address.packed[12:]) if address in _NAT64 else None
+            address = address.ipv4_mapped or address.sixtofour or translated or address
+        if any(address in network for network in self._allowed):
+            return True
+        if address.version == 6 and address not in _GLOBAL_UNICAST:
+            return False
+        return address.is_global and not (address.is_multicast or address in _PROTOCOL_ASSIGNMENTS)

@@ -1,0 +1,75 @@
+"""Tell a source from what stands in its place: an error page, a bot wall or an empty shell."""
+
+import re
+
+from knowq.curate.fetch.outcomes import Document, Reason, Unavailable
+from knowq.curate.fetch.wire import Reply
+from knowq.curate.http import retry_after
+
+# An article may well quote any of these phrases, so only short pages are judged by them.
+_STUB_CHARACTERS = 900
+_WALL = re.compile(
+    r"^(?:just a moment|attention required|access denied|zugriff verweigert|security check|"
+    r"pardon our interruption|client challenge|captcha)\W*(?:$|\| )"
+    r"|checking (?:if the site connection is secure|your browser)"
+    r"|(?:verify|verifying|confirm|prove|make sure) (?:that )?you(?: a|'|’)re (?:a |not a )?"
+    r"(?:human|robot|bot)|are you a (?:robot|human)|enable javascript and cookies to continue"
+    r"|unusual traffic from your|(?:complete|solve) the (?:security check|captcha)"
+    r"|you have been blocked|incapsula incident|not available in your (?:country|region)"
+    r"|sie (?:ein mensch|kein roboter) sind",
+    re.IGNORECASE | re.MULTILINE,
+)
+_WALL_MARKUP = re.compile(rb"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com|px-captcha")
+_SHELL = re.compile(
+    r"(?:enable|turn on|activate|requires?|needs?) javascript"
+    r"|javascript (?:is|must be|needs to be) (?:required|disabled|enabled|not available)"
+    r"|javascript (?:\w+ ){0,4}(?:de)?aktivier|aktivieren sie javascript|activer javascript"
+    r"|\A\W*(?:loading|please wait|redirecting|wird geladen)\W*\Z",
+    re.IGNORECASE,
+)
+_ERROR_HEADINGS: dict[Reason, re.Pattern[str]] = {
+    "webfetch_4xx": re.compile(
+        r"^(?:error |fehler )?4(?:04|10)(?:\W*$|\W+(?:error|not|page|file|gone|seite))"
+        r"|^not found\W*$|page (?:was |could |can)?not (?:be )?found"
+        r"|seite (?:wurde )?nicht gefunden"
+        r"|page introuvable|página no encontrada|pagina non trovata|pagina niet gevonden",
+        re.IGNORECASE | re.MULTILINE,
+    ),
+    "webfetch_5xx": re.compile(
+        r"^(?:error )?(?:50[0234]\W+)?(?:internal server error|bad gateway|gateway time-?out"
+        r"|service (?:temporarily )?unavailable)\W*$",
+        re.IGNORECASE | re.MULTILINE,
+    ),
+}
+
+
+def check_status(reply: Reply) -> None:
+    status = reply.status
+    if status == 451 or reply.headers.get("cf-mitigated") == "challenge":
+        raise Unavailable("webfetch_blocked", "the site blocks this request", status)
+    if 200 <= status < 300:
+        return
+    if status in (401, 403, 429, 503) and _is_wall(reply.body):
+        raise Unavailable("webfetch_blocked", "a bot wall stands before it", status)
+    reasons: dict[int, Reason] = {4: "webfetch_4xx", 5: "webfetch_5xx"}
+    reason = reasons.get(status // 100, "webfetch_refused")
+    raise Unavailable(reason, f"the server answered {status}", status, retry_after(reply.headers))
+
+
+def check_text(document: Document, body: bytes) -> None:
+    text = document.text.strip()
+    if document.pdf_pages or len(text) > _STUB_CHARACTERS:
+        return
+    if _WALL.search(f"{document.title}\n{text}") or _WALL_MARKUP.search(body):
+        raise Unavailable("webfetch_blocked", "a bot wall stands before it")
+    heading = "\n".join([document.title, text.partition("\n")[0][:80]])
+    for reason, pattern in _ERROR_HEADINGS.items():
+        if pattern.search(heading):
+            raise Unavailable(reason, "it is an error page")
+    if not text or text == document.title or (len(text) < 400 and _SHELL.search(text)):
+        raise Unavailable("webfetch_empty_body", "it shows no text without a browser")
+
+
+def _is_wall(body: bytes) -> bool:
+    lines = re.sub(r"<[^<>]*>", "\n", body[:50_000].decode(errors="replace"))
+    return bool(_WALL_MARKUP.search(body) or _WALL.search(lines))

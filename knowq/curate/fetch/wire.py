@@ -1,0 +1,91 @@
+"""One GET to one checked address, within a byte cap and a deadline."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+from typing import NamedTuple
+
+import httpx
+
+from knowq.curate.fetch.guard import AddressGuard
+from knowq.curate.fetch.outcomes import MAX_BYTES, NOT_REQUESTED, Unavailable
+from knowq.curate.http import TooLarge, common_headers, read_body, tls_context
+from knowq.curate.urls import is_web_url
+from knowq.text import MB
+
+MAX_REDIRECTS = 8
+_ACCEPT = "text/html,application/xhtml+xml,application/pdf,text/plain;q=0.9,*/*;q=0.5"
+_SPARE_ADDRESS_SECONDS = 3.0
+
+
+class Reply(NamedTuple):
+    url: httpx.URL
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+    def redirect(self) -> httpx.URL | None:
+        if self.status in (301, 302, 303, 307, 308) and "location" in self.headers:
+            return web_url(self.headers["location"], self.url)
+        return None
+
+
+def web_url(written: str, base: httpx.URL | None = None) -> httpx.URL:
+    with suppress(httpx.InvalidURL, ValueError):
+        url = base.join(written) if base else httpx.URL(written)
+        if is_web_url(str(url)):
+            return url
+    raise Unavailable("webfetch_refused", "it leads to no http(s) address", NOT_REQUESTED)
+
+
+class Wire:
+    """No proxy is used, because a proxy would choose the address itself."""
+
+    def __init__(self, guard: AddressGuard, contact: str | None) -> None:
+        self._guard = guard
+        self._headers = common_headers(contact) | {"Accept": _ACCEPT}
+        self._transports: dict[bytes, httpx.AsyncHTTPTransport] = {}
+
+    async def get(self, url: httpx.URL, seconds: float, headers: Mapping[str, str]) -> Reply:
+        try:
+            async with asyncio.timeout(seconds):
+                *first, last = (await self._guard.addresses(url.raw_host.decode()))[:4]
+                for address in first:
+                    with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                        return await self._get(url, address, headers, _SPARE_ADDRESS_SECONDS)
+                return await self._get(url, last, headers, None)
+        except (TimeoutError, httpx.TimeoutException):
+            raise Unavailable("webfetch_timeout", "the reply did not end in time") from None
+        except (httpx.HTTPError, OSError) as error:
+            cause = str(error).rstrip(".")[:200] or type(error).__name__
+            raise Unavailable("webfetch_refused", f"the request failed ({cause})") from None
+
+    async def aclose(self) -> None:
+        for transport in self._transports.values():
+            await transport.aclose()
+
+    async def _get(
+        self, url: httpx.URL, address: str, headers: Mapping[str, str], connect: float | None
+    ) -> Reply:
+        # A pool for each name: a shared one would skip the certificate check of a second name
+        # at the same address.
+        if url.raw_host not in self._transports:
+            self._transports[url.raw_host] = httpx.AsyncHTTPTransport(verify=tls_context())
+        request = httpx.Request(
+            "GET",
+            url.copy_with(host=address),
+            headers={"Host": url.netloc.decode(), **self._headers, **headers},
+            extensions={"sni_hostname": url.raw_host.decode(), "timeout": {"connect": connect}},
+        )
+        response = await self._transports[url.raw_host].handle_async_request(request)
+        async with aclosing(response):
+            try:
+                body = await read_body(response, MAX_BYTES)
+            except TooLarge:
+                is_pdf = "application/pdf" in response.headers.get("content-type", "").lower()
+                raise Unavailable(
+                    "pdf_extraction_failed" if is_pdf else "webfetch_refused",
+                    f"it is larger than {MAX_BYTES // MB} MB",
+                    response.status_code,
+                ) from None
+        return Reply(url, response.status_code, response.headers, body)

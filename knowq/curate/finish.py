@@ -1,0 +1,169 @@
+"""After the curators: merge in plan order, record the metrics, and sum up."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+
+from knowq import faults
+from knowq.curate.candidates import merge_batches, read_batch, read_candidates
+from knowq.curate.coverage.score import Verdict
+from knowq.curate.curator import CuratorOutcome
+from knowq.curate.details import CuratorDetails, read_details, write_details
+from knowq.curate.formats import now
+from knowq.curate.layout import ResearchProject
+from knowq.curate.merge import TIERS, Candidate, tier_of
+from knowq.curate.messages import CurateArguments, CurateResult
+from knowq.curate.metrics import metrics_row, record_row
+from knowq.curate.notes import JobNotes
+from knowq.curate.search.catalog import traits_of
+from knowq.errors import KnowqError
+from knowq.files import locked
+from knowq.jobs.messages import Message
+from knowq.jobs.steps import Failed, Step
+
+
+class Dispatch(Message):
+    """What the plan hands to the finish."""
+
+    started: datetime
+    topic: str
+    knowledge_slug: str
+    providers: tuple[str, ...]
+    questions: dict[str, str]
+    """Step name to sub-question id, in plan order."""
+    verdicts: dict[str, Verdict]
+    sets_aside: bool
+    warnings: list[str]
+
+
+def finish(
+    step: Step,
+    arguments: CurateArguments,
+    dispatch: Dispatch,
+    by_step: Mapping[str, CuratorOutcome | Failed],
+) -> CurateResult:
+    project = ResearchProject(arguments.project_path, step.confine)
+    notes = JobNotes(step.store.redis, step.lease.job)
+    outcomes = {
+        question: _as_outcome(step, name, by_step[name])
+        for name, question in dispatch.questions.items()
+    }
+    with locked(project.lock):
+        step.check_lease()
+        batches = _read_batches(project, outcomes)
+        candidates = _merge(project, batches, step.lease.job if dispatch.sets_aside else None)
+        faults.reach("curate.merged")
+        result = _result(arguments, dispatch, outcomes, candidates)
+        row = metrics_row(
+            "curate",
+            dispatch.started,
+            now(),
+            result.curators,
+            result.cost_usd,
+            result.max_agent_duration_ms,
+        )
+        try:
+            record_row(project.metrics, row, replacing=notes.announce_row(row))
+        except (OSError, KnowqError) as error:
+            result.warnings.append(f"run-metrics.json was not written: {error}")
+        faults.reach("curate.metrics.written")
+        for question in result.failed_sub_questions:
+            with suppress(OSError, KnowqError):  # The result has the reason too.
+                _record_failure(project, question, outcomes[question], dispatch, step.lease.job)
+    notes.forget_fetches()
+    return result
+
+
+def _as_outcome(step: Step, name: str, outcome: CuratorOutcome | Failed) -> CuratorOutcome:
+    if isinstance(outcome, CuratorOutcome):
+        return outcome
+    record = step.store.step(step.lease.job, name)
+    started = record.started or now()
+    return CuratorOutcome(started=started, ended=record.finished or started, error=outcome.reason)
+
+
+def _read_batches(
+    project: ResearchProject, outcomes: dict[str, CuratorOutcome]
+) -> list[list[Candidate]]:
+    """A batch that has gone missing turns its curator's outcome into a failure."""
+    batches = []
+    for question, outcome in outcomes.items():
+        try:
+            if not outcome.error:
+                batches.append(read_batch(project.batch(question)))
+        except (OSError, KnowqError) as error:
+            outcomes[question] = outcome.model_copy(update={"error": f"Its batch is lost: {error}"})
+    return batches
+
+
+def _merge(
+    project: ResearchProject, batches: list[list[Candidate]], set_aside_as: str | None
+) -> list[Candidate]:
+    if not batches:  # Later phases would take even an empty file for a curated project.
+        with suppress(KnowqError):
+            return read_candidates(project) or []
+        return []
+    # The name holds the job's id, so a repeated finish does not set aside its own work.
+    if set_aside_as and not (earlier := project.set_aside(set_aside_as)).exists():
+        with suppress(FileNotFoundError):
+            project.candidates.rename(earlier)
+    return merge_batches(project, batches)[0]
+
+
+def _record_failure(
+    project: ResearchProject, question: str, outcome: CuratorOutcome, dispatch: Dispatch, job: str
+) -> None:
+    earlier = read_details(project, question)
+    details = CuratorDetails(
+        sub_question_id=question,
+        job_id=job,
+        ok=False,
+        error=outcome.error,
+        started_at=outcome.started,
+        ended_at=outcome.ended,
+        coverage_verdict=dispatch.verdicts[question],
+        searches=outcome.searches,
+        sources=earlier.sources if earlier else [],
+    )
+    write_details(project, details)
+
+
+def _result(
+    arguments: CurateArguments,
+    dispatch: Dispatch,
+    outcomes: Mapping[str, CuratorOutcome],
+    candidates: list[Candidate],
+) -> CurateResult:
+    everyone = list(outcomes.values())
+    failures = {question: each.error for question, each in outcomes.items() if each.error}
+    reasons = sum((Counter(each.reasons) for each in everyone), Counter[str]())
+    searches = [search for each in everyone for search in each.searches]
+    verdicts = Counter(dispatch.verdicts.values())
+    tiers = Counter(tier_of(entry["score"]) for entry in candidates)
+    slowest = max(each.ended - each.started for each in everyone)
+    warnings = dispatch.warnings + [warning for each in everyone for warning in each.warnings]
+    return CurateResult(
+        topic=dispatch.topic,
+        project_path=arguments.project_path,
+        knowledge_slug=dispatch.knowledge_slug,
+        providers=list(dispatch.providers),
+        open_web=any(traits_of(name).style == "web" for name in dispatch.providers),
+        curators=len(everyone),
+        coverage={verdict: verdicts[verdict] for verdict in ("covered", "partial", "uncovered")},
+        candidates=len(candidates),
+        tiers={tier: tiers[tier] for tier in TIERS},
+        fetched=sum(each.fetched for each in everyone),
+        cache_hits=sum(each.cache_hits for each in everyone),
+        unavailable=reasons.total(),
+        reasons=dict(reasons.most_common()),
+        queries_issued=len(searches),
+        cost_usd=round(sum(search.cost_usd for search in searches), 4),
+        max_agent_duration_ms=round(slowest.total_seconds() * 1000),
+        failed_sub_questions=list(failures),
+        failures=failures,
+        empty_sub_questions=[
+            q for q, each in outcomes.items() if not (each.error or each.candidates)
+        ],
+        warnings=list(dict.fromkeys(warnings)),
+    )

@@ -1,0 +1,56 @@
+"""How the pipeline's other tools spell JSON, times and one-line text."""
+
+import json
+import re
+import unicodedata
+from datetime import UTC, datetime
+from pathlib import Path
+
+from knowq.files import write_atomically
+from knowq.text import MB
+
+SCHEMA_VERSION = "0.1.0"
+TIMESTAMP = "%Y-%m-%dT%H:%M:%SZ"
+DATA_LIMIT = 200 * MB
+"""For the files that grow with use: batches, candidates, cache entries and metrics."""
+
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ł": "l"})
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime(TIMESTAMP)
+
+
+def as_json(value: object, indent: int | None = 2) -> bytes:
+    text = json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
+    # A lone surrogate that another tool escaped is written back as that escape.
+    return text.encode("utf-8", "backslashreplace")
+
+
+def write_json(path: Path, value: object, *, durable: bool = True) -> None:
+    write_atomically(path, as_json(value), durable=durable)
+
+
+def one_line(text: str) -> str:
+    return " ".join(_CONTROLS.sub(" ", text).split())
+
+
+def transliterate(text: str) -> str:
+    """Lower case, with umlauts spelled out and other accents dropped."""
+    text = text.lower()
+    if text.isascii():
+        return text
+    return without_accents(unicodedata.normalize("NFC", text).translate(_UMLAUTS))
+
+
+def without_accents(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
+
+
+def slug(text: str, length: int = 80) -> str:
+    return "-".join(re.findall(r"[^\W_]+", transliterate(text)))[:length].strip("-")

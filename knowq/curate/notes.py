@@ -1,0 +1,33 @@
+"""What the steps of one job tell each other, and their own next attempts, through Redis."""
+
+import json
+from typing import Any
+
+from knowq.curate.metrics import Row
+from knowq.jobs import keys
+
+_DAY = 24 * 3600
+
+
+class JobNotes:
+    def __init__(self, redis: Any, job_id: str) -> None:
+        self._redis = redis
+        self._fetched = keys.fetched(job_id)
+        self._rows = keys.metrics_rows(job_id)
+
+    def recall(self, name: str) -> str | None:
+        note: str | None = self._redis.hget(self._fetched, name)
+        return note
+
+    def remember(self, name: str, note: str) -> None:
+        pipeline = self._redis.pipeline()
+        pipeline.hset(self._fetched, name, note).expire(self._fetched, _DAY).execute()
+
+    def forget_fetches(self) -> None:
+        self._redis.delete(self._fetched)
+
+    def announce_row(self, row: Row) -> list[Row]:
+        """Returns the rows that earlier attempts at the finish may have written."""
+        pipeline = self._redis.pipeline().lrange(self._rows, 0, -1)
+        earlier = pipeline.rpush(self._rows, json.dumps(row)).expire(self._rows, _DAY).execute()[0]
+        return [json.loads(each) for each in earlier]

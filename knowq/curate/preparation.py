@@ -1,0 +1,133 @@
+"""Everything that is settled once, before any curator runs. Nothing here writes."""
+
+import logging
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+from knowq.curate.binding import Binding, CuratorDefaults, read_binding
+from knowq.curate.coverage import front_matter
+from knowq.curate.coverage.score import Coverage, QuestionCoverage, Verdict, score_coverage
+from knowq.curate.coverage.wiki import Wiki
+from knowq.curate.formats import now
+from knowq.curate.language import Language, detect_language
+from knowq.curate.layout import Confine, KnowledgeBase, ResearchProject, anywhere
+from knowq.curate.markets import Market, ResolvedMarket, resolve_market
+from knowq.curate.messages import CurateArguments
+from knowq.curate.plan import Question, ResearchPlan, read_plan
+from knowq.curate.queries import Known, QueryWriter
+from knowq.curate.search.catalog import choose_providers, traits_of
+from knowq.curate.search.protocol import Query
+from knowq.errors import KnowqError, from_os_error
+from knowq.jobs.messages import Message
+from knowq.jobs.workspaces import require_visible
+from knowq.settings import Settings
+from knowq.text import counted
+
+log = logging.getLogger(__name__)
+
+
+class Assignment(Message):
+    """All that one curator needs."""
+
+    arguments: CurateArguments
+    question: Question
+    language: str
+    market: Market
+    defaults: CuratorDefaults
+    verdict: Verdict
+    queries: dict[str, list[Query]]
+    """By provider."""
+    job_started: datetime
+    in_waves: bool
+
+
+@dataclass(frozen=True)
+class Preparation:
+    started: datetime
+    plan: ResearchPlan
+    binding: Binding
+    market: ResolvedMarket
+    wiki_root: Path
+    coverage: Coverage
+    providers: tuple[str, ...]
+    assignments: list[Assignment]
+    warnings: list[str]
+
+
+WAVE = 8
+
+
+def prepare(
+    arguments: CurateArguments,
+    settings: Settings,
+    confine: Confine = anywhere,
+    missing_accounts: Collection[str] = (),
+) -> Preparation:
+    started = now()
+    base = KnowledgeBase(arguments.knowledge_root, confine)
+    binding = read_binding(base)
+    project = ResearchProject(arguments.project_path, confine)
+    plan = read_plan(project)
+    questions = plan.select(arguments.sub_question_ids)
+    if not (code := plan.market or binding.research_defaults.market):
+        raise KnowqError(f"{project.plan} names no `market`.", 'Add one, such as "global".')
+    override = arguments.market_config and confine(arguments.market_config)
+    resolved = resolve_market(code, override)
+    providers = choose_providers(arguments.search, settings, missing_accounts)
+    wiki = Wiki(binding.wiki_root(base), confine)
+    coverage, warnings = _coverage(plan, wiki)
+    if not resolved.market.authority_sources:
+        warnings.append("The market config lists no authority_sources, so none is favoured.")
+    covered = {entry.sq_id: entry for entry in coverage.sub_questions}
+
+    def assign(question: Question) -> Assignment:
+        market = resolved.market
+        likely = [plan.output_language, market.language, *market.languages_supported]
+        language = Language(detect_language(question.query, likely))
+        known = _known(covered[question.id], wiki)
+        writer = QueryWriter(question, language, market, known, started.date())
+        return Assignment(
+            arguments=arguments,
+            question=question,
+            language=language.code,
+            market=market,
+            defaults=binding.curator_defaults,
+            verdict=covered[question.id].coverage_verdict,
+            queries={name: writer.for_provider(traits_of(name)) for name in providers},
+            job_started=started,
+            in_waves=len(questions) > WAVE,
+        )
+
+    assignments = [assign(question) for question in questions]
+    return Preparation(
+        started, plan, binding, resolved, wiki.root, coverage, providers, assignments, warnings
+    )
+
+
+def _coverage(plan: ResearchPlan, wiki: Wiki) -> tuple[Coverage, list[str]]:
+    """Coverage only saves searches, so no failure here may stop the job."""
+    try:
+        require_visible(wiki.confine(wiki.root))
+        coverage = score_coverage(plan.sub_questions, wiki.pages())
+    except (KnowqError, OSError, ValueError) as error:
+        why = from_os_error(error) if isinstance(error, OSError) else error
+        warning = f"The wiki was not read, so all counts as uncovered: {getattr(why, 'cause', why)}"
+        log.warning("%s", warning)
+        return score_coverage(plan.sub_questions, []), [warning]
+    if skipped := wiki.skipped:
+        return coverage, [f"Skipped {counted(len(skipped), 'unreadable wiki page')}: {skipped[0]}."]
+    return coverage, []
+
+
+def _known(covered: QuestionCoverage, wiki: Wiki) -> Known | None:
+    texts = [wiki.full_text(page.page_path) for page in covered.covered_pages]
+    dates = []
+    for text in texts:
+        with suppress(ValueError):
+            updated = front_matter.value(front_matter.front_matter(text), "updated")
+            dates.append(date.fromisoformat(updated[:10]))
+    titles = [page.title for page in covered.covered_pages]
+    return Known("\n".join(titles + texts), max(dates, default=None)) if texts else None

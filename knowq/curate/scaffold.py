@@ -1,0 +1,107 @@
+"""Start a research project from the user's own questions."""
+
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from knowq.curate.binding import CuratorDefaults, read_binding
+from knowq.curate.formats import now, one_line, slug, timestamp, write_json
+from knowq.curate.language import Language, detect_language
+from knowq.curate.layout import KnowledgeBase, ResearchProject
+from knowq.curate.markets import Market, resolve_market
+from knowq.curate.plan import ResearchPlan, read_plan
+from knowq.documents import validated
+from knowq.errors import KnowqError, UsageError
+
+_DEFAULT_MARKET = "global"
+_WRITING = {
+    "prose_density": "executive",
+    "tone": "objective",
+    "citation_format": "ieee",
+    "target_words": 2000,
+}
+
+
+def start_project(
+    base: KnowledgeBase, topic: str, questions: Sequence[str], market_code: str | None
+) -> Path:
+    """Write the plan, and a binding if there is none. An existing plan is never replaced."""
+    topic, questions = one_line(topic), [one_line(question) for question in questions]
+    if not topic or not all(questions):
+        raise UsageError("The topic and the questions must not be empty.")
+    is_bound = base.binding.exists()
+    usual = read_binding(base).research_defaults.market if is_bound else ""
+    market = resolve_market((market_code or usual or _DEFAULT_MARKET).strip().lower()).market
+    plan = _plan(topic, questions, market)
+    wanted = validated(ResearchPlan, plan, "The plan")
+    if not is_bound:
+        _bind(base, topic, plan)
+    name = f"{folder_name(topic)}-{now():%Y-%m-%d}"
+    for number in count(1):
+        project = ResearchProject(base.root / (name if number == 1 else f"{name}-{number}"))
+        if not project.plan.exists():
+            project.plan.parent.mkdir(parents=True, exist_ok=True)
+            write_json(project.plan, plan)
+            break
+        if _holds(project, wanted):
+            break
+    return project.path
+
+
+def folder_name(topic: str) -> str:
+    return slug(topic, 60) or "research"
+
+
+def _holds(project: ResearchProject, wanted: ResearchPlan) -> bool:
+    try:
+        return read_plan(project) == wanted
+    except KnowqError:
+        return False
+
+
+def _plan(topic: str, questions: Sequence[str], market: Market) -> dict[str, Any]:
+    language = Language(detect_language(" ".join(questions), [market.language]))
+    return {
+        "schema_version": "0.1.1",
+        "topic": topic,
+        "sub_questions": [
+            {
+                "id": f"sq-{number:02}",
+                "query": question,
+                "search_guidance": "",
+                "theme_label": " ".join(language.keywords(question)[:4]),
+                "candidate_domains": [],
+            }
+            for number, question in enumerate(questions, 1)
+        ],
+        "market": market.code,
+        "output_language": language.code,
+        **_WRITING,
+        "cost_estimate_usd": 0.0,
+        "created": timestamp(now()),
+    }
+
+
+def _bind(base: KnowledgeBase, title: str, plan: dict[str, Any]) -> None:
+    wiki_config = base.root / ".cogni-wiki" / "config.json"
+    for folder in (base.binding.parent, wiki_config.parent, base.root / "wiki" / "sources"):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not wiki_config.exists():
+        write_json(wiki_config, {"slug": base.root.name})
+    binding = {
+        "knowledge_slug": base.root.name,
+        "knowledge_title": title,
+        "wiki_path": str(base.root),
+        "research_projects": [],
+        "refresh_candidates": [],
+        "topic_lineage": {"covered_themes": [], "open_themes": []},
+        "charter": dict.fromkeys(("domain", "audience", "scope", "framed_at"), ""),
+        "curator_defaults": {n: field.default for n, field in CuratorDefaults.model_fields.items()},
+        "research_defaults": {
+            name: plan[name] for name in ("market", "output_language", *_WRITING)
+        },
+        "created": f"{now():%Y-%m-%d}",
+        "schema_version": "0.1.5",
+    }
+    write_json(base.binding, binding)

@@ -1,0 +1,100 @@
+"""The `folder:` provider: the user's own documents, ranked with stemmed BM25."""
+
+import asyncio
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.curate.formats import one_line
+from knowq.curate.language import Language, Subject
+from knowq.curate.library import Library
+from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
+from knowq.errors import KnowqError
+from knowq.text import counted
+
+_K1, _B = 1.5, 0.75
+_SNIPPET = 300
+_ENOUGH = 0.3
+"""A document that has this share of a question's terms is fully on its subject."""
+
+
+class _Scanned(NamedTuple):
+    path: Path
+    length: int
+    mentions: dict[str, float]
+
+
+class FolderSearch:
+    """Scans the folder for each query and keeps only counts, so memory stays flat."""
+
+    def __init__(self, folder: Path, library: Library, most_hits: int) -> None:
+        self._folder = folder
+        self._library = library
+        self._most_hits = most_hits
+        self._one_scan = asyncio.Lock()
+
+    async def search(self, query: Query) -> Answer:
+        async with self._one_scan:
+            return await asyncio.to_thread(self._search, query)
+
+    def _search(self, query: Query) -> Answer:
+        subject = Subject(query.text, Language(query.language))
+        scanned, skipped = self._scan(subject)
+        ranked = sorted(zip(_bm25(scanned), scanned, strict=True), key=lambda p: (-p[0], p[1].path))
+        hits = []
+        for score, document in ranked[: self._most_hits]:
+            if score > 0:
+                # BM25 orders documents but cannot tell the best of a bad lot from a good one.
+                on_subject = min(subject.share(document.mentions) / _ENOUGH, 1)
+                match = math.sqrt(score / ranked[0][0]) * on_subject
+                hits.append(self._hit(document.path, match, subject))
+        warning = f"Skipped {counted(len(skipped), 'file')}: {min(skipped)}" if skipped else ""
+        return Answer(hits, warning=warning)
+
+    def _scan(self, subject: Subject) -> tuple[list[_Scanned], list[str]]:
+        try:
+            paths, skipped = self._library.files_in(self._folder)
+        except KnowqError as error:
+            raise SearchFailed(error.cause, error.fix) from None
+        scanned = []
+        for path in paths:
+            try:
+                document = self._library.read(path)
+            except KnowqError as error:
+                skipped.append(error.cause)
+                continue
+            heading = "" if document.title in document.text[:1000] else document.title
+            terms = subject.language.terms(f"{heading}\n{document.text}")
+            scanned.append(_Scanned(path, terms.total(), subject.mentions(terms)))
+        return scanned, skipped
+
+    def _hit(self, path: Path, match: float, subject: Subject) -> Hit:
+        document = self._library.read(path)
+        snippet = _best_passage(document.text, subject)
+        return Hit(path.as_uri(), document.title, snippet, "folder", match=match, file=path)
+
+
+def _bm25(documents: Sequence[_Scanned]) -> list[float]:
+    total = len(documents)
+    mean_length = sum(document.length for document in documents) / (total or 1) or 1
+    having = Counter(term for document in documents for term in document.mentions)
+    idf = {term: math.log(1 + (total - n + 0.5) / (n + 0.5)) for term, n in having.items()}
+
+    def score(document: _Scanned) -> float:
+        damping = _K1 * (1 - _B + _B * document.length / mean_length)
+        return sum(idf[term] * n / (n + damping) for term, n in document.mentions.items())
+
+    return [score(document) for document in documents]
+
+
+def _best_passage(text: str, subject: Subject) -> str:
+    starts = [0, *(found.end() for found in re.finditer(r"[.!?。]\s+|\n\s*", text[:50_000]))]
+    spaced = {start // 100: start for start in reversed(starts)}
+    passages = [text[start : start + _SNIPPET] for start in sorted(spaced.values())]
+    best = max(passages, key=lambda p: subject.share(subject.mentions(subject.language.terms(p))))
+    if len(best) == _SNIPPET:
+        best = f"{best.rpartition(' ')[0] or best} …"
+    return one_line(re.sub(r"(?m)^#+ ", "", best))

@@ -1,0 +1,96 @@
+"""Run all of a curator's searches at once."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from typing import NamedTuple
+
+from redis import Redis
+
+from knowq.credentials import redact
+from knowq.curate.details import SearchDetails
+from knowq.curate.library import Library
+from knowq.curate.search.catalog import folder_of
+from knowq.curate.search.engines import Brave, Searxng, Tavily
+from knowq.curate.search.folder import FolderSearch
+from knowq.curate.search.keyless import OpenAlex, Wikipedia
+from knowq.curate.search.protocol import Answer, Hit, Provider, Query, SearchFailed
+from knowq.curate.search.service import Service
+from knowq.settings import Settings
+
+_REMOTE = {
+    "searxng": Searxng,
+    "tavily": Tavily,
+    "brave": Brave,
+    "openalex": OpenAlex,
+    "wikipedia": Wikipedia,
+}
+_GIVE_UP_SECONDS = 24  # With nothing found by then, the curator fails well within 30 s.
+
+
+class Findings(NamedTuple):
+    hits: list[Hit]
+    """Every search's best hit, then every second best, and so on."""
+    searches: list[SearchDetails]
+    warnings: list[str]
+
+
+@asynccontextmanager
+async def open_providers(
+    names: Iterable[str],
+    settings: Settings,
+    redis: Redis,
+    library: Library,
+    country: str,
+    most_hits: int,
+) -> AsyncIterator[dict[str, Provider]]:
+    async with AsyncExitStack() as stack:
+        providers: dict[str, Provider] = {}
+        for name in names:
+            if folder := folder_of(name):
+                providers[name] = FolderSearch(folder, library, most_hits)
+                continue
+            key = getattr(settings, f"{name}_api_key", None)
+            secret = key.get_secret_value() if key else ""
+            service = Service(name, getattr(settings, f"{name}_url"), secret, redis, settings)
+            await stack.enter_async_context(aclosing(service))
+            providers[name] = _REMOTE[name](service, country)
+        yield providers
+
+
+async def search_all(
+    providers: Mapping[str, Provider],
+    queries: Mapping[str, Sequence[Query]],
+    give_up_seconds: float = _GIVE_UP_SECONDS,
+) -> Findings:
+    asked = [(name, query) for name, listed in queries.items() for query in listed]
+    tasks = [asyncio.create_task(_ask(providers[name], query)) for name, query in asked]
+    if tasks:
+        done, _ = await asyncio.wait(tasks, timeout=give_up_seconds)
+        if not any(task.result()[0].hits for task in done):
+            for (name, _), task in zip(asked, tasks, strict=True):
+                if not folder_of(name):  # A large folder is slow, not failing.
+                    task.cancel()
+        await asyncio.wait(tasks)
+    late = (Answer([]), f"it gave no answer within {give_up_seconds:g} s.")
+    results = [late if task.cancelled() else task.result() for task in tasks]
+    ranked = [(rank, hit) for answer, _ in results for rank, hit in enumerate(answer.hits)]
+    searches = [
+        SearchDetails(
+            provider=name,
+            query=query.with_site,
+            hits=len(answer.hits),
+            error=error,
+            cost_usd=answer.cost_usd,
+        )
+        for (name, query), (answer, error) in zip(asked, results, strict=True)
+    ]
+    hits = [hit for _, hit in sorted(ranked, key=lambda pair: pair[0])]
+    return Findings(hits, searches, [answer.warning for answer, _ in results if answer.warning])
+
+
+async def _ask(provider: Provider, query: Query) -> tuple[Answer, str | None]:
+    try:
+        return await provider.search(query), None
+    except SearchFailed as failure:
+        return Answer([]), redact(str(failure))

@@ -1,0 +1,125 @@
+"""`knowq plan` and `knowq curate`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from knowq.curate import discovery
+from knowq.curate.layout import BASES_FOLDER, KnowledgeBase
+from knowq.curate.plan import split_ids
+from knowq.errors import UsageError
+from knowq.text import counted
+from producers.cli.command import Commands, NoWait
+from producers.cli.invocation import Invocation
+from producers.curate import CurateOptions, curate_arguments, curate_request
+
+commands = Commands()
+
+ProjectPath = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The research project. Default: the only one here."),
+]
+Slug = Annotated[str | None, typer.Option(metavar="SLUG", help="The knowledge base's slug.")]
+Root = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The knowledge base. Default: cogni-knowledge/SLUG."),
+]
+
+
+def working_folder(cli: Invocation) -> Path:
+    return cli.project.root if cli.directory else Path.cwd()
+
+
+@commands.command(
+    "plan", "plan 'Heat pumps' -q 'Which grants exist?' -q 'How loud are they?' --market uk"
+)
+def plan(
+    cli: Invocation,
+    topic: Annotated[str, typer.Argument(metavar="TOPIC", help="What the research is about.")],
+    questions: Annotated[
+        list[str], typer.Option("--question", "-q", help="A sub-question; give one or more.")
+    ],
+    market: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="Such as dach or us. Default: the base's, else global."),
+    ] = None,
+    knowledge_slug: Slug = None,
+    knowledge_root: Root = None,
+) -> None:
+    """Start a research project from your own questions."""
+    from knowq.curate.scaffold import folder_name, start_project
+
+    if knowledge_slug and knowledge_slug != folder_name(knowledge_slug):
+        raise UsageError("--knowledge-slug must be lower-case words joined by dashes.")
+    here, bases = working_folder(cli), cli.project.root / BASES_FOLDER
+    if knowledge_root:
+        root = (here / knowledge_root.expanduser()).resolve()
+    elif knowledge_slug:
+        root = bases / knowledge_slug
+    else:
+        roots = discovery.knowledge_roots(cli.project.root)
+        usual = roots[0] if len(roots) == 1 else bases / folder_name(topic)
+        root = discovery.root_above(here) or usual
+    path = start_project(KnowledgeBase(root), topic, questions, market)
+    lines = [
+        f"Planned {counted(len(questions), 'sub-question')} in {path}",
+        f"Next: knowq curate --project-path {shlex.quote(str(path))}",
+    ]
+    cli.emit({"project_path": path, "knowledge_root": root}, lines)
+
+
+@commands.command(
+    "curate",
+    "curate --search folder:docs",
+    "curate --project-path cogni-knowledge/energy/heat-pumps-2026-03-01 --dry-run",
+    "curate --sub-question-ids sq-02,sq-05",
+)
+def curate(
+    cli: Invocation,
+    project_path: ProjectPath = None,
+    knowledge_slug: Slug = None,
+    knowledge_root: Root = None,
+    sub_question_ids: Annotated[
+        str | None, typer.Option(metavar="IDS", help="Only these, as in sq-01,sq-03.")
+    ] = None,
+    search: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PROVIDERS", help="searxng, tavily, brave, openalex, wikipedia, folder:PATH."
+        ),
+    ] = None,
+    market_config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use this market config, not knowq's.")
+    ] = None,
+    normalize_pdf_body: Annotated[
+        bool, typer.Option("--normalize-pdf-body", help="Unwrap and tidy the text of new PDFs.")
+    ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Set the earlier candidates aside.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the queries; search and write nothing.")
+    ] = False,
+    no_wait: NoWait = False,
+) -> None:
+    """Search, score and fetch sources for a plan, and merge them into candidates.json."""
+    options = CurateOptions(
+        project_path=project_path,
+        knowledge_slug=knowledge_slug,
+        knowledge_root=knowledge_root,
+        sub_question_ids=() if sub_question_ids is None else split_ids(sub_question_ids),
+        search=search or (),
+        market_config=market_config,
+        normalize_pdf_body=normalize_pdf_body,
+        fresh=fresh,
+        here=working_folder(cli),
+    )
+    if dry_run:
+        from producers.curate_preview import describe, preview
+
+        shown = preview(curate_arguments(cli.project, cli.settings, options), cli.settings)
+        cli.emit(shown, describe(shown))
+    else:
+        cli.run_job(curate_request(cli.project, cli.settings, options), no_wait=no_wait)

@@ -1,0 +1,78 @@
+"""A dry run of curate: what would be searched, worked out here, with no Redis and no writes."""
+
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+from knowq.curate.messages import CurateArguments
+from knowq.curate.preparation import prepare
+from knowq.curate.search.catalog import traits_of
+from knowq.jobs.messages import Message
+from knowq.settings import Settings
+from producers.reports.curate import open_web_notice
+
+
+class PlannedQuery(Message):
+    provider: str
+    query: str
+    language: str
+    since: date | None
+
+
+class PlannedCurator(Message):
+    id: str
+    query: str
+    coverage: str
+    queries: list[PlannedQuery]
+
+
+class Preview(Message):
+    dry_run: bool = True
+    topic: str
+    project_path: Path
+    market: str
+    authority_sources: int
+    providers: list[str]
+    sub_questions: list[PlannedCurator]
+    warnings: list[str]
+
+
+def preview(arguments: CurateArguments, settings: Settings) -> Preview:
+    prepared = prepare(arguments, settings)
+    providers = list(prepared.providers)
+    open_web = any(traits_of(name).style == "web" for name in providers)
+    curators = [
+        PlannedCurator(
+            id=each.question.id,
+            query=each.question.query,
+            coverage=each.verdict,
+            queries=[
+                PlannedQuery(provider=name, query=q.with_site, language=q.language, since=q.since)
+                for name, queries in each.queries.items()
+                for q in queries
+            ],
+        )
+        for each in prepared.assignments
+    ]
+    return Preview(
+        topic=prepared.plan.topic,
+        project_path=arguments.project_path,
+        market=prepared.market.market.code,
+        authority_sources=len(prepared.market.market.authority_sources),
+        providers=providers,
+        sub_questions=curators,
+        warnings=prepared.warnings + ([] if open_web else [open_web_notice(providers)]),
+    )
+
+
+def describe(shown: Preview) -> Iterator[str]:
+    yield f"Project: {shown.topic} at {shown.project_path}"
+    yield f"MARKET={shown.market} AUTHORITY_SOURCES={shown.authority_sources}"
+    for curator in shown.sub_questions:
+        yield f"\n{curator.id} COVERAGE={curator.coverage} {curator.query}"
+        for each in curator.queries:
+            since = f", since {each.since}" if each.since else ""
+            yield f"  {each.provider} ({each.language}{since}): {each.query}"
+    yield ""
+    yield from (f"Note: {warning}" for warning in shown.warnings)
+    yield "Dry run: nothing was searched or written."
