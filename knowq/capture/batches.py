@@ -1,0 +1,93 @@
+"""Cut a flush into parts, and keep local vaults' text out of Redis."""
+
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from knowq.capture.messages import Done, Hold
+from knowq.capture.mutation import Mutation
+from knowq.jobs.messages import Message, PartOutcome
+from knowq.project import Project
+from knowq.text import MB
+
+LOCAL_BATCH = 1000  # One transaction and one fsync each.
+KNOWZ_BATCH = 200
+_BATCH_CHARACTERS = 4 * MB
+_STALE_SPOOL_SECONDS = 24 * 3600
+
+_Mutations = TypeAdapter(list[Mutation])
+
+
+class Batch(Message):
+    vault_id: str
+    mutations: list[Mutation] = []
+    """A Knowz batch carries its own, so that it can run on a worker without the project."""
+    spool: Path | None = None
+    """A local batch needs the project anyway, and reads them from there."""
+
+
+class BatchOutcome(PartOutcome):
+    done: dict[str, Done] = {}
+    held: dict[str, Hold] = {}
+    """Both by the mutation's identity."""
+
+    @classmethod
+    def of(cls, mutations: Sequence[Mutation], verdicts: Sequence[Done | Hold]) -> "BatchOutcome":
+        pairs = [
+            (each.identity, verdict) for each, verdict in zip(mutations, verdicts, strict=True)
+        ]
+        return cls(
+            done={identity: verdict for identity, verdict in pairs if isinstance(verdict, Done)},
+            held={identity: verdict for identity, verdict in pairs if isinstance(verdict, Hold)},
+        )
+
+    @property
+    def failure(self) -> str | None:
+        return next(
+            (hold.detail for hold in self.held.values() if hold.reason == "mcp_failure"), None
+        )
+
+
+def in_batches(mutations: Sequence[Mutation], size: int) -> Iterator[list[Mutation]]:
+    """The mutations of one subject stay together and in order, even if that overfills a batch."""
+    by_subject: dict[str, list[Mutation]] = {}
+    for mutation in mutations:
+        by_subject.setdefault(mutation.subject, []).append(mutation)
+    batch: list[Mutation] = []
+    characters = 0
+    for together in by_subject.values():
+        batch += together
+        characters += sum(len(mutation.payload) for mutation in together)
+        if len(batch) >= size or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def spool_folder(project: Project) -> Path:
+    return project.state_dir / "spool"
+
+
+def write_spool(path: Path, mutations: list[Mutation]) -> Path:
+    """Not fsynced: the queue still has every block, should this be lost."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(_Mutations.dump_json(mutations))
+    return path
+
+
+def read_spool(path: Path) -> list[Mutation]:
+    return _Mutations.validate_json(path.read_bytes())
+
+
+def clear_spool(project: Project, job: str = "", stale_after: float = _STALE_SPOOL_SECONDS) -> None:
+    """Remove this job's files, and those that a failed or cancelled job left behind."""
+    for folder in spool_folder(project).glob("*"):
+        try:
+            if folder.name == job or time.time() - folder.stat().st_mtime > stale_after:
+                shutil.rmtree(folder)
+        except FileNotFoundError:
+            continue

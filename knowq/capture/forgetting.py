@@ -1,0 +1,31 @@
+"""Erase a local item, and the copies of its text that draining the queue left behind."""
+
+from contextlib import closing
+
+from knowq.capture.batches import clear_spool
+from knowq.capture.queue import Queue
+from knowq.errors import KnowqError
+from knowq.project import Project
+from knowq.vaults.base import Item
+from knowq.vaults.library import Library
+
+_RUNNING_FLUSH_SECONDS = 300  # A younger spool may belong to a flush that is under way.
+
+
+def forget_item(project: Project, item_id: str) -> Item:
+    library = Library(project)
+    shown = library.find_local(item_id)
+    vault = library.open_local(shown.vault) if shown else None
+    if shown is None or vault is None:
+        raise KnowqError(
+            f"No local vault has an item {item_id}.",
+            "`knowq list` shows ids. An item in a Knowz vault can only be erased there.",
+        )
+    with closing(vault):
+        vault.forget(item_id)
+    queue = Queue(project)
+    with queue.lock():
+        for outbox in queue.files.values():
+            outbox.erase_retired()
+    clear_spool(project, stale_after=_RUNNING_FLUSH_SECONDS)
+    return shown.item

@@ -1,0 +1,222 @@
+"""Apply mutations to a Knowz vault, whose server cannot tell a repeated write from a new one.
+
+So *sent* goes into the ledger before each call, only positive evidence counts as success, and
+a write with an unknown outcome is looked for, never blindly sent again.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from knowq import faults, logs
+from knowq.capture import evidence, knowz_writes, preflight
+from knowq.capture.evidence import Evidence
+from knowq.capture.knowz_writes import Queued, Write
+from knowq.capture.messages import Done, Hold
+from knowq.capture.mutation import Mutation, digest
+from knowq.capture.preflight import Receipt
+from knowq.jobs.ledger import Attempt, Ledger, LedgerChanged, OpenEntry
+from knowq.jobs.steps import Step
+from knowq.processes import ProcessId
+from knowq.vaults.base import Item
+from knowq.vaults.knowz.replies import KnowzError, MissingTool, Rejected, Uncertain, Unreachable
+from knowq.vaults.knowz.vault import KnowzVault
+
+log = logging.getLogger(__name__)
+
+_FAILURES_IN_A_ROW = 3  # Then the server is taken to be down, and the rest of the batch waits.
+_SERVER_DOWN = ("UNREACHABLE", "UNAUTHORIZED", "THROTTLED")
+
+
+class KnowzDelivery:
+    def __init__(self, step: Step, vault: KnowzVault, ledger: Ledger) -> None:
+        self._step = step
+        self._vault = vault
+        self._client = vault.client
+        self._ledger = ledger
+        self._failures: list[Hold] = []
+
+    def deliver(self, mutations: Sequence[Mutation]) -> list[Done | Hold]:
+        return preflight.in_order(mutations, self._deliver_one)
+
+    def _deliver_one(self, mutation: Mutation) -> Done | Hold:
+        with logs.context(key=mutation.key):
+            self._step.check_lease()
+            try:
+                with self._ledger.exclusive(
+                    mutation.subject, mutation.key, self._step.lease
+                ) as rival:
+                    faults.reach("capture.claimed")
+                    verdict = self._settle(mutation, self._ledger.open(mutation.key), rival)
+            except LedgerChanged as error:
+                verdict = Hold("mcp_failure", "BUSY", error.cause)
+            except KnowzError as error:
+                verdict = _hold_for(error)
+                self._failures += (
+                    [verdict] if verdict.code in (*_SERVER_DOWN, "SERVER_ERROR") else []
+                )
+            log.info(verdict.effect if isinstance(verdict, Done) else f"held: {verdict.code}")
+            return verdict
+
+    def _settle(self, mutation: Mutation, record: OpenEntry, rival: Attempt | None) -> Done | Hold:
+        job = self._step.lease.job
+        if known := preflight.recall(mutation, record.entry.receipts, job):
+            return known
+        if self._failures and (
+            self._failures[-1].code in _SERVER_DOWN or len(self._failures) >= _FAILURES_IN_A_ROW
+        ):
+            return self._failures[-1]
+
+        verdict = self._resume(mutation, record) or self._first_send(mutation, record, rival)
+        if isinstance(verdict, Done):
+            faults.reach("capture.answered")
+            writer = "" if verdict.effect == "reconciled" else job
+            record.add_receipt(
+                Receipt(mutation.fingerprint, mutation.stamp, verdict.item_id, writer)
+            )
+            faults.reach("capture.confirmed")
+            self._failures.clear()
+            self._step.progressed()
+        return verdict
+
+    # An earlier attempt
+
+    def _resume(self, mutation: Mutation, record: OpenEntry) -> Done | Hold | None:
+        """Decide about an attempt that is on record. None: the mutation may be sent."""
+        if (attempt := record.entry.attempt) is None:
+            return None
+        if attempt.fingerprint != mutation.fingerprint:
+            return preflight.key_collision(
+                "A different change under its key may have been written."
+            )
+        if mutation.send_anyway not in ("", attempt.send_anyway):
+            return None
+        if attempt.request_id:
+            return self._await_amend(mutation, attempt.request_id)
+        if attempt.tool == knowz_writes.ASYNC_AMEND:
+            return None  # The server knows a repeat by its request id, and answers with its state.
+
+        if attempt.ended is None and attempt.sender and attempt.sender.is_known_dead():
+            attempt = attempt.model_copy(update={"ended": self._step.store.now()})
+            record.set_attempt(attempt)
+        # Asked before looking: a write that lands during the look must not pass for absent.
+        in_flight = self._why_in_flight(attempt)
+        found = evidence.look_for_effect(self._vault, mutation, attempt)
+        return evidence.decide(found, in_flight, is_hosted=knowz_writes.is_hosted(self._client))
+
+    def _why_in_flight(self, attempt: Attempt) -> str | None:
+        return evidence.why_in_flight(
+            attempt, self._step.store.now(), self._client.endpoint.timeout
+        )
+
+    # A new attempt
+
+    def _first_send(
+        self, mutation: Mutation, record: OpenEntry, rival: Attempt | None
+    ) -> Done | Hold:
+        knowz_writes.require_tools(self._client, mutation)
+        item = None
+        if mutation.operation != "create":
+            item = self._vault.get(mutation.knowledge_id)
+            verdict = preflight.check_change(mutation, item)
+        elif not self._vault_exists:
+            detail = f"The server has no vault {self._vault.id} for this account."
+            verdict = Hold("ambiguous_target", "UNKNOWN_VAULT", detail)
+        else:
+            verdict = preflight.check_create(mutation, evidence.namesakes(self._vault, mutation))
+        if verdict:
+            return verdict
+        if rival and not mutation.send_anyway and self._why_in_flight(rival):
+            detail = "A write to the same item or title, under another key, may still land."
+            return Hold("mcp_failure", "BEHIND_HELD_BLOCK", detail)
+
+        *preferred, last_resort = knowz_writes.ways_to_write(self._vault, mutation, item)
+        for write in preferred:
+            try:
+                return self._send(mutation, record, write, item)
+            except Rejected as refusal:
+                if refusal.status != 404:  # Some servers advertise a tool that they lack.
+                    raise
+        return self._send(mutation, record, last_resort, item)
+
+    def _send(
+        self, mutation: Mutation, record: OpenEntry, write: Write | Hold, item: Item | None
+    ) -> Done | Hold:
+        if isinstance(write, Hold):
+            return write
+        before = digest(item.content) if item else ""
+        try:
+            reply = self._client.write(
+                write.tool,
+                write.arguments,
+                write.wait,
+                guard=lambda: self._on_record(mutation, record, write.tool, before),
+            )
+            answer = knowz_writes.read_answer(write.tool, mutation, reply)
+        except Uncertain as error:
+            return self._look_at_once(mutation, record, error)
+        if isinstance(answer, Queued):
+            assert record.entry.attempt is not None
+            record.set_attempt(
+                record.entry.attempt.model_copy(update={"request_id": answer.request_id})
+            )
+            return self._await_amend(mutation, answer.request_id)
+        return answer
+
+    @contextmanager
+    def _on_record(
+        self, mutation: Mutation, record: OpenEntry, tool: str, before: str
+    ) -> Iterator[None]:
+        """Around one call: *sent* first, and afterwards whatever has become certain."""
+        earlier = record.entry.attempt
+        attempt = Attempt(
+            fingerprint=mutation.fingerprint,
+            sent=self._step.store.now(),
+            tool=tool,
+            sender=ProcessId.current(),
+            content_before=before,
+            send_anyway=mutation.send_anyway,
+        )
+        record.set_attempt(attempt, fence=self._step.lease)
+        faults.reach("capture.sent")
+        try:
+            yield
+        except Rejected:
+            record.set_attempt(earlier)
+            raise
+        except Uncertain:
+            record.set_attempt(attempt.model_copy(update={"ended": self._step.store.now()}))
+            raise
+        record.set_attempt(attempt.model_copy(update={"ended": self._step.store.now()}))
+
+    def _look_at_once(self, mutation: Mutation, record: OpenEntry, error: Uncertain) -> Done | Hold:
+        assert record.entry.attempt is not None
+        found = Evidence("unclear")
+        with suppress(KnowzError):
+            found = evidence.look_for_effect(self._vault, mutation, record.entry.attempt)
+        if found.state == "visible":
+            return Done(preflight.EFFECTS[mutation.operation], found.item_id)
+        hold = evidence.outcome_unknown(f"{error.cause} A later flush looks for its effect again.")
+        self._failures.append(hold._replace(code="SERVER_ERROR", detail=f"Not sent: {error.cause}"))
+        return hold
+
+    def _await_amend(self, mutation: Mutation, request_id: str) -> Done | Hold:
+        return knowz_writes.await_amend(self._client, mutation, request_id)
+
+    @cached_property
+    def _vault_exists(self) -> bool:
+        return self._vault.exists()
+
+
+def _hold_for(error: KnowzError) -> Hold:
+    if isinstance(error, MissingTool):
+        return Hold("unavailable_tool", "MISSING_TOOL", error.cause)
+    if isinstance(error, Unreachable):
+        return Hold("mcp_failure", "UNREACHABLE", error.cause)
+    if not isinstance(error, Rejected):
+        return Hold("mcp_failure", "SERVER_ERROR", error.cause)
+    if error.status == 404:
+        return Hold("unavailable_tool", "MISSING_TOOL", error.cause)
+    codes = {401: "UNAUTHORIZED", 429: "THROTTLED"}
+    return Hold("mcp_failure", codes.get(error.status or 0, "REJECTED"), error.cause)

@@ -1,0 +1,129 @@
+"""The Knowz calls that carry out a mutation, and what counts as their success."""
+
+import time
+import uuid
+from typing import Any, NamedTuple
+
+from knowq.capture.messages import Done, Hold
+from knowq.capture.mutation import Mutation
+from knowq.capture.preflight import EFFECTS
+from knowq.vaults.base import Item
+from knowq.vaults.knowz.client import KnowzClient
+from knowq.vaults.knowz.replies import Uncertain
+from knowq.vaults.knowz.vault import KnowzVault
+
+AMEND = "amend_knowledge"
+ASYNC_AMEND = "amend_knowledge_async"
+AMEND_STATUS = "get_amend_request_status"
+
+_WRITE_SECONDS = 30.0
+_REWRITE_SECONDS = 120.0  # A self-hosted amend waits for a language model.
+_POLL_SECONDS = 10.0
+_SAFE_AMEND_TOKENS = 3000  # That model's output may be cut at 4,000, and nothing checks.
+_TITLE_LIMIT = 450
+
+
+class Write(NamedTuple):
+    tool: str
+    arguments: dict[str, object]
+    wait: float = _WRITE_SECONDS
+
+
+class Queued(NamedTuple):
+    request_id: str
+
+
+def is_hosted(client: KnowzClient) -> bool:
+    return ASYNC_AMEND in client.tools
+
+
+def require_tools(client: KnowzClient, mutation: Mutation) -> None:
+    if mutation.operation == "create":
+        client.require("create_knowledge", "get_knowledge_item", "list_vaults")
+    elif mutation.operation == "update":
+        client.require("get_knowledge_item", "update_knowledge")
+    else:
+        client.require("get_knowledge_item", *([] if _amends_later(client) else [AMEND]))
+
+
+def ways_to_write(vault: KnowzVault, mutation: Mutation, item: Item | None) -> list[Write | Hold]:
+    """Best first. A later way is for a server that rejects the one before as unknown."""
+    if len(mutation.new_title or "") > _TITLE_LIMIT:
+        return [
+            Hold("malformed", "TITLE_TOO_LONG", f"Its title is over {_TITLE_LIMIT} characters.")
+        ]
+    if item is None:
+        arguments: dict[str, object] = {
+            "title": mutation.title,
+            "content": mutation.payload,
+            "knowledgeType": "Note",
+            "vaultId": vault.id,
+        }
+        optional = {"tags": mutation.tags, "source": mutation.source}
+        return [Write("create_knowledge", arguments | {k: v for k, v in optional.items() if v})]
+    if mutation.operation == "update":
+        # No vaultId, which would move the item, and no tags, which would replace them all.
+        title = {"title": mutation.new_title} if mutation.new_title else {}
+        return [Write("update_knowledge", {"id": item.id, "content": mutation.payload, **title})]
+
+    amend: dict[str, object] = {"id": item.id, "instruction": mutation.payload}
+    ways: list[Write | Hold] = []
+    if _amends_later(vault.client):
+        ways.append(Write(ASYNC_AMEND, amend | {"amendRequestId": _request_id(vault, mutation)}))
+    if AMEND in vault.client.tools:
+        ways.append(_truncation_risk(mutation, item) or Write(AMEND, amend, _REWRITE_SECONDS))
+    return ways
+
+
+def read_answer(tool: str, mutation: Mutation, reply: Any) -> Done | Queued:
+    match mutation.operation, reply:
+        case "amend", {"amendRequestId": str(request_id)} if request_id:
+            return Queued(request_id)
+        case (
+            ("create", {"id": str(item_id)})
+            | ("update", {"id": str(item_id)})
+            | ("amend", {"status": "amended", "id": str(item_id)})
+        ) if item_id and reply.get(EFFECTS[mutation.operation]) is not False:
+            return Done(EFFECTS[mutation.operation], item_id)
+    raise Uncertain(f"{tool} answered without confirming the write.")
+
+
+def await_amend(client: KnowzClient, mutation: Mutation, request_id: str) -> Done | Hold:
+    """`queued` is not done: the block stays until the server says `completed`."""
+    deadline, pause = time.monotonic() + _POLL_SECONDS, 0.1
+    while True:
+        reply = client.read(
+            AMEND_STATUS, amendRequestId=request_id, knowledgeId=mutation.knowledge_id
+        )
+        status = str(reply.get("status") if isinstance(reply, dict) else None).lower()
+        if status == "completed":
+            return Done("amended", mutation.knowledge_id)
+        if status in ("failed", "stalebase", "cancelled"):
+            return Hold(
+                "mcp_failure", "AMEND_FAILED", f"The server ended the amend as {reply['status']}."
+            )
+        if status not in ("queued", "processing"):
+            raise Uncertain(f"{AMEND_STATUS} answered with a status that is not known.")
+        if time.monotonic() + pause > deadline:
+            return Hold("mcp_failure", "AMEND_QUEUED", "The server has not finished the amend yet.")
+        time.sleep(pause)
+        pause = min(pause * 2, 2.0)
+
+
+def _amends_later(client: KnowzClient) -> bool:
+    return {ASYNC_AMEND, AMEND_STATUS} <= client.tools
+
+
+def _request_id(vault: KnowzVault, mutation: Mutation) -> str:
+    """The same from every checkout and attempt, so that the server can drop repeats."""
+    parts = [vault.id.lower(), mutation.key, mutation.fingerprint, mutation.send_anyway]
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, "knowq:" + "\n".join(parts)))
+
+
+def _truncation_risk(mutation: Mutation, item: Item) -> Hold | None:
+    # About four bytes a token holds for English, and errs on the safe side for Chinese.
+    tokens = len((item.content + mutation.payload).encode(errors="replace")) / 4
+    if tokens <= _SAFE_AMEND_TOKENS or mutation.send_anyway:
+        return None
+    detail = "The item is so long that the server's rewrite could cut it off. Use an update."
+    return Hold("ambiguous_target", "AMEND_TARGET_TOO_LONG", detail)

@@ -1,0 +1,56 @@
+"""The bits of Markdown that the queue and the vault file share, as people really type them."""
+
+import re
+
+# `- **Label**: x`, `* **Label:** x`, `__Label__ : x`, `1. Label: x`, with either kind of colon.
+_FIELD = re.compile(
+    r"[ \t\xa0]*+(?:(?:[-*+•–]|\d{1,2}[.)])[ \t\xa0]++)?"
+    r"(?P<bold>\*\*|__)?(?P<label>[A-Za-z][\w \xa0/-]{0,40}?)[ \t\xa0]*+"
+    r"(?(bold)(?:(?P=bold)[ \t\xa0]*+[:：]|[:：](?P=bold))|[:：])[ \t\xa0]*+"
+)
+_FENCE = re.compile(r"[ \t]*+(`{3,}+|~{3,}+)(.*)")
+_RULE = re.compile(r" {0,3}(?:-{3,}+|\*{3,}+|_{3,}+|(?:[-*] ){2,9}[-*])\s*+")
+
+
+def split_field(line: str) -> tuple[str, str, bool] | None:
+    """A field line's label (lower case, letters only), its value, and whether it is bold."""
+    if found := _FIELD.match(line):
+        return _label_key(found["label"]), line[found.end() :], bool(found["bold"])
+    return None
+
+
+def split_fence(line: str) -> tuple[str, str] | None:
+    """A fence line's run of backticks or tildes, and the text after it."""
+    found = _FENCE.match(line)
+    if not found or (found[1][0] == "`" and "`" in found[2]):
+        return None
+    return found[1], found[2].strip()
+
+
+def closes(opening: str, fence: tuple[str, str]) -> bool:
+    run, info = fence
+    return not info and run.startswith(opening)
+
+
+def is_rule(line: str) -> bool:
+    return _RULE.fullmatch(line) is not None
+
+
+def bare(value: str) -> str:
+    """A field's value without the backticks or quotes that people put around names and ids."""
+    value = value.strip()
+    if len(value) > 1 and value[0] + value[-1] in ("``", '""', "''", "“”"):
+        return value[1:-1].strip()
+    return value
+
+
+def without_comment(value: str) -> str:
+    """An id without the `# …` that templates leave after it."""
+    return bare(re.split(r"(?<!\S)(?:#|<!--)", value, maxsplit=1)[0])
+
+
+def _label_key(label: str) -> str:
+    return label.lower().translate(_SEPARATORS)
+
+
+_SEPARATORS = str.maketrans("", "", " \xa0_/-")

@@ -1,0 +1,80 @@
+"""The result of a flush, as `--json` and the MCP server give it."""
+
+from typing import Literal, NamedTuple
+
+from knowq.jobs.messages import JobResult, Message
+
+ROOT_QUEUE = "knowz-pending.md"
+LEGACY_QUEUE = "knowzcode/pending_captures.md"
+
+Reason = Literal[
+    "collision",
+    "malformed",
+    "ambiguous_target",
+    "missing_target",
+    "unavailable_tool",
+    "mcp_failure",
+    "secret",
+]
+Effect = Literal["created", "amended", "updated", "reconciled"]
+
+
+def place_handle(file: str, line: int) -> str:
+    return f"{'line' if file == ROOT_QUEUE else 'legacy'}:{line}"
+
+
+class Hold(NamedTuple):
+    """Why a mutation was not applied."""
+
+    reason: Reason
+    code: str
+    detail: str
+
+
+class Done(NamedTuple):
+    effect: Effect
+    item_id: str | None
+    remark: str = ""
+
+
+class Remaining(Message):
+    key: str | None
+    """None for a malformed block that has no key; `file` and `line` name it."""
+    reason: Reason
+    code: str
+    detail: str
+    title: str = ""
+    file: str
+    line: int
+
+    @property
+    def handle(self) -> str:
+        """What `pending resolve` calls it."""
+        return self.key or place_handle(self.file, self.line)
+
+
+class Applied(Message):
+    key: str
+    effect: Effect
+    id: str | None
+    vault: str
+
+
+class FlushResult(JobResult):
+    created: int = 0
+    amended: int = 0
+    updated: int = 0
+    reconciled: int = 0
+    migrated: int = 0
+    superseded: int = 0
+    remaining: list[Remaining] = []
+    applied: list[Applied] = []
+    """The last hundred mutations that reached a vault."""
+    queued: int = 0
+    """The blocks that the flush found, superseded ones aside."""
+    warnings: list[str] = []
+    dry_run: bool = False
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.remaining)

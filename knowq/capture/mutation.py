@@ -1,0 +1,183 @@
+"""What a block asks of a vault, and the keys that identify it."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from knowq.capture.blocks import Block, Flaw
+from knowq.capture.markdown import bare, without_comment
+from knowq.capture.payload import decode_payload
+from knowq.capture.vault_file import fold
+from knowq.text import MB
+
+Operation = Literal["create", "amend", "update"]
+
+PAYLOAD_LIMIT = 1 * MB
+DERIVED_PREFIX = "knowq:derived:"
+
+_ABSENT = frozenset({"", "-", "—", "n/a", "none", "null"})
+_DECORATED = re.compile(r"^(?:amend|update)\s*:|\((?:amend|update)\)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Mutation:
+    key: str
+    operation: Operation
+    target: str
+    title: str
+    payload: str
+    knowledge_id: str = ""
+    semantic_key: str = ""
+    category: str = ""
+    source: str = ""
+    stamp: str = ""
+    """The heading's timestamp. It is no part of the mutation's identity."""
+    send_anyway: str = ""
+    """Set by `pending resolve --send`. Each value permits one send."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for mutations with the same effect on one vault."""
+        identity = self.knowledge_id.lower() or self.semantic_key
+        return digest(self.operation, identity, self.new_title or "", trimmed(self.payload))
+
+    @property
+    def identity(self) -> str:
+        """Equal for the blocks of one retry group."""
+        return digest(self.key, self.fingerprint, fold(self.target))
+
+    @property
+    def subject(self) -> str:
+        """Mutations with one subject run one at a time, in the order of the file."""
+        return self.knowledge_id.lower() or f"title:{digest(fold(self.title))}"
+
+    @property
+    def has_derived_key(self) -> bool:
+        return self.key.startswith(DERIVED_PREFIX)
+
+    @property
+    def new_title(self) -> str | None:
+        """The title that the item has afterwards; None keeps its own."""
+        keeps = self.operation == "amend" or (
+            self.operation == "update" and (not self.title or _DECORATED.search(self.title))
+        )
+        return None if keeps else self.title
+
+    @property
+    def tags(self) -> list[str]:
+        listed = re.search(r"^\[TAGS\]\s*(.*)", self.payload, re.MULTILINE)
+        names = (name.strip() for name in listed[1].split(",")) if listed else ()
+        # The server's unique index would fail the whole create on a repeated tag.
+        unique: dict[str, str] = {}
+        for name in filter(None, names):
+            unique.setdefault(name.casefold(), name)
+        return list(unique.values())
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def trimmed(text: str) -> str:
+    """Text without the differences that an editor makes: line ends and trailing spaces."""
+    return "\n".join(line.rstrip() for line in text.strip().splitlines())
+
+
+def written_key(block: Block) -> str:
+    key = bare(block.fields.get("idempotencykey", ""))
+    return "" if key.lower() in _ABSENT else key
+
+
+def is_superseded(block: Block) -> bool:
+    return _word(block, "queuestatus") == "superseded"
+
+
+def read_mutation(block: Block) -> Mutation | Flaw:
+    """The block's mutation, with a derived key if it has none, or why it is malformed."""
+    if block.flaw:
+        return block.flaw
+    fields = block.fields
+    knowledge_id = without_comment(fields["knowledgeid"]) if "knowledgeid" in fields else ""
+    knowledge_id = "" if knowledge_id.lower() in _ABSENT else knowledge_id
+    target = bare(fields.get("targetvault", "")) or bare(fields.get("targetvaulttype", ""))
+    key = written_key(block)
+
+    operation = _operation(block, knowledge_id)
+    if isinstance(operation, Flaw):
+        return operation
+    if flaw := _incompleteness(block, operation, knowledge_id, target, keyed=bool(key)):
+        return flaw
+    payload = _payload(block)
+    if isinstance(payload, Flaw):
+        return payload
+
+    semantic_key, source = bare(fields.get("semantickey", "")), fields.get("source", "")
+    # No time, no attempt number and, as other tools derive it, no payload.
+    key = key or DERIVED_PREFIX + digest(
+        operation,
+        knowledge_id or semantic_key,
+        target,
+        fields.get("intent", ""),
+        source,
+        block.title,
+    )
+    return Mutation(
+        key=key,
+        operation=operation,
+        target=target,
+        title=block.title,
+        payload=payload,
+        knowledge_id=knowledge_id,
+        semantic_key=semantic_key,
+        category=fields.get("category", ""),
+        source=source,
+        stamp=block.stamp,
+        send_anyway=fields.get("sendanyway", ""),
+    )
+
+
+def _word(block: Block, label: str) -> str:
+    return without_comment(block.fields[label]).lower() if label in block.fields else ""
+
+
+def _operation(block: Block, knowledge_id: str) -> Operation | Flaw:
+    stated = _word(block, "operation")
+    is_change = _word(block, "vaultdeltaaction") in ("amend", "update")
+    if stated not in ("", "create", "amend", "update"):
+        return Flaw("UNKNOWN_OPERATION", "Its Operation is not one of create, amend and update.")
+    if not stated and (knowledge_id or is_change or _DECORATED.search(block.title)):
+        return Flaw("MISSING_OPERATION", "It seems to change an item, but has no Operation.")
+    if stated == "create" and is_change:
+        return Flaw("CONFLICTING_OPERATION", "It is a create, but its action changes an item.")
+    return cast(Operation, stated or "create")
+
+
+def _incompleteness(
+    block: Block, operation: Operation, knowledge_id: str, target: str, *, keyed: bool
+) -> Flaw | None:
+    if _word(block, "queuestatus") not in ("", "pending", "superseded"):
+        return Flaw("UNKNOWN_STATUS", "Its Queue Status is neither pending nor superseded.")
+    if not block.body:
+        return Flaw("MISSING_PAYLOAD", "It has no Payload or Content right after its fields.")
+    if keyed and not block.closed:
+        return Flaw("UNFINISHED", "It has no closing `---` line, so it may be cut off.")
+    if not target:
+        return Flaw("MISSING_TARGET_VAULT", "It has no Target Vault.")
+    if operation != "create" and not knowledge_id:
+        return Flaw("MISSING_KNOWLEDGE_ID", f"An {operation} needs a KnowledgeId.")
+    if operation == "create" and knowledge_id:
+        return Flaw("CREATE_WITH_KNOWLEDGE_ID", "It is a create, but names an existing item.")
+    if operation == "create" and not block.title:
+        return Flaw("MISSING_TITLE", "Its heading has no title.")
+    return None
+
+
+def _payload(block: Block) -> str | Flaw:
+    try:
+        payload = decode_payload(_word(block, "payloadencoding"), block.body or "")
+    except ValueError:
+        return Flaw("BAD_PAYLOAD_ENCODING", "Its Payload does not match its Payload Encoding.")
+    if len(payload) * 4 > PAYLOAD_LIMIT and len(payload.encode()) > PAYLOAD_LIMIT:
+        return Flaw("PAYLOAD_TOO_LARGE", "Its Payload is over the limit of 1 MB; split it.")
+    return payload

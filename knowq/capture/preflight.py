@@ -1,0 +1,118 @@
+"""Has this mutation's effect already happened? Pure decisions, the same for every vault."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from knowq.capture.messages import Done, Effect, Hold
+from knowq.capture.mutation import Mutation, trimmed
+from knowq.vaults.base import Item
+
+EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}
+AMENDMENT_HEADING = re.compile(r"^\*\*Amended \d{4}-\d\d-\d\d:\*\*$", re.MULTILINE)
+
+_SHORTEST_SENTENCE = 20  # Shorter text turns up inside a paragraph by chance.
+
+
+class Receipt(NamedTuple):
+    """One finished use of an Idempotency Key."""
+
+    fingerprint: str
+    stamp: str
+    item_id: str | None
+    job: str = ""
+
+
+def in_order(
+    mutations: Sequence[Mutation], apply: Callable[[Mutation], Done | Hold]
+) -> list[Done | Hold]:
+    """Apply each in turn, but let no change overtake a held one to the same item."""
+    verdicts: list[Done | Hold] = []
+    blockers: dict[str, Hold] = {}
+    for mutation in mutations:
+        blocker = None if mutation.send_anyway else blockers.get(mutation.knowledge_id.lower())
+        verdicts.append(verdict := blocker or apply(mutation))
+        if (
+            mutation.knowledge_id
+            and isinstance(verdict, Hold)
+            and verdict.reason != "missing_target"
+        ):
+            blockers.setdefault(mutation.subject, behind(mutation.key, verdict))
+    return verdicts
+
+
+def behind(key: str, hold: Hold) -> Hold:
+    """The hold for a change that must not overtake the held one under `key`."""
+    passing = hold.reason in ("mcp_failure", "unavailable_tool")
+    detail = f"It waits for the earlier change {key} to the same item."
+    return Hold(hold.reason if passing else "ambiguous_target", "BEHIND_HELD_BLOCK", detail)
+
+
+def recall(mutation: Mutation, receipts: Sequence[Receipt], job: str) -> Done | Hold | None:
+    """What the key's earlier uses, oldest first, mean for this one. None: it is new."""
+    if not receipts:
+        return None
+    fingerprint = mutation.fingerprint
+    for receipt in reversed(receipts):
+        # A derived key is reused. Going back to older content is a new change, unless this is
+        # that very block again, which only its timestamp can tell.
+        is_replay = receipt is receipts[-1] or receipt.stamp == mutation.stamp
+        if receipt.fingerprint == fingerprint and is_replay:
+            own_work = receipt.job == job  # This step did it, and died before saying so.
+            return Done(EFFECTS[mutation.operation] if own_work else "reconciled", receipt.item_id)
+    if mutation.has_derived_key:
+        return None
+    return key_collision("Its key was already used for a different change.")
+
+
+def key_collision(detail: str) -> Hold:
+    return Hold("collision", "IDEMPOTENCY_KEY_COLLISION", detail)
+
+
+def check_create(mutation: Mutation, same_title: Sequence[Item]) -> Done | Hold | None:
+    identical = {item.id for item in same_title if is_same_text(item.content, mutation.payload)}
+    if len(identical) == 1 or (identical and mutation.send_anyway):
+        return Done("reconciled", min(identical))
+    if not same_title or mutation.send_anyway:
+        return None
+    if identical:
+        return Hold("ambiguous_target", "AMBIGUOUS_MATCH", "Several items already match it.")
+    detail = f"Item {same_title[0].id} has the same title, but other content."
+    return Hold("ambiguous_target", "AMBIGUOUS_MATCH", detail)
+
+
+def check_change(mutation: Mutation, item: Item | None) -> Done | Hold | None:
+    if item is None:
+        code = f"MISSING_{mutation.operation.upper()}_TARGET"
+        return Hold("missing_target", code, f"There is no item {mutation.knowledge_id}.")
+    if mutation.operation == "amend":
+        is_done = is_reflected(mutation.payload, item.content)
+    else:
+        is_done = item.content == mutation.payload and mutation.new_title in (None, item.title)
+    return Done("reconciled", item.id) if is_done else None
+
+
+def is_same_text(one: str, other: str) -> bool:
+    return trimmed(one) == trimmed(other)
+
+
+def is_reflected(delta: str, content: str) -> bool:
+    """Whether the delta stands in the content as whole lines or whole sentences.
+
+    Text from before the last amendment does not count: that amendment may have overruled it.
+    """
+    delta = trimmed(delta)
+    latest = f"\n{trimmed(AMENDMENT_HEADING.split(content)[-1])}\n"
+    if f"\n{delta}\n" in latest:
+        return True
+    is_sentence = len(delta) >= _SHORTEST_SENTENCE and delta[-1] in ".!?。"
+    return is_sentence and any(
+        f"{before}{delta}{after}" in latest
+        for before in ("\n", ". ", "! ", "? ", "] ", "。")
+        for after in (" ", "\n")
+    )
+
+
+def amended(content: str, delta: str, day: str) -> str:
+    """A local amend: the delta becomes a dated note."""
+    return f"{content}\n\n**Amended {day}:**\n{delta}"

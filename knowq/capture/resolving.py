@@ -1,0 +1,141 @@
+"""Settle a held block the way its owner decides, by editing the queue file."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+
+from knowq.capture.blocks import Block, parse_queue
+from knowq.capture.editing import replace_blocks, with_closing_rule, with_fields
+from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE, place_handle
+from knowq.capture.mutation import Mutation, digest, read_mutation
+from knowq.capture.queue import Queue
+from knowq.capture.triage import Group
+from knowq.errors import KnowqError
+from knowq.project import Project
+from knowq.text import TextFile
+
+Decision = Callable[[Group, Block], dict[str, str] | None]
+"""The fields to set on one of the group's blocks; None removes the block."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    group: Group
+    places: list[tuple[str, Block]]
+
+
+def retarget(vault: str) -> Decision:
+    return lambda group, block: {"Target Vault": vault}
+
+
+def rekey(group: Group, block: Block) -> dict[str, str]:
+    """A key for each distinct change. Equal blocks get equal keys, and stay one retry group."""
+    mutation = _runnable(block)
+    return {"Idempotency Key": f"knowq:rekeyed:{digest(mutation.identity)}"}
+
+
+def send_anyway() -> Decision:
+    permit = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}-{os.urandom(2).hex()}"
+
+    def decide(group: Group, block: Block) -> dict[str, str]:
+        _runnable(block)
+        _require_no_collision(group)
+        is_secret = group.hold is not None and group.hold.reason == "secret"
+        return {"Allow Secret": "yes"} if is_secret else {"Send Anyway": permit}
+
+    return decide
+
+
+def mark_done(group: Group, block: Block) -> dict[str, str] | None:
+    """The flush gives the key its receipt. A malformed or colliding block has no key to itself."""
+    is_collision = group.hold is not None and group.hold.reason == "collision"
+    return None if group.mutation is None or is_collision else {"Marked Done": "yes"}
+
+
+def supersede(reason: str) -> Decision:
+    fields = {"Queue Status": "superseded", "Supersession Reason": " ".join(reason.split())}
+    return lambda group, block: {label: value for label, value in fields.items() if value}
+
+
+def discard(group: Group, block: Block) -> None:
+    return None
+
+
+def select(project: Project, names: list[str]) -> list[Selection]:
+    """The blocks that `names` mean: each is a key, `line:N` or `legacy:N`."""
+    groups = Queue(project).read().triage.groups
+    by_key: dict[str | None, list[Group]] = {}
+    for group in groups:
+        by_key.setdefault(group.key, []).append(group)
+    return [
+        selection for name in dict.fromkeys(names) for selection in _named(name, groups, by_key)
+    ]
+
+
+def settle(project: Project, selections: list[Selection], decision: Decision) -> int:
+    """Apply `decision` to the selected blocks, if they are still there. Returns their number."""
+    changes: dict[str, dict[tuple[object, ...], dict[str, str] | None]] = {}
+    for selection in selections:
+        for file, block in selection.places:
+            changes.setdefault(file, {})[_content(block)] = decision(selection.group, block)
+    queue = Queue(project)
+    with queue.lock():
+        for file, wanted in changes.items():
+            if not queue.edit(file, partial(_edited, wanted=wanted)):
+                raise KnowqError(
+                    f"Nothing changed in {file}: the block is gone, or already says so.",
+                    "`knowq pending` shows what waits now.",
+                )
+    return sum(len(selection.places) for selection in selections)
+
+
+def _named(
+    name: str, groups: list[Group], by_key: dict[str | None, list[Group]]
+) -> list[Selection]:
+    if name in by_key:
+        return [Selection(group, group.places) for group in by_key[name]]
+    if re.fullmatch(r"(?:line|legacy):\d+", name):
+        for group in groups:
+            if places := [(f, b) for f, b in group.places if place_handle(f, b.line) == name]:
+                return [Selection(group, places)]
+    raise KnowqError(
+        f"No waiting block in {ROOT_QUEUE} or {LEGACY_QUEUE} is called {name!r}.",
+        "`knowq pending` lists them.",
+    )
+
+
+def _edited(file: TextFile, wanted: dict[tuple[object, ...], dict[str, str] | None]) -> str:
+    def replacement(block: Block) -> str:
+        fields = wanted[_content(block)]
+        written = file.text[block.start : block.end]
+        if fields is None:
+            return ""
+        written = with_fields(written, fields, file.newline)
+        is_newly_keyed = "Idempotency Key" in fields and not block.closed
+        return with_closing_rule(written, file.newline) if is_newly_keyed else written
+
+    blocks = [block for block in parse_queue(file.text).blocks if _content(block) in wanted]
+    return replace_blocks(file.text, ((block, replacement(block)) for block in blocks))
+
+
+def _content(block: Block) -> tuple[object, ...]:
+    """Finds a block again after the lines above it have changed."""
+    return block.stamp, block.title, tuple(block.fields.items()), block.body
+
+
+def _runnable(block: Block) -> Mutation:
+    mutation = read_mutation(block)
+    if not isinstance(mutation, Mutation):
+        raise KnowqError(
+            f"The block on line {block.line} is malformed. {mutation.detail}",
+            "Correct it in the file, then flush.",
+        )
+    return mutation
+
+
+def _require_no_collision(group: Group) -> None:
+    if group.hold and group.hold.reason == "collision":
+        raise KnowqError("Several changes share this key.", "Give each its own with --rekey.")

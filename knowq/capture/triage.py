@@ -1,0 +1,142 @@
+"""Decide, before any vault is called, which blocks run and which are held."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from knowq.capture.blocks import Block, Flaw
+from knowq.capture.messages import Hold, Remaining
+from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
+from knowq.capture.preflight import behind
+from knowq.capture.routing import resolve_target
+from knowq.capture.vault_file import VaultEntry, VaultTable
+from knowq.credentials import find_credential, redact
+
+
+@dataclass(slots=True)
+class Group:
+    """The blocks under one Idempotency Key, or one malformed block."""
+
+    places: list[tuple[str, Block]]
+    mutation: Mutation | None = None
+    identity: str = ""
+    hold: Hold | None = None
+    vault: VaultEntry | None = None
+
+    @property
+    def key(self) -> str | None:
+        return self.mutation.key if self.mutation else written_key(self.places[0][1]) or None
+
+    @property
+    def is_marked_done(self) -> bool:
+        """Whether a person has said that its effect is already in the vault."""
+        is_collision = self.hold is not None and self.hold.reason == "collision"
+        return self.mutation is not None and not is_collision and self.has_flag("markeddone")
+
+    def has_flag(self, label: str) -> bool:
+        return any(
+            block.fields.get(label, "no").lower() not in ("", "no", "false")
+            for _, block in self.places
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """What a report may say about it."""
+        file, block = self.places[0]
+        is_secret = self.hold is not None and self.hold.reason == "secret"
+        title = "" if is_secret else _safe(block.title)[:200]
+        return {
+            "key": self.key and _safe(self.key),
+            "title": title,
+            "file": file,
+            "line": block.line,
+        }
+
+    def remaining(self, hold: Hold) -> Remaining:
+        file, block = self.places[0]
+        detail = _safe(f"{file}, line {block.line}: {hold.detail}")
+        return Remaining(reason=hold.reason, code=hold.code, detail=detail, **self.summary())
+
+
+@dataclass
+class Triage:
+    groups: list[Group] = field(default_factory=list)
+    """In the order of the files."""
+    superseded: int = 0
+
+    @property
+    def ready(self) -> list[Group]:
+        return [group for group in self.groups if group.hold is None]
+
+    @property
+    def block_count(self) -> int:
+        return sum(len(group.places) for group in self.groups)
+
+
+def group_blocks(files: Mapping[str, Iterable[Block]]) -> Triage:
+    """Sort blocks into retry groups, collisions, and malformed and superseded ones."""
+    triage = Triage()
+    by_key: dict[str, Group] = {}
+    for file, blocks in files.items():
+        for block in blocks:
+            if is_superseded(block) and not (block.flaw and block.flaw.code == "MERGE_CONFLICT"):
+                triage.superseded += 1
+            elif isinstance(mutation := read_mutation(block), Flaw):
+                triage.groups.append(Group([(file, block)], hold=Hold("malformed", *mutation)))
+            elif group := by_key.get(mutation.key):
+                _join(group, file, block, mutation)
+            else:
+                by_key[mutation.key] = Group([(file, block)], mutation, mutation.identity)
+                triage.groups.append(by_key[mutation.key])
+    return triage
+
+
+def hold_secrets(triage: Triage) -> None:
+    texts = [
+        (group, _text_of(group)) for group in triage.ready if not group.has_flag("allowsecret")
+    ]
+    # Credentials are rare, and one long scan is much faster than many short ones.
+    for first in range(0, len(texts), 200):
+        chunk = texts[first : first + 200]
+        if find_credential("\n".join(text for _, text in chunk)):
+            for group, text in chunk:
+                if kind := find_credential(text):
+                    detail = f"It seems to hold a credential ({kind})."
+                    group.hold = Hold("secret", "LIKELY_CREDENTIAL", detail)
+
+
+def route(triage: Triage, table: VaultTable, mapping: Mapping[str, str]) -> None:
+    """Give each ready group its vault. A held change also stops later ones to the same item."""
+    resolved = cache(lambda target: resolve_target(target, table, mapping))
+    blockers: dict[str, tuple[str, Hold]] = {}
+    for group in triage.groups:
+        if (mutation := group.mutation) is None:
+            continue
+        vault = resolved(mutation.target)
+        if not isinstance(vault, str):
+            group.vault = vault
+        elif group.hold is None:
+            group.hold = Hold("ambiguous_target", "UNRESOLVED_VAULT", vault)
+        if mutation.knowledge_id and not group.is_marked_done:
+            if group.hold:
+                blockers.setdefault(mutation.subject, (mutation.key, group.hold))
+            elif mutation.subject in blockers and not mutation.send_anyway:
+                group.hold = behind(*blockers[mutation.subject])
+
+
+def _join(group: Group, file: str, block: Block, mutation: Mutation) -> None:
+    group.places.append((file, block))
+    if mutation.identity != group.identity and group.hold is None:
+        detail = f"The block on line {block.line} of {file} uses its key for a different change."
+        group.hold = Hold("collision", "IDEMPOTENCY_KEY_COLLISION", detail)
+
+
+def _text_of(group: Group) -> str:
+    assert group.mutation is not None
+    fields = (value for _, block in group.places for value in block.fields.values())
+    return "\n".join([group.mutation.title, group.mutation.payload, *fields])
+
+
+def _safe(text: str) -> str:
+    """Fit for a report: no credential, and no undecodable byte."""
+    return redact(text).encode(errors="replace").decode()

@@ -1,0 +1,151 @@
+"""Read `knowz-vaults.md`, or the older `knowzcode_vaults.md`. Hooks import this: keep it light."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from knowq.capture.markdown import bare, closes, split_fence, split_field, without_comment
+from knowq.errors import KnowqError
+from knowq.project import Project
+from knowq.text import read_text
+
+LOCAL_PREFIX = "local:"
+
+_VAULT_SECTIONS = ("vaults", "connected vaults")
+_LABELS = frozenset(
+    "id name type description whentoquery whentosave writeconditions contentfilter "  # noqa: SIM905
+    "contenttemplate defaultvault".split()
+)
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]*+(.*)")
+_BULLET = re.compile(r"\s*+(?:[-*+•–]|\d{1,2}[.)])\s++")
+
+
+class VaultEntry(NamedTuple):
+    name: str
+    id: str | None
+    """None while the ID is empty or still a placeholder."""
+    type: str | None = None
+    description: str = ""
+    when_to_query: tuple[str, ...] = ()
+    when_to_save: tuple[str, ...] = ()
+    template: str = ""
+
+    @property
+    def is_local(self) -> bool:
+        return (self.id or "").lower().startswith(LOCAL_PREFIX)
+
+
+class VaultTable(NamedTuple):
+    vaults: tuple[VaultEntry, ...] = ()
+    default_name: str | None = None
+
+    @property
+    def usable(self) -> list[VaultEntry]:
+        return [vault for vault in self.vaults if vault.id]
+
+    @property
+    def default(self) -> VaultEntry | None:
+        """The named default, else the first `ecosystem` vault, else the only vault."""
+        if self.default_name:
+            wanted = fold(self.default_name)
+            return next(
+                (v for v in self.usable if wanted in (fold(v.name), fold(v.id or ""))), None
+            )
+        typed = [vault for vault in self.usable if vault.type == "ecosystem"]
+        return next(iter(typed or (self.usable if len(self.usable) == 1 else ())), None)
+
+
+def load_vaults(project: Project) -> VaultTable:
+    """The project's vaults; none if it has no vault file."""
+    for path in (project.vaults_file, project.legacy_vaults_file):
+        if path.exists():
+            text = read_text(path)
+            if marker := re.search(r"^(?:<{7}|>{7})(?: |$)", text, re.MULTILINE):
+                line = text.count("\n", 0, marker.start()) + 1
+                raise KnowqError(
+                    f"{path}, line {line}: an unresolved git conflict.",
+                    "Resolve it and run the command again.",
+                )
+            return parse_vaults(text)
+    return VaultTable()
+
+
+def parse_vaults(text: str) -> VaultTable:
+    vaults, default_name = [], None
+    for section, heading, fields in _parts(text):
+        if "defaultvault" in fields:
+            default_name = default_name or bare(_joined(fields["defaultvault"]).strip("*"))
+        if heading is not None and section in _VAULT_SECTIONS and fields.keys() - {"defaultvault"}:
+            vaults.append(_entry(heading, fields))
+    return VaultTable(tuple(vaults), default_name or None)
+
+
+def fold(name: str) -> str:
+    """The form in which names and titles are compared."""
+    if not name.isascii():
+        import unicodedata
+
+        name = unicodedata.normalize("NFC", name).replace("’", "'")
+    return " ".join(name.casefold().split())
+
+
+def _parts(text: str) -> Iterator[tuple[str, str | None, dict[str, list[str]]]]:
+    """For each heading: its `##` section, its own text if deeper, and the fields' lines."""
+    section, heading, fence = "", None, ""
+    fields: dict[str, list[str]] = {}
+    lines: list[str] = []
+    for line in text.split("\n"):
+        if fence:
+            fence = "" if closes(fence, split_fence(line) or ("", "")) else fence
+            lines.append(line.rstrip())
+        elif opening := split_fence(line):
+            fence = opening[0]
+            lines.append(line.rstrip())
+        elif found := _HEADING.match(line):
+            yield section, heading, fields
+            title = bare(found[2].rstrip("#: \t\xa0").strip("*"))
+            section, heading = (fold(title), None) if len(found[1]) < 3 else (section, title)
+            fields, lines = {}, []
+        elif (field := split_field(line)) and (field[0] in _LABELS or (field[2] and line[0] > " ")):
+            lines = fields.setdefault(field[0], [])
+            lines.append(field[1].rstrip())
+        elif line.strip("- \t"):
+            lines.append(line.rstrip())
+    yield section, heading, fields
+
+
+def _entry(heading: str, fields: dict[str, list[str]]) -> VaultEntry:
+    def single(label: str) -> str:
+        return without_comment(fields.get(label, [""])[0])
+
+    vault_id = single("id")
+    is_unset = not re.search(r"\w", vault_id) or vault_id[0] in "<{([" or vault_id == LOCAL_PREFIX
+    return VaultEntry(
+        name=bare(fields.get("name", [""])[0]) or heading,
+        id=None if is_unset or vault_id.lower() in ("none", "n/a", "tbd", "todo") else vault_id,
+        type=single("type").lower() or None,
+        description=_joined(fields.get("description", [])),
+        when_to_query=_rules(fields.get("whentoquery", [])),
+        when_to_save=_rules(fields.get("whentosave") or fields.get("writeconditions", [])),
+        template=_template(fields.get("contenttemplate", [])),
+    )
+
+
+def _joined(lines: list[str]) -> str:
+    return " ".join(" ".join(lines).split())
+
+
+def _rules(lines: list[str]) -> tuple[str, ...]:
+    rules: list[list[str]] = [[]]
+    for line in lines:
+        if bullet := _BULLET.match(line):
+            rules.append([line[bullet.end() :]])
+        else:
+            rules[-1].append(line)
+    return tuple(filter(None, map(_joined, rules)))
+
+
+def _template(lines: list[str]) -> str:
+    body = [line for line in lines if not split_fence(line)]
+    indent = min((len(line) - len(line.lstrip()) for line in body if line), default=0)
+    return "\n".join(line[indent:] for line in body).strip("\n")

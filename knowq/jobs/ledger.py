@@ -1,0 +1,150 @@
+"""The key ledger for one Knowz vault: what each Idempotency Key has done, or may have done.
+
+A key is *claimed* once it has an entry, *sent* while the entry has an attempt, and *done* when
+that has become a receipt. Entries never expire. A local vault keeps receipts in its own file.
+"""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from knowq.capture.preflight import Receipt
+from knowq.errors import KnowqError, Outage
+from knowq.jobs import keys
+from knowq.jobs.messages import Message
+from knowq.jobs.record import Lease
+from knowq.jobs.store import JobStore
+from knowq.processes import ProcessId
+
+LEDGER_VERSION = 1
+_SUBJECT_WAIT_SECONDS = 45.0
+
+# Set a hash field if it is unchanged and, when a job record is named, if our lease still holds.
+_SWAP = """
+if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
+if KEYS[2] then
+  local step = redis.call('HGET', KEYS[2], 'step:' .. ARGV[4])
+  if not step or cjson.decode(step).token ~= ARGV[5] then return 0 end
+end
+if ARGV[3] == '' then
+  redis.call('HDEL', KEYS[1], ARGV[1])
+else
+  redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+end
+return 1
+"""
+
+
+class Attempt(Message):
+    """A write that was about to be sent, and whose outcome is not known."""
+
+    fingerprint: str
+    sent: float
+    tool: str = ""
+    sender: ProcessId | None = None
+    """None when Redis was emptied, and with it everything else that we knew."""
+    ended: float | None = None
+    """When the sender's call returned, or the sender was first seen dead."""
+    content_before: str = ""
+    """A digest of the item's content before the change."""
+    request_id: str = ""
+    """What the server called a queued amend."""
+    send_anyway: str = ""
+
+
+class Entry(Message):
+    version: int = LEDGER_VERSION
+    receipts: tuple[Receipt, ...] = ()
+    attempt: Attempt | None = None
+
+
+class LedgerChanged(Outage):
+    """Somebody else changed the entry first, or our lease is gone."""
+
+
+class Ledger:
+    def __init__(self, store: JobStore, scope: str) -> None:
+        self.scope = scope
+        self._store = store
+        self._entries = keys.ledger(scope)
+        self._subjects = keys.subjects(scope)
+        self._swap = store.redis.register_script(_SWAP)
+
+    def get_many(self, wanted: Sequence[str]) -> dict[str, Entry]:
+        stored = self._store.redis.hmget(self._entries, wanted) if wanted else []
+        return {key: parse_entry(text) for key, text in zip(wanted, stored, strict=True) if text}
+
+    def add_missing(self, entries: Mapping[str, Entry]) -> None:
+        with self._store.redis.pipeline(transaction=False) as pipeline:
+            for key, entry in entries.items():
+                pipeline.hsetnx(self._entries, key, entry.model_dump_json())
+            pipeline.execute()
+
+    def open(self, key: str) -> "OpenEntry":
+        return OpenEntry(self, key, self._store.redis.hget(self._entries, key) or "")
+
+    def swap(self, key: str, old: str, new: str, lease: Lease | None) -> bool:
+        fence = [keys.job(lease.job)] if lease else []
+        arguments = [key, old, new, *(lease[1:] if lease else ())]
+        return bool(self._swap(keys=[self._entries, *fence], args=arguments))
+
+    @contextmanager
+    def exclusive(self, subject: str, key: str, lease: Lease) -> Iterator[Attempt | None]:
+        """Have an item or a title to ourselves, for as long as our step holds its lease.
+
+        Yields the attempt that another key has left undecided on it, if there is one.
+        """
+        deadline = time.monotonic() + _SUBJECT_WAIT_SECONDS
+        while True:
+            old = self._store.redis.hget(self._subjects, subject) or ""
+            owner, earlier_keys = json.loads(old) if old else (None, [])
+            if owner is None or Lease(*owner) == lease or not self._store.is_held(Lease(*owner)):
+                undecided = self._undecided([each for each in earlier_keys if each != key])
+                ours = json.dumps([lease, [*undecided, key]])
+                if self._swap(keys=[self._subjects], args=[subject, old, ours]):
+                    break
+            if time.monotonic() > deadline:
+                raise LedgerChanged("Another flush is still writing to the same item.")
+            time.sleep(0.05)
+        try:
+            yield next(reversed(undecided.values()), None)
+        finally:
+            left = list(self._undecided([*undecided, key]))
+            self._swap(
+                keys=[self._subjects],
+                args=[subject, ours, json.dumps([None, left]) if left else ""],
+            )
+
+    def _undecided(self, candidates: Sequence[str]) -> dict[str, Attempt]:
+        entries = self.get_many(candidates)
+        return {key: entry.attempt for key, entry in entries.items() if entry.attempt}
+
+
+class OpenEntry:
+    """One key's entry. Each change is a compare-and-set on what we last saw."""
+
+    def __init__(self, ledger: Ledger, key: str, stored: str) -> None:
+        self._ledger = ledger
+        self._key = key
+        self._stored = stored
+        self.entry = parse_entry(stored) if stored else Entry()
+
+    def set_attempt(self, attempt: Attempt | None, *, fence: Lease | None = None) -> None:
+        self._save(Entry(receipts=self.entry.receipts, attempt=attempt), fence)
+
+    def add_receipt(self, receipt: Receipt) -> None:
+        self._save(Entry(receipts=(*self.entry.receipts, receipt)), None)
+
+    def _save(self, entry: Entry, fence: Lease | None) -> None:
+        stored = entry.model_dump_json()
+        if not self._ledger.swap(self._key, self._stored, stored, fence):
+            raise LedgerChanged("Another flush is working on the same key.")
+        self.entry, self._stored = entry, stored
+
+
+def parse_entry(stored: str) -> Entry:
+    entry = Entry.model_validate_json(stored)
+    if entry.version > LEDGER_VERSION:
+        raise KnowqError("The key ledger was written by a newer knowq.", "Upgrade this worker.")
+    return entry

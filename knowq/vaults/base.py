@@ -1,0 +1,38 @@
+"""What every vault offers its readers."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+
+class Item(NamedTuple):
+    id: str
+    title: str
+    content: str
+    category: str = ""
+    source: str = ""
+    created: str = ""
+    updated: str = ""
+
+
+class Hit(NamedTuple):
+    id: str
+    title: str
+    snippet: str
+
+
+class Listing(NamedTuple):
+    id: str
+    title: str
+    updated: str
+
+
+class Vault(Protocol):
+    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Hit]:
+        """Best first. `query` is plain text; `any_word` lets an item match only some words."""
+
+    def get(self, item_id: str) -> Item | None: ...
+
+    def listings(self, limit: int | None) -> Iterator[Listing]:
+        """Newest first."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,152 @@
+"""Read all of a project's vaults as one. Needs neither Redis nor a worker."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from knowq.capture.routing import resolve_target
+from knowq.capture.vault_file import VaultEntry, load_vaults
+from knowq.errors import KnowqError
+from knowq.project import Project
+from knowq.vaults.base import Item, Vault
+from knowq.vaults.local import LocalVault, vault_path
+
+if TYPE_CHECKING:
+    from knowq.settings import Settings
+
+Value = TypeVar("Value")
+
+
+class Found(NamedTuple):
+    id: str
+    title: str
+    vault: str
+    snippet: str
+
+
+class Listed(NamedTuple):
+    id: str
+    title: str
+    vault: str
+    updated: str
+
+
+class Shown(NamedTuple):
+    item: Item
+    vault: VaultEntry
+    earlier_versions: list[Item]
+
+
+class Library:
+    def __init__(self, project: Project, settings: "Settings | None" = None) -> None:
+        """Without `settings`, they are loaded only if a Knowz vault is read."""
+        self.project = project
+        self.table = load_vaults(project)
+        self.warnings: list[str] = []
+        """The vaults that could not be read while others could."""
+        self._settings = settings
+
+    def search(
+        self, query: str, limit: int, *, vault: str | None = None, any_word: bool = False
+    ) -> list[Found]:
+        def search_one(entry: VaultEntry, opened: Vault) -> Iterator[Found]:
+            for hit in opened.search(query, limit, any_word=any_word):
+                yield Found(hit.id, hit.title, entry.name, hit.snippet)
+
+        # Scores from different vaults cannot be compared, so their hits take turns.
+        in_turns = chain.from_iterable(zip_longest(*self._from_each(vault, search_one)))
+        return [found for found in in_turns if found][:limit]
+
+    def listings(self, limit: int | None, *, vault: str | None = None) -> list[Listed]:
+        def list_one(entry: VaultEntry, opened: Vault) -> Iterator[Listed]:
+            for each in opened.listings(limit):
+                yield Listed(each.id, each.title, entry.name, each.updated)
+
+        listed = chain.from_iterable(self._from_each(vault, list_one))
+        return sorted(listed, key=lambda each: each.updated, reverse=True)[:limit]
+
+    def for_each_item(
+        self, visit: Callable[[VaultEntry, Item], Value], *, vault: str | None = None
+    ) -> list[Value]:
+        def visit_all(entry: VaultEntry, opened: Vault) -> Iterator[Value]:
+            items = (opened.get(each.id) for each in opened.listings(None))
+            return (visit(entry, item) for item in items if item)
+
+        return list(chain.from_iterable(self._from_each(vault, visit_all)))
+
+    def show(self, item_id: str) -> Shown:
+        if shown := self.find_local(item_id):
+            return shown
+        # An id is unique on a server, so any one of its vaults will find it.
+        if remote := next((entry for entry in self._entries(None) if not entry.is_local), None):
+            with closing(self._open_knowz(remote)) as opened:
+                if item := opened.get(item_id):
+                    return Shown(item, remote, [])
+        raise KnowqError(
+            f"There is no item {item_id}.", "`knowq search` and `knowq list` show ids."
+        )
+
+    def find_local(self, item_id: str) -> Shown | None:
+        for entry in self.table.usable:
+            if entry.is_local and (opened := self.open_local(entry)):
+                with closing(opened):
+                    if item := opened.get(item_id):
+                        return Shown(item, entry, opened.earlier_versions(item.id))
+        return None
+
+    def open_local(self, entry: VaultEntry) -> LocalVault | None:
+        """None until something has been saved there: reading creates nothing."""
+        path = vault_path(self.project, entry.id or "")
+        return LocalVault(path) if path.exists() else None
+
+    def resolve(self, target: str) -> VaultEntry:
+        from knowq.options import load_options
+
+        entry = resolve_target(target, self.table, load_options(self.project).routing)
+        if isinstance(entry, str):
+            names = ", ".join(vault.name for vault in self.table.usable)
+            raise KnowqError(entry, f"Choose from: {names}." if names else "")
+        return entry
+
+    def _entries(self, vault: str | None) -> list[VaultEntry]:
+        if vault:
+            exact = [entry for entry in self.table.usable if entry.id == vault]
+            return exact[:1] or [self.resolve(vault)]
+        if not self.table.usable:
+            raise KnowqError(
+                f"No vault is configured in {self.project.vaults_file}.",
+                "`knowq init` sets up a local one.",
+            )
+        return list({entry.id: entry for entry in self.table.usable}.values())
+
+    def _from_each(
+        self, vault: str | None, read: Callable[[VaultEntry, Vault], Iterable[Value]]
+    ) -> list[list[Value]]:
+        results: list[list[Value]] = []
+        failures = []
+        for entry in self._entries(vault):
+            try:
+                opened = self.open_local(entry) if entry.is_local else self._open_knowz(entry)
+                if opened is None:
+                    results.append([])
+                    continue
+                with closing(opened):
+                    results.append(list(read(entry, opened)))
+            except KnowqError as error:
+                failures.append(error)
+                self.warnings.append(f"{entry.name} was left out. {error}")
+        if not results:
+            raise failures[0]
+        return results
+
+    def _open_knowz(self, entry: VaultEntry) -> Vault:
+        from knowq.settings import load_settings
+        from knowq.vaults.knowz.client import KnowzClient
+        from knowq.vaults.knowz.endpoint import Endpoint, not_connected, read_brand
+        from knowq.vaults.knowz.vault import KnowzVault
+
+        endpoint = Endpoint.configured(self._settings or load_settings(self.project.root))
+        if not endpoint.api_key:
+            raise KnowqError(not_connected(read_brand(self.project)[0]))
+        return KnowzVault(KnowzClient(endpoint, patient=False), entry.id or "")

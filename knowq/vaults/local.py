@@ -1,0 +1,148 @@
+"""A vault in a SQLite file. Its receipts are in the same file, so each commits with its write."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from knowq.capture.vault_file import LOCAL_PREFIX, fold
+from knowq.database import Database
+from knowq.project import Project
+from knowq.vaults import fulltext
+from knowq.vaults.base import Hit, Item, Listing
+
+_MIGRATIONS = [
+    [
+        """CREATE TABLE items (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE COLLATE NOCASE,
+            title TEXT NOT NULL, content TEXT NOT NULL, category TEXT NOT NULL,
+            source TEXT NOT NULL, created TEXT NOT NULL, updated TEXT NOT NULL,
+            folded_title TEXT NOT NULL)""",
+        "CREATE INDEX items_by_title ON items (folded_title)",
+        """CREATE TABLE versions (
+            item_id TEXT NOT NULL, title TEXT NOT NULL, content TEXT NOT NULL,
+            written TEXT NOT NULL)""",
+        "CREATE INDEX versions_by_item ON versions (item_id)",
+        """CREATE TABLE receipts (
+            key TEXT NOT NULL, fingerprint TEXT NOT NULL, stamp TEXT NOT NULL,
+            item_id TEXT, job TEXT NOT NULL)""",
+        "CREATE INDEX receipts_by_key ON receipts (key)",
+        """CREATE VIRTUAL TABLE words USING fts5(
+            title, content, content='', tokenize='porter unicode61 remove_diacritics 2')""",
+    ]
+]
+_ITEM = "id, title, content, category, source, created, updated"
+_TITLE_WEIGHT = 4.0
+
+
+def vault_path(project: Project, vault_id: str) -> Path:
+    name = vault_id[len(LOCAL_PREFIX) :].strip().lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):  # A name is never a path.
+        name = "_" + hashlib.sha256(name.encode()).hexdigest()[:16]
+    return project.state_dir / "vaults" / f"{name}.db"
+
+
+class LocalVault:
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._db = Database(path, _MIGRATIONS)
+
+    def close(self) -> None:
+        self._db.close()
+
+    # Reading
+
+    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Hit]:
+        if not (words := fulltext.query_words(query, any_word=any_word)):
+            return []
+        rows = self._rows(
+            f"""SELECT id, title, content FROM items JOIN (
+                    SELECT rowid, bm25(words, {_TITLE_WEIGHT}, 1.0) AS score FROM words
+                    WHERE words MATCH ? ORDER BY score, rowid DESC LIMIT ?
+                ) AS best ON best.rowid = number ORDER BY score, number DESC""",
+            fulltext.match_expression(words, any_word=any_word),
+            limit,
+        )
+        return [Hit(item_id, title, fulltext.snippet(text, words)) for item_id, title, text in rows]
+
+    def get(self, item_id: str) -> Item | None:
+        rows = self._rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
+        return Item(*rows[0]) if rows else None
+
+    def listings(self, limit: int | None) -> Iterator[Listing]:
+        sql = "SELECT id, title, updated FROM items ORDER BY number DESC LIMIT ?"
+        return (Listing(*row) for row in self._rows(sql, limit or -1))
+
+    def titled(self, title: str) -> list[Item]:
+        rows = self._rows(f"SELECT {_ITEM} FROM items WHERE folded_title = ?", fold(title))
+        return [Item(*row) for row in rows]
+
+    def earlier_versions(self, item_id: str) -> list[Item]:
+        """Oldest first."""
+        sql = "SELECT title, content, written FROM versions WHERE item_id = ? ORDER BY rowid"
+        rows = self._rows(sql, item_id)
+        return [Item(item_id, title, text, updated=written) for title, text, written in rows]
+
+    def receipts(self, key: str) -> list[tuple[str, str, str | None, str]]:
+        sql = "SELECT fingerprint, stamp, item_id, job FROM receipts WHERE key = ? ORDER BY rowid"
+        return self._rows(sql, key)
+
+    # Writing, inside `transaction()`
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._db.transaction()
+
+    def create(self, title: str, content: str, category: str, source: str, now: str) -> str:
+        item_id = str(uuid.uuid4())
+        number = self._db.execute(
+            f"INSERT INTO items ({_ITEM}, folded_title) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (item_id, title, content, category, source, now, now, fold(title)),
+        ).lastrowid
+        self._db.execute(
+            "INSERT INTO words (rowid, title, content) VALUES (?, ?, ?)",
+            (number, fulltext.indexed(title), fulltext.indexed(content)),
+        )
+        return item_id
+
+    def replace(self, item: Item, title: str, content: str, now: str) -> None:
+        self._db.execute(
+            "INSERT INTO versions VALUES (?, ?, ?, ?)",
+            (item.id, item.title, item.content, item.updated),
+        )
+        self._unindex(item)
+        self._db.execute(
+            "UPDATE items SET title = ?, content = ?, updated = ?, folded_title = ? WHERE id = ?",
+            (title, content, now, fold(title), item.id),
+        )
+        self._db.execute(
+            "INSERT INTO words (rowid, title, content) SELECT number, ?, ? FROM items WHERE id = ?",
+            (fulltext.indexed(title), fulltext.indexed(content), item.id),
+        )
+
+    def add_receipt(self, key: str, receipt: tuple[str, str, str | None, str]) -> None:
+        self._db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", (key, *receipt))
+
+    def forget(self, item_id: str) -> Item | None:
+        """Erase an item from the file. Its receipts stay, so that no replay brings it back."""
+        with self.transaction():
+            if item := self.get(item_id):
+                self._unindex(item)
+                self._db.execute("DELETE FROM versions WHERE item_id = ?", (item.id,))
+                self._db.execute("DELETE FROM items WHERE id = ?", (item.id,))
+                # Deleted words stay in the index until its segments are merged.
+                self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        return item
+
+    def _unindex(self, item: Item) -> None:
+        self._db.execute(
+            "INSERT INTO words (words, rowid, title, content) "
+            "SELECT 'delete', number, ?, ? FROM items WHERE id = ?",
+            (fulltext.indexed(item.title), fulltext.indexed(item.content), item.id),
+        )
+
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        with self._db.explained():
+            return self._db.execute(sql, parameters).fetchall()
