@@ -1,0 +1,147 @@
+"""Queue captures and ask for flushes. The text is on disk before anything else can fail."""
+
+import uuid
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from knowq.capture.blocks import parse_queue
+from knowq.capture.editing import render
+from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation, Operation, digest, read_mutation
+from knowq.capture.queue import Queue
+from knowq.capture.vault_file import load_vaults
+from knowq.credentials import find_credential
+from knowq.errors import KnowqError, UsageError
+from knowq.jobs.messages import JobRequest, Message
+from knowq.project import Project
+
+_TITLE_LIMIT = 450  # What Knowz stores.
+_ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
+
+
+def flush_request(project: Project) -> JobRequest:
+    inputs = (
+        project.queue_file,
+        project.legacy_queue_file,
+        project.vaults_file,
+        project.legacy_vaults_file,
+        project.options_file,
+    )
+    return JobRequest.of("capture", project.root, Message(), inputs)
+
+
+def queue_create(
+    project: Project,
+    title: str,
+    body: str,
+    *,
+    vault: str | None = None,
+    category: str | None = None,
+    key: str | None = None,
+    source: str = "knowq-save",
+    allow_secret: bool = False,
+) -> str:
+    """Queue a new item and return its key. The same capture always gets the same key."""
+    target = vault or _default_target(project)
+    mutation = _mutation("create", target, title, body, category, source)
+    key = key or f"knowq:create:{digest(mutation.target.casefold(), mutation.fingerprint)}"
+    return _enqueue(project, replace(mutation, key=key.strip()), allow_secret)
+
+
+def queue_change(
+    project: Project,
+    operation: Operation,
+    item_id: str,
+    body: str,
+    *,
+    title: str | None = None,
+    vault: str | None = None,
+    category: str | None = None,
+    key: str | None = None,
+    allow_secret: bool = False,
+) -> str:
+    """Queue an amend or an update and return its key. Each call is a change of its own."""
+    target = vault or _vault_holding(project, item_id)
+    heading = title or f"{operation.capitalize()}: {item_id}"
+    mutation = _mutation(operation, target, heading, body, category, f"knowq-{operation}")
+    key = key or f"knowq:{operation}:{uuid.uuid4().hex}"
+    mutation = replace(mutation, key=key.strip(), knowledge_id=item_id.strip())
+    return _enqueue(project, mutation, allow_secret)
+
+
+def _mutation(
+    operation: Operation, target: str, title: str, body: str, category: str | None, source: str
+) -> Mutation:
+    return Mutation(
+        key="",
+        operation=operation,
+        target=_one_line(target),
+        title=_one_line(title),
+        payload=body,
+        category=_one_line(category or ""),
+        source=source,
+        stamp=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    )
+
+
+def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> str:
+    _require_fit(mutation)
+    fields = (mutation.title, mutation.payload, mutation.key, mutation.category, mutation.target)
+    if not allow_secret and (kind := find_credential("\n".join(fields))):
+        raise KnowqError(
+            f"The text seems to hold a credential ({kind}), so nothing was saved.",
+            "Take it out or, if it is harmless, pass --allow-secret.",
+        )
+    block = render(mutation, allow_secret=allow_secret)
+    if [read_mutation(each) for each in parse_queue(block).blocks] != [mutation]:
+        raise UsageError(
+            "The key, id, vault or title cannot be written into a queue block as given.",
+            "Use one line of plain text for each, without quotes around it.",
+        )
+    queue = Queue(project)
+    with queue.lock():
+        queue.append(block)
+    return mutation.key
+
+
+def _require_fit(mutation: Mutation) -> None:
+    if not mutation.title or not mutation.payload.strip():
+        raise UsageError("A title and a body are needed.", "Pass the body with --body or on stdin.")
+    if len(mutation.title) > _TITLE_LIMIT:
+        raise KnowqError(f"The title is over {_TITLE_LIMIT} characters.", "Shorten it.")
+    try:
+        size = len(mutation.payload.encode())
+    except UnicodeEncodeError:
+        raise KnowqError("The body is not UTF-8 text.", "Convert it and try again.") from None
+    if size > PAYLOAD_LIMIT:
+        raise KnowqError(
+            "The body is over the limit of 1 MB, so nothing was saved.",
+            "Split it into several items.",
+        )
+
+
+def _default_target(project: Project) -> str:
+    # A missing or broken vault file must not cost the user their text: the flush explains it.
+    try:
+        table = load_vaults(project)
+    except KnowqError:
+        return _ANY_VAULT
+    return table.default.name if table.default else table.default_name or _ANY_VAULT
+
+
+def _vault_holding(project: Project, item_id: str) -> str:
+    from knowq.vaults.library import Library
+
+    try:
+        library = Library(project)
+        if shown := library.find_local(item_id.strip()):
+            return shown.vault.name
+    except KnowqError:
+        return _default_target(project)
+    remote = [vault for vault in library.table.usable if not vault.is_local]
+    if remote and library.table.default not in remote:
+        return remote[0].name
+    return _default_target(project)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(line.strip() for line in text.strip().splitlines())

@@ -1,0 +1,66 @@
+"""Set a project up: an empty one with `init`, or a copy of the example for `demo`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from knowq.errors import KnowqError
+from knowq.files import write_atomically
+from knowq.project import Project
+
+_EXAMPLE = Path(__file__).with_name("example")
+
+_VAULTS = """\
+# Knowz Vaults
+
+## Vaults
+
+### Team Knowledge
+- **ID**: local:default
+- **Description**: The team's decisions, conventions, patterns and lessons.
+- **When to query**:
+  - Any question about the team's past decisions, conventions or work
+- **When to save**:
+  - Anything worth remembering: decisions, conventions, workarounds, lessons
+- **Content template**:
+  ```
+  [CONTEXT] {what led to this}
+  [INSIGHT] {what the team should know}
+  [RATIONALE] {why}
+  [TAGS] {keywords, with commas between them}
+  ```
+
+## Defaults
+
+- **Default vault**: Team Knowledge
+"""
+
+
+def initialise(project: Project) -> dict[str, list[Path]]:
+    """Create what is missing and keep what exists. Returns the `created` and `kept` paths."""
+    outcome: dict[str, list[Path]] = {"created": [], "kept": []}
+    # A new file would hide the vaults of the older one.
+    existing = [path for path in (project.vaults_file, project.legacy_vaults_file) if path.exists()]
+    if existing:
+        outcome["kept"].append(existing[0])
+    else:
+        write_atomically(project.vaults_file, _VAULTS.encode())
+        outcome["created"].append(project.vaults_file)
+    outcome["kept" if project.context_dir.is_dir() else "created"].append(project.context_dir)
+    project.context_dir.mkdir(exist_ok=True)
+    return outcome
+
+
+def copy_example(folder: Path | None) -> Project:
+    """Into `folder`, which must be new or empty; by default into a new temporary one."""
+    if folder is None:
+        folder = Path(tempfile.mkdtemp(prefix="knowq-demo-"))
+    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise KnowqError(f"{folder} already exists and is not empty.", "Name a new folder.")
+    # File by file: the installed copy may be read-only, and its permissions must not carry over.
+    for source in sorted(_EXAMPLE.rglob("*")):
+        if source.is_file():
+            target = folder / source.relative_to(_EXAMPLE)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+    return Project.at(folder)
