@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from tests.support.cli import Knowq, isolated_environment
 from tests.support.deployment import Deployment, RedisServer
+from tests.support.queue import write_vaults
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -62,3 +63,20 @@ def redis(shared_redis):
     """An empty private Redis that no worker serves."""
     shared_redis.client.flushall()
     return shared_redis.client
+
+
+@pytest.fixture(scope="session")
+def shared_knowz():
+    from tests.support.knowz import KnowzServer
+
+    server = KnowzServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def server(shared_knowz, project):
+    """An empty stand-in Knowz server, whose vault is the project's `Team`."""
+    shared_knowz.reset()
+    write_vaults(project, Team=shared_knowz.vault)
+    return shared_knowz

@@ -74,7 +74,7 @@ def parse_vaults(text: str) -> VaultTable:
     vaults, default_name = [], None
     for section, heading, fields in _parts(text):
         if "defaultvault" in fields:
-            default_name = default_name or bare(_joined(fields["defaultvault"]).strip("*"))
+            default_name = default_name or bare(fields["defaultvault"][0].strip("* "))
         if heading is not None and section in _VAULT_SECTIONS and fields.keys() - {"defaultvault"}:
             vaults.append(_entry(heading, fields))
     return VaultTable(tuple(vaults), default_name or None)
