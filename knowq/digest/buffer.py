@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from knowq.credentials import find_credential
@@ -64,6 +64,13 @@ class Buffer(NamedTuple):
                 ready.append(entry)
         return ready, held
 
+    def parted_at(self, seams: Iterable[Seam], done: Container[str]) -> "Buffer":
+        """Lines that were added to an entry after it was digested become a note of their own."""
+        entries = self.entries
+        for seam in seams:
+            entries = [part for entry in entries for part in _parted(entry, seam, done)]
+        return self._replace(entries=entries)
+
     def without(self, ids: Container[str]) -> str:
         """The text that is left when these entries and the lock marker are gone."""
         kept = "".join(entry.text for entry in self.entries if entry.id not in ids)
@@ -74,15 +81,12 @@ def outbox_of(project: Project) -> Outbox:
     return Outbox(project, project.buffer_file, LIMIT, _RECORD_START)
 
 
-def parse(text: str, seams: Sequence[Seam] = ()) -> Buffer:
-    text = to_lf(text)
-    unlocked, locks = _LOCK.subn("", text)
-    found = _HEADER.match(unlocked)
+def parse(text: str) -> Buffer:
+    text, locks = _LOCK.subn("", to_lf(text))
+    found = _HEADER.match(text)
     header = found[0] if found else ""
-    entries: Iterable[Entry] = _entries(unlocked, len(header), locks + header.count("\n") + 1)
-    for seam in seams:
-        entries = _split_at(seam, entries)
-    return Buffer(header, list(entries), locks > 0)
+    first_line = locks + header.count("\n") + 1
+    return Buffer(header, list(_entries(text, len(header), first_line)), locks > 0)
 
 
 def _entries(text: str, begin: int, line: int) -> Iterator[Entry]:
@@ -112,14 +116,15 @@ def _head_offsets(text: str, begin: int) -> Iterator[int]:
             yield mark.start()
 
 
-def _split_at(seam: Seam, entries: Iterable[Entry]) -> Iterator[Entry]:
-    for entry in entries:
-        before, added = entry.text[: seam.length], entry.text[seam.length :]
-        if added and Seam.after(before) == seam and has_content(added):
-            yield Entry.of(before, entry.line, has_head=_starts_with_head(before))
-            yield Entry.of(added, entry.line + before.count("\n"), has_head=False)
-        else:
-            yield entry
+def _parted(entry: Entry, seam: Seam, done: Container[str]) -> tuple[Entry, ...]:
+    if entry.id in done or len(entry.text) <= seam.length:
+        return (entry,)
+    before, added = entry.text[: seam.length], entry.text[seam.length :]
+    if Seam.after(before) == seam:
+        digested = Entry.of(before, entry.line, has_head=_starts_with_head(before))
+        if digested.id in done:
+            return digested, Entry.of(added, entry.line + before.count("\n"), has_head=False)
+    return (entry,)
 
 
 def _starts_with_head(text: str) -> bool:

@@ -52,9 +52,10 @@ def _load(path: Path) -> dict[str, Any]:
         return {}
     import yaml  # Slow to import, and hooks come through here.
 
+    text = read_text(path, MB).replace("\xa0", " ")  # Pasted from a web page, it hides a key.
     try:
         # This loader makes only strings, lists and tables, and expands no merge keys.
-        return _table(yaml.load(read_text(path, MB), yaml.BaseLoader))
+        return _table(yaml.load(text, yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else str(path)

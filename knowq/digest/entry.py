@@ -72,7 +72,7 @@ class Entry(NamedTuple):
         first, _, rest = text.lstrip("\ufeff").lstrip().partition("\n")
         round_, type_, summary = _read_head(first) if has_head else ("", UNTYPED, first.strip())
         content = "\n".join([type_, *_significant(f"{summary}\n{rest}")])
-        data = unicodedata.normalize("NFC", content).encode(errors="surrogatepass")
+        data = _composed(content).encode(errors="surrogatepass")
         return cls(text, line, round_, type_, summary, hashlib.sha256(data).hexdigest()[:16])
 
     @property
@@ -127,6 +127,13 @@ def _read_head(line: str) -> tuple[str, str, str]:
     conflict = "[CONFLICT] " if head["before"] or head["after"] else ""
     round_ = (head["round"] or "").strip()
     return round_, _KNOWN_TYPES.get(tag, tag), conflict + head["summary"].strip()
+
+
+def _composed(text: str) -> str:
+    if text.isascii():
+        return text
+    # In pieces, because normalising a long run of accents takes quadratic time.
+    return re.sub(r"\S{1,200}", lambda word: unicodedata.normalize("NFC", word[0]), text)
 
 
 def _significant(text: str) -> Iterator[str]:

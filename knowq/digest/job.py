@@ -1,6 +1,7 @@
 """The digest job. The plan claims the buffer; the finish writes, clears and stages."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from knowq.digest.buffer import outbox_of, parse
 from knowq.digest.config import config_file
@@ -20,14 +21,15 @@ def plan(step: Step, arguments: DigestArguments) -> Plan[Claim, Message]:
     if not arguments.dry_run and outbox.has_late_writes():
         with outbox.lock():
             step.check_lease()
-    seen = len(parse(outbox.read().text).entries) if outbox.just_changed() else 0
+    parsed = lru_cache(1)(parse)
+    seen = len(parsed(outbox.read().text).entries) if outbox.just_changed() else 0
 
     def is_being_written(text: str) -> bool:
         # Entries that come later are the next digest's: a busy writer cannot keep us waiting.
-        entries = parse(text).entries
+        entries = parsed(text).entries
         return 0 < len(entries) <= seen and not entries[-1].is_closed
 
-    entries = parse(outbox.read_settled(is_being_written).text).entries
+    entries = parsed(outbox.read_settled(is_being_written).text).entries
     last = entries[-1].id if entries and not outbox.just_changed() else None
     is_due = not arguments.if_due or buffer_status(step.project).is_due
     return Plan(Claim(is_due=is_due, last_entry=last))

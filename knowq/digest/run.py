@@ -5,6 +5,7 @@ carries its mark, and an entry whose mark is there is never written again.
 """
 
 import time
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ class Digest:
         self._shelf = Shelf(step.project, step.confine)
         self._journal_file = step.confine(journal_file(step.project))
         self._journal = read_journal(self._journal_file)
+        self._done: set[str] = set()
+        self._parse = lru_cache(1)(parse)
         self._repository: Repository | None = None
         self._no_repository = ""
         try:
@@ -48,12 +51,13 @@ class Digest:
 
     def preview(self) -> DigestResult:
         """What a digest would do, or only what it holds if none is due. Changes nothing."""
-        buffer, is_due = self._read(), self._claim.is_due
-        result = DigestResult()
+        result, is_due = DigestResult(), self._claim.is_due
         if is_due:
-            result = self._survey.work(buffer, self._shelf.entry_ids()).result
+            self._done = self._shelf.entry_ids()
+            result = self._survey.work(self._read(), self._done).result
+        held = held_in(self._read())
         return result.model_copy(
-            update={"held": held_in(buffer), "due": is_due, "dry_run": self._arguments.dry_run}
+            update={"held": held, "due": is_due, "dry_run": self._arguments.dry_run}
         )
 
     def run(self) -> DigestResult:
@@ -63,20 +67,20 @@ class Digest:
             is_mine = journal.job == self._step.lease.job
             if is_mine and journal.finished:
                 return journal.result
+            self._done = done = self._shelf.entry_ids()
             buffer = self._read()
-            done = self._shelf.entry_ids() if buffer.entries or is_mine else set()
             if is_mine and journal.witness in done:
                 waiting = {entry.id for entry in buffer.entries} - done
                 done.update(self._survey.on_other_branches(waiting))
             else:
                 work = self._survey.work(buffer, done)
                 if not work.taken and journal.finished:
-                    self._clear(done)  # At most a lock marker.
+                    self._clear()  # At most a lock marker.
                     return DigestResult(held=held_in(self._read()))
                 self._write(work)
                 done.update(entry.id for entry in work.taken)
             faults.reach("digest.written")
-            self._clear(done)
+            self._clear()
             self._note_the_time()
             faults.reach("digest.cleared")
             return self._conclude()
@@ -95,7 +99,10 @@ class Digest:
         return result
 
     def _read(self) -> Buffer:
-        return parse(self._outbox.read().text, self._journal.seams)
+        return self._buffer_in(self._outbox.read())
+
+    def _buffer_in(self, file: TextFile) -> Buffer:
+        return self._parse(file.text).parted_at(self._journal.seams, self._done)
 
     def _record(self, **changes: object) -> None:
         self._step.check_lease()
@@ -125,12 +132,12 @@ class Digest:
         faults.reach("digest.drafted")
         self._step.check_lease()
 
-    def _clear(self, done: set[str]) -> None:
+    def _clear(self) -> None:
         def without_done(file: TextFile) -> str:
-            buffer = parse(file.text, self._journal.seams)
-            if not buffer.locked and not any(entry.id in done for entry in buffer.entries):
+            buffer = self._buffer_in(file)
+            if not buffer.locked and not any(entry.id in self._done for entry in buffer.entries):
                 return file.text
-            left = buffer.without(done).replace("\n", file.newline)
+            left = buffer.without(self._done).replace("\n", file.newline)
             self._step.check_lease()
             return left
 

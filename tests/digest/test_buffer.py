@@ -144,8 +144,14 @@ def test_credentials_and_foreign_bytes_hold_only_their_entry():
 
 def test_a_seam_parts_a_digested_entry_from_what_was_added():
     first = "[DECISION] A\n"
-    before, added = parse(first + "  - Detail: late\n", [Seam.after(first)]).entries
+    grown, seams = parse(first + "  - Detail: late\n"), [Seam.after(first)]
+    assert grown.parted_at(seams, set()) == grown
+    before, added = grown.parted_at(seams, {only(first).id}).entries
     assert (before.id, added.summary) == (only(first).id, "- Detail: late")
+
+
+def test_composed_and_decomposed_accents_are_one_entry():
+    assert only(entry("Caf\u00e9")).id == only(entry("Cafe\u0301")).id
 
 
 PIECES = ["[round: 1]", "[DECISION]", "[X1]", "\n", "\n", "  ", "```", "- File:", "词", "a.py", ">"]

@@ -114,6 +114,12 @@ def test_an_old_buffer_adds_nothing_to_an_archived_increment(knowq, context, fol
     assert not result["increment"].endswith(archived.name)
 
 
+def test_an_entry_that_begins_like_the_last_one_is_written_whole_and_once(knowq, context):
+    context.fill("[DECISION] Same\n  - Detail: longer\n[DECISION] Same\n")
+    assert knowq.json("digest")["entries"] == 2
+    assert (context.count("- Same\n  - Detail: longer"), context.buffer.read_text()) == (1, "")
+
+
 def test_a_notes_text_stays_text(knowq, context):
     victim = parse(entry("Victim")).entries[0].id
     detail = (
@@ -176,7 +182,7 @@ def test_without_redis_the_note_is_on_disk_and_both_commands_say_so(knowq, conte
         (0, 99, entry("Key", TOKEN), "", False),
         (2, 0, "", "flush_threshold_soft: 2", True),
         (15, 0, "", "flush_threshold_soft: '16'", False),
-        (3, 0, "", "flush_threshold_hard: 3", True),
+        (3, 0, "", "flush_threshold_hard:\xa03", True),
         (1, 21, "", "flush_age_minutes: 60", False),
     ],
 )
