@@ -144,6 +144,8 @@ class Digest:
         self._outbox.rewrite(without_done)
 
     def _note_the_time(self) -> None:
+        if self._repository and self._repository.operation():
+            return  # An unstaged change to a tracked file would stop `git rebase --continue`.
         self._step.check_lease()
         path = last_flush_file(self._project)
         if path.is_symlink():  # Never write through a link that came with a clone.

@@ -61,6 +61,18 @@ def test_another_job_finishes_what_a_lost_one_began(knowq, git, context):
     assert (len(git.staged), context.count("- One")) == (3, 1)
 
 
+def test_a_digest_outlives_an_emptied_redis(deployment, context):
+    context.fill(entry("One"))
+    fault = deployment.knowq.arm("digest.written", signal.SIGSTOP)
+    deployment.start_worker("digest", slots=1)
+    deployment.knowq("digest", "--no-wait")
+    with ExitStack() as frozen:
+        frozen.callback(os.kill, fault.wait(), signal.SIGCONT)
+        deployment.redis.client.flushall()
+    assert deployment.knowq.json("digest")["repeats"] == 1
+    assert (context.count("- One"), context.buffer.read_text()) == (1, "")
+
+
 def test_a_frozen_worker_that_lost_its_job_writes_nothing(knowq, context):
     context.fill(entry("One"))
     fault = knowq.arm("digest.drafted", signal.SIGSTOP)

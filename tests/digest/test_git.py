@@ -88,6 +88,20 @@ def test_during_an_operation_the_increment_is_unstaged_and_survives_an_abort(
     assert context.count("- During") == 1
 
 
+def test_a_rebase_continues_after_a_digest(knowq, git, context):
+    context.fill("")
+    context.last_flush.write_text("1\n")
+    git.commit("Context")
+    diverge(git)
+    git("rebase", "topic", check=False)
+    context.fill(entry("During"))
+    knowq("digest")
+    git.write({"README.md": "resolved\n"})
+    git("add", "README.md")
+    git("-c", "core.editor=true", "rebase", "--continue")
+    assert (git("branch", "--show-current"), context.count("- During")) == ("main", 1)
+
+
 @pytest.mark.parametrize("base_has_increment", [False, True])
 def test_two_branches_digests_of_one_day_merge(knowq, git, context, base_has_increment):
     if base_has_increment:
