@@ -1,0 +1,18 @@
+"""What came of one chat message."""
+
+from typing import NamedTuple
+
+from knowq.auto.classifier import Intent
+from knowq.errors import KnowqError
+from knowq.vaults.library import Found
+
+
+class Outcome(NamedTuple):
+    intent: Intent
+    vault: str | None = None
+    """The vault whose rules match."""
+    items: tuple[Found, ...] = ()
+    template: str | None = None
+    """Set exactly when a save is on offer."""
+    failure: KnowqError | None = None
+    """Why the vault could not be searched."""

@@ -1,0 +1,97 @@
+"""Match a message against the vaults' plain-language "when to query" and "when to save" rules."""
+
+import re
+from enum import IntEnum
+from typing import NamedTuple
+
+from knowq.auto.classifier import Intent
+from knowq.auto.terms import kinds, says_everything, subjects, terms, topics
+from knowq.capture.vault_file import VaultEntry, VaultTable
+
+_RULE_CHARACTERS = 1000
+_EXCEPTION = re.compile(r"\b(?:except|excluding|other than|but not|not about|not for)\b|^never\b")
+_ALTERNATIVE = re.compile(r"[,;:(，、：]|\bor\b|\bsuch as\b|\bincluding\b")
+_QUALIFIER = re.compile(r"\b(?:about|for|on|in|of|to|with|around|regarding|concerning)\b|的|相关")
+
+
+class Fit(IntEnum):
+    """How closely a rule speaks of a message. The closest wins."""
+
+    NONE = 0
+    GENERAL = 1
+    KIND = 2
+    SUBJECT = 3
+    WORD = 4
+    NAMED = 5
+
+
+class _Message(NamedTuple):
+    text: str
+    intent: Intent
+    topics: set[str]
+    kinds: set[str]
+
+
+def route(text: str, intent: Intent, table: VaultTable) -> VaultEntry | None:
+    """The vault whose rules fit best; None if no rule fits."""
+    message = _Message(text.lower(), intent, topics(text), kinds(text))
+    fitting = [(fit, vault) for vault in table.usable if (fit := _vault_fit(vault, message))]
+
+    def rank(candidate: tuple[Fit, VaultEntry]) -> tuple[Fit, int, bool]:
+        fit, vault = candidate
+        wording = " ".join([vault.name, vault.description, *_rules(vault, intent)])
+        return fit, len(terms(wording) & message.topics), vault == table.default
+
+    return max(fitting, key=rank)[1] if fitting else None
+
+
+def _rules(vault: VaultEntry, intent: Intent) -> list[str]:
+    rules = vault.when_to_query if intent == "query" else vault.when_to_save
+    return [rule[:_RULE_CHARACTERS].lower() for rule in rules]
+
+
+def _vault_fit(vault: VaultEntry, message: _Message) -> Fit:
+    if f"{vault.name.lower()} vault" in message.text:
+        return Fit.NAMED
+    best = Fit.NONE
+    for rule in _rules(vault, message.intent):
+        wanted, *unwanted = _EXCEPTION.split(rule, maxsplit=1)
+        if unwanted and _topic_fit(unwanted[0], message):
+            return Fit.NONE
+        if wanted.strip():
+            best = max(best, _topic_fit(wanted, message) or _general_fit(wanted, message))
+    return best
+
+
+def _topic_fit(rule: str, message: _Message) -> Fit:
+    named = topics(rule)
+    if named & message.topics:
+        return Fit.WORD
+    return Fit.SUBJECT if subjects(named) & subjects(message.topics) else Fit.NONE
+
+
+def _general_fit(rule: str, message: _Message) -> Fit:
+    if not _is_general(rule):
+        return Fit.NONE
+    if says_everything(rule) and len(kinds(rule)) != 1:
+        return Fit.GENERAL
+    if kinds(rule) & message.kinds:
+        return Fit.KIND
+    # A question seldom shows which kind of knowledge will answer it; a statement does.
+    is_other_kind = message.intent == "save" and kinds(rule) and message.kinds
+    return Fit.NONE if is_other_kind else Fit.GENERAL
+
+
+def _is_general(rule: str) -> bool:
+    """Whether a rule also holds beyond the subjects that it names.
+
+    "Past decisions, conventions or runbooks" does; "decisions or rules about billing" does not.
+    """
+    if not topics(rule):
+        return True
+    first, *others = _ALTERNATIVE.split(rule)
+    if topics(first) or any(_QUALIFIER.search(other) and topics(other) for other in others):
+        return False
+    if rule[len(first)] in ":：(":  # What follows narrows it, unless it only gives examples.
+        return says_everything(first) and bool(kinds(" ".join(others)))
+    return bool(kinds(first))

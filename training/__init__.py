@@ -1,0 +1,1 @@
+"""The classifier's training messages, all written and labelled by a model, and its trainer."""

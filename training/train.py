@@ -1,0 +1,115 @@
+"""Fit the classifier: `python -m training.train`, or with `--cross-validate` to try a change.
+
+Multinomial logistic regression by stochastic gradient descent. It is seeded, so the same
+messages give the same model.
+"""
+
+import argparse
+import math
+import random
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from knowq.auto.classifier import BIAS, MODEL_FILE, Model
+from knowq.auto.features import features
+from training.scores import LABELS, Example, score
+
+_MESSAGES = Path(__file__).with_name("messages")
+_EPOCHS = 16
+_RATE = 0.4
+_DROPOUT = 0.25  # Hiding features at random keeps the model from leaning on any one word.
+_TYPO_RATE = 0.15
+_CAUTION = 0.8  # Log-odds held against a trigger: an interruption costs more than a miss.
+_SCALE = 100
+_SMALLEST_WEIGHT = 4
+_FOLDS = 5
+
+
+def training_examples() -> list[Example]:
+    """One message a line, in files named `<label>.<language>.txt`."""
+    return [
+        Example(line, path.name.partition(".")[0])
+        for path in sorted(_MESSAGES.glob("*.txt"))
+        for line in path.read_text("utf-8").splitlines()
+    ]
+
+
+def train(examples: list[Example]) -> bytes:
+    chance = random.Random(0)
+    rows = [
+        (sorted(features(text).items()), LABELS.index(example.label))
+        for example in examples
+        for text in (example.text, _retyped(example.text, chance))
+    ]
+    # A row and its retyped twin count twice, so this asks for more than one message.
+    uses = Counter(name for row, _ in rows for name, _ in row)
+    weights = {name: [0.0] * len(LABELS) for name, count in uses.items() if count > 2}
+    weights[BIAS] = [0.0] * len(LABELS)
+    order = [row for _ in range(_EPOCHS) for row in chance.sample(rows, len(rows))]
+    for done, (row, label) in enumerate(order):
+        kept = [
+            (weights[name], value / (1 - _DROPOUT))
+            for name, value in row
+            if name in weights and chance.random() > _DROPOUT
+        ]
+        # The rate fades to nothing, so that the last few messages cannot tilt the result.
+        _step([*kept, (weights[BIAS], 1)], label, _RATE * (1 - done / len(order)) ** 2)
+    weights[BIAS][LABELS.index("none")] += _CAUTION
+    return b"".join(sorted(_lines(weights)))
+
+
+def cross_validate(examples: list[Example]) -> Iterator[tuple[Example, str]]:
+    """Each message, with the verdict of a model that was trained without it."""
+    for fold in range(_FOLDS):
+        model = Model(train([e for index, e in enumerate(examples) if index % _FOLDS != fold]))
+        yield from ((example, model.classify(example.text)) for example in examples[fold::_FOLDS])
+
+
+def _step(row: list[tuple[list[float], float]], label: int, rate: float) -> None:
+    odds = [math.exp(sum(w[k] * value for w, value in row)) for k in range(len(LABELS))]
+    for k, own in enumerate(odds):
+        change = rate * ((k == label) - own / sum(odds))
+        for weight, value in row:
+            weight[k] += change * value
+
+
+def _retyped(text: str, chance: random.Random) -> str:
+    """The message as typed in a hurry: slips of the finger, and often no closing mark."""
+    words = [_slip(w, chance) if chance.random() < _TYPO_RATE else w for w in text.split()]
+    typed = " ".join(words)
+    return typed.rstrip("?？.。") if chance.random() < 0.5 else typed
+
+
+def _slip(word: str, chance: random.Random) -> str:
+    if len(word) < 3:
+        return word
+    at = chance.randrange(1, len(word) - 1)
+    head, letter, following, tail = word[:at], word[at], word[at + 1], word[at + 2 :]
+    return head + chance.choice([following, following + letter, letter * 2 + following]) + tail
+
+
+def _lines(weights: dict[str, list[float]]) -> Iterator[bytes]:
+    for name, (query, save, none) in weights.items():
+        scaled = round((query - none) * _SCALE), round((save - none) * _SCALE)
+        if max(map(abs, scaled)) >= _SMALLEST_WEIGHT:
+            yield f"{name}\t{scaled[0]}\t{scaled[1]}\n".encode()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cross-validate", action="store_true", help="score; write nothing")
+    examples = training_examples()
+    if parser.parse_args().cross_validate:
+        verdicts = list(cross_validate(examples))
+        for example, verdict in verdicts:
+            if verdict != example.label:
+                print(f"{example.label} taken for {verdict}: {example.text}")
+        print(score((example.label, verdict) for example, verdict in verdicts))
+    else:
+        MODEL_FILE.write_bytes(train(examples))
+        print(f"Wrote {MODEL_FILE} from {len(examples)} messages.")
+
+
+if __name__ == "__main__":
+    main()
