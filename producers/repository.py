@@ -2,46 +2,37 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
+from knowq.digest.git import GitError, Repository
 from knowq.files import write_atomically
 from knowq.project import Project
 
-_GIT_SECONDS = 20
-
 
 def is_tracked(project: Project, path: Path) -> bool:
-    return bool(_git(project, "--literal-pathspecs", "ls-files", "--", str(path)))
+    repository = _repository(project)
+    name = repository.name_of(path) if repository else None
+    return bool(repository and name and repository.ask("ls-files", "--", f":(literal){name}"))
 
 
 def keep_out_of_git(project: Project, paths: list[Path]) -> None:
     """List personal files in this clone's own exclude file, unless git ignores them already."""
-    where = _git(project, "rev-parse", "--show-prefix", "--git-path", "info/exclude")
-    if not where:
+    if not (repository := _repository(project)):
         return
-    prefix, exclude_path = where.split("\n")[:2]
     patterns = [
-        "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", prefix + path.relative_to(project.root).as_posix())
-        for path in paths
-        if path.is_relative_to(project.root) and not _git(project, "check-ignore", str(path))
+        os.fsencode("/" + re.sub(r"[\\*?\[]", r"\\\g<0>", name))
+        for name in map(repository.name_of, paths)
+        if name and not repository.ask("check-ignore", "--", name)
     ]
-    exclude = project.root / exclude_path
+    exclude = repository.own_path("info/exclude")
     lines = exclude.read_bytes().splitlines() if exclude.exists() else []
-    if missing := [line for line in map(os.fsencode, patterns) if line not in lines]:
+    if missing := [pattern for pattern in patterns if pattern not in lines]:
         exclude.parent.mkdir(exist_ok=True)
         write_atomically(exclude, b"\n".join([*lines, *missing, b""]))
 
 
-def _git(project: Project, *arguments: str) -> str:
+def _repository(project: Project) -> Repository | None:
     try:
-        run = subprocess.run(
-            ["git", *arguments],
-            cwd=project.root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-        )
-    except FileNotFoundError:
-        return ""
-    return os.fsdecode(run.stdout) if run.returncode == 0 else ""
+        return Repository.holding(project.root)
+    except GitError:
+        return None

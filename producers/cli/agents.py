@@ -1,13 +1,48 @@
 """`knowq auto`, `hook` and `mcp`: the commands that agents call."""
 
+import os
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
+from knowq.auto.classifier import classify
+from knowq.auto.context import save_command
+from knowq.auto.outcome import Outcome
+from knowq.project import Project
+from producers.auto import consider
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.hooks.entry import run_hook
+from producers.hooks.payload import first_folder
 
 commands = Commands()
+
+# An agent may start its servers anywhere, and names the project in one of these.
+_PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR")
+
+
+@commands.command(
+    "auto", 'auto "Why did we choose Postgres?"', 'auto "We decided to drop IE" --json'
+)
+def auto(
+    cli: Invocation,
+    message: Annotated[list[str], typer.Argument(metavar="MESSAGE", help="A chat message.")],
+) -> None:
+    """Classify a chat message and route it, as the prompt hook does. Never saves."""
+    text = " ".join(message)
+    outcome = consider(cli.project, text, classify(text))
+    warnings = [str(outcome.failure)] if outcome.failure else []
+    for warning in warnings:
+        cli.notice(warning)
+    value = {
+        "intent": outcome.intent,
+        "vault": outcome.vault,
+        "items": [each._asdict() for each in outcome.items],
+        "template": outcome.template,
+        "warnings": warnings,
+    }
+    cli.emit(value, _describe(outcome))
 
 
 @commands.command("hook", "hook prompt < event.json", "hook post-commit")
@@ -16,6 +51,30 @@ def hook(
     event: Annotated[str, typer.Argument(help="prompt, stop, session-end or post-commit.")],
 ) -> None:
     """Handle an agent's event (JSON on stdin) or a commit. Always exits 0; see `doctor`."""
-    from producers.hooks.entry import run_hook
-
     run_hook([event, "-C", str(cli.directory)] if cli.directory else [event])
+
+
+@commands.command("mcp", "mcp")
+def mcp(cli: Invocation) -> None:
+    """Serve knowq's tools to an agent, over MCP on stdin and stdout."""
+    from producers.mcp_server.server import serve
+
+    named = first_folder([os.environ.get(name) for name in _PROJECT_VARIABLES])
+    serve(cli.project if cli.directory else Project.find(named))
+
+
+def _describe(outcome: Outcome) -> Iterator[str]:
+    if outcome.intent == "none":
+        yield "Neither a question about the team's past nor knowledge to save."
+    elif outcome.vault is None:
+        sort = "A question" if outcome.intent == "query" else "Worth saving"
+        yield f'{sort}, but no "When to {outcome.intent}" rule in knowz-vaults.md matches.'
+    elif outcome.intent == "query":
+        yield f"A question for {outcome.vault}" + (":" if outcome.items else "; nothing found.")
+        yield from (f"{each.title}\n  {each.snippet}\n  {each.id}" for each in outcome.items)
+    elif outcome.template is None:
+        yield "Worth saving, but it seems to hold a credential. Take that out first."
+    else:
+        yield f"Worth saving to {outcome.vault}. Nothing was saved; to save it, run"
+        yield f"  {save_command(outcome.vault)}\nwith the text in this form:"
+        yield from (f"  {line}" for line in outcome.template.splitlines())

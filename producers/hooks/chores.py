@@ -1,12 +1,51 @@
 """Which jobs an event calls for."""
 
+from functools import partial
+from pathlib import Path
+
+from knowq.capture.status import has_waiting_blocks
+from knowq.digest.status import buffer_status
+from knowq.jobs.messages import JobRequest
 from knowq.project import Project
-from knowq.settings import load_settings
+from knowq.settings import Settings, load_settings
+from producers.capture import flush_request
 from producers.client import JobClient
-from producers.digest import post_commit_request
+from producers.digest import digest_request, post_commit_request
+from producers.hooks.failures import record_failure
+from producers.repository import is_tracked
 
 
 def submit_chores(event: str, project: Project, commit: str) -> None:
     settings = load_settings(project.root)
-    if event == "post-commit" and (request := post_commit_request(project, settings, commit)):
-        JobClient(project.root, settings).submit(request)
+    client = JobClient(project.root, settings)  # The stack starts only if there is a job.
+    chores = {
+        "stop": [partial(_digest_if_due, project, settings), partial(_flush, project)],
+        "session-end": [partial(_closing_digest, project, settings), partial(_flush, project)],
+        "post-commit": [partial(post_commit_request, project, settings, commit)],
+    }
+    for chore in chores[event]:
+        try:
+            if request := chore():
+                client.submit(request)
+        except Exception as error:  # A broken buffer must not hold up the queue.
+            record_failure(event, error)
+
+
+def _digest_if_due(project: Project, settings: Settings) -> JobRequest | None:
+    if not buffer_status(project).is_due:
+        return None
+    return digest_request(project, settings, trigger="auto-dialogue", if_due=True)
+
+
+def _closing_digest(project: Project, settings: Settings) -> JobRequest | None:
+    if not buffer_status(project).entries:
+        return None
+    return digest_request(project, settings, trigger="session-end")
+
+
+def _flush(project: Project) -> JobRequest | None:
+    if not has_waiting_blocks(project):
+        return None
+    # A queue that git tracks is in every clone, and each teammate's hook would replay it.
+    queues = filter(Path.exists, (project.queue_file, project.legacy_queue_file))
+    return None if any(is_tracked(project, path) for path in queues) else flush_request(project)

@@ -38,7 +38,7 @@ def _read_json() -> object:
     if sys.stdin is None or sys.stdin.isatty():
         return {}
     data = bytearray()
-    while chunk := sys.stdin.buffer.read1(_CHUNK):  # type: ignore[attr-defined]
+    while chunk := sys.stdin.buffer.read1(_CHUNK):  # type: ignore[union-attr]
         data += chunk
         if len(data) > _LIMIT_MB * _CHUNK:
             raise KnowqError(f"The hook's input is over the limit of {_LIMIT_MB} MB.", _FIX)

@@ -1,0 +1,40 @@
+"""Act on a classified message: search its vault, or prepare an offer. This never saves."""
+
+from knowq.auto.classifier import Intent
+from knowq.auto.message import spoken_text
+from knowq.auto.outcome import Outcome
+from knowq.auto.routing import route
+from knowq.auto.terms import keywords
+from knowq.credentials import find_credential, redact
+from knowq.errors import KnowqError
+from knowq.project import Project
+from knowq.vaults.library import Library
+
+_FINDINGS = 5
+_USUAL_TEMPLATE = """\
+[CONTEXT] {where this came up}
+[INSIGHT] {what is now known, complete in itself}
+[RATIONALE] {why, and what else was considered}
+[TAGS] {keywords}"""
+
+
+def consider(project: Project, message: str, intent: Intent) -> Outcome:
+    if intent == "none":
+        return Outcome(intent)
+    library = Library(project)
+    # Masked before it is cut or split, so that no part of a credential goes into a search.
+    text = spoken_text(redact(message))
+    vault = route(text, intent, library.table)
+    if vault is None:
+        return Outcome(intent)
+    if intent == "save":
+        if find_credential(message):
+            return Outcome(intent, vault.name)
+        return Outcome(intent, vault.name, template=vault.template or _USUAL_TEMPLATE)
+    if not (query := keywords(text)):
+        return Outcome(intent, vault.name)
+    try:
+        found = library.search(query, _FINDINGS, vault=vault.id, any_word=True)
+    except KnowqError as error:
+        return Outcome(intent, vault.name, failure=error)
+    return Outcome(intent, vault.name, tuple(found))

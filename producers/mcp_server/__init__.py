@@ -1,0 +1,1 @@
+"""`knowq mcp`: the CLI's operations as tools for an agent."""

@@ -1,0 +1,68 @@
+"""What the tools return, where that is more than a job's own result."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from knowq.capture.messages import FlushResult
+from producers.reports.capture import remedy_for
+
+
+class Hit(BaseModel):
+    id: str
+    title: str
+    vault: str
+    snippet: str
+
+
+class Hits(BaseModel):
+    items: list[Hit]
+    warnings: list[str]
+
+
+class ShownItem(BaseModel):
+    id: str
+    title: str
+    vault: str
+    content: str
+    category: str
+    updated: str
+
+
+class Receipt(BaseModel):
+    """`saved` is confirmed by the vault; `queued` is safe on disk, and `detail` says why."""
+
+    status: Literal["saved", "queued"]
+    key: str
+    id: str | None = None
+    detail: str = ""
+    job_id: str | None = None
+
+    @classmethod
+    def of(cls, key: str, flush: FlushResult) -> "Receipt":
+        receipt = cls(status="queued", key=key, job_id=flush.job_id)
+        if held := next((each for each in flush.remaining if each.key == key), None):
+            receipt.detail = f"{held.code}: {held.detail} {remedy_for(held)}"
+        elif done := next((each for each in flush.applied if each.key == key), None):
+            receipt.status, receipt.id = "saved", done.id
+            receipt.detail = "already in the vault" if done.effect == "reconciled" else done.effect
+        else:
+            receipt.detail = "Another flush took it up; `knowq pending` lists what still waits."
+        return receipt
+
+
+class Noted(BaseModel):
+    buffer: Path
+
+
+class Submitted(BaseModel):
+    job_id: str
+
+
+class JobOutcome(BaseModel):
+    job_id: str
+    kind: str
+    state: Literal["running", "done"]
+    summary: str = ""
+    result: dict[str, Any] | None = None

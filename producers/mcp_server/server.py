@@ -1,0 +1,51 @@
+"""Serve the tools on stdio."""
+
+import inspect
+import logging
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from knowq import __version__, logs
+from knowq.credentials import redact
+from knowq.errors import KnowqError, from_os_error
+from knowq.project import Project
+from producers.install.guidance import GUIDANCE
+from producers.mcp_server.tools import Tools
+
+_READS = ToolAnnotations(read_only_hint=True)
+_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False)
+
+
+def serve(project: Project) -> None:
+    server = MCPServer("knowq", version=__version__, instructions=GUIDANCE)
+    logs.configure(logging.StreamHandler())
+    tools = Tools(project)
+    reading = (tools.search, tools.show, tools.job_result)
+    adding = (tools.save, tools.amend, tools.note, tools.flush, tools.digest, tools.curate)
+    for tool in (*reading, *adding):
+        server.add_tool(
+            _explaining(tool),
+            description=inspect.getdoc(tool),
+            annotations=_READS if tool in reading else _ADDS,
+        )
+    server.run("stdio")
+
+
+def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
+    """The SDK hides an error's text from the agent unless it is a ToolError."""
+
+    @wraps(tool)
+    def call(**arguments: Any) -> Any:
+        try:
+            return tool(**arguments)
+        except OSError as error:
+            raise ToolError(redact(str(from_os_error(error)))) from None
+        except KnowqError as error:
+            raise ToolError(redact(str(error))) from None
+
+    return call
