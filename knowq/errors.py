@@ -18,6 +18,10 @@ class Outage(KnowqError):
     """A passing failure. A step that raises it is tried again, with backoff."""
 
 
+class JobFailed(KnowqError):
+    """The job ran, or was cancelled, and has no result."""
+
+
 def from_os_error(error: OSError) -> KnowqError:
     """Word a full disk, a read-only folder and their like for a person."""
     where = error.filename2 or error.filename

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from redis import RedisError
 
 from knowq.embedded import Stack
-from knowq.errors import KnowqError
+from knowq.errors import JobFailed, KnowqError
 from knowq.home import log_file
 from knowq.jobs.accounts import caller_for
 from knowq.jobs.connection import RedisUnreachable, broker_url, connect, unreachable
@@ -71,9 +71,9 @@ class JobClient:
             return result.model_validate_json(output)
         record = self.store.record(job_id)
         if record.state == "failed":
-            raise KnowqError(f"The {record.request.kind} job {job_id} failed: {record.error}")
+            raise JobFailed(f"The {record.request.kind} job {job_id} failed: {record.error}")
         if record.state == "cancelled":
-            raise KnowqError(
+            raise JobFailed(
                 f"Job {job_id} was cancelled.", f"`knowq jobs retry {job_id}` takes it up again."
             )
         raise KnowqError(f"Job {job_id} is still running.", f"Try `knowq jobs wait {job_id}`.")

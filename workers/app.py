@@ -48,10 +48,7 @@ def create_app(redis_url: str, queues: Sequence[str], runner: Runner) -> Celery:
     app.conf.update(CONFIG)
     for queue in queues:
         # Imported before the pool forks, so that its processes share the memory.
-        try:
-            kind = import_module(f"knowq.{queue}.job").JOB
-        except ModuleNotFoundError:  # TEMPORARY
-            continue
+        kind = import_module(f"knowq.{queue}.job").JOB
         parts = [PART_TASKS[queue]] if kind.parts else []
         for name in (f"{queue}.{PLAN}", *parts, f"{queue}.{FINISH}"):
             _register(app, name, kind, runner)

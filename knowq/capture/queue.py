@@ -1,6 +1,5 @@
 """A project's two queue files: read them, migrate old blocks, and remove confirmed ones."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from knowq.capture.editing import replace_blocks, with_current_labels, with_key
 from knowq.capture.markdown import is_rule
 from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
-from knowq.capture.status import QUEUE_LIMIT
+from knowq.capture.status import queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.errors import KnowqError
 from knowq.outbox import Outbox
@@ -23,7 +22,6 @@ _MOVED_NOTICE = (
     "# Legacy Pending-Capture Location\n\n"
     "This location is deprecated: queue captures in `knowz-pending.md` at the project's root.\n"
 )
-_BLOCK_START = re.compile(r"^###[ \t]", re.MULTILINE)
 _STILL_WRITING = Flaw("UNFINISHED", "It has no closing `---` line, and may still be being written.")
 
 
@@ -49,12 +47,8 @@ class Reading:
 
 class Queue:
     def __init__(self, project: Project) -> None:
-        self.files = {
-            ROOT_QUEUE: Outbox(project, project.queue_file, QUEUE_LIMIT, _BLOCK_START),
-            LEGACY_QUEUE: Outbox(project, project.legacy_queue_file, QUEUE_LIMIT, _BLOCK_START),
-        }
-        self._root = self.files[ROOT_QUEUE]
-        self._legacy = self.files[LEGACY_QUEUE]
+        self._root, self._legacy = queue_outboxes(project)
+        self.files = {ROOT_QUEUE: self._root, LEGACY_QUEUE: self._legacy}
 
     @contextmanager
     def lock(self) -> Iterator[None]:

@@ -1,27 +1,43 @@
 """A quick look at the queue, for hooks: light imports, and no vault or Redis."""
 
 import re
-from contextlib import suppress
 
 from knowq.errors import KnowqError
+from knowq.outbox import Outbox
 from knowq.project import Project
-from knowq.text import MB, decode, read_bytes
+from knowq.text import MB
 
-QUEUE_LIMIT = 200 * MB
+_QUEUE_LIMIT = 200 * MB
 _PARSE_BELOW = 1 * MB
+_BLOCK_START = re.compile(r"^###[ \t]", re.MULTILINE)
+_MAY_HOLD_BLOCKS = re.compile(r"###|payload|content|<{7}|\0", re.IGNORECASE)
+
+
+def queue_outboxes(project: Project) -> tuple[Outbox, Outbox]:
+    """The root queue and the legacy one."""
+    return (
+        Outbox(project, project.queue_file, _QUEUE_LIMIT, _BLOCK_START),
+        Outbox(project, project.legacy_queue_file, _QUEUE_LIMIT, _BLOCK_START),
+    )
 
 
 def has_waiting_blocks(project: Project) -> bool:
-    """Whether a flush would find anything but superseded blocks."""
-    for path in (project.queue_file, project.legacy_queue_file):
-        with suppress(OSError, KnowqError):
-            if path.stat().st_size > _PARSE_BELOW:
-                return True
-            text = decode(read_bytes(path, QUEUE_LIMIT), path).text
-            if re.search(r"(?:^|[\r\n])###", text):
-                from knowq.capture.blocks import parse_queue
-                from knowq.capture.mutation import is_superseded
+    """Whether a flush would have anything to send or to report."""
+    try:
+        return any(map(_has_waiting_blocks, queue_outboxes(project)))
+    except (OSError, KnowqError):
+        return True
 
-                if not all(map(is_superseded, parse_queue(text).blocks)):
-                    return True
-    return False
+
+def _has_waiting_blocks(outbox: Outbox) -> bool:
+    if not outbox.path.exists():
+        return False
+    if outbox.path.stat().st_size > _PARSE_BELOW or outbox.has_late_writes():
+        return True
+    text = outbox.read().text
+    if not _MAY_HOLD_BLOCKS.search(text):
+        return False
+    from knowq.capture.blocks import parse_queue
+    from knowq.capture.mutation import is_superseded
+
+    return "\0" in text or not all(map(is_superseded, parse_queue(text).blocks))

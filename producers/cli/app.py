@@ -64,9 +64,13 @@ def build(only: str | None = None) -> typer.Typer:
     return app
 
 
+def command_names() -> list[str]:
+    return [name for _, _, names in _MODULES for name in names]
+
+
 def _command_named(arguments: list[str]) -> str | None:
     first = arguments[2:3] if arguments[:1] == ["-C"] else arguments[:1]
-    return next((name for _, _, names in _MODULES for name in names if [name] == first), None)
+    return next((name for name in first if name in command_names()), None)
 
 
 def _show_version(asked: bool) -> None:

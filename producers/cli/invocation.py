@@ -80,8 +80,11 @@ class Invocation:
         else:
             self.report_job(job_id, request.kind)
 
-    def emit_submitted(self, job_id: str) -> None:
-        self.emit({"job_id": job_id}, [_as_json({"job_id": job_id}, indent=None)])
+    def emit_submitted(self, *job_ids: str) -> None:
+        value: dict[str, object] = {"job_id": job_ids[0] if job_ids else None}
+        if len(job_ids) != 1:
+            value["job_ids"] = job_ids
+        self.emit(value, [_as_json(value, indent=None)])
 
     def report_job(self, job_id: str, kind: str) -> None:
         report = reports.for_kind(kind)

@@ -1,10 +1,33 @@
 """`knowq demo`, `init` and `run`."""
 
-from producers.cli.command import Commands
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation
-from producers.setup import initialise
+from producers.reports.sweep import describe, describe_demo
+from producers.setup import copy_example, initialise
+from producers.sweep import RunResult, Sweep
 
 commands = Commands()
+
+
+@commands.command("demo", "demo", "demo ~/knowq-demo")
+def demo(
+    cli: Invocation,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A new folder; default: a temporary one.")
+    ] = None,
+    no_wait: NoWait = False,
+) -> None:
+    """Copy an example project to a new folder and run all three jobs on it, offline."""
+    cli.project = copy_example(folder)
+    # Named here, so that the user's own KNOWQ_SEARCH cannot take the demo to the web.
+    sweep = Sweep(cli.project, cli.settings, web=False, search=["folder:library"])
+    _see_through(cli, sweep, describe_demo, no_wait)
 
 
 @commands.command("init", "init")
@@ -21,3 +44,24 @@ def init(cli: Invocation) -> None:
         'Next: knowq save "A decision" --body "…", or knowq install claude',
     ]
     cli.emit(outcome, lines)
+
+
+@commands.command("run", "run", "run --web")
+def run(
+    cli: Invocation,
+    web: Annotated[bool, typer.Option("--web", help="Also run plans that search the web.")] = False,
+    no_wait: NoWait = False,
+) -> None:
+    """Flush, digest and curate whatever is waiting in this project."""
+    _see_through(cli, Sweep(cli.project, cli.settings, web=web), describe, no_wait)
+
+
+def _see_through(
+    cli: Invocation, sweep: Sweep, in_words: Callable[[RunResult], Iterable[str]], no_wait: bool
+) -> None:
+    sweep.submit(lambda request: cli.client.submit(request))
+    if no_wait:
+        cli.emit_submitted(*(job_id for _, job_id in sweep.jobs))
+    else:
+        result = sweep.collect(cli.wait)
+        cli.emit(result, in_words(result), needs_attention=result.needs_attention)

@@ -14,6 +14,7 @@ from knowq.jobs.connection import connect
 from knowq.jobs.keys import QUEUES
 from knowq.text import counted
 from producers import stack as embedded
+from producers.backlog import Waiting, oldest_waiting
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
 from producers.status import StackStatus, stack_status
@@ -50,7 +51,10 @@ def status(cli: Invocation) -> None:
     """Show the stack, the queue depths, and what has waited longest in this project."""
     with cli.client.reaching_redis():
         found = stack_status(cli.settings)
-    cli.emit(found, _describe(found))
+    oldest = oldest_waiting(cli.project)
+    cli.emit(
+        {**dict(found), "oldest_waiting": oldest}, [*_describe(found), *_describe_waiting(oldest)]
+    )
 
 
 @commands.command("worker", "worker", "worker --queue curate --concurrency 16")
@@ -94,3 +98,11 @@ def _describe(found: StackStatus) -> Iterator[str]:
         yield f"No worker serves {', '.join(found.unserved_queues)}. Start one with `knowq worker`."
     yield "Queues   " + ", ".join(f"{name} {depth}" for name, depth in found.queues.items())
     yield f"Jobs     {found.open_jobs} running"
+
+
+def _describe_waiting(oldest: Waiting | None) -> Iterator[str]:
+    if oldest is None:
+        yield "Nothing waits in this project."
+        return
+    yield f"Oldest   {oldest.what}, since {oldest.since.astimezone():%Y-%m-%d %H:%M}"
+    yield f"         {oldest.why} {oldest.fix}"
