@@ -16,7 +16,8 @@ def config(tmp_path, monkeypatch):
 def test_the_environment_beats_the_projects_table_which_beats_the_top(
     config, tmp_path, monkeypatch
 ):
-    text = f'KNOWQ_SEARCH = "brave, tavily"\nauthor = "Top"\nknowz_timeout = 1\n[projects."{tmp_path}"]\nauthor = "Here"\nknowz_timeout = 2'
+    text = 'KNOWQ_SEARCH = "brave, tavily"\nauthor = "Top"\nknowz_timeout = 1\n'
+    text += f'[projects."{tmp_path}"]\nauthor = "Here"\nknowz_timeout = 2'
     config.write_text(text, encoding="utf-16", newline="\r\n")
     monkeypatch.setenv("KNOWZ_TIMEOUT", "3")
     settings = load_settings(tmp_path)
