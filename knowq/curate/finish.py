@@ -1,9 +1,10 @@
 """After the curators: merge in plan order, record the metrics, and sum up."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 
 from knowq import faults
 from knowq.curate.candidates import merge_batches, read_batch, read_candidates
@@ -12,15 +13,17 @@ from knowq.curate.curator import CuratorOutcome
 from knowq.curate.details import CuratorDetails, read_details, write_details
 from knowq.curate.formats import now
 from knowq.curate.layout import ResearchProject
-from knowq.curate.merge import TIERS, Candidate, tier_of
+from knowq.curate.merge import TIERS, Candidate, is_fetched, tier_of
 from knowq.curate.messages import CurateArguments, CurateResult
 from knowq.curate.metrics import metrics_row, record_row
 from knowq.curate.notes import JobNotes
 from knowq.curate.search.catalog import traits_of
+from knowq.curate.urls import normalize
 from knowq.errors import KnowqError
 from knowq.files import locked
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Step
+from knowq.text import counted
 
 
 class Dispatch(Message):
@@ -55,6 +58,11 @@ def finish(
         candidates = _merge(project, batches, step.lease.job if dispatch.sets_aside else None)
         faults.reach("curate.merged")
         result = _result(arguments, dispatch, outcomes, candidates)
+        if outdated := _outdated(candidates, batches):
+            result.warnings.append(
+                f"{counted(outdated, 'source')} changed since the merge that candidates.json "
+                "still describes; --fresh renews it."
+            )
         row = metrics_row(
             "curate",
             dispatch.started,
@@ -109,6 +117,16 @@ def _merge(
         with suppress(FileNotFoundError):
             project.candidates.rename(earlier)
     return merge_batches(project, batches)[0]
+
+
+def _outdated(candidates: list[Candidate], batches: list[list[Candidate]]) -> int:
+    """The pipeline's merge lets an earlier entry win a tie, old content hash and all."""
+
+    def hashes(entries: Iterable[Candidate]) -> dict[str, str]:
+        fetched = filter(is_fetched, entries)
+        return {normalize(each["url"]): str(each["fetch"].get("content_hash")) for each in fetched}
+
+    return len(hashes(chain(*batches)).items() - hashes(candidates).items())
 
 
 def _record_failure(

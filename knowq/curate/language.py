@@ -1,5 +1,6 @@
 """Words, stems and compounds in the language that a question is written in."""
 
+import math
 import re
 import tomllib
 import unicodedata
@@ -31,7 +32,7 @@ def words(text: str) -> list[str]:
 def detect_language(text: str, likely: Iterable[str]) -> str:
     """The likely language with the most stopwords in `text`; the first, if none stands out."""
     found = set(words(text.casefold()))
-    codes = [code for each in likely if re.fullmatch("[a-z]{2}", code := each[:2].lower())]
+    codes = [code for each in likely if (code := _code_of(each))]
     marks = {code: len(found & _STOPWORDS.get(code, frozenset())) for code in (*codes, "en")}
     marks |= {
         code: count - 1  # An unexpected language needs more evidence.
@@ -39,6 +40,11 @@ def detect_language(text: str, likely: Iterable[str]) -> str:
         if code not in marks and (count := len(found & stopwords)) > 1
     }
     return max(marks, key=lambda code: marks[code])
+
+
+def _code_of(tag: str) -> str:
+    """`de` for `de-AT`, and nothing for a name such as "German"."""
+    return tag[:2].lower() if re.fullmatch("[A-Za-z]{2}([-_].*)?", tag) else ""
 
 
 class Language:
@@ -103,10 +109,10 @@ class Subject:
                 found[asked] = found.get(asked, 0) + credit * count
         return found
 
-    def share(self, mentions: Mapping[str, float]) -> float:
-        """The weighted share of the terms that are mentioned."""
+    def share(self, mentions: Mapping[str, float], enough: float = math.inf) -> float:
+        """The weighted share of the terms that are mentioned, or of `enough` of them."""
         covered = sum(self.weights[term] * min(count, 1) for term, count in mentions.items())
-        share = covered / sum(self.weights.values()) if covered else 0.0
+        share = min(covered / min(sum(self.weights.values()), enough), 1) if covered else 0.0
         # One word in common with a longer question is usually chance.
         return share / 2 if len(mentions) == 1 and len(self.weights) > 2 else share
 

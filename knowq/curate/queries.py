@@ -185,7 +185,8 @@ class QueryWriter:
     @cached_property
     def _core(self) -> list[str]:
         keywords = self.language.keywords(f"{self.question.query} {self.question.theme_label}")
-        return _longest(keywords, _KEYWORDS) or [self.question.query]
+        # Without spaces, as in Chinese, one "word" can fill a query and crowd out its angle.
+        return [word[:40] for word in _longest(keywords, _KEYWORDS) or [self.question.query]]
 
     @property
     def _region(self) -> str:

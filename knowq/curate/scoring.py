@@ -17,8 +17,10 @@ from knowq.curate.queries import guidance_keywords
 from knowq.curate.search.protocol import Hit
 from knowq.curate.urls import is_on_site, normalize
 
-_FULL_SHARE = 0.55
-"""A snippet is short: with this share of the question's terms it is fully on the subject."""
+# A snippet is short. It cannot hold all of a long question, and with a good half of the terms
+# it is fully on the subject; with a tenth, not at all.
+_ENOUGH_TERMS = 6.5
+_NO_SHARE, _FULL_SHARE = 0.1, 0.55
 _UNKNOWN_HOST = 0.5
 _BY_PROVIDER = {"folder": 0.7, "openalex": 0.8, "wikipedia": 0.55}
 _ELI_CAP = 0.3
@@ -82,7 +84,7 @@ class Scorer:
     def _dimensions(self, hit: Hit, relevance: float, uniqueness: float) -> Dimensions:
         # Being new, detailed or different is worth nothing about another subject. Without this,
         # any fresh page of a top authority would pass the default threshold.
-        on_subject = min(max((relevance - 0.25) / 0.25, 0), 1)
+        on_subject = _ramp(relevance, 0.38, 0.55) * (1 + relevance) / 2
         return Dimensions(
             relevance=round(relevance, 3),
             authority=self.authority(hit.url, hit.provider),
@@ -95,10 +97,11 @@ class Scorer:
         if hit.match is not None:
             return hit.match
         share = max(
-            trust * subject.share(subject.mentions(subject.language.terms(_text(hit))))
+            trust
+            * subject.share(subject.mentions(subject.language.terms(_text(hit))), _ENOUGH_TERMS)
             for subject, trust in self._views
         )
-        return 0.85 * min(share / _FULL_SHARE, 1) + 0.15 * share
+        return 0.85 * _ramp(share, _NO_SHARE, _FULL_SHARE) + 0.15 * share
 
     @cached_property
     def _views(self) -> list[tuple[Subject, float]]:
@@ -116,6 +119,10 @@ class Scorer:
         if guided.code != self.language.code and len(keywords) >= 4:
             views.append((Subject(" ".join(keywords), guided), 0.6))
         return views
+
+
+def _ramp(value: float, start: float, end: float) -> float:
+    return min(max((value - start) / (end - start), 0), 1)
 
 
 def _recency(hit: Hit, today: date) -> float:

@@ -19,6 +19,7 @@ _K1, _B = 1.5, 0.75
 _SNIPPET = 300
 _ENOUGH = 0.3
 """A document that has this share of a question's terms is fully on its subject."""
+_PASSING_MATCH = 0.55
 
 
 class _Scanned(NamedTuple):
@@ -47,9 +48,7 @@ class FolderSearch:
         hits = []
         for score, document in ranked[: self._most_hits]:
             if score > 0:
-                # BM25 orders documents but cannot tell the best of a bad lot from a good one.
-                on_subject = min(subject.share(document.mentions) / _ENOUGH, 1)
-                match = math.sqrt(score / ranked[0][0]) * on_subject
+                match = _match(score / ranked[0][0], subject.share(document.mentions))
                 hits.append(self._hit(document.path, match, subject))
         warning = f"Skipped {counted(len(skipped), 'file')}: {min(skipped)}" if skipped else ""
         return Answer(hits, warning=warning)
@@ -88,6 +87,13 @@ def _bm25(documents: Sequence[_Scanned]) -> list[float]:
         return sum(idf[term] * n / (n + damping) for term, n in document.mentions.items())
 
     return [score(document) for document in documents]
+
+
+def _match(of_best_score: float, share_of_terms: float) -> float:
+    """BM25 orders documents, but it cannot tell the best of a bad lot from a good one, nor a
+    good one from the shadow of a better. The share of the question's terms settles both."""
+    by_rank = math.pow(of_best_score, 0.75) * min(share_of_terms / _ENOUGH, 1)
+    return max(by_rank, min(share_of_terms, _PASSING_MATCH))
 
 
 def _best_passage(text: str, subject: Subject) -> str:

@@ -1,7 +1,7 @@
 """Run all of a curator's searches at once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from knowq.curate.search.protocol import Answer, Hit, Provider, Query, SearchFai
 from knowq.curate.search.service import Service
 from knowq.settings import Settings
 
-_REMOTE = {
+_REMOTE: dict[str, Callable[[Service, str], Provider]] = {
     "searxng": Searxng,
     "tavily": Tavily,
     "brave": Brave,

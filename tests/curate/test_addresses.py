@@ -1,0 +1,134 @@
+"""Names and addresses, with an injected resolver: nothing here leaves this test's servers."""
+
+import asyncio
+from contextlib import aclosing
+from datetime import date
+
+import httpx
+import pytest
+
+from knowq.curate.batch import build_batch
+from knowq.curate.cache import FetchCache
+from knowq.curate.fetch.download import Downloader
+from knowq.curate.fetch.eurlex import celex_url
+from knowq.curate.fetch.fetcher import Fetcher
+from knowq.curate.fetch.guard import AddressGuard
+from knowq.curate.fetch.outcomes import Unavailable
+from knowq.curate.fetch.sources import Sources
+from knowq.curate.fetch.wire import Wire
+from knowq.curate.language import Language
+from knowq.curate.layout import KnowledgeBase
+from knowq.curate.library import Library
+from knowq.curate.markets import resolve_market
+from knowq.curate.notes import JobNotes
+from knowq.curate.plan import Question
+from knowq.curate.scoring import Scorer
+from knowq.curate.search.protocol import Hit
+from knowq.errors import KnowqError
+from knowq.settings import Settings
+from tests.support.web import Reply, article
+
+ELI = "https://eur-lex.europa.eu/eli"
+
+
+def guard(names, *allowed):
+    async def resolve(host):
+        return names[host]
+
+    return AddressGuard(allowed, resolve)
+
+
+@pytest.fixture
+def fetch(redis, research):
+    def run(wire, url):
+        base, notes = KnowledgeBase(research.root), JobNotes(redis, "job")
+        sources = Sources(Downloader(wire, redis, notes, Settings()), Library(base))
+
+        async def fetching():
+            async with aclosing(wire):
+                return await Fetcher(sources, FetchCache(base), redis, notes, 30, "de").fetch_page(
+                    url
+                )
+
+        return asyncio.run(fetching())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("127.0.0.1", "10.1.2.3", "192.168.0.1", "169.254.1.1", "100.64.0.1", "0.0.0.0"),
+        *("224.0.0.1", "192.0.0.99", "::1", "::", "fd00::1", "fe80::1", "fec0::1", "ff0e::1"),
+        *("::ffff:10.0.0.1", "64:ff9b::10.0.0.1", "2002:a00:1::", "::10.0.0.1"),
+    ],
+)
+def test_only_public_addresses_are_permitted(address):
+    names = {"bad": [address], "mixed": [address, "93.184.216.34", "2a00:1450::1"]}
+    with pytest.raises(Unavailable, match="not a public address"):
+        asyncio.run(guard(names).addresses("bad"))
+    assert asyncio.run(guard(names).addresses("mixed")) == names["mixed"][1:]
+
+
+def test_allowed_networks_add_to_the_public_ones():
+    assert asyncio.run(guard({"a": ["10.1.0.1", "10.2.0.1"]}, "10.1.0.0/16").addresses("a")) == [
+        "10.1.0.1"
+    ]
+    with pytest.raises(KnowqError, match="KNOWQ_FETCH_ALLOW_NETWORKS"):
+        guard({}, "intranet")
+
+
+def test_the_checked_address_is_the_one_connected_to_and_each_redirect_is_checked(fetch, web):
+    def named(url, name):
+        return url.replace("127.0.0.1", name)
+
+    page = named(web.page("/page", article("A")), "site.test")
+    inner = named(web.page("/inner", article("Secret")), "inner.test")
+    hop = named(web.page("/hop", Reply("", 302, {"Location": inner})), "site.test")
+    names = {"site.test": ["127.0.0.1"], "inner.test": ["::1"]}
+
+    assert fetch(Wire(guard(names, "127.0.0.1/32"), None), page).ok
+    assert web.requests[-1].headers["Host"] == httpx.URL(page).netloc.decode()
+    refused = fetch(Wire(guard(names, "127.0.0.1/32"), None), hop)
+    assert "inner.test is not a public address" in refused.problem
+    assert "/inner" not in web.fetches
+
+
+class StandInWire(Wire):
+    """Sends every request to the loopback web, whatever its scheme and host."""
+
+    def __init__(self, web):
+        super().__init__(guard({"127.0.0.1": ["127.0.0.1"]}, "127.0.0.1/32"), None)
+        self._base = httpx.URL(web.url(""))
+
+    async def get(self, url, seconds, headers):
+        return await super().get(self._base.copy_with(raw_path=url.raw_path), seconds, headers)
+
+
+def test_an_eli_address_is_rewritten_and_its_candidate_carries_the_new_one(fetch, web, research):
+    web.page("/legal-content/DE/TXT/", article("Verordnung"))
+    question = Question(id="q", query="Datenschutz")
+    scorer = Scorer(question, Language("de"), resolve_market("eu").market, date(2026, 3, 1))
+    [scored] = scorer.rank([Hit(f"{ELI}/reg/2016/679/oj/deu", "Datenschutz", "", "searxng")])
+
+    [entry], [details] = build_batch(
+        [(scored, fetch(StandInWire(web), scored.hit.url))], scorer, ""
+    )
+
+    assert entry["url"] == "https://eur-lex.europa.eu/legal-content/DE/TXT/?uri=CELEX:32016R0679"
+    assert entry["fetch"]["rewritten_from"] == scored.hit.url
+    assert research.entry(entry["url"])["status"] == "ok"
+    assert (scored.dimensions.authority, details.dimensions.authority) == (0.3, 1)
+
+
+@pytest.mark.parametrize("path", ["reg_impl/2020/1/oj", "dir/2019/944/oj"])
+def test_an_eli_address_that_gives_no_text_is_never_requested_itself(path, fetch, web, research):
+    fetched = fetch(StandInWire(web), f"{ELI}/{path}")
+    assert fetched.url == f"{ELI}/{path}"
+    assert research.entry(fetched.url)["reason"] == "webfetch_empty_body"
+    assert not any(asked.startswith("/eli") for asked in web.fetches)
+
+
+def test_celex_language_follows_the_market():
+    assert celex_url(f"{ELI}/dec/2024/12/oj", "us").endswith("/EN/TXT/?uri=CELEX:32024D0012")
+    assert celex_url(f"{ELI}/dir/2023/1791/oj", "fr").endswith("/FR/TXT/?uri=CELEX:32023L1791")

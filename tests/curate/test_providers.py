@@ -1,0 +1,141 @@
+"""Each provider against a stand-in that speaks its contract."""
+
+import asyncio
+import time
+from itertools import pairwise
+
+import pytest
+
+from knowq.curate.search.protocol import Query
+from knowq.curate.search.wave import open_providers, search_all
+from knowq.settings import Settings
+from tests.curate.research import GRANTS, NOISE, snapshot
+from tests.support.deployment import free_port
+from tests.support.web import Reply, article, hit
+
+KEY = "a-key-for-nobody-else"
+PATHS = {
+    "searxng": "/search",
+    "tavily": "/search",
+    "brave": "/res/v1/web/search",
+    "openalex": "/works",
+    "wikipedia": "/w/api.php",
+}
+URL = "https://a.example/wiki/Heat_pump"
+WORK = {
+    "title": "Heat pump",
+    "doi": "https://doi.example/1",
+    "best_oa_location": {"pdf_url": None, "landing_page_url": URL},
+    "abstract_inverted_index": {"air": [2], "Warm": [0], "&": [1]},
+}
+BRAVE = {"url": URL, "title": "Heat pump", "description": "<strong>Warm</strong> &amp; air"}
+FOUND = {
+    "searxng": {"results": [hit(URL, "Heat pump", "Warm & air"), {"title": "no URL"}, None]},
+    "tavily": {"results": [hit(URL, "Heat pump", "Warm & air")]},
+    "brave": {"web": {"results": [BRAVE]}},
+    "openalex": {"results": [WORK, {"title": None, "doi": None}]},
+    "wikipedia": {"query": {"search": [{"title": "Heat pump", "snippet": "<b>Warm</b> & air"}]}},
+}
+NOTHING = {"brave": {"type": "search"}, "wikipedia": {"query": {"search": []}}}
+
+
+@pytest.fixture
+def search(web, redis):
+    def run(name, *replies, queries=1, give_up=24, **settings):
+        web.page(PATHS[name], *replies)
+        values = {f"{name}_url": web.url(""), f"{name}_api_key": KEY} | settings
+        asked = [Query(text="heat pump", language="de", site="a.example")] * queries
+
+        async def searching():
+            async with open_providers([name], Settings(**values), redis, None, "DE", 0) as opened:
+                return await search_all(opened, {name: asked}, give_up)
+
+        return asyncio.run(searching())
+
+    return run
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_hits_nothing_and_failure_are_kept_apart(name, search, web):
+    hits, [searched], _ = search(name, FOUND[name])
+    assert [(each.title, each.snippet) for each in hits] == [("Heat pump", "Warm & air")]
+    assert hits[0].url.endswith("/wiki/Heat_pump")
+    assert searched.cost_usd == {"tavily": 0.008, "brave": 0.005, "openalex": 0.001}.get(name, 0)
+    assert web.requests[0].headers["User-Agent"].startswith("knowq/")
+
+    hits, [searched], _ = search(name, NOTHING.get(name, {"results": []}))
+    assert (hits, searched.error) == ([], None)
+
+    for failure in (Reply({"error": KEY}, 401), "<html>A login page</html>", [1], Reply("", 302)):
+        hits, [searched], _ = search(name, failure)
+        assert searched.error and KEY not in searched.error
+        assert (hits, searched.cost_usd) == ([], 0)
+
+
+def test_each_provider_is_asked_in_its_own_terms(search, web):
+    for name in PATHS:
+        search(name, FOUND[name], contact="me@example.test")
+    searxng, tavily, brave, openalex, wikipedia = web.requests
+    assert searxng.params == {
+        "q": "site:a.example heat pump",
+        "format": "json",
+        "language": "de-DE",
+    }
+    assert (tavily.json["query"], tavily.json["include_domains"]) == ("heat pump", ["a.example"])
+    assert tavily.headers["Authorization"] == f"Bearer {KEY}"
+    assert (brave.headers["X-Subscription-Token"], brave.params["country"]) == (KEY, "DE")
+    assert (openalex.params["search"], openalex.params["api_key"]) == ("heat pump", KEY)
+    assert wikipedia.params["srsearch"] == "heat pump"
+    assert "me@example.test" in wikipedia.headers["User-Agent"]
+
+
+def test_suspended_engines_are_a_failure_and_an_outage_is_retried(search):
+    suspended = {"results": [], "unresponsive_engines": [["bing", "CAPTCHA"]]}
+    assert "suspended" in search("searxng", suspended).searches[0].error
+    assert search("searxng", Reply("", 502), suspended, FOUND["searxng"]).hits
+
+
+def test_a_dead_or_silent_provider_fails_in_bounded_time(search):
+    dead = search("searxng", "", searxng_url=f"http://127.0.0.1:{free_port()}")
+    assert "cannot be reached" in dead.searches[0].error
+    silent = Reply(FOUND["searxng"], delay=5)
+    assert "no answer" in search("searxng", silent, search_timeout=0.1).searches[0].error
+    assert "no answer" in search("searxng", silent, give_up=0.1).searches[0].error
+
+
+def test_a_429_is_waited_out_unless_it_asks_too_much(search, web):
+    def throttled(seconds):
+        return Reply("", 429, {"Retry-After": seconds})
+
+    assert "asks for 3600 s" in search("tavily", throttled(3600)).searches[0].error
+    asked = time.monotonic()
+    assert search("tavily", throttled(1), FOUND["tavily"]).hits
+    assert len(web.requests) == 3 and web.requests[-1].at - asked >= 1
+
+
+def test_searxng_is_unpaced(search, web):
+    search("searxng", Reply(FOUND["searxng"], delay=0.5), queries=7)
+    assert web.most_at_once[0] == 7
+
+
+def test_a_rate_is_shared_by_all_workers(online, web, research):
+    research.plan(*({"query": GRANTS, "queries": ["a", "b"]} for _ in range(4)))
+    started = time.monotonic()
+    online.with_env(KNOWQ_SEARCH_RATES="searxng=10")("curate")
+    times = sorted(request.at for request in web.requests)
+    assert len(list(pairwise(times))) == 7
+    assert all(at - started >= 0.1 * number for number, at in enumerate(times))
+
+
+def test_costs_are_real_and_the_key_stays_out_of_every_file(own_knowq, web, research):
+    research.plan(GRANTS, NOISE)
+    found = {"results": [hit(web.page("/a", article("A"), host=1), GRANTS)]}
+    web.page("/search", lambda asked: Reply(KEY, 401) if "loud" in asked.json["query"] else found)
+    settings = {"KNOWQ_SEARCH": "tavily", "KNOWQ_TAVILY_URL": web.url(""), "TAVILY_API_KEY": KEY}
+
+    result = own_knowq.with_env(**web.environment | settings).json("curate", status=3)
+
+    assert result["cost_usd"] == research.metrics[0]["cost_estimate_usd"] == 0.056
+    assert "TAVILY_API_KEY" in result["failures"]["sq-02"]
+    written = snapshot(own_knowq.project) | snapshot(own_knowq.home)
+    assert not [path for path, content in written.items() if KEY.encode() in content]

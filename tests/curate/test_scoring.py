@@ -1,0 +1,88 @@
+from datetime import date
+
+import pytest
+
+from knowq.curate.language import Language
+from knowq.curate.markets import resolve_market
+from knowq.curate.plan import Question
+from knowq.curate.publishers import publisher_of
+from knowq.curate.scoring import Scorer
+from knowq.curate.search.protocol import Hit
+
+TODAY = date(2026, 3, 1)
+ENGLISH = "How do smart meters affect household electricity consumption in winter?"
+LONG = f"{ENGLISH} Which tariffs, displays, incentives and regional programmes matter most?"
+GERMAN = "Welche Förderung gibt es für Wärmepumpen im Altbau?"
+
+
+def scorer(query=ENGLISH, language="en", market="uk", **fields):
+    question = Question(id="q", query=query, **fields)
+    return Scorer(question, Language(language), resolve_market(market).market, TODAY)
+
+
+def score(judge, text, url="https://unknown.example/a", published=None):
+    [scored] = judge.rank([Hit(url, text, "", "searxng", published)])
+    return scored.dimensions.score
+
+
+@pytest.mark.parametrize(
+    ("query", "language", "text"),
+    [
+        (ENGLISH, "en", "Do smart meters cut electricity use? What households told us"),
+        (ENGLISH, "en", "Smart metering and consumption: a field trial"),
+        (LONG, "en", "Smart meters and household consumption"),
+        (GERMAN, "de", "Wärmepumpenförderung: Was Eigentümer wissen müssen"),
+        (GERMAN, "de", "Foerderungen fuer die Waermepumpe in Altbauten"),
+        ("Wie hoch ist die Wärmepumpenförderung?", "de", "Förderung von Wärmepumpen"),
+        ("热泵补贴政策", "zh", "北京发布热泵补贴新政策"),
+    ],
+)
+def test_a_relevant_hit_from_an_unknown_host_passes(query, language, text):
+    assert score(scorer(query, language), text) >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("query", "language", "text"),
+    [
+        (ENGLISH, "en", "Baby names in 2026: 4,120 Olivias, up 3.5% on 2025"),
+        (ENGLISH, "en", "Household size in 2026: 2.36 people in 28.4 million homes"),
+        (ENGLISH, "en", "Winter mortality by household type, 2026: 13,400 deaths, up 2%"),
+        (GERMAN, "de", "Förderung des Spitzensports 2026: 331 Millionen Euro, plus 7 %"),
+    ],
+)
+def test_an_off_topic_hit_from_a_top_authority_does_not(query, language, text):
+    assert score(scorer(query, language), text, "https://www.ons.gov.uk/a", TODAY) < 0.5
+
+
+def test_authority():
+    judge = scorer(market="eu", candidate_domains=["trade.example"])
+    expected = {
+        "https://ec.europa.eu/eurostat/web": 1,
+        "https://www.mckinsey.com/a": 0.85,
+        "https://energy.gov/a": 0.9,
+        "https://news.trade.example/a": 0.8,
+        "https://mckinsey.com.evil.example/a": 0.5,
+        "https://notmckinsey.com/a": 0.5,
+        "https://gov.example.com/a": 0.5,
+        "https://reddit.com/r/a": 0.3,
+        "https://eur-lex.europa.eu/eli/reg/2016/679/oj": 0.3,
+    }
+    assert {url: judge.authority(url, "searxng") for url in expected} == expected
+
+
+def test_newer_more_specific_and_less_repeated_hits_score_higher():
+    judge = scorer()
+    assert score(judge, ENGLISH, published=TODAY) > score(
+        judge, ENGLISH, published=date(2015, 1, 1)
+    )
+    assert score(judge, f"{ENGLISH} Down 3.4% in 900 homes") > score(judge, ENGLISH)
+    texts = {"first": "Dutch trial", "copy": "Dutch trial", "other": "Irish survey"}
+    hits = [Hit(f"https://{name}.example", ENGLISH, text, "") for name, text in texts.items()]
+    ranked = judge.rank([*hits, Hit("https://FIRST.example?utm_x=1", "", "", "")])
+    assert [each.hit for each in ranked] == [hits[0], hits[2], hits[1]]
+
+
+def test_publishers_are_registrable_domains():
+    hosts = ["a.b.bbc.co.uk", "WWW.Destatis.de", "docs.amt.example", "192.0.2.7:80", "www.gov.uk"]
+    expected = ["bbc.co.uk", "destatis.de", "amt.example", "192.0.2.7", "www.gov.uk"]
+    assert [publisher_of(f"https://{host}/x") for host in hosts] == expected
