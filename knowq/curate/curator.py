@@ -16,6 +16,7 @@ from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Sources
 from knowq.curate.fetch.wire import Wire
+from knowq.curate.footprint import release_memory
 from knowq.curate.formats import now, timestamp, write_json
 from knowq.curate.language import Language
 from knowq.curate.layout import KnowledgeBase, ResearchProject
@@ -51,7 +52,10 @@ class CuratorOutcome(PartOutcome):
 
 def run_curator(step: Step, assignment: Assignment) -> CuratorOutcome:
     require_configured(list(assignment.queries), step.settings, step.missing_accounts)
-    return asyncio.run(_Curator(step, assignment).run())
+    try:
+        return asyncio.run(_Curator(step, assignment).run())
+    finally:
+        release_memory()
 
 
 class _Curator:

@@ -1,17 +1,14 @@
 """The curate job: plan once, one curator for each sub-question, then the merge."""
 
-from importlib import import_module
-
 from knowq.curate.candidates import read_candidates
 from knowq.curate.curator import CuratorOutcome, run_curator
 from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.finish import Dispatch, finish
+from knowq.curate.footprint import load_libraries
 from knowq.curate.formats import write_json
-from knowq.curate.http import tls_context
 from knowq.curate.layout import KnowledgeBase, ResearchProject
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
-from knowq.curate.publishers import publisher_of
 from knowq.curate.search.catalog import folder_of, require_configured
 from knowq.errors import KnowqError
 from knowq.files import locked, write_atomically
@@ -73,15 +70,7 @@ def _step_name(question_id: str) -> str:
     return f"question:{question_id}" if question_id in (PLAN, FINISH) else question_id
 
 
-def _load_before_forking() -> None:
-    """What libraries load on first use would otherwise be loaded by every process of the pool."""
-    for module in ("httpcore", "httpcore._backends.anyio", "anyio._backends._asyncio"):
-        import_module(module)
-    tls_context()
-    publisher_of("https://example.org")
-
-
-_load_before_forking()
+load_libraries()
 
 JOB = JobKind(
     arguments=CurateArguments,
