@@ -1,7 +1,6 @@
 """Settle a held block the way its owner decides, by editing the queue file."""
 
 import os
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,9 +8,10 @@ from functools import partial
 
 from knowq.capture.blocks import Block, parse_queue
 from knowq.capture.editing import replace_blocks, with_closing_rule, with_fields
-from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE, place_handle
+from knowq.capture.messages import place_handle
 from knowq.capture.mutation import Mutation, digest, read_mutation
 from knowq.capture.queue import Queue
+from knowq.capture.survey import waiting_groups
 from knowq.capture.triage import Group
 from knowq.errors import KnowqError
 from knowq.project import Project
@@ -65,14 +65,18 @@ def discard(group: Group, block: Block) -> None:
 
 
 def select(project: Project, names: list[str]) -> list[Selection]:
-    """The blocks that `names` mean: each is a key, `line:N` or `legacy:N`."""
-    groups = Queue(project).read().triage.groups
-    by_key: dict[str | None, list[Group]] = {}
-    for group in groups:
-        by_key.setdefault(group.key, []).append(group)
-    return [
-        selection for name in dict.fromkeys(names) for selection in _named(name, groups, by_key)
-    ]
+    """The blocks that `names` mean: each is a key, `line:N`, `legacy:N` or `code:CODE`."""
+    known: dict[str | None, list[Selection]] = {}
+    for group, hold in waiting_groups(project):
+        for name in (group.key, hold and f"code:{hold.code}"):
+            known.setdefault(name, []).append(Selection(group, group.places))
+        for file, block in group.places:
+            known[place_handle(file, block.line)] = [Selection(group, [(file, block)])]
+    if unknown := [name for name in names if name not in known]:
+        raise KnowqError(
+            f"No waiting block is called {unknown[0]!r}.", "`knowq pending` lists them."
+        )
+    return [selection for name in dict.fromkeys(names) for selection in known[name]]
 
 
 def settle(project: Project, selections: list[Selection], decision: Decision) -> int:
@@ -90,21 +94,6 @@ def settle(project: Project, selections: list[Selection], decision: Decision) ->
                     "`knowq pending` shows what waits now.",
                 )
     return sum(len(selection.places) for selection in selections)
-
-
-def _named(
-    name: str, groups: list[Group], by_key: dict[str | None, list[Group]]
-) -> list[Selection]:
-    if name in by_key:
-        return [Selection(group, group.places) for group in by_key[name]]
-    if re.fullmatch(r"(?:line|legacy):\d+", name):
-        for group in groups:
-            if places := [(f, b) for f, b in group.places if place_handle(f, b.line) == name]:
-                return [Selection(group, places)]
-    raise KnowqError(
-        f"No waiting block in {ROOT_QUEUE} or {LEGACY_QUEUE} is called {name!r}.",
-        "`knowq pending` lists them.",
-    )
 
 
 def _edited(file: TextFile, wanted: dict[tuple[object, ...], dict[str, str] | None]) -> str:

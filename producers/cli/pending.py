@@ -43,12 +43,14 @@ def list_pending(cli: Invocation) -> None:
     "resolve",
     'pending resolve KEY --vault "Deck Software"',
     "pending resolve KEY --rekey",
+    "pending resolve code:OUTCOME_UNKNOWN --send",
     "pending resolve line:42 --discard",
 )
 def resolve(
     cli: Invocation,
     keys: Annotated[
-        list[str], typer.Argument(metavar="KEY...", help="Keys, or line:N for one block.")
+        list[str],
+        typer.Argument(metavar="KEY...", help="Keys; or line:N for one block, code:CODE for many."),
     ],
     vault: Annotated[str | None, typer.Option(help="Send it to this vault instead.")] = None,
     rekey: Annotated[

@@ -155,7 +155,7 @@ def test_on_the_hosted_service_an_unseen_write_stays_held_until_sent_anyway(remo
     remote("pending", "resolve", "key:a", "--send", status=3)
     remote("flush", status=3)
     assert server.call_counts()["create_knowledge"] == 2, "one permission is one send"
-    assert remote.json("pending", "resolve", "key:a", "--send")["created"] == 1
+    assert remote.json("pending", "resolve", "code:OUTCOME_UNKNOWN", "--send")["created"] == 1
 
 
 def test_a_queued_amend_stays_until_it_completes_and_is_applied_once(remote, server):

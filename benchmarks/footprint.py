@@ -1,0 +1,73 @@
+"""The embedded stack's processes, memory and Redis: idle, and as 10,000 jobs go through it.
+
+python -m benchmarks.footprint [--jobs N]
+"""
+
+import argparse
+import os
+import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks import harness
+from knowq.jobs.connection import open_redis
+from knowq.jobs.messages import JobResult
+from knowq.project import Project
+from producers.capture import flush_request, queue_create
+from producers.client import JobClient
+from producers.curate import CurateOptions, curate_request
+from producers.digest import add_note, digest_request
+from producers.setup import copy_example
+from tests.support.cli import Knowq
+
+_LANES = 3
+_SAMPLES = 5
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=10_000)
+    jobs = parser.parse_args().jobs
+    with harness.private_knowq() as knowq, ThreadPoolExecutor(_LANES) as pool:
+        os.environ.clear()
+        os.environ.update(knowq.env)
+        projects = [copy_example(knowq.project / str(lane)) for lane in range(_LANES)]
+        print("   jobs  processes  PSS without Redis   Redis PSS   Redis data   keys")
+        _report(knowq, 0)
+        for sample in range(_SAMPLES):
+            numbers = range(sample * jobs // _SAMPLES, (sample + 1) * jobs // _SAMPLES)
+            list(pool.map(_run_jobs, projects, [numbers[lane::_LANES] for lane in range(_LANES)]))
+            _report(knowq, numbers.stop)
+
+
+def _run_jobs(project: Project, numbers: range) -> None:
+    """Of a hundred jobs, 89 are saves, ten digests and one a curate."""
+    client = JobClient(project.root)
+    for number in numbers:
+        if number % 100 == 0:
+            options = CurateOptions(search=["folder:library"], here=Path(project.root))
+            request = curate_request(project, client.settings, options)
+        elif number % 10 == 1:
+            add_note(project, "decision", f"Note {number}")
+            request = digest_request(project, client.settings)
+        else:
+            queue_create(project, f"Title {number}", "Text")
+            request = flush_request(project)
+        client.run(request, JobResult)
+
+
+def _report(knowq: Knowq, jobs: int) -> None:
+    processes = harness.stack_processes(knowq)
+    status = knowq.json("status")["redis"]
+    server = harness.pss([each for each in processes if each.pid == status["pid"]])
+    redis = open_redis(status["url"])
+    data = redis.info("memory")["used_memory"] / harness.MB
+    kinds = Counter(re.sub(r"[0-9a-f-]{12,}.*", "*", key) for key in redis.scan_iter(count=5000))
+    keys = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(3) if count > 1)
+    rest = harness.pss(processes) - server
+    print(f"{jobs:7,}{len(processes):11}{rest:16.0f} MB{server:9.0f} MB{data:10.1f} MB   {keys}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What knowq is measured beside. These run in environments of their own."""
