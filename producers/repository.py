@@ -34,5 +34,7 @@ def keep_out_of_git(project: Project, paths: list[Path]) -> None:
 def _repository(project: Project) -> Repository | None:
     try:
         return Repository.holding(project.root)
-    except GitError:
+    except GitError as error:
+        if error.cause.startswith("git said"):  # There is a repository, but git will not read it.
+            raise
         return None

@@ -7,8 +7,10 @@ messages give the same model.
 import argparse
 import math
 import random
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from knowq.auto.classifier import BIAS, MODEL_FILE, Model
@@ -16,11 +18,13 @@ from knowq.auto.features import features
 from training.scores import LABELS, Example, score
 
 _MESSAGES = Path(__file__).with_name("messages")
-_EPOCHS = 16
+_FRAMES = Path(__file__).with_name("frames.toml")
+_FILLINGS = {"work": 5, "private": 1}
+_EPOCHS = 12
 _RATE = 0.4
 _DROPOUT = 0.25  # Hiding features at random keeps the model from leaning on any one word.
 _TYPO_RATE = 0.15
-_CAUTION = 0.8  # Log-odds held against a trigger: an interruption costs more than a miss.
+_CAUTION = 1.0  # Log-odds held against a trigger: an interruption costs more than a miss.
 _SCALE = 100
 _SMALLEST_WEIGHT = 4
 _FOLDS = 5
@@ -39,7 +43,7 @@ def train(examples: list[Example]) -> bytes:
     chance = random.Random(0)
     rows = [
         (sorted(features(text).items()), LABELS.index(example.label))
-        for example in examples
+        for example in (*examples, *_filled_frames(chance))
         for text in (example.text, _retyped(example.text, chance))
     ]
     # A row and its retyped twin count twice, so this asks for more than one message.
@@ -64,6 +68,15 @@ def cross_validate(examples: list[Example]) -> Iterator[tuple[Example, str]]:
     for fold in range(_FOLDS):
         model = Model(train([e for index, e in enumerate(examples) if index % _FOLDS != fold]))
         yield from ((example, model.classify(example.text)) for example in examples[fold::_FOLDS])
+
+
+def _filled_frames(chance: random.Random) -> Iterator[Example]:
+    data = tomllib.loads(_FRAMES.read_text("utf-8"))
+    for label, frames in data["frames"].items():
+        for frame, (sphere, count) in product(frames, _FILLINGS.items()):
+            for _ in range(count):
+                words = {slot: chance.choice(choices) for slot, choices in data[sphere].items()}
+                yield Example(frame.format_map(words), label if sphere == "work" else "none")
 
 
 def _step(row: list[tuple[list[float], float]], label: int, rate: float) -> None:

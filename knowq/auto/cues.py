@@ -61,19 +61,43 @@ _FAMILIES = {
     "EDIT": """fix add refactor rename implement write run create update delete remove make convert
         extract optimize revert deploy install generate replace upgrade move wrap debug build change
         rewrite migrate apply handle split format rerun set configure sort print merge push commit
-        bump edit modify adjust clean 修复 修一下 加个 加一个 加上 重构 实现 写个 写一个 删除 删掉
-        改成 改一下 改为 优化 运行 跑一下 生成 重写 改写 新建 添加 修改""",
+        bump edit modify adjust clean correct patch investigate 修复 修一下 加个 加一个 加上
+        重构 实现 写个 写一个 删除 删掉 改成 改一下 改为 优化 运行 跑一下 生成
+        重写 改写 新建 添加 修改""",
     "HERE": "here 这边 这儿",
     "DOES_NOT": "doesnt dont cant wont not cannot silently ignores 不会 不能 不是 不支持",
     "PLEASE": "please pls can_you could_you would_you lets need_to 请 請 帮我 麻烦 把 能不能",
     "BROKEN": """failing fails broken crash crashes crashed crashing wrong bug again still undefined
         exception traceback 失败 挂了 崩 不行 又""",
-    "GENERAL": """difference general generally industry people idiomatic example explain python java
-        javascript rust typescript linux css language 区别 业界 常见 例子 介绍 什么是 意思 语言""",
-    "LEISURE": """lunch dinner breakfast pizza coffee beer tacos food eat weekend holiday vacation
-        birthday movie game_night party gym weather cat dog kids sleep lol haha thanks thank hello
-        hi joke pub restaurant trip music football 吃 喝 饭 咖啡 周末 电影 天气 哈哈 谢 请假 旅游
-        睡 生日 玩""",
+    "GENERAL": """difference general generally industry people idiomatic example explain mean
+        means common commonly most companies they their invented designers python java
+        javascript rust typescript ruby kotlin swift php haskell linux unix git css html
+        language google microsoft apple amazon facebook netflix twitter book books 区别 业界
+        常见 例子 介绍 什么是 意思 语言 开源 大厂 人们 谷歌 微软""",
+    "JUST_NOW": """right_now today tonight tomorrow yet above next currently getting maybe 刚才
+        现在 今天 明天 晚上 下午""",
+    "LEISURE": """lunch dinner breakfast pizza coffee tea beer wine tacos sushi burgers cake
+        food snacks eat ate drink cook cooking recipe kitchen canteen weekend saturday holiday
+        holidays vacation birthday wedding movie movies film concert party gym yoga
+        hike hiking walk bike beach weather rain raining snow cat cats dog puppy kids baby wife
+        husband mum mom dad family friend friends neighbour sleep nap bed tired lol haha ha
+        thanks thank cheers hello hi morning joke fun funny love hate pub bar restaurant trip
+        flight bus car office chair music song guitar piano football soccer tennis chess
+        dentist doctor shopping garden 吃 喝 饭 菜 咖啡 奶茶 周末 电影 天气 哈哈 谢 请假 放假
+        旅游 睡 生日 玩 猫 狗 跑步 爬山 孩子 团建 下班""",
+    "SYSTEM": """api apis endpoint endpoints service services server servers database databases
+        db table tables schema index migration migrations queue queues cache caching cached
+        cluster container containers docker kubernetes terraform redis postgres mysql kafka s3
+        aws lambda cdn dns tls vpn proxy gateway sdk library framework dependency dependencies
+        version versions release releases deploys deployment ci pipeline staging production
+        prod sandbox repo monorepo branch branches commits pr prs review reviews logs logging
+        metrics alerts monitoring incident outage timeout timeouts retry retries webhook
+        webhooks auth token tokens session sessions secrets keys config flag flags job jobs
+        worker workers cron backend frontend client clients mobile billing payment payments
+        invoices customer customers tenant vendor provider integration architecture storage
+        backup replica transaction request requests header headers errors testing 接口 服务
+        数据 缓存 队列 集群 容器 镜像 版本 发布 上线 部署 分支 日志 监控 告警 故障 超时 重试
+        回调 支付 订单 客户 配置 任务 迁移 索引 环境 依赖 架构 密钥 评审""",
 }
 _LONGEST_PHRASE = 4
 _SHORTEST_MISTYPED = 5  # Shorter words are one slip away from too many others.

@@ -7,6 +7,7 @@ from knowq.auto.message import tokens
 
 _FILLERS = {"ok", "okay", "so", "hey", "oh", "and", "also", "btw", "well", "hmm", "now", *",.:!"}
 _CLAUSE_ENDS = frozenset(",.:;?!")
+_JOINERS = {"so", "and", "then", "just", "now", "go", "但", "那", "就", "先", "然", "后"}
 _LONGEST_WORD = 24
 _SHORT = 9
 _LENGTH_STEPS = (3, 6, 10, 16)
@@ -58,7 +59,8 @@ def _shape(words: list[str], marked: list[str]) -> set[str]:
 def _cues(marked: list[str]) -> set[str]:
     """Each cue and each pair of them. `^` marks one that opens a clause."""
     present = {each for each in marked if each.isupper() or each == "?"}
-    present |= {f"^{b}" for a, b in pairwise([".", *marked]) if a in _CLAUSE_ENDS and b.isupper()}
+    plain = [each for each in marked if each not in _JOINERS]
+    present |= {f"^{b}" for a, b in pairwise([".", *plain]) if a in _CLAUSE_ENDS and b.isupper()}
     present.add("asks" if _is_question(marked) else "tells")
     present.add("short" if len(marked) < _SHORT else "long")
     pairs = combinations(sorted(present), 2)

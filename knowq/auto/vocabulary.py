@@ -13,7 +13,7 @@ FUNCTION_WORDS = """
     time to too typically up us use used using usual usually vault versus vs want was wasnt way we
     well went were weve what whatever whats when whenever where whether which while who whoever why
     whyd will with without wondering would yet you your
-    code codebase handle handled made make project repo work
+    code codebase handle handled made make project repo tried try work art
     我们 我們 咱们 团队 團隊 为什么 為什麼 为啥 为何 什么 什麼 怎么样 怎么 怎麼 怎样 如何 有没有
     是不是 是否 之前 以前 当初 當初 当时 上次 过去 曾经 一般 通常 这个 那个 这些 哪些 哪个 关于 有关
     相关 任何 所有 一切 一下 帮我 请问 来着 还是 或者 以及 有人 使用 知识库 记得 的 了 吗 嗎 呢
@@ -36,14 +36,14 @@ KINDS = {
 
 # Words with which rules describe knowledge in general, not one subject.
 GENERAL_WORDS = """
-    answer appear applies architectural architecture art ask best capture change
+    answer appear applies architectural architecture ask best capture change
     coding come concern context create describe design detail development discuss document emerge
     engineering establish existing explain explicit fact future general give help historical history
     identify important information involve issue item keep kind knowledge later learning
     matter mention message new notable note precedent problem question reach record
     relate relevant repository request research reuse save search set share significant similar
-    software sort state store stuff subject substantial technical technology tool tooling topic
-    touch useful user valuable whole worth
+    software sort state store stuff subject substantial teammate colleague developer engineer
+    technical technology tool tooling topic touch useful user valuable whole worth
     问题 問題 询问 提问 查询 查找 保存 记录 记住 值得 内容 信息 知识 历史 技术 架构 设计 代码
     项目 工作 做出 作出 确定 涉及 方面 需要 用户 重要 有用 方案 时候
 """

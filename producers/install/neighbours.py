@@ -30,7 +30,7 @@ _PLUGINS = {
         when_enabled=("prompt",),
     ),
     "Lore": _Plugin(
-        re.compile(r"\blore(?![a-z])|stop-flush\.sh|post-commit-digest\.sh", re.IGNORECASE),
+        re.compile(r"\blore[-/]hooks|stop-flush\.sh|post-commit-digest\.sh", re.IGNORECASE),
         hooks={"post-commit": "posttooluse", **_ENDINGS},
         when_enabled=("post-commit", *_ENDINGS),
     ),
