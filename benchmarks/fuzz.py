@@ -129,9 +129,7 @@ def main() -> None:
                 failures += 1
                 print(f"{name}: {error!r} on {middle!r} after {head[-80:]!r}")
             signal.alarm(0)
-        print(
-            f"{name:13}{tried:7,} inputs, {tried // 10:,} scaled {_GROWTH}x: at worst {worst:.0f}x the time"
-        )
+        print(f"{name:13}{tried:7,} inputs; {_GROWTH}x the size took at most {worst:.0f}x the time")
     sys.exit(bool(failures))
 
 

@@ -22,9 +22,7 @@ _QUERIES = {"rare": "w1300x", "common": "w0x"}
 def main() -> None:
     with harness.private_knowq() as knowq:
         stack = harness.stack_processes(knowq)
-        print(
-            "captures   flush   per 1,000   stack peak   search command (query alone): rare, common"
-        )
+        print("captures   flush   per 1,000   stack peak   search (its query): rare, common")
         for size in _SIZES:
             here = knowq.at(harness.project_with_captures(knowq.project / str(size), size))
             seconds, peak = _with_peak(stack, partial(here.process, "flush"))

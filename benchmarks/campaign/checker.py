@@ -80,15 +80,11 @@ def _markers(texts: Iterable[str]) -> Counter[str]:
 
 
 def _local_writes(database: Path) -> Iterator[str]:
-    """What each write added: an item's versions, less what an amend carried over."""
+    """Each write once: an amend adds to the content, and an update moves it to a version."""
     with closing(sqlite3.connect(database)) as connection:
-        versions = connection.execute("SELECT item_id, content FROM versions ORDER BY rowid")
-        current = connection.execute("SELECT id, content FROM items")
-        previous: dict[str, str] = {}
-        for item_id, content in [*versions, *current]:
-            before = previous.get(item_id, "")
-            yield content if content == before else content.removeprefix(before)
-            previous[item_id] = content
+        replaced = "SELECT content FROM versions WHERE content IS NOT NULL"
+        for (content,) in connection.execute(f"{replaced} UNION ALL SELECT content FROM items"):
+            yield content
 
 
 def _candidates(project: Path) -> list[dict[str, object]] | None:

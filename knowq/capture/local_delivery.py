@@ -57,8 +57,11 @@ def _preflight(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
         return preflight.check_change(mutation, vault.get(mutation.knowledge_id))
     # An item that has been amended since is still the one that this capture made.
     items = vault.titled(mutation.title)
-    versions = [version for item in items for version in vault.earlier_versions(item.id)]
-    return preflight.check_create(mutation, [*items, *versions])
+    versions = (version for item in items for version in vault.earlier_versions(item))
+    made_by_it = [
+        each for each in versions if preflight.is_same_text(each.content, mutation.payload)
+    ]
+    return preflight.check_create(mutation, [*items, *made_by_it])
 
 
 def _write(vault: LocalVault, mutation: Mutation, now: str) -> Done:

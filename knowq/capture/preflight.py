@@ -1,6 +1,5 @@
 """Has this mutation's effect already happened? Pure decisions, the same for every vault."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,8 +8,7 @@ from knowq.capture.mutation import Mutation, trimmed
 from knowq.vaults.base import Item
 
 EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}
-AMENDMENT_HEADING = re.compile(r"^\*\*Amended \d{4}-\d\d-\d\d:\*\*$", re.MULTILINE)
-
+_AMENDED = "\n\n**Amended "
 _SHORTEST_SENTENCE = 20  # Shorter text turns up inside a paragraph by chance.
 
 
@@ -102,7 +100,7 @@ def is_reflected(delta: str, content: str) -> bool:
     Text from before the last amendment does not count: that amendment may have overruled it.
     """
     delta = trimmed(delta)
-    latest = f"\n{trimmed(AMENDMENT_HEADING.split(content)[-1])}\n"
+    latest = f"\n{trimmed(content.rpartition(_AMENDED)[2])}\n"
     if f"\n{delta}\n" in latest:
         return True
     is_sentence = len(delta) >= _SHORTEST_SENTENCE and delta[-1] in ".!?。"
@@ -115,4 +113,4 @@ def is_reflected(delta: str, content: str) -> bool:
 
 def amended(content: str, delta: str, day: str) -> str:
     """A local amend: the delta becomes a dated note."""
-    return f"{content}\n\n**Amended {day}:**\n{delta}"
+    return f"{content}{_AMENDED}{day}:**\n{delta}"

@@ -36,6 +36,7 @@ class Shown(NamedTuple):
     item: Item
     vault: VaultEntry
     earlier_versions: list[Item]
+    """Oldest first, if they were asked for."""
 
 
 class Library:
@@ -75,8 +76,8 @@ class Library:
 
         return list(chain.from_iterable(self._from_each(vault, visit_all)))
 
-    def show(self, item_id: str) -> Shown:
-        if shown := self.find_local(item_id):
+    def show(self, item_id: str, *, versions: bool = False) -> Shown:
+        if shown := self.find_local(item_id, versions=versions):
             return shown
         # An id is unique on a server, so any one of its vaults will find it.
         if remote := next((entry for entry in self._entries(None) if not entry.is_local), None):
@@ -87,12 +88,13 @@ class Library:
             f"There is no item {item_id}.", "`knowq search` and `knowq list` show ids."
         )
 
-    def find_local(self, item_id: str) -> Shown | None:
+    def find_local(self, item_id: str, *, versions: bool = False) -> Shown | None:
         for entry in self.table.usable:
             if entry.is_local and (opened := self.open_local(entry)):
                 with closing(opened):
                     if item := opened.get(item_id):
-                        return Shown(item, entry, opened.earlier_versions(item.id))
+                        earlier = list(opened.earlier_versions(item)) if versions else []
+                        return Shown(item, entry, earlier[::-1])
         return None
 
     def open_local(self, entry: VaultEntry) -> LocalVault | None:

@@ -4,7 +4,7 @@ import hashlib
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,9 @@ _MIGRATIONS = [
             source TEXT NOT NULL, created TEXT NOT NULL, updated TEXT NOT NULL,
             folded_title TEXT NOT NULL)""",
         "CREATE INDEX items_by_title ON items (folded_title)",
+        # Without content, a version is the first `length` characters of the next one.
         """CREATE TABLE versions (
-            item_id TEXT NOT NULL, title TEXT NOT NULL, content TEXT NOT NULL,
+            item_id TEXT NOT NULL, title TEXT NOT NULL, content TEXT, length INTEGER NOT NULL,
             written TEXT NOT NULL)""",
         "CREATE INDEX versions_by_item ON versions (item_id)",
         """CREATE TABLE receipts (
@@ -49,6 +50,8 @@ class LocalVault:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._db = Database(path, _MIGRATIONS)
+        # A run of amends to one item is stored and indexed once, when its transaction ends.
+        self._changed: dict[str, Item] = {}
 
     def close(self) -> None:
         self._db.close()
@@ -69,8 +72,7 @@ class LocalVault:
         return [Hit(item_id, title, fulltext.snippet(text, words)) for item_id, title, text in rows]
 
     def get(self, item_id: str) -> Item | None:
-        rows = self._rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
-        return Item(*rows[0]) if rows else None
+        return self._changed.get(item_id.lower()) or self._stored(item_id)
 
     def listings(self, limit: int | None) -> Iterator[Listing]:
         sql = "SELECT id, title, updated FROM items ORDER BY number DESC LIMIT ?"
@@ -78,13 +80,15 @@ class LocalVault:
 
     def titled(self, title: str) -> list[Item]:
         rows = self._rows(f"SELECT {_ITEM} FROM items WHERE folded_title = ?", fold(title))
-        return [Item(*row) for row in rows]
+        return [self._changed.get(row[0]) or Item(*row) for row in rows]
 
-    def earlier_versions(self, item_id: str) -> list[Item]:
-        """Oldest first."""
-        sql = "SELECT title, content, written FROM versions WHERE item_id = ? ORDER BY rowid"
-        rows = self._rows(sql, item_id)
-        return [Item(item_id, title, text, updated=written) for title, text, written in rows]
+    def earlier_versions(self, item: Item) -> Iterator[Item]:
+        """Newest first."""
+        sql = "SELECT title, content, length, written FROM versions WHERE item_id = ?"
+        content = item.content
+        for title, whole, length, written in self._rows(f"{sql} ORDER BY rowid DESC", item.id):
+            content = content[:length] if whole is None else whole
+            yield Item(item.id, title, content, updated=written)
 
     def receipts(self, key: str) -> list[tuple[str, str, str | None, str]]:
         sql = "SELECT fingerprint, stamp, item_id, job FROM receipts WHERE key = ? ORDER BY rowid"
@@ -92,35 +96,34 @@ class LocalVault:
 
     # Writing, inside `transaction()`
 
-    def transaction(self) -> AbstractContextManager[None]:
-        return self._db.transaction()
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._changed.clear()
+        with self._db.transaction():
+            yield
+            while self._changed:
+                self._store(self._changed.popitem()[1])
 
     def create(self, title: str, content: str, category: str, source: str, now: str) -> str:
         item_id = str(uuid.uuid4())
-        number = self._db.execute(
+        self._db.execute(
             f"INSERT INTO items ({_ITEM}, folded_title) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (item_id, title, content, category, source, now, now, fold(title)),
-        ).lastrowid
-        self._db.execute(
-            "INSERT INTO words (rowid, title, content) VALUES (?, ?, ?)",
-            (number, fulltext.indexed(title), fulltext.indexed(content)),
         )
+        self._index(item_id, title, content)
         return item_id
 
     def replace(self, item: Item, title: str, content: str, now: str) -> None:
+        whole = None if content.startswith(item.content) else item.content
         self._db.execute(
-            "INSERT INTO versions VALUES (?, ?, ?, ?)",
-            (item.id, item.title, item.content, item.updated),
+            "INSERT INTO versions VALUES (?, ?, ?, ?, ?)",
+            (item.id, item.title, whole, len(item.content), item.updated),
         )
-        self._unindex(item)
-        self._db.execute(
-            "UPDATE items SET title = ?, content = ?, updated = ?, folded_title = ? WHERE id = ?",
-            (title, content, now, fold(title), item.id),
-        )
-        self._db.execute(
-            "INSERT INTO words (rowid, title, content) SELECT number, ?, ? FROM items WHERE id = ?",
-            (fulltext.indexed(title), fulltext.indexed(content), item.id),
-        )
+        if title != item.title:
+            self._db.execute(
+                "UPDATE items SET folded_title = ? WHERE id = ?", (fold(title), item.id)
+            )
+        self._changed[item.id] = item._replace(title=title, content=content, updated=now)
 
     def add_receipt(self, key: str, receipt: tuple[str, str, str | None, str]) -> None:
         self._db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", (key, *receipt))
@@ -135,6 +138,25 @@ class LocalVault:
                 # Deleted words stay in the index until its segments are merged.
                 self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
         return item
+
+    def _stored(self, item_id: str) -> Item | None:
+        rows = self._rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
+        return Item(*rows[0]) if rows else None
+
+    def _store(self, item: Item) -> None:
+        self._unindex(self._stored(item.id) or item)
+        self._db.execute(
+            "UPDATE items SET title = ?, content = ?, updated = ? WHERE id = ?",
+            (item.title, item.content, item.updated, item.id),
+        )
+        self._index(item.id, item.title, item.content)
+
+    def _index(self, item_id: str, title: str, content: str) -> None:
+        self._db.execute(
+            "INSERT INTO words (rowid, title, content) "
+            "VALUES ((SELECT number FROM items WHERE id = ?), ?, ?)",
+            (item_id, fulltext.indexed(title), fulltext.indexed(content)),
+        )
 
     def _unindex(self, item: Item) -> None:
         self._db.execute(

@@ -59,14 +59,14 @@ def show(
     ] = False,
 ) -> None:
     """Show one item in full."""
-    shown = Library(cli.project).show(item_id)
+    shown = Library(cli.project).show(item_id, versions=versions)
     value: dict[str, object] = shown.item._asdict() | {"vault": shown.vault.name}
     if versions:
         value["versions"] = [
             {"title": each.title, "content": each.content, "updated": each.updated}
             for each in shown.earlier_versions
         ]
-    cli.emit(value, _describe(shown, versions))
+    cli.emit(value, _describe(shown))
 
 
 @commands.command("export", "export vault-backup")
@@ -103,10 +103,10 @@ def _emit(
     cli.emit(value | {"warnings": library.warnings}, lines, needs_attention=bool(library.warnings))
 
 
-def _describe(shown: Shown, versions: bool) -> Iterator[str]:
+def _describe(shown: Shown) -> Iterator[str]:
     item = shown.item
     yield item.title
     yield ", ".join(filter(None, [item.id, shown.vault.name, item.category, item.updated]))
     yield f"\n{item.content}"
-    for number, version in enumerate(shown.earlier_versions if versions else [], 1):
+    for number, version in enumerate(shown.earlier_versions, 1):
         yield f"\n--- version {number}, {version.updated} ---\n{version.content}"

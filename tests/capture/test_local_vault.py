@@ -35,6 +35,8 @@ def test_an_item_is_created_amended_and_updated_with_its_versions_kept(local):
         "20 minutes.",
         2,
     )
+    assert shown["versions"][0]["content"] == "Boarding closes at 15 minutes.\n"
+    assert local.json("search", "coaches")["items"] == []
     assert "###" not in queue_text(local.project)
 
 
