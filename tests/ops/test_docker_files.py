@@ -1,0 +1,106 @@
+"""What compose.yaml promises, and the script that starts it."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+import yaml
+
+from tests.ops.compose import DOCKER, Checkout, read_services, read_variables
+from tests.ops.tools import require_tool
+
+SECRETS = ("REDIS_PASSWORD", "FLOWER_PASSWORD", "SEARXNG_SECRET")
+EXAMPLE = read_variables(DOCKER / ".env.example")
+SERVICES = read_services(EXAMPLE)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return Checkout(tmp_path)
+
+
+@pytest.mark.parametrize("name", sorted(SERVICES.keys() - {"cli"}))
+def test_a_service_is_pinned_watched_and_on_loopback_only(name):
+    service = SERVICES[name]
+    assert "build" in service or re.search(r":\d+\.\d+\.\d+", service["image"])
+    assert service["restart"] == "unless-stopped"
+    assert service["healthcheck"]["test"]
+    assert all(port.startswith("127.0.0.1:") for port in service.get("ports", ()))
+
+
+@pytest.mark.parametrize("name", ["capture", "digest", "curate"])
+def test_a_worker_scales_and_sees_only_the_workspace(name):
+    worker = SERVICES[name]
+    assert not worker.keys() & {"container_name", "ports", "hostname"}
+    [mount] = worker["volumes"]
+    assert mount["source"] == mount["target"] == worker["environment"]["KNOWQ_WORKSPACES"]
+
+
+def test_searxng_answers_in_json():
+    settings = yaml.safe_load(
+        (DOCKER / SERVICES["searxng"]["volumes"][0].split(":")[0]).read_text()
+    )
+    assert "json" in settings["search"]["formats"]
+
+
+def test_redis_will_not_start_on_the_examples_password():
+    redis = SERVICES["redis"]
+    shell, *arguments = redis["command"]
+    environment = redis["environment"] | {"PATH": os.devnull}
+    done = subprocess.run([shutil.which(shell), *arguments], env=environment, capture_output=True)
+    assert done.returncode == 1
+    assert b"docker/stack up" in done.stderr
+
+
+def test_up_makes_private_passwords_once_and_starts_the_stack(checkout, project):
+    started = checkout.stack("up", project, "--scale", "curate=3")
+    made = checkout.variables
+
+    assert len({made[name] for name in SECRETS if re.fullmatch("[0-9a-f]{48}", made[name])}) == 3
+    assert not any(made[name] in started.stdout + started.stderr for name in SECRETS)
+    assert checkout.env_file.stat().st_mode & 0o777 == 0o600
+    assert made["WORKSPACE_OWNER"] == f"{project.stat().st_uid}:{project.stat().st_gid}"
+    assert checkout.docker_calls[-1].endswith("up --detach --wait --scale curate=3")
+    assert checkout.stack("up").returncode == 0
+    assert checkout.variables == made
+
+
+def test_a_hand_edited_env_file_keeps_its_values(checkout, project):
+    checkout.env_file.write_bytes(
+        b'REDIS_PASSWORD = "mine1" # ours\r\nexport REDIS_PORT=7000 # free\r\nFLOWER_PASSWORD='
+    )
+    assert checkout.stack("up", project).returncode == 0
+    assert checkout.stack("url").stdout == "redis://:mine1@127.0.0.1:7000/0\n"
+    assert re.search("FLOWER_PASSWORD='[0-9a-f]{48}'\n", checkout.env_file.read_text())
+
+
+@pytest.mark.parametrize("arguments", [["up"], ["up", "missing"], ["up", "/"], ["url"], ["ps"]])
+def test_nothing_starts_without_a_workspace(checkout, arguments):
+    refused = checkout.stack(*arguments)
+    assert (refused.returncode, checkout.docker_calls) == (1, [])
+    assert refused.stderr.startswith("docker/stack: ")
+
+
+def test_the_containers_cli_runs_in_the_current_folder_of_the_workspace(checkout, project):
+    checkout.stack("up", project)
+    checkout.stack("knowq", "flush", "--json", cwd=project)
+    assert checkout.docker_calls[-1].endswith(f"-T --workdir {project.resolve()} cli flush --json")
+    assert "see only" in checkout.stack("knowq", "flush", cwd=project.parent).stderr
+
+
+def test_compose_itself_reads_the_files_as_these_tests_do(checkout, tmp_path):
+    program = require_tool("docker-compose")
+    workspace = tmp_path / "my $projects #1"
+    workspace.mkdir()
+    checkout.stack("up", workspace)
+    checkout.add_program("docker", f'shift; exec "{program}" "$@"')
+
+    # It prints a compose file, in which a dollar sign is doubled.
+    printed = checkout.stack("--profile", "cli", "config").stdout.replace("$$", "$")
+
+    theirs = yaml.safe_load(printed)["services"]
+    for name, ours in read_services(checkout.variables).items():
+        assert theirs[name]["environment"] == ours["environment"]
+        assert theirs[name].get("command") == ours.get("command")
