@@ -1,0 +1,49 @@
+"""Check the user's settings and the project's own options."""
+
+import difflib
+import os
+from collections.abc import Iterator
+
+from knowq import faults
+from knowq.digest.config import read_thresholds
+from knowq.options import ignored_options, load_options
+from knowq.project import Project
+from knowq.settings import Settings, config_file, load_settings, variable_for
+from producers.doctor.findings import Finding, guarded, ok, warning
+
+
+def check_configuration(project: Project) -> Iterator[Finding]:
+    yield from guarded(_settings(project))
+    yield from _unknown_variables()
+    yield from guarded(_options(project))
+    read_thresholds(project)
+
+
+def _settings(project: Project) -> Iterator[Finding]:
+    load_settings(project.root)
+    stored = f" and in {config_file()}" if config_file().exists() else ""
+    yield ok(f"The settings in the environment{stored} are valid.")
+
+
+def _unknown_variables() -> Iterator[Finding]:
+    known = {"KNOWQ_HOME", faults.VARIABLE, *map(variable_for, Settings.model_fields)}
+    for name in sorted(os.environ.keys() - known):
+        if name.startswith("KNOWQ_"):
+            close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+            yield warning(
+                f"{name} is set, but is no setting.",
+                f"Did you mean {close[0]}?" if close else "Unset it.",
+            )
+
+
+def _options(project: Project) -> Iterator[Finding]:
+    if not project.options_file.exists():
+        return
+    load_options(project)
+    if ignored := ignored_options(project):
+        yield warning(
+            f"These keys of {project.options_file} are ignored: {', '.join(ignored)}.",
+            f"Only routing, digest and search belong there. Settings go in {config_file()}.",
+        )
+    else:
+        yield ok(f"{project.options_file} is valid.")

@@ -1,0 +1,93 @@
+"""Check that each of the project's vaults can be reached."""
+
+from collections.abc import Collection, Iterator
+from contextlib import closing
+
+from knowq.capture.routing import resolve_target
+from knowq.capture.status import has_waiting_blocks
+from knowq.capture.vault_file import VaultEntry
+from knowq.options import ProjectOptions
+from knowq.project import Project
+from knowq.settings import Settings, config_file
+from knowq.vaults.knowz.client import KnowzClient
+from knowq.vaults.knowz.endpoint import Endpoint
+from knowq.vaults.knowz.replies import KnowzError
+from knowq.vaults.knowz.vault import KnowzVault
+from knowq.vaults.library import Library
+from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
+
+
+def check_vaults(
+    project: Project,
+    settings: Settings,
+    options: ProjectOptions,
+    workers_accounts: Collection[str] | None,
+) -> Iterator[Finding]:
+    library = Library(project, settings)
+    table = library.table
+    if not table.vaults:
+        grade = failed if has_waiting_blocks(project) else warning
+        yield grade("This project has no vault to save to.", "`knowq init` sets up a local one.")
+        return
+    for entry in table.vaults:
+        if entry.id is None:
+            grade = warning if table.usable else failed
+            fix = f"Give it one in {project.vaults_file.name}: a Knowz ID, or local:NAME."
+            yield grade(f"{entry.name} has no ID.", fix)
+        elif entry.is_local:
+            yield from guarded(_local(library, entry))
+    if remote := [entry for entry in table.usable if not entry.is_local]:
+        yield from guarded(_knowz(remote, settings, workers_accounts))
+    if table.usable and table.default_name and not table.default:
+        yield failed(
+            f"The default vault {table.default_name!r} is no vault with an ID.",
+            f"Name one of these: {', '.join(entry.name for entry in table.usable)}.",
+        )
+    for token in options.routing:
+        if isinstance(problem := resolve_target(token, table, options.routing), str):
+            yield failed(problem, "Correct [routing] in knowq.toml.")
+
+
+def _local(library: Library, entry: VaultEntry) -> Iterator[Finding]:
+    if vault := library.open_local(entry):
+        with closing(vault):
+            list(vault.listings(1))
+    yield ok(f"{entry.name} is a local vault" + (" and opens." if vault else ", still empty."))
+
+
+def _knowz(
+    entries: list[VaultEntry], settings: Settings, workers_accounts: Collection[str] | None
+) -> Iterator[Finding]:
+    endpoint = Endpoint.configured(settings)
+    names = ", ".join(entry.name for entry in entries)
+    if workers_accounts is not None and "knowz" not in workers_accounts:
+        yield failed(
+            f"A capture worker has no Knowz key, so saves to {names} would wait.",
+            "Start each one with KNOWZ_API_KEY, and KNOWZ_MCP_URL for a server of your own.",
+        )
+    if endpoint.api_key:
+        yield from _on_server(entries, endpoint)
+    elif settings.redis_url:
+        yield skipped(f"There is no Knowz key here to check {names} with.")
+    else:
+        yield failed(
+            f"There is no Knowz key, so saves to {names} would wait.",
+            f"Set KNOWZ_API_KEY in the environment or in {config_file()}.",
+        )
+
+
+def _on_server(entries: list[VaultEntry], endpoint: Endpoint) -> Iterator[Finding]:
+    try:
+        with closing(KnowzClient(endpoint, patient=False)) as client:
+            client.require("create_knowledge")
+            for entry in entries:
+                if KnowzVault(client, entry.id or "").exists():
+                    yield ok(f"{entry.name} is on {endpoint.address}.")
+                else:
+                    yield failed(
+                        f"{endpoint.address} has no vault {entry.id} ({entry.name}) for this key.",
+                        "Correct the ID in knowz-vaults.md, or use a key that has access to it.",
+                    )
+    except KnowzError as error:
+        cause = error.cause.replace(endpoint.api_key, "…")
+        yield failed(cause, error.fix or "Check KNOWZ_MCP_URL and KNOWZ_API_KEY.")

@@ -1,0 +1,123 @@
+"""Flower as a read-only window on the workers. Importing this needs the `flower` extra."""
+
+import asyncio
+import ipaddress
+import os
+import signal
+from collections.abc import Callable
+from typing import Any
+
+from celery import Celery
+from flower.app import Flower
+from flower.options import options
+from flower.urls import settings as web_settings
+from flower.views import BaseHandler
+from tornado.httputil import HTTPHeaders, HTTPServerRequest
+from tornado.ioloop import IOLoop, PeriodicCallback
+from tornado.web import ErrorHandler, OutputTransform
+
+from knowq.errors import KnowqError, UsageError
+from knowq.jobs.connection import broker_url, public_address
+from knowq.jobs.keys import QUEUES
+
+LOGIN_VARIABLE = "FLOWER_BASIC_AUTH"
+_REFRESH_SECONDS = 2.0
+
+_OPTIONS = {
+    # Its controls bypass the job record; `knowq jobs retry` and `cancel` do not.
+    "read_only": True,
+    "enable_events": False,  # Our workers always send them.
+    "tasks_columns": "name,kwargs,state,received,runtime,worker,uuid",
+    "max_tasks": 10_000,
+    "purge_offline_workers": 300,  # A restarted worker has a new name.
+}
+
+
+def logins_for(address: str) -> list[str]:
+    """The `user:password` pairs that may look. Only loopback can do without."""
+    logins = [each.strip() for each in os.environ.get(LOGIN_VARIABLE, "").split(",") if each]
+    if not all(all(login.partition(":")) and login.isascii() for login in logins):
+        raise KnowqError(
+            f"{LOGIN_VARIABLE} is not a list of logins.",
+            "Write USER:PASSWORD in ASCII, with commas between several.",
+        )
+    if not logins and not _is_loopback(address):
+        raise UsageError(
+            f"Flower on {address!r} would be open to other machines.",
+            f"Set {LOGIN_VARIABLE}=USER:PASSWORD, or leave out --address.",
+        )
+    return logins
+
+
+def serve(
+    redis_url: str,
+    address: str,
+    port: int,
+    logins: list[str],
+    *,
+    on_listening: Callable[[str], None],
+    on_refresh: Callable[[], object],
+) -> None:
+    """Run until interrupted. `on_listening` gets the URL; `on_refresh` runs every few seconds."""
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    app = _application(redis_url, address, port, logins)
+    try:
+        port = app.start_http_server()
+    except OSError as error:
+        raise KnowqError(
+            f"Flower cannot listen on {address} port {port}: {error.strerror}.",
+            "Choose another with --port or --address.",
+        ) from None
+
+    def refresh() -> None:
+        app.update_workers()  # By itself, Flower's API never learns of a later worker.
+        loop.run_in_executor(None, on_refresh)
+
+    PeriodicCallback(refresh, _REFRESH_SECONDS * 1000).start()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, app.stop)
+    on_listening(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+    app.start()
+
+
+def _application(redis_url: str, address: str, port: int, logins: list[str]) -> Any:
+    for name, value in {**_OPTIONS, "address": address, "port": port, "basic_auth": logins}.items():
+        setattr(options, name, value)
+    os.environ["FLOWER_UNAUTHENTICATED_API"] = str(not logins)
+    os.environ.pop("CELERY_BROKER_URL", None)  # Celery would prefer it to ours.
+    # Flower lists only the queues that have a worker, but the others are the ones that grow.
+    BaseHandler.get_active_queue_names = lambda _: list(QUEUES)
+
+    celery = Celery("knowq", broker=broker_url(redis_url), fixups=[])
+    app = _Flower(options, celery, io_loop=IOLoop.current(), **web_settings)
+    app.add_transform(_NoCrossOriginReads)
+    # Celery masks only the passwords that it recognises, so it is given no chance to show one.
+    app.broker_uri = public_address(redis_url)
+    app.inspector.inspect_methods = [m for m in app.inspector.inspect_methods if m != "conf"]
+    return app
+
+
+class _Flower(Flower):  # type: ignore[misc]
+    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
+        # Any web site can point a name of its own at 127.0.0.1.
+        if self.options.basic_auth or _is_loopback(request.host_name):
+            return super().find_handler(request, **kwargs)
+        return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
+
+
+class _NoCrossOriginReads(OutputTransform):
+    """Without a login, Flower would let every page in the user's browser read its API."""
+
+    def transform_first_chunk(
+        self, status_code: int, headers: HTTPHeaders, chunk: bytes, finishing: bool
+    ) -> tuple[int, HTTPHeaders, bytes]:
+        headers.pop("Access-Control-Allow-Origin", None)
+        return status_code, headers, chunk
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"

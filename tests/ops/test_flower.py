@@ -1,0 +1,58 @@
+"""`knowq flower` on the embedded stack. test_running_stack.py has it behind a login."""
+
+import re
+import socket
+import sys
+import time
+
+import httpx
+import pytest
+
+from tests.support.waiting import wait_until
+
+IDLE_SECONDS = 3
+
+
+def test_it_starts_the_embedded_stack_keeps_it_up_and_serves_only_this_machine(own_knowq):
+    knowq = own_knowq.with_env(KNOWQ_IDLE_SECONDS=IDLE_SECONDS)
+    process = knowq.spawn("flower", "--port", "0")
+    try:
+        url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+        would_have_left = time.monotonic() + 1.6 * IDLE_SECONDS
+        with httpx.Client(base_url=url, trust_env=False) as flower:
+            wait_until(lambda: len(flower.get("/api/workers").json()) == 2, "both workers")
+            queues = flower.get("/api/queues/length")
+            assert [queue["messages"] for queue in queues.json()["active_queues"]] == [0, 0, 0]
+            assert "flower_worker_online{" in flower.get("/metrics").text
+            assert "access-control-allow-origin" not in queues.headers
+            assert flower.get("/api/tasks", headers={"Host": "other.test"}).status_code == 403
+            assert flower.post("/api/task/send-task/capture.plan", json={}).status_code == 403
+        wait_until(lambda: time.monotonic() > would_have_left)
+        assert knowq.json("status")["running"]
+    finally:
+        process.terminate()
+        knowq.finish(process)
+
+
+def test_another_address_needs_a_login(knowq):
+    assert "FLOWER_BASIC_AUTH" in knowq("flower", "--address", "0.0.0.0", status=2).stderr
+
+
+@pytest.mark.parametrize("login", ["hunter2", "hunter2:", ":hunter2", "a:b,hunter2"])
+def test_half_a_login_is_refused_and_not_shown(knowq, login):
+    refused = knowq.with_env(FLOWER_BASIC_AUTH=login)("flower", status=1)
+    assert "USER:PASSWORD" in refused.stderr
+    assert "hunter2" not in refused.stderr
+
+
+def test_a_port_in_use_is_explained(knowq, shared_redis):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        refused = knowq.with_env(KNOWQ_REDIS_URL=shared_redis.url).process(
+            "flower", "--port", taken.getsockname()[1], status=1
+        )
+    assert "--port" in refused.stderr
+
+
+def test_without_the_extra_it_says_how_to_get_it(knowq, monkeypatch):
+    monkeypatch.setitem(sys.modules, "flower", None)
+    assert "`flower` extra" in knowq("flower", status=1).stderr
