@@ -22,14 +22,13 @@ _QUERIES = {"rare": "w1300x", "common": "w0x"}
 def main() -> None:
     with harness.private_knowq() as knowq:
         stack = harness.stack_processes(knowq)
-        print("captures   flush   per 1,000   stack peak   search (its query): rare, common")
+        print("captures   flush   per 1,000   stack peak   search (query): rare, common")
         for size in _SIZES:
             here = knowq.at(harness.project_with_captures(knowq.project / str(size), size))
             seconds, peak = _with_peak(stack, partial(here.process, "flush"))
             searches = ", ".join(_search_times(here, query) for query in _QUERIES.values())
-            print(
-                f"{size:8,}{seconds:7.1f} s{seconds / size * 1000:9.2f} s{peak:10.0f} MB   {searches}"
-            )
+            flush = f"{seconds:7.1f} s{seconds / size * 1000:9.2f} s{peak:10.0f} MB"
+            print(f"{size:8,}{flush}   {searches}")
 
 
 def _with_peak(stack: list[psutil.Process], work: Callable[[], object]) -> tuple[float, float]:

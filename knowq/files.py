@@ -69,6 +69,12 @@ def staged_write(
         sync_folder(path.parent)
 
 
+def remove_drafts(folder: Path, name_pattern: str) -> None:
+    """Delete what a killed atomic write left behind. Call it under the writers' lock."""
+    for draft in folder.glob(f".{name_pattern}.{'[0-9a-f]' * 12}.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 def append_durably(path: Path, data: bytes) -> None:
     """Append in one write, so that other appenders cannot land inside it, and fsync."""
     is_new = not path.exists()

@@ -19,8 +19,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from knowq import faults
+from knowq.credentials import find_credential
 from knowq.errors import KnowqError, Outage
-from knowq.files import append_durably, locked, make_ignored_folder, staged_write, sync_folder
+from knowq.files import (
+    append_durably,
+    locked,
+    make_ignored_folder,
+    remove_drafts,
+    staged_write,
+    sync_folder,
+)
 from knowq.project import Project
 from knowq.retired import Retired
 from knowq.text import MB, TextFile, decode, read_bytes
@@ -47,12 +55,13 @@ class Outbox:
     def lock(self) -> Iterator[None]:
         """Exclude other knowq processes and carry over late writes. Every change needs it."""
         with locked(self.project.ensure_state_dir() / f"{self._name}.lock"):
-            real = self.path.resolve()
+            real = self._real_path()
             remove_drafts(real.parent, glob.escape(real.name[:60]))
             self._carry_over()
             yield
 
     def read(self) -> TextFile:
+        self._real_path()
         try:
             return decode(read_bytes(self.path, self.limit), self.path)
         except FileNotFoundError:
@@ -102,6 +111,9 @@ class Outbox:
             while newest.has_writer() and time.monotonic() < deadline:
                 time.sleep(0.005)
         self._carry_over()
+        if find_credential(self._read_unlimited().text):  # No copy of that may lie around.
+            time.sleep(max(0, deadline - time.monotonic()))
+            self.erase_retired()
         return True
 
     def has_late_writes(self) -> bool:
@@ -119,6 +131,15 @@ class Outbox:
         for retired in self._retired():
             if not retired.has_writer() and not retired.has_changed():
                 retired.path.unlink()
+
+    def _real_path(self) -> Path:
+        # A cloned repository could otherwise have a private file read, added to or emptied.
+        if (real := self.path.resolve()).suffix != ".md":
+            raise KnowqError(
+                f"{self.path} is a link to {real}, which is not a Markdown file.",
+                "Remove the link, or point it at a file whose name ends in .md.",
+            )
+        return real
 
     def _append(self, data: bytes) -> None:
         folder = self.path.parent
@@ -248,9 +269,3 @@ class Outbox:
         # Worktrees share a state folder, so the name tells their files apart.
         checkout = hashlib.sha256(os.fsencode(self.project.checkout_name)).hexdigest()[:8]
         return f"{self.path.name}.{checkout}"
-
-
-def remove_drafts(folder: Path, name_pattern: str) -> None:
-    """Delete what a killed atomic write left behind. Call it under the writers' lock."""
-    for draft in folder.glob(f".{name_pattern}.{'[0-9a-f]' * 12}.tmp"):
-        draft.unlink(missing_ok=True)

@@ -93,6 +93,8 @@ def settle(project: Project, selections: list[Selection], decision: Decision) ->
                     f"Nothing changed in {file}: the block is gone, or already says so.",
                     "`knowq pending` shows what waits now.",
                 )
+            if decision is discard:
+                queue.files[file].erase_retired()
     return sum(len(selection.places) for selection in selections)
 
 

@@ -8,7 +8,6 @@ from knowq.digest.config import config_file
 from knowq.digest.messages import Claim, DigestArguments, DigestResult
 from knowq.digest.run import Digest
 from knowq.digest.status import buffer_status, last_flush_file
-from knowq.errors import KnowqError
 from knowq.jobs.messages import Message, PartOutcome
 from knowq.jobs.steps import Failed, JobKind, Plan, Step
 
@@ -50,14 +49,13 @@ def finish(
 
 def _confine(step: Step) -> None:
     project = step.project
-    for path in (project.state_dir, config_file(project), last_flush_file(project)):
+    for path in (
+        project.state_dir,
+        project.buffer_file,
+        config_file(project),
+        last_flush_file(project),
+    ):
         step.confine(path)
-    # A cloned repository could otherwise have a private file copied, staged and emptied.
-    if (target := step.confine(project.buffer_file)).suffix != ".md":
-        raise KnowqError(
-            f"{project.buffer_file} is a link to {target}, which is not a Markdown file.",
-            "Remove the link, or point it at a file whose name ends in .md.",
-        )
 
 
 JOB: JobKind[DigestArguments, Claim, Message, PartOutcome] = JobKind(

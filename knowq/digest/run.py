@@ -19,9 +19,8 @@ from knowq.digest.shelf import Shelf
 from knowq.digest.status import last_flush_file
 from knowq.digest.survey import Survey, Work, held_in
 from knowq.errors import KnowqError
-from knowq.files import write_atomically
+from knowq.files import remove_drafts, write_atomically
 from knowq.jobs.steps import Step
-from knowq.outbox import remove_drafts
 from knowq.text import TextFile
 
 _MOST_SEAMS = 4

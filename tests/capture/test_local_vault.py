@@ -233,6 +233,8 @@ def test_a_credential_is_refused_or_held_and_never_shown(local):
     assert not any(TOKEN in each.stdout + each.stderr for each in outputs)
     assert codes(outputs[-1].json) == ["LIKELY_CREDENTIAL"]
     assert titles(local) == ["fine"]
+    files = [p for top in (local.project, local.home) for p in top.rglob("*") if p.is_file()]
+    assert [p.name for p in files if TOKEN.encode() in p.read_bytes()] == ["knowz-pending.md"]
     assert local.json("pending", "resolve", "k", "--send")["created"] == 1
     assert local.json("save", "Token", "--body", TOKEN, "--allow-secret")["created"] == 1
 
