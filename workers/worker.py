@@ -6,7 +6,10 @@ import logging
 import os
 import socket
 import sys
+import threading
+import time
 import warnings
+from functools import partial
 
 from celery import signals
 from celery.exceptions import SecurityWarning
@@ -52,9 +55,21 @@ def serve(queues: list[str], slots: int, *, embedded: bool) -> int:
         without_gossip=True,
         quiet=True,
     )
+    signals.worker_process_init.connect(partial(_leave_with, os.getpid()), weak=False)
     gc.freeze()  # Collections in the pool would otherwise copy every shared page.
     worker.start()
     return int(worker.exitcode or 0)
+
+
+def _leave_with(worker_pid: int, **_: object) -> None:
+    """Celery ties a pool process to its worker only on Linux, and not if that is already dead."""
+
+    def watch() -> None:
+        while os.getppid() == worker_pid:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 if __name__ == "__main__":

@@ -62,6 +62,13 @@ def test_new_settings_restart_the_stack_and_it_leaves_when_idle(own_knowq):
     wait_until(lambda: not stack_processes(brief), "the idle stack to leave")
 
 
+def test_stopping_a_stack_whose_pool_is_still_forking_leaves_no_orphan(own_knowq):
+    own_knowq("jobs")
+    wait_until(lambda: len(stack_processes(own_knowq)) > 4, "the first pool process")
+    own_knowq("down")
+    wait_until(lambda: not stack_processes(own_knowq), "every process to leave", timeout=20)
+
+
 def test_a_capture_gets_through_while_curators_fill_every_slot(knowq, tmp_path):
     knowq("up")
     faults = [knowq.arm("curate.curator.claimed", signal.SIGSTOP) for _ in range(8)]
