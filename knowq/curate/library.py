@@ -1,13 +1,13 @@
 """The user's own documents: which there are, and the text of each."""
 
 import hashlib
-import json
 import os
 import random
 import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from knowq.curate.coverage import front_matter
 from knowq.curate.fetch.charsets import decode_page
@@ -15,9 +15,10 @@ from knowq.curate.fetch.content import extract
 from knowq.curate.fetch.outcomes import MAX_BYTES, MAX_CHARACTERS, Document, Unavailable
 from knowq.curate.formats import DATA_LIMIT, one_line, write_json
 from knowq.curate.layout import KnowledgeBase
-from knowq.documents import read_json
+from knowq.documents import read_json, validated
 from knowq.errors import KnowqError, from_os_error
 from knowq.files import make_ignored_folder
+from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
 from knowq.text import read_bytes, to_lf
 
@@ -29,6 +30,13 @@ _CONVERTED = {
     ".xhtml": "text/html",
     ".pdf": "application/pdf",
 }
+
+
+class _Conversion(Message):
+    version: Literal[1] = 1
+    stamp: str
+    outcome: Document | str
+    """The text, or why there is none."""
 
 
 class Library:
@@ -72,11 +80,9 @@ class Library:
             if media_type := _CONVERTED.get(path.suffix.lower()):
                 document = self._converted(path, media_type)
             else:
-                document = _plain(self._bytes(path))
+                document = _plain(self._bytes(path), path)
         except OSError as error:
             raise from_os_error(error) from None
-        except Unavailable as problem:
-            raise KnowqError(f"{path}: {problem.detail}.") from None
         title = one_line(document.title) or one_line(re.sub("[-_]", " ", path.stem))
         return replace(document, title=title)
 
@@ -84,25 +90,31 @@ class Library:
         return read_bytes(self._base.confine(path), MAX_BYTES)
 
     def _converted(self, path: Path, media_type: str) -> Document:
-        """HTML and PDF are slow to read, so their text is kept until the file changes."""
+        """HTML and PDF are slow to read, so the outcome is kept until the file changes."""
         stamp, folder = self.stamp(path), self._base.folder_cache
         kept = self._base.confine(folder / f"{hashlib.sha256(bytes(path)).hexdigest()}.json")
-        with suppress(OSError, KnowqError, KeyError, TypeError, json.JSONDecodeError):
-            stored = read_json(kept, DATA_LIMIT)
-            if stored["version"] == 1 and stored["stamp"] == stamp:
-                return Document(**stored["document"])
-        document = extract(self._bytes(path), media_type)
-        with suppress(OSError):
-            make_ignored_folder(folder)
-            stored = {"version": 1, "stamp": stamp, "document": vars(document)}
-            write_json(kept, stored, durable=False)
-        return document
+        conversion = None
+        with suppress(OSError, KnowqError):
+            conversion = validated(_Conversion, read_json(kept, DATA_LIMIT), kept)
+        if conversion is None or conversion.stamp != stamp:
+            try:
+                conversion = _Conversion(
+                    stamp=stamp, outcome=extract(self._bytes(path), media_type)
+                )
+            except Unavailable as problem:
+                conversion = _Conversion(stamp=stamp, outcome=problem.detail)
+            with suppress(OSError):
+                make_ignored_folder(folder)
+                write_json(kept, conversion.model_dump(), durable=False)
+        if isinstance(conversion.outcome, str):
+            raise KnowqError(f"{path}: {conversion.outcome}.")
+        return conversion.outcome
 
 
-def _plain(data: bytes) -> Document:
+def _plain(data: bytes, path: Path) -> Document:
     text = to_lf(decode_page(data))[:MAX_CHARACTERS]
     if "\0" in text:
-        raise Unavailable("webfetch_refused", "it is not text")
+        raise KnowqError(f"{path} is not text.")
     header = front_matter.front_matter(text[:5000])
     lines = text[:5000].split("\n")[len(header) + 2 if header else 0 :]
     first = next((line for line in lines if line.strip()), "")

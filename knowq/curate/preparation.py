@@ -72,7 +72,7 @@ def prepare(
     project = ResearchProject(arguments.project_path, confine)
     plan = read_plan(project)
     questions = plan.select(arguments.sub_question_ids)
-    if not (code := plan.market or binding.research_defaults.market):
+    if not (code := plan.market or binding.research_defaults.market.strip().lower()):
         raise KnowqError(f"{project.plan} names no `market`.", 'Add one, such as "global".')
     override = arguments.market_config and confine(arguments.market_config)
     resolved = resolve_market(code, override)

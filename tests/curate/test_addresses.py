@@ -1,6 +1,9 @@
 """Names and addresses, with an injected resolver: nothing here leaves this test's servers."""
 
 import asyncio
+import shutil
+import ssl
+import subprocess
 from contextlib import aclosing
 from datetime import date
 
@@ -9,6 +12,7 @@ import pytest
 
 from knowq.curate.batch import build_batch
 from knowq.curate.cache import FetchCache
+from knowq.curate.fetch import wire
 from knowq.curate.fetch.download import Downloader
 from knowq.curate.fetch.eurlex import celex_url
 from knowq.curate.fetch.fetcher import Fetcher
@@ -26,7 +30,7 @@ from knowq.curate.scoring import Scorer
 from knowq.curate.search.protocol import Hit
 from knowq.errors import KnowqError
 from knowq.settings import Settings
-from tests.support.web import Reply, article
+from tests.support.web import Reply, Web, article
 
 ELI = "https://eur-lex.europa.eu/eli"
 
@@ -40,12 +44,12 @@ def guard(names, *allowed):
 
 @pytest.fixture
 def fetch(redis, research):
-    def run(wire, url):
+    def run(line, url):
         base, notes = KnowledgeBase(research.root), JobNotes(redis, "job")
-        sources = Sources(Downloader(wire, redis, notes, Settings()), Library(base))
+        sources = Sources(Downloader(line, redis, notes, Settings()), Library(base))
 
         async def fetching():
-            async with aclosing(wire):
+            async with aclosing(line):
                 return await Fetcher(sources, FetchCache(base), redis, notes, 30, "de").fetch_page(
                     url
                 )
@@ -92,6 +96,24 @@ def test_the_checked_address_is_the_one_connected_to_and_each_redirect_is_checke
     refused = fetch(Wire(guard(names, "127.0.0.1/32"), None), hop)
     assert "inner.test is not a public address" in refused.problem
     assert "/inner" not in web.fetches
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_a_certificate_is_checked_against_the_name_not_the_address(fetch, tmp_path, monkeypatch):
+    pem, server = tmp_path / "site.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site.test -keyout key -out"
+    names = ("-addext", "subjectAltName=DNS:site.test")
+    subprocess.run([*request.split(), pem, *names], cwd=tmp_path, check=True, capture_output=True)
+    server.load_cert_chain(pem, tmp_path / "key")
+    monkeypatch.setattr(wire, "tls_context", lambda: ssl.create_default_context(cafile=pem))
+    known = guard(dict.fromkeys(("site.test", "other.test"), ("127.0.0.1",)), "127.0.0.1/32")
+
+    with Web(tls=server) as web:
+        url = web.page("/a", article("A"))
+        assert fetch(Wire(known, None), url.replace("127.0.0.1", "site.test")).ok
+        refused = fetch(Wire(known, None), url.replace("127.0.0.1", "other.test"))
+
+    assert "CERTIFICATE_VERIFY_FAILED" in refused.problem
 
 
 class StandInWire(Wire):

@@ -50,6 +50,7 @@ def test_text_is_stored_verbatim_however_it_was_sent(curate, web, research):
         "meta": declaring("windows-1252", GERMAN).encode("cp1252"),
         "header": Reply(page.encode("cp1252"), headers=latin),
         "wrong-header": Reply(declaring("utf-8", GERMAN), headers=latin),
+        "wrong-meta": declaring("gbk", GERMAN),
         "undeclared": page.encode("cp1252"),
         "unknown-charset": declaring("unicode_escape", GERMAN),
         "bom": page.encode("utf-16"),
@@ -86,6 +87,8 @@ def test_what_is_no_source_gets_the_right_reason_and_costs_only_itself(curate, w
     expected = {
         "404": (Reply(article("A long error page"), 404), "webfetch_4xx"),
         "soft-404": (article("Page not found", "Sorry, try the home page."), "webfetch_4xx"),
+        "long-404": (article("Page not found | Shop", "Try our offers. " * 90), "webfetch_4xx"),
+        "menu": ("<html><body><a href=/>Home</a><script></script>", "webfetch_empty_body"),
         "429": (Reply("Slow down", 429, {"Retry-After": 600}), "webfetch_4xx"),
         "500": (Reply("Oops", 500), "webfetch_5xx"),
         "wall": (wall, "webfetch_blocked"),

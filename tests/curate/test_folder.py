@@ -63,6 +63,7 @@ def test_what_cannot_or_must_not_be_read_is_skipped(curate, docs, project, resea
 
     assert [entry["url"] for entry in research.candidates] == [good.as_uri()]
     assert result["warnings"][0].startswith("Skipped 3 files")
+    assert curate()["warnings"] == result["warnings"]
 
 
 def test_an_edited_file_is_read_again(curate, docs, research):

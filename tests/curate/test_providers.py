@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from itertools import pairwise
 
 import pytest
 
@@ -123,7 +122,7 @@ def test_a_rate_is_shared_by_all_workers(online, web, research):
     started = time.monotonic()
     online.with_env(KNOWQ_SEARCH_RATES="searxng=10")("curate")
     times = sorted(request.at for request in web.requests)
-    assert len(list(pairwise(times))) == 7
+    assert len(times) == 8
     assert all(at - started >= 0.1 * number for number, at in enumerate(times))
 
 

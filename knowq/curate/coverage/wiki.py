@@ -10,7 +10,7 @@ from typing import NamedTuple
 from knowq.curate.coverage import front_matter
 from knowq.curate.layout import Confine
 from knowq.errors import KnowqError
-from knowq.text import CONFIG_LIMIT, decode, read_bytes, require_readable, to_lf
+from knowq.text import CONFIG_LIMIT, decode, printable, read_bytes, require_readable, to_lf
 
 _SECTIONS = (
     ("sources", "source", "pre_extracted_claims"),
@@ -71,7 +71,7 @@ class Wiki:
             file = decode(read_bytes(self.confine(path), CONFIG_LIMIT), path)
             require_readable(file.text, path)
         except (OSError, KnowqError):
-            self.skipped.append(path.name)
+            self.skipped.append(printable(path.name))
             return None
         # The other phases see no front matter behind a UTF-8 BOM, so neither do we.
         return ("\ufeff" if file.bom and file.codec == "utf-8" else "") + to_lf(file.text)

@@ -31,8 +31,8 @@ def decode_page(data: bytes, content_type: str = "") -> str:
     if bom or codec != "utf-8":
         return data[len(bom) :].decode(codec, "replace")
     declared = _declared(data, content_type)
-    # Latin-1 is many a server's default for everything, and valid UTF-8 is no accident.
-    attempts = ["utf-8", *declared] if declared[:1] in ([], ["cp1252"]) else [*declared, "utf-8"]
+    # Valid UTF-8 beyond ASCII is no accident, whereas a wrong declaration often is.
+    attempts = [*declared, "utf-8"] if data.isascii() else ["utf-8", *declared]
     for codec in attempts:
         with suppress(UnicodeError):
             return data.decode(codec)

@@ -11,7 +11,8 @@ from knowq.text import to_lf
 _LEAST_PDF_CHARACTERS = 200
 # Above these, extraction can take minutes, so it runs where it can be stopped.
 _INLINE_BYTES = 2_000_000
-_INLINE_TAGS = 15_000
+_INLINE_COUNTS = {b"<": 15_000, b"=": 20_000, b"colspan": 300}
+_UNREADABLE = "it is neither text, HTML nor PDF"
 _MARKUP = re.compile(r"<(?:!doctype html|html|head|body|title|p|div|h1|article)[\s>]", re.I)
 _TEXT_TYPES = re.compile(r"text/|.*(?:json|xml|html)|application/(?:octet-stream|pdf)|$")
 
@@ -22,15 +23,20 @@ def is_pdf(data: bytes) -> bool:
 
 
 def is_slow(data: bytes) -> bool:
-    return is_pdf(data) or len(data) > _INLINE_BYTES or data.count(b"<") > _INLINE_TAGS
+    if is_pdf(data) or len(data) > _INLINE_BYTES:
+        return True
+    lowered = data.lower()
+    return any(lowered.count(mark) > most for mark, most in _INLINE_COUNTS.items())
 
 
 def extract(data: bytes, content_type: str) -> Document:
     """The main text, which may be blank. Raises Unavailable for what is not readable."""
     if is_pdf(data):
         return _read_pdf(data)
-    media_type = content_type.partition(";")[0].strip().lower()
-    text = to_lf(decode_page(data, content_type)) if _TEXT_TYPES.match(media_type) else "\0"
+    media_type = content_type[:200].partition(";")[0].strip().lower()
+    if not _TEXT_TYPES.match(media_type):
+        raise Unavailable("webfetch_refused", _UNREADABLE)
+    text = to_lf(decode_page(data, content_type))
     start = text[:2000].lstrip()
     if "html" in media_type or (start.startswith("<") and _MARKUP.search(start)):
         if text[:2000].count("\0") <= 2:
@@ -38,7 +44,7 @@ def extract(data: bytes, content_type: str) -> Document:
     elif media_type == "application/pdf":
         raise Unavailable("pdf_extraction_failed", "it is called a PDF but is none")
     if "\0" in text:
-        raise Unavailable("webfetch_refused", "it is neither text, HTML nor PDF")
+        raise Unavailable("webfetch_refused", _UNREADABLE)
     return Document(text[:MAX_CHARACTERS])
 
 

@@ -8,6 +8,7 @@ from knowq.curate.http import retry_after
 
 # An article may well quote any of these phrases, so only short pages are judged by them.
 _STUB_CHARACTERS = 900
+_ERROR_PAGE_CHARACTERS = 3000
 _WALL = re.compile(
     r"^(?:just a moment|attention required|access denied|zugriff verweigert|security check|"
     r"pardon our interruption|client challenge|captcha)\W*(?:$|\| )"
@@ -24,6 +25,7 @@ _SHELL = re.compile(
     r"(?:enable|turn on|activate|requires?|needs?) javascript"
     r"|javascript (?:is|must be|needs to be) (?:required|disabled|enabled|not available)"
     r"|javascript (?:\w+ ){0,4}(?:de)?aktivier|aktivieren sie javascript|activer javascript"
+    r"|accept (?:all )?cookies|cookies (?:zu )?akzeptieren"
     r"|\A\W*(?:loading|please wait|redirecting|wird geladen)\W*\Z",
     re.IGNORECASE,
 )
@@ -57,16 +59,21 @@ def check_status(reply: Reply) -> None:
 
 
 def check_text(document: Document, body: bytes) -> None:
-    text = document.text.strip()
-    if document.pdf_pages or len(text) > _STUB_CHARACTERS:
+    text, title = document.text.strip(), document.title
+    if document.pdf_pages or len(text) > _ERROR_PAGE_CHARACTERS:
         return
-    if _WALL.search(f"{document.title}\n{text}") or _WALL_MARKUP.search(body):
+    is_stub = len(text) <= _STUB_CHARACTERS
+    if is_stub and (_WALL.search(f"{title}\n{text}") or _WALL_MARKUP.search(body)):
         raise Unavailable("webfetch_blocked", "a bot wall stands before it")
-    heading = "\n".join([document.title, text.partition("\n")[0][:80]])
+    heading = "\n".join([title, text.partition("\n")[0][:80]])
     for reason, pattern in _ERROR_HEADINGS.items():
-        if pattern.search(heading):
+        # A site's links can make its error page long; then only its title tells.
+        is_titled_so = any(map(pattern.fullmatch, re.split(r" [-–—|·] ", title)))
+        if is_titled_so or (is_stub and pattern.search(heading)):
             raise Unavailable(reason, "it is an error page")
-    if not text or text == document.title or (len(text) < 400 and _SHELL.search(text)):
+    asks_for_browser = len(text) < 400 and _SHELL.search(text)
+    is_only_a_menu = len(text) < 60 and b"<script" in body
+    if text in ("", title) or asks_for_browser or is_only_a_menu:
         raise Unavailable("webfetch_empty_body", "it shows no text without a browser")
 
 

@@ -13,7 +13,7 @@ from knowq.curate.language import Language, Subject
 from knowq.curate.library import Library
 from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
 from knowq.errors import KnowqError
-from knowq.text import counted
+from knowq.text import counted, printable
 
 _K1, _B = 1.5, 0.75
 _SNIPPET = 300
@@ -51,7 +51,7 @@ class FolderSearch:
                 match = _match(score / ranked[0][0], subject.share(document.mentions))
                 hits.append(self._hit(document.path, match, subject))
         warning = f"Skipped {counted(len(skipped), 'file')}: {min(skipped)}" if skipped else ""
-        return Answer(hits, warning=warning)
+        return Answer(hits, warning=printable(warning))
 
     def _scan(self, subject: Subject) -> tuple[list[_Scanned], list[str]]:
         try:
