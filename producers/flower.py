@@ -2,7 +2,9 @@
 
 import asyncio
 import ipaddress
+import logging
 import os
+import re
 import signal
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +23,7 @@ from knowq.jobs.connection import broker_url, public_address
 from knowq.jobs.keys import QUEUES
 
 LOGIN_VARIABLE = "FLOWER_BASIC_AUTH"
-_REFRESH_SECONDS = 2.0
+_REFRESH_SECONDS = 1.0
 
 _OPTIONS = {
     # Its controls bypass the job record; `knowq jobs retry` and `cancel` do not.
@@ -58,7 +60,7 @@ def serve(
     on_listening: Callable[[str], None],
     on_refresh: Callable[[], object],
 ) -> None:
-    """Run until interrupted. `on_listening` gets the URL; `on_refresh` runs every few seconds."""
+    """Run until interrupted. `on_listening` gets the URL; `on_refresh` runs every second."""
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     app = _application(redis_url, address, port, logins)
@@ -71,7 +73,9 @@ def serve(
         ) from None
 
     def refresh() -> None:
-        app.update_workers()  # By itself, Flower's API never learns of a later worker.
+        # By itself, Flower's API knows only the workers that ran before it started.
+        if any(w.alive and name not in app.workers for name, w in app.events.state.workers.items()):
+            app.update_workers()
         loop.run_in_executor(None, on_refresh)
 
     PeriodicCallback(refresh, _REFRESH_SECONDS * 1000).start()
@@ -84,6 +88,8 @@ def serve(
 def _application(redis_url: str, address: str, port: int, logins: list[str]) -> Any:
     for name, value in {**_OPTIONS, "address": address, "port": port, "basic_auth": logins}.items():
         setattr(options, name, value)
+    options.format_task = _with_short_arguments
+    logging.getLogger("flower.inspector").setLevel(logging.ERROR)  # "Failed": no worker is up yet.
     os.environ["FLOWER_UNAUTHENTICATED_API"] = str(not logins)
     os.environ.pop("CELERY_BROKER_URL", None)  # Celery would prefer it to ours.
     # Flower lists only the queues that have a worker, but the others are the ones that grow.
@@ -96,6 +102,13 @@ def _application(redis_url: str, address: str, port: int, logins: list[str]) -> 
     app.broker_uri = public_address(redis_url)
     app.inspector.inspect_methods = [m for m in app.inspector.inspect_methods if m != "conf"]
     return app
+
+
+def _with_short_arguments(task: Any) -> Any:
+    """The whole message would push the job and the step out of their column."""
+    if named := re.findall(r"'(job|step)': '([^']*)'", task.kwargs or ""):
+        task.kwargs = ", ".join(map(" ".join, named))
+    return task
 
 
 class _Flower(Flower):  # type: ignore[misc]

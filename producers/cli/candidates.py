@@ -16,6 +16,7 @@ from producers.cli.columns import columns
 from producers.cli.command import Commands
 from producers.cli.curate import ProjectPath, working_folder
 from producers.cli.invocation import Invocation
+from producers.cli.report import report
 from producers.curate import find_research
 
 commands = Commands("candidates", "List and merge the sources that curate found.")
@@ -67,6 +68,9 @@ def merge(
         ],
         needs_attention=bool(rejected),
     )
+
+
+commands.command("report", "candidates report", "candidates report -o sources.html")(report)
 
 
 def _research(cli: Invocation, project_path: Path | None) -> ResearchProject:

@@ -102,7 +102,7 @@ def _check_server(redis: Redis) -> Iterator[Finding]:
         )
         return
     with suppress(ResponseError):  # Hosted servers often have no CONFIG.
-        facts |= redis.config_get("appendfsync")
+        facts["appendfsync"] = redis.config_get("appendfsync").get("appendfsync")
     if facts.get("role") == "slave":
         yield failed("It is a replica, which takes no jobs.", "Put the primary in KNOWQ_REDIS_URL.")
     yield _persistence(facts)
@@ -117,7 +117,7 @@ def _persistence(facts: Mapping[str, Any]) -> Finding:
         )
     if facts.get("aof_last_write_status", "ok") != "ok":
         return failed("It cannot write its append-only file.", "Free space on its disk.")
-    if facts.get("appendfsync", "always") != "always":
+    if facts.get("appendfsync") not in (None, "always"):
         return warning(
             f"appendfsync is {facts['appendfsync']}: a power cut can lose the latest records.",
             "Set `appendfsync always` in its configuration.",

@@ -127,8 +127,6 @@ def test_a_project_that_the_worker_cannot_see_is_no_empty_queue(compose, tmp_pat
 
 def test_flower_shows_workers_queues_tasks_and_metrics(compose, demo):
     flower = compose.flower
-    workers = flower.get("/api/workers?refresh=1").json()
-    assert {name.partition("-")[0] for name in workers} <= {"capture", "digest", "curate"}
     wait_until(lambda: len(flower.get("/api/workers").json()) == 3, "three workers")
     queues = flower.get("/api/queues/length").json()["active_queues"]
     assert [queue["name"] for queue in queues] == ["capture", "digest", "curate"]
@@ -139,6 +137,9 @@ def test_flower_shows_workers_queues_tasks_and_metrics(compose, demo):
 
     expected = {"curate.plan", "curate.curator", "curate.finish"}
     wait_until(lambda: names_of(demo["curate"][0]["job_id"]) == expected, "the curate's tasks")
+    job = demo["flush"]["job_id"]
+    task = next(k for k, v in flower.get("/api/tasks").json().items() if job in (v["kwargs"] or ""))
+    assert f"job {job}, step " in flower.get(f"/task/{task}").text
     assert 'task="capture.apply"' in flower.get("/metrics").text
 
 

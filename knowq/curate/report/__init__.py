@@ -1,0 +1,1 @@
+"""A curated project as one HTML page."""

@@ -1,0 +1,44 @@
+"""`knowq candidates report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from knowq.errors import UsageError
+from knowq.files import write_atomically
+from knowq.text import counted
+from producers.cli.curate import ProjectPath, working_folder
+from producers.cli.invocation import Invocation
+from producers.curate import find_research
+
+_FILE_NAME = "candidates-report.html"
+
+
+def report(
+    cli: Invocation,
+    project_path: ProjectPath = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help=f"Default: {_FILE_NAME} in the research project."),
+    ] = None,
+) -> None:
+    """Write one self-contained HTML page with each sub-question's sources."""
+    from knowq.curate.report.contents import gather
+    from knowq.curate.report.page import render
+
+    research = find_research(cli.project, working_folder(cli), project_path)
+    path = working_folder(cli) / output.expanduser() if output else research.path
+    path = path / _FILE_NAME if path.is_dir() else path
+    if output and path.suffix.lower() not in (".html", ".htm"):  # A slip must not cost a file.
+        raise UsageError(f"{path} is no folder and no HTML file.", "End the name with .html.")
+    contents = gather(research)
+    write_atomically(path, render(contents).encode(), durable=False)
+    count = len(contents.candidates)
+    cli.emit(
+        {"report": path, "candidates": count, "warnings": contents.warnings},
+        [
+            f"Wrote {path}, with {counted(count, 'candidate')}.",
+            *(f"Left out: {warning}" for warning in contents.warnings),
+        ],
+    )
