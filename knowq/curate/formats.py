@@ -42,13 +42,12 @@ def one_line(text: str) -> str:
 
 def transliterate(text: str) -> str:
     """Lower case, with umlauts spelled out and other accents dropped."""
-    text = text.lower()
-    if text.isascii():
-        return text
-    return without_accents(unicodedata.normalize("NFC", text).translate(_UMLAUTS))
+    return without_accents(unicodedata.normalize("NFC", text.lower()).translate(_UMLAUTS))
 
 
 def without_accents(text: str) -> str:
+    if text.isascii():
+        return text
     return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
 
 
