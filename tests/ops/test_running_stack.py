@@ -46,7 +46,7 @@ def test_the_cli_service_curates_through_the_workers_searxng(compose, inside):
     result = in_container.json("curate", "--search", "searxng")
 
     assert compose.searxng.queries
-    assert result["failed_sub_questions"] == []
+    assert (result["fetched"], result["failed_sub_questions"]) == (1, [])
 
 
 def test_redis_needs_its_password_and_satisfies_the_doctor(compose, inside):
