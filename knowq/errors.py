@@ -22,6 +22,10 @@ class JobFailed(KnowqError):
     """The job ran, or was cancelled, and has no result."""
 
 
+def explained(error: KnowqError | OSError) -> KnowqError:
+    return from_os_error(error) if isinstance(error, OSError) else error
+
+
 def from_os_error(error: OSError) -> KnowqError:
     """Word a full disk, a read-only folder and their like for a person."""
     where = error.filename2 or error.filename

@@ -148,7 +148,9 @@ class Runner:
     def _step(self, request: JobRequest, lease: Lease) -> Step:
         settings = self._settings_for(request)
         missing = accounts.missing_accounts(request.caller, settings)
-        return Step(self.store, lease, Project(request.project), settings, missing)
+        return Step(
+            self.store, lease, Project(request.project), settings, missing, self.stack is not None
+        )
 
     def _settings_for(self, request: JobRequest) -> Settings:
         own = load_settings(request.project).model_copy(

@@ -1,8 +1,8 @@
-"""The project's own record of what was dispatched to Knowz, in case Redis is emptied.
+"""The project's own copy of its ledger entries, in case Redis is emptied.
 
-A key is logged before its part is dispatched. When the job ends, the row gets a copy of the
-key's ledger entry. A key that the ledger lacks is restored from here: as it was, if every job
-that carried it has ended, and otherwise as an attempt with an unknown outcome.
+Each job has a row for each key that it carries. The row holds a copy of the key's entry, except
+while the key may be on its way to Knowz. A key that the ledger lacks is restored from these
+rows: as it was or, if one of them is blank, as an attempt with an unknown outcome.
 """
 
 from collections.abc import Collection, Sequence
@@ -22,6 +22,7 @@ _MIGRATIONS = [
         "CREATE INDEX dispatches_by_job ON dispatches (job)",
     ]
 ]
+_OF_KEY = "WHERE scope = ? AND key = ?"
 
 
 def log_path(project: Project) -> Path:
@@ -29,54 +30,65 @@ def log_path(project: Project) -> Path:
 
 
 class DispatchLog:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, ledger: Ledger, job: str) -> None:
         self._db = Database(path, _MIGRATIONS)
+        self._ledger = ledger
+        self._job = job
 
     def close(self) -> None:
         self._db.close()
 
-    def claim(self, ledger: Ledger, mutations: Sequence[Mutation], job: str, now: float) -> None:
-        """Enter each key in the ledger, then log it: the reverse would look like a wipe."""
+    def claim(self, mutations: Sequence[Mutation], now: float, *, senders_log: bool) -> None:
+        """Enter each key in the ledger, then here: the reverse would look like a wipe.
+
+        Unless every sender can reach this file to `note` its sends, all the rows start blank.
+        """
+        wanted = [mutation.key for mutation in mutations]
         with self._db.transaction():
-            known = ledger.get_many([mutation.key for mutation in mutations])
-            ledger.add_missing(
-                {
-                    each.key: self._restored(ledger, each)
-                    for each in mutations
-                    if each.key not in known
-                }
-            )
+            entries = self._ledger.get_many(wanted)
+            restored = {m.key: self._restored(m) for m in mutations if m.key not in entries}
+            self._ledger.add_missing(restored)
             for each in mutations:
+                entry = entries.get(each.key) or restored[each.key]
+                copy = entry.model_dump_json() if senders_log else None
                 self._db.execute(
-                    "INSERT OR REPLACE INTO dispatches VALUES (?, ?, ?, ?, ?, NULL)",
-                    (ledger.scope, each.key, job, each.fingerprint, now),
+                    "INSERT OR REPLACE INTO dispatches VALUES (?, ?, ?, ?, ?, ?)",
+                    (self._ledger.scope, each.key, self._job, each.fingerprint, now, copy),
                 )
 
-    def settle(self, ledger: Ledger, job: str, open_jobs: Collection[str]) -> None:
+    def note(self, key: str, entry: Entry | None) -> None:
+        """Blank the key's row before a send; fill it again once the key is done."""
+        with self._db.transaction():
+            self._db.execute(
+                f"UPDATE dispatches SET entry = ? {_OF_KEY} AND job = ?",
+                (entry and entry.model_dump_json(), self._ledger.scope, key, self._job),
+            )
+
+    def settle(self, open_jobs: Collection[str]) -> None:
         """Copy the entries of this job's keys. They supersede the rows of jobs that are over."""
+        scope = self._ledger.scope
         with self._db.transaction():
             sql = "SELECT key FROM dispatches WHERE job = ? AND scope = ?"
-            carried = [key for (key,) in self._db.execute(sql, (job, ledger.scope))]
-            for key, entry in ledger.get_many(carried).items():
-                where = "WHERE scope = ? AND key = ?"
-                others = self._db.execute(
-                    f"SELECT job FROM dispatches {where}", (ledger.scope, key)
-                )
-                for (other,) in others.fetchall():
-                    if other != job and other not in open_jobs:
-                        self._db.execute(
-                            f"DELETE FROM dispatches {where} AND job = ?",
-                            (ledger.scope, key, other),
-                        )
+            carried = [key for (key,) in self._db.execute(sql, (self._job, scope))]
+            for key, entry in self._ledger.get_many(carried).items():
+                rows = self._db.execute(f"SELECT job FROM dispatches {_OF_KEY}", (scope, key))
+                for (job,) in rows.fetchall():
+                    if job != self._job and job not in open_jobs:
+                        sql = f"DELETE FROM dispatches {_OF_KEY} AND job = ?"
+                        self._db.execute(sql, (scope, key, job))
                 self._db.execute(
-                    f"UPDATE dispatches SET entry = ? {where} AND (job = ? OR entry IS NOT NULL)",
-                    (entry.model_dump_json(), ledger.scope, key, job),
+                    f"UPDATE dispatches SET entry = ? {_OF_KEY} AND (job = ? OR entry IS NOT NULL)",
+                    (entry.model_dump_json(), scope, key, self._job),
                 )
 
-    def _restored(self, ledger: Ledger, mutation: Mutation) -> Entry:
-        sql = "SELECT fingerprint, dispatched, entry FROM dispatches WHERE scope = ? AND key = ?"
-        rows = self._db.execute(sql, (ledger.scope, mutation.key)).fetchall()
-        entry = next((parse_entry(copy) for _, _, copy in rows if copy), Entry())
+    def _restored(self, mutation: Mutation) -> Entry:
+        sql = f"SELECT fingerprint, dispatched, entry FROM dispatches {_OF_KEY}"
+        rows = self._db.execute(sql, (self._ledger.scope, mutation.key)).fetchall()
+        entry = max(
+            (parse_entry(copy) for _, _, copy in rows if copy),
+            key=lambda each: (len(each.receipts), each.attempt is not None),
+            default=Entry(),
+        )
         for fingerprint, dispatched, copy in rows:
             if copy is None:
                 lost = Attempt(

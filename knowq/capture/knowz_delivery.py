@@ -11,12 +11,13 @@ from functools import cached_property
 
 from knowq import faults, logs
 from knowq.capture import evidence, knowz_writes, preflight
+from knowq.capture.dispatch_log import DispatchLog
 from knowq.capture.evidence import Evidence
 from knowq.capture.knowz_writes import Queued, Write
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation, digest
 from knowq.capture.preflight import Receipt
-from knowq.jobs.ledger import Attempt, Ledger, LedgerChanged, OpenEntry
+from knowq.jobs.ledger import Attempt, Entry, Ledger, LedgerChanged, OpenEntry
 from knowq.jobs.steps import Step
 from knowq.processes import ProcessId
 from knowq.vaults.base import Item
@@ -30,11 +31,14 @@ _SERVER_DOWN = ("UNREACHABLE", "UNAUTHORIZED", "THROTTLED")
 
 
 class KnowzDelivery:
-    def __init__(self, step: Step, vault: KnowzVault, ledger: Ledger) -> None:
+    def __init__(
+        self, step: Step, vault: KnowzVault, ledger: Ledger, dispatches: DispatchLog | None
+    ) -> None:
         self._step = step
         self._vault = vault
         self._client = vault.client
         self._ledger = ledger
+        self._dispatches = dispatches
         self._failures: list[Hold] = []
 
     def deliver(self, mutations: Sequence[Mutation]) -> list[Done | Hold]:
@@ -75,6 +79,7 @@ class KnowzDelivery:
             record.add_receipt(
                 Receipt(mutation.fingerprint, mutation.stamp, verdict.item_id, writer)
             )
+            self._note(mutation, record.entry)
             faults.reach("capture.confirmed")
             self._failures.clear()
             self._step.progressed()
@@ -93,7 +98,7 @@ class KnowzDelivery:
         if mutation.send_anyway not in ("", attempt.send_anyway):
             return None
         if attempt.request_id:
-            return self._await_amend(mutation, attempt.request_id)
+            return knowz_writes.await_amend(self._client, mutation, attempt.request_id)
         if attempt.tool == knowz_writes.ASYNC_AMEND:
             return None  # The server knows a repeat by its request id, and answers with its state.
 
@@ -161,7 +166,7 @@ class KnowzDelivery:
             record.set_attempt(
                 record.entry.attempt.model_copy(update={"request_id": answer.request_id})
             )
-            return self._await_amend(mutation, answer.request_id)
+            return knowz_writes.await_amend(self._client, mutation, answer.request_id)
         return answer
 
     @contextmanager
@@ -178,6 +183,7 @@ class KnowzDelivery:
             content_before=before,
             send_anyway=mutation.send_anyway,
         )
+        self._note(mutation, None)
         record.set_attempt(attempt, fence=self._step.lease)
         faults.reach("capture.sent")
         try:
@@ -190,6 +196,10 @@ class KnowzDelivery:
             raise
         record.set_attempt(attempt.model_copy(update={"ended": self._step.store.now()}))
 
+    def _note(self, mutation: Mutation, entry: Entry | None) -> None:
+        if self._dispatches:
+            self._dispatches.note(mutation.key, entry)
+
     def _look_at_once(self, mutation: Mutation, record: OpenEntry, error: Uncertain) -> Done | Hold:
         assert record.entry.attempt is not None
         found = Evidence("unclear")
@@ -200,9 +210,6 @@ class KnowzDelivery:
         hold = evidence.outcome_unknown(f"{error.cause} A later flush looks for its effect again.")
         self._failures.append(hold._replace(code="SERVER_ERROR", detail=f"Not sent: {error.cause}"))
         return hold
-
-    def _await_amend(self, mutation: Mutation, request_id: str) -> Done | Hold:
-        return knowz_writes.await_amend(self._client, mutation, request_id)
 
     @cached_property
     def _vault_exists(self) -> bool:

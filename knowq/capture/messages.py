@@ -1,11 +1,14 @@
 """The result of a flush, as `--json` and the MCP server give it."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from knowq.jobs.messages import JobResult, Message
 
 ROOT_QUEUE = "knowz-pending.md"
 LEGACY_QUEUE = "knowzcode/pending_captures.md"
+APPLIED_LISTED = 100  # A result lives in Redis, so it stays small.
 
 Reason = Literal[
     "collision",
@@ -69,11 +72,14 @@ class FlushResult(JobResult):
     superseded: int = 0
     remaining: list[Remaining] = []
     applied: list[Applied] = []
-    """The last hundred mutations that reached a vault."""
+    """The last mutations that reached a vault."""
     queued: int = 0
     """The blocks that the flush found, superseded ones aside."""
     warnings: list[str] = []
     dry_run: bool = False
+
+    def counting(self, done: Iterable[Done]) -> "FlushResult":
+        return self.model_copy(update=Counter(str(each.effect) for each in done))
 
     @property
     def needs_attention(self) -> bool:

@@ -50,6 +50,9 @@ class Queue:
         self._root, self._legacy = queue_outboxes(project)
         self.files = {ROOT_QUEUE: self._root, LEGACY_QUEUE: self._legacy}
 
+    def exists(self) -> bool:
+        return self._root.path.exists() or self._legacy.path.exists()
+
     @contextmanager
     def lock(self) -> Iterator[None]:
         with ExitStack() as locks:

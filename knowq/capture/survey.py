@@ -1,11 +1,10 @@
 """What a flush would do, worked out without changing anything or calling Knowz."""
 
-from collections import Counter
 from contextlib import ExitStack, closing
 
 from knowq.capture import local_delivery
 from knowq.capture.holds import load_holds
-from knowq.capture.messages import Done, FlushResult, Hold
+from knowq.capture.messages import Done, FlushResult, Hold, Remaining
 from knowq.capture.preflight import EFFECTS, check_change
 from knowq.capture.queue import Queue, Reading
 from knowq.capture.triage import Group, route
@@ -39,8 +38,8 @@ def why_not_connected(
     return None
 
 
-def connection_warnings(holds: list[Hold], queued: int, brand: str) -> list[str]:
-    if any(hold.code in ("NOT_CONNECTED", "UNREACHABLE", "UNAUTHORIZED") for hold in holds):
+def connection_warnings(remaining: list[Remaining], queued: int, brand: str) -> list[str]:
+    if any(each.code in ("NOT_CONNECTED", "UNREACHABLE", "UNAUTHORIZED") for each in remaining):
         return [f"{queued} queued. {not_connected(brand)}"]
     return []
 
@@ -60,7 +59,6 @@ def dry_run(project: Project, settings: Settings) -> FlushResult:
     # A deployed worker may have a key that we lack.
     offline = None if settings.redis_url else why_not_connected(settings, brand)
 
-    verdicts = []
     with ExitStack() as opened:
         vaults: dict[str, LocalVault] = {}
         for vault_id in {g.vault.id or "" for g in groups if g.vault and g.vault.is_local}:
@@ -68,26 +66,20 @@ def dry_run(project: Project, settings: Settings) -> FlushResult:
                 vaults[vault_id] = opened.enter_context(closing(LocalVault(path)))
         verdicts = [_foresee(group, vaults, offline) for group in groups]
 
-    holds = [
-        (g, verdict)
-        for g, verdict in zip(groups, verdicts, strict=True)
+    remaining = [
+        group.remaining(verdict)
+        for group, verdict in zip(groups, verdicts, strict=True)
         if isinstance(verdict, Hold)
     ]
     queued = reading.triage.block_count
-    return FlushResult.model_validate(
-        Counter(verdict.effect for verdict in verdicts if isinstance(verdict, Done))
-    ).model_copy(
-        update={
-            "migrated": migrated,
-            "superseded": reading.triage.superseded,
-            "remaining": [group.remaining(hold) for group, hold in holds],
-            "queued": queued,
-            "warnings": reading.warnings
-            + warnings
-            + connection_warnings([h for _, h in holds], queued, brand),
-            "dry_run": True,
-        }
-    )
+    return FlushResult(
+        migrated=migrated,
+        superseded=reading.triage.superseded,
+        remaining=remaining,
+        queued=queued,
+        warnings=[*reading.warnings, *warnings, *connection_warnings(remaining, queued, brand)],
+        dry_run=True,
+    ).counting(verdict for verdict in verdicts if isinstance(verdict, Done))
 
 
 def _foresee(group: Group, vaults: dict[str, LocalVault], offline: Hold | None) -> Done | Hold:

@@ -29,6 +29,10 @@ class Group:
         return self.mutation.key if self.mutation else written_key(self.places[0][1]) or None
 
     @property
+    def has_written_key(self) -> bool:
+        return any(written_key(block) for _, block in self.places)
+
+    @property
     def is_marked_done(self) -> bool:
         """Whether a person has said that its effect is already in the vault."""
         is_collision = self.hold is not None and self.hold.reason == "collision"

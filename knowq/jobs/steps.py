@@ -35,6 +35,8 @@ class Step:
     settings: Settings
     missing_accounts: frozenset[str] = frozenset()
     """Services for which the job names an account that this worker does not have."""
+    is_embedded: bool = False
+    """Then every worker of this Redis sees the project."""
 
     def check_lease(self) -> None:
         """Call under the file lock, before each change to a user's file."""

@@ -370,3 +370,20 @@ def test_an_emptied_redis_forgets_no_write(deployment, server):
     deployment.redis.client.flushall()
     assert codes(knowq.json("flush", status=3)) == ["OUTCOME_UNKNOWN"]
     assert len(server.writes) == 3
+
+
+def test_emptying_the_embedded_redis_in_mid_flush_holds_only_the_write_on_its_way(remote, server):
+    item = server.add_item("One", "old")
+    enqueue(remote.project, *(amend(item, text, text) for text in ("done", "on its way")))
+    enqueue(remote.project, *(block(f"unsent {n}") for n in range(3)))
+    server.next_call(
+        "amend_knowledge", None, Mishap(wait_for=(release := threading.Event()), drop=True)
+    )
+    server.next_call("list_vaults", Mishap(wait_for=release, drop=True))
+    remote("flush", "--no-wait")
+    wait_until(lambda: server.call_counts()["amend_knowledge"] == 2)
+    open_redis(remote.json("status")["redis"]["url"]).flushall()
+    release.set()
+    result = remote.json("flush", status=3)
+    assert [each["key"] for each in result["remaining"]] == ["key:on its way"]
+    assert len(server.writes) == 4

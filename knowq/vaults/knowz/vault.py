@@ -1,8 +1,9 @@
 """Read one Knowz vault. A reply of unknown shape is an error, never "nothing found"."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -13,6 +14,8 @@ from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.replies import MissingTool, Rejected, Uncertain
 
 Row = dict[str, Any]
+Fetched = tuple[Item | None, set[str]]
+"""An item, and the ids of the vaults that it says it is in."""
 
 _PAGE_SIZE = 100
 _MAX_PAGES = 1000
@@ -22,6 +25,8 @@ class KnowzVault:
     def __init__(self, client: KnowzClient, vault_id: str) -> None:
         self.client = client
         self.id = vault_id
+        # Many undecided creates are compared with the same few new items.
+        self._fetch_recent = lru_cache(_PAGE_SIZE)(self._fetch)
 
     def close(self) -> None:
         self.client.close()
@@ -58,7 +63,7 @@ class KnowzVault:
         rows = (
             row for row in self._matching(pattern) if fold(str(row.get("title"))) == fold(title)
         )
-        return list(self._in_full(row for row in rows if self._may_be_ours(row)))
+        return list(self._in_full(filter(self._may_be_ours, rows), self._fetch))
 
     def created_since(self, moment: float) -> Iterator[Item]:
         """Newest first, each fetched only when it is asked for."""
@@ -70,7 +75,7 @@ class KnowzVault:
                 if self._may_be_ours(row):
                     yield row
 
-        return self._in_full(recent())
+        return self._in_full(recent(), self._fetch_recent)
 
     def _matching(self, pattern: str) -> Iterator[Row]:
         tool = "search_by_title_pattern"
@@ -104,16 +109,16 @@ class KnowzVault:
                 return
         raise Uncertain(f"{tool} has more than {_MAX_PAGES} pages.")
 
-    def _in_full(self, rows: Iterator[Row]) -> Iterator[Item]:
+    def _in_full(self, rows: Iterator[Row], fetch: Callable[[str], Fetched]) -> Iterator[Item]:
         seen = set()
         for row in rows:
             if row["id"] not in seen:  # A new item shifts the pages under us.
                 seen.add(row["id"])
-                item, vaults = self._fetch(row["id"])
+                item, vaults = fetch(row["id"])
                 if item and (row.get("vaultId") or not vaults or self.id.lower() in vaults):
                     yield item
 
-    def _fetch(self, item_id: str) -> tuple[Item | None, set[str]]:
+    def _fetch(self, item_id: str) -> Fetched:
         try:
             reply = self.client.read("get_knowledge_item", id=item_id)
         except Rejected as error:

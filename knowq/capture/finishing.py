@@ -1,0 +1,95 @@
+"""A flush's finish: remove the confirmed blocks, and report on the rest."""
+
+from collections.abc import Mapping
+
+from knowq import faults
+from knowq.capture import access
+from knowq.capture.batches import BatchOutcome, clear_spool
+from knowq.capture.holds import save_holds
+from knowq.capture.messages import APPLIED_LISTED, Applied, Done, FlushResult, Hold
+from knowq.capture.planning import Planned
+from knowq.capture.queue import Queue
+from knowq.capture.survey import connection_warnings, routed
+from knowq.capture.triage import Triage
+from knowq.errors import KnowqError, Outage, explained
+from knowq.jobs.ledger import Ledger
+from knowq.jobs.messages import Message
+from knowq.jobs.steps import Failed, Step
+
+_KEYS_NAMED = 5
+
+
+def finish(
+    step: Step, _: Message, planned: Planned, outcomes: Mapping[str, BatchOutcome | Failed]
+) -> FlushResult:
+    queue = access.queue(step)
+    if not planned.queued and not queue.exists():
+        return FlushResult()
+    outcome = _combined(planned, outcomes)
+    faults.reach("capture.cleanup")
+    with queue.lock():
+        step.check_lease()
+        for scope in planned.ledger_scopes:
+            with access.dispatch_log(step, Ledger(step.store, scope)) as dispatches:
+                dispatches.settle(step.store.open_jobs())
+        _remove(queue, outcome.done, planned)
+        left = routed(step.project, queue.read()).triage
+        save_holds(step.project, outcome.held)
+    clear_spool(step.project, step.lease.job)
+    return _result(planned, outcome, left)
+
+
+def _combined(planned: Planned, outcomes: Mapping[str, BatchOutcome | Failed]) -> BatchOutcome:
+    combined = planned.decided.model_copy(deep=True)
+    for name, outcome in outcomes.items():
+        if isinstance(outcome, Failed):
+            hold = Hold("mcp_failure", "STEP_FAILED", outcome.reason)
+            combined.held.update(dict.fromkeys(planned.parts[name], hold))
+        else:
+            combined.done.update(outcome.done)
+            combined.held.update(outcome.held)
+    return combined
+
+
+def _remove(queue: Queue, done: Mapping[str, Done], planned: Planned) -> None:
+    try:
+        queue.remove(done.keys())
+    except Outage:
+        raise
+    except (OSError, KnowqError) as error:
+        keys = [each.key for each in _applied(planned, done)][-_KEYS_NAMED:]
+        more = f" and {len(done) - len(keys)} more" if len(done) > len(keys) else ""
+        raise KnowqError(
+            f"Written, but still in the queue: {', '.join(keys)}{more}. {explained(error)}",
+            "The next flush removes them without writing them again.",
+        ) from None
+
+
+def _result(planned: Planned, outcome: BatchOutcome, left: Triage) -> FlushResult:
+    # A block that was queued after the plan is the next flush's, and is not held.
+    remaining = [
+        group.remaining(hold)
+        for group in left.groups
+        if (hold := group.hold or outcome.held.get(group.identity))
+    ]
+    remarks = {verdict.remark for verdict in outcome.done.values() if verdict.remark}
+    return FlushResult(
+        migrated=planned.migrated,
+        superseded=left.superseded,
+        remaining=remaining,
+        applied=_applied(planned, outcome.done),
+        queued=planned.queued,
+        warnings=[
+            *planned.warnings,
+            *sorted(remarks),
+            *connection_warnings(remaining, planned.queued, planned.brand),
+        ],
+    ).counting(outcome.done.values())
+
+
+def _applied(planned: Planned, done: Mapping[str, Done]) -> list[Applied]:
+    return [
+        Applied(key=key, effect=done[identity].effect, id=done[identity].item_id, vault=vault)
+        for identity, (key, vault) in planned.last_keys.items()
+        if identity in done
+    ][-APPLIED_LISTED:]
