@@ -31,7 +31,7 @@ demo: .venv/.runtime
 	@$(BIN)/knowq demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

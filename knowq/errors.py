@@ -23,11 +23,9 @@ class JobFailed(KnowqError):
 
 
 def explained(error: KnowqError | OSError) -> KnowqError:
-    return from_os_error(error) if isinstance(error, OSError) else error
-
-
-def from_os_error(error: OSError) -> KnowqError:
     """Word a full disk, a read-only folder and their like for a person."""
+    if isinstance(error, KnowqError):
+        return error
     where = error.filename2 or error.filename
     cause = error.strerror or str(error)
     return KnowqError(

@@ -13,7 +13,13 @@ from knowq.embedded import Stack
 from knowq.errors import JobFailed, KnowqError
 from knowq.home import log_file
 from knowq.jobs.accounts import caller_for
-from knowq.jobs.connection import RedisUnreachable, broker_url, connect, unreachable
+from knowq.jobs.connection import (
+    RedisUnreachable,
+    broker_url,
+    connect,
+    drop_celery_variables,
+    unreachable,
+)
 from knowq.jobs.messages import FINISH, PLAN, JobRequest, JobResult, Kind, WakeUp
 from knowq.jobs.store import JobStore, UnknownJob, new_job_id
 from knowq.settings import Settings, load_settings
@@ -139,6 +145,7 @@ class JobClient:
     def _celery(self) -> Any:
         from celery import Celery
 
+        drop_celery_variables()
         app = Celery("knowq", broker=broker_url(self.redis_url), set_as_current=False, fixups=[])
         app.conf.broker_transport_options = {"max_retries": 0, "socket_timeout": 5}
         return app

@@ -11,7 +11,7 @@ from knowq.curate.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
 from knowq.curate.messages import CurateArguments
 from knowq.curate.plan import read_plan
 from knowq.curate.search.catalog import FOLDER, folder_of, traits_of
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 from knowq.jobs.messages import JobRequest
 from knowq.options import load_options
 from knowq.project import Project
@@ -103,7 +103,7 @@ def waiting_plans(
                 searches_web = not (providers and all(map(folder_of, providers)))
                 waiting.append(WaitingPlan(path, ids, searches_web, request))
         except (KnowqError, OSError) as error:
-            problem = from_os_error(error) if isinstance(error, OSError) else error
+            problem = explained(error)
             waiting.append(WaitingPlan(path, ids, problem=str(problem)))
     return waiting
 

@@ -19,7 +19,7 @@ from tornado.ioloop import IOLoop, PeriodicCallback
 from tornado.web import ErrorHandler, OutputTransform
 
 from knowq.errors import KnowqError, UsageError
-from knowq.jobs.connection import broker_url, public_address
+from knowq.jobs.connection import broker_url, drop_celery_variables, public_address
 from knowq.jobs.keys import QUEUES
 
 LOGIN_VARIABLE = "FLOWER_BASIC_AUTH"
@@ -29,7 +29,7 @@ _OPTIONS = {
     # Its controls bypass the job record; `knowq jobs retry` and `cancel` do not.
     "read_only": True,
     "enable_events": False,  # Our workers always send them.
-    "tasks_columns": "name,kwargs,state,received,runtime,worker,uuid",
+    "tasks_columns": "name,kwargs,state,result,received,runtime,worker,uuid",
     "max_tasks": 10_000,
     "purge_offline_workers": 300,  # A restarted worker has a new name.
 }
@@ -91,7 +91,7 @@ def _application(redis_url: str, address: str, port: int, logins: list[str]) -> 
     options.format_task = _with_short_arguments
     logging.getLogger("flower.inspector").setLevel(logging.ERROR)  # "Failed": no worker is up yet.
     os.environ["FLOWER_UNAUTHENTICATED_API"] = str(not logins)
-    os.environ.pop("CELERY_BROKER_URL", None)  # Celery would prefer it to ours.
+    drop_celery_variables()
     # Flower lists only the queues that have a worker, but the others are the ones that grow.
     BaseHandler.get_active_queue_names = lambda _: list(QUEUES)
 

@@ -8,7 +8,7 @@ from typing import Any
 from celery import Celery, Task, chord
 from redis import RedisError
 
-from knowq.jobs.connection import broker_url
+from knowq.jobs.connection import broker_url, drop_celery_variables
 from knowq.jobs.messages import FINISH, PART_TASKS, PLAN, WakeUp
 from workers.runner import AnyKind, Report, Runner
 
@@ -44,6 +44,7 @@ CONFIG = {
 
 
 def create_app(redis_url: str, queues: Sequence[str], runner: Runner) -> Celery:
+    drop_celery_variables()
     app = Celery("knowq", broker=broker_url(redis_url), backend=broker_url(redis_url), fixups=[])
     app.conf.update(CONFIG)
     for queue in queues:
@@ -68,7 +69,7 @@ def _register(app: Celery, name: str, kind: AnyKind, runner: Runner) -> None:
             log.warning("Redis is away; the reconciler will resend the step: %s", error)
             return "Redis is away"
         _wake_next(app, wake_up, report, in_chord=bool(task.request.chord))
-        return "recorded" if report.finish_is_ready else report.status
+        return report.summary
 
     app.task(name=name, bind=True, shared=False, lazy=False)(run_step)
 

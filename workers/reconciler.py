@@ -5,11 +5,8 @@ worker is killed. The reconciler never looks into the broker: the job record say
 """
 
 import logging
-from contextlib import suppress
-from typing import Any
 
-from celery import Celery, bootsteps
-from redis import RedisError
+from celery import Celery
 
 from knowq import logs
 from knowq.jobs import presence
@@ -17,8 +14,6 @@ from knowq.jobs.store import JobStore
 from workers.app import send
 
 log = logging.getLogger(__name__)
-
-_INTERVAL_SECONDS = 1.0
 
 
 def reconcile_once(app: Celery, store: JobStore) -> int:
@@ -30,33 +25,3 @@ def reconcile_once(app: Celery, store: JobStore) -> int:
         send(app, wake_up)
         resent += 1
     return resent
-
-
-def install(app: Celery, store: JobStore, heartbeat: presence.Heartbeat) -> None:
-    """Beat and reconcile on the consumer's own timer: a worker that is not consuming is absent."""
-
-    def tick() -> None:
-        try:
-            presence.announce(store, heartbeat)
-            reconcile_once(app, store)
-        except Exception as error:
-            log.warning("could not reconcile: %s", error)
-
-    class Reconciler(bootsteps.StartStopStep):  # type: ignore[misc]
-        requires = ("celery.worker.consumer.tasks:Tasks",)
-        timer: Any = None
-
-        def start(self, consumer: Any) -> None:
-            tick()
-            self.timer = consumer.timer.call_repeatedly(_INTERVAL_SECONDS, tick)
-            log.info("%s is serving %s", heartbeat.name, ", ".join(heartbeat.queues))
-
-        def stop(self, consumer: Any) -> None:
-            if self.timer:
-                self.timer.cancel()
-            with suppress(RedisError):
-                presence.withdraw(store, heartbeat.name)
-
-        shutdown = stop
-
-    app.steps["consumer"].add(Reconciler)

@@ -17,7 +17,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 from knowq import faults, logs
 from knowq.credentials import redact
 from knowq.embedded import Stack
-from knowq.errors import KnowqError, Outage, from_os_error
+from knowq.errors import KnowqError, Outage, explained
 from knowq.jobs import accounts
 from knowq.jobs.messages import FINISH, PLAN, JobRequest, WakeUp
 from knowq.jobs.record import Lease
@@ -41,6 +41,14 @@ class Report:
 
     status: str
     parts: list[str] = field(default_factory=list)
+    failed: bool = False
+
+    @property
+    def summary(self) -> str:
+        """The task's result, as Flower shows it."""
+        if self.status in ("recorded", "last"):
+            return "failed" if self.failed else "done"
+        return self.status
 
     @property
     def finish_is_ready(self) -> bool:
@@ -134,13 +142,15 @@ class Runner:
     def _outcome(
         self, lease: Lease, output: str = "", failure: str | None = None
     ) -> Callable[[], Report]:
-        return lambda: Report(self.store.record_outcome(lease, output, failure))
+        return lambda: Report(
+            self.store.record_outcome(lease, output, failure), failed=bool(failure)
+        )
 
     def _postpone(self, lease: Lease, reason: str) -> Report:
         outages = self.store.step(lease.job, lease.step).outages
         if outages >= MAX_OUTAGES:
             log.error("step failed after %d outages: %s", outages + 1, reason)
-            return Report(self.store.record_outcome(lease, failure=reason))
+            return self._outcome(lease, failure=reason)()
         log.warning("step postponed: %s", reason)
         self.store.postpone(lease, 2**outages * random.uniform(0.5, 1), reason)
         return Report("postponed")
@@ -184,10 +194,8 @@ def _require_access(step: Step, request: JobRequest) -> None:
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, OSError):
-        reason = str(from_os_error(error))
-    elif isinstance(error, KnowqError):
-        reason = str(error)
+    if isinstance(error, KnowqError | OSError):
+        reason = str(explained(error))
     elif isinstance(error, RedisError):
         reason = f"Redis failed: {error}"
     else:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 from knowq import logs
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 from knowq.jobs.keys import QUEUES
 from workers.children import TICK_SECONDS, StopSignal, stop_all, worker_children
 from workers.embedded import run_stack
@@ -45,7 +45,7 @@ def main() -> None:
     try:
         run_stack(options.embedded, queues, options.slots, options.idle_seconds)
     except (KnowqError, OSError) as error:
-        sys.exit(str(from_os_error(error) if isinstance(error, OSError) else error))
+        sys.exit(str(explained(error)))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from knowq.jobs.connection import open_redis
 from knowq.jobs.presence import Heartbeat
 from knowq.jobs.store import JobStore
 from knowq.settings import load_settings
-from workers import reconciler
+from workers import upkeep
 from workers.app import create_app
 from workers.runner import Runner
 
@@ -45,7 +45,7 @@ def serve(queues: list[str], slots: int, *, embedded: bool) -> int:
         version=__version__,
         services=tuple(accounts_in(settings)),
     )
-    reconciler.install(app, store, heartbeat)
+    upkeep.install(app, store, heartbeat)
     worker = app.Worker(
         hostname=name,
         queues=queues,

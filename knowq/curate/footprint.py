@@ -2,9 +2,7 @@
 
 import ctypes
 import gc
-import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 from knowq.curate.fetch.html import read_html
 from knowq.curate.http import tls_context
@@ -15,9 +13,6 @@ _trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Only glibc has it, or
 
 def load_libraries() -> None:
     """What libraries load on first use would otherwise be loaded by every process."""
-    if "sniffio" not in sys.modules and not find_spec("sniffio"):
-        # httpcore looks for it at every lock. This makes each look fail without a disk search.
-        sys.modules["sniffio"] = None  # type: ignore[assignment]
     for module in ("httpcore", "httpcore._backends.anyio", "anyio._backends._asyncio"):
         import_module(module)
     tls_context()

@@ -16,7 +16,7 @@ from knowq.curate.fetch.outcomes import MAX_BYTES, MAX_CHARACTERS, Document, Una
 from knowq.curate.formats import DATA_LIMIT, one_line, write_json
 from knowq.curate.layout import KnowledgeBase
 from knowq.documents import read_json, validated
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 from knowq.files import make_ignored_folder
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
@@ -65,10 +65,10 @@ class Library:
                     f"{folder} holds more than {MAX_FILES:,} documents.", "Name a smaller folder."
                 )
         if unlisted and not files:
-            raise from_os_error(unlisted[0])
+            raise explained(unlisted[0])
         # Curators that go in different orders share the work of converting.
         shuffled = random.sample(list(files), len(files))
-        return shuffled, skipped + [from_os_error(error).cause for error in unlisted]
+        return shuffled, skipped + [explained(error).cause for error in unlisted]
 
     def stamp(self, path: Path) -> str:
         """Changes whenever the file does."""
@@ -82,7 +82,7 @@ class Library:
             else:
                 document = _plain(self._bytes(path), path)
         except OSError as error:
-            raise from_os_error(error) from None
+            raise explained(error) from None
         title = one_line(document.title) or one_line(re.sub("[-_]", " ", path.stem))
         return replace(document, title=title)
 

@@ -20,7 +20,7 @@ from knowq.curate.plan import Question, ResearchPlan, read_plan
 from knowq.curate.queries import Known, QueryWriter
 from knowq.curate.search.catalog import choose_providers, traits_of
 from knowq.curate.search.protocol import Query
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
 from knowq.settings import Settings
@@ -108,13 +108,14 @@ def prepare(
 
 
 def _coverage(plan: ResearchPlan, wiki: Wiki) -> tuple[Coverage, list[str]]:
-    """Coverage only saves searches, so no failure here may stop the job."""
+    """Coverage only saves searches, so only a forbidden wiki stops the job."""
+    root = wiki.confine(wiki.root)
     try:
-        require_visible(wiki.confine(wiki.root))
+        require_visible(root)
         coverage = score_coverage(plan.sub_questions, wiki.pages())
     except (KnowqError, OSError, ValueError) as error:
-        why = from_os_error(error) if isinstance(error, OSError) else error
-        warning = f"The wiki was not read, so all counts as uncovered: {getattr(why, 'cause', why)}"
+        why = error if isinstance(error, ValueError) else explained(error).cause
+        warning = f"The wiki was not read, so all counts as uncovered: {why}"
         log.warning("%s", warning)
         return score_coverage(plan.sub_questions, []), [warning]
     if skipped := wiki.skipped:

@@ -1,5 +1,6 @@
 """Reach Redis, quickly or not at all, and never show its password."""
 
+import os
 import threading
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -78,9 +79,17 @@ def public_address(url: str) -> str:
 
 def broker_url(url: str) -> str:
     """The same address as Celery spells it."""
-    if not url.startswith("unix://"):
-        return url
     parts = urlsplit(url)
     query = dict(parse_qsl(parts.query))
+    if parts.scheme == "rediss":  # Unlike redis-py, Celery would not check the certificate.
+        return parts._replace(query=urlencode({"ssl_cert_reqs": "required"} | query)).geturl()
+    if parts.scheme != "unix":
+        return url
     database = f"?{urlencode({'virtual_host': query['db']})}" if "db" in query else ""
     return f"redis+socket://{parts.netloc}{parts.path}{database}"
+
+
+def drop_celery_variables() -> None:
+    """Celery prefers them to our settings, and a user's are meant for some other app."""
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]

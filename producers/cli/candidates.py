@@ -9,7 +9,7 @@ from knowq.curate.candidates import merge_batches, read_batch, read_candidates
 from knowq.curate.formats import one_line
 from knowq.curate.layout import ResearchProject
 from knowq.curate.merge import Candidate, tier_of
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 from knowq.files import locked
 from knowq.text import counted
 from producers.cli.columns import columns
@@ -51,7 +51,7 @@ def merge(
         try:
             batches.append(read_batch(working_folder(cli) / file))
         except (KnowqError, OSError) as failure:
-            error = from_os_error(failure) if isinstance(failure, OSError) else failure
+            error = explained(failure)
             rejected.append({"batch": str(file), "error": str(error)})
     if not batches:
         raise KnowqError("\n".join(each["error"] for each in rejected))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from knowq.errors import KnowqError, UsageError, from_os_error
+from knowq.errors import KnowqError, UsageError, explained
 from producers.cli.invocation import Interrupted, Invocation
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
@@ -71,7 +71,7 @@ def _adapted(handler: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             pass
         except OSError as error:
-            cli.fail(from_os_error(error), 1)
+            cli.fail(explained(error), 1)
         except Interrupted as error:
             cli.fail(error, _INTERRUPTED)
         except KnowqError as error:

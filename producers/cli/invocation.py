@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 from knowq.jobs.messages import JobRequest, JobResult
 from knowq.project import Project
 from knowq.settings import Settings, load_settings
@@ -109,7 +109,7 @@ class Invocation:
         try:
             yield
         except (KnowqError, OSError) as failure:
-            error = from_os_error(failure) if isinstance(failure, OSError) else failure
+            error = explained(failure)
             error.fix = f"{error.fix}\n{reassurance}".strip()
             raise error from None
 

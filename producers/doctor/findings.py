@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 
 Status = Literal["ok", "skipped", "warning", "failed"]
 
@@ -35,5 +35,5 @@ def guarded(findings: Iterable[Finding]) -> Iterator[Finding]:
     try:
         yield from findings
     except (KnowqError, OSError) as failure:
-        error = from_os_error(failure) if isinstance(failure, OSError) else failure
+        error = explained(failure)
         yield failed(error.cause, error.fix or "Correct that, then run `knowq doctor` again.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.credentials import redact
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 from knowq.home import log_file
 
 _ROTATE_BYTES = 256 * 1024
@@ -26,7 +26,7 @@ def failure_log() -> Path:
 
 def record_failure(event: str, error: Exception) -> None:
     if isinstance(error, OSError):
-        error = from_os_error(error)
+        error = explained(error)
     message = str(error) if isinstance(error, KnowqError) else f"{type(error).__name__}: {error}"
     line = {
         "time": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 
 from knowq import __version__, logs
 from knowq.credentials import redact
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 from knowq.project import Project
 from producers.install.guidance import GUIDANCE
 from producers.mcp_server.tools import Tools
@@ -44,7 +44,7 @@ def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return tool(**arguments)
         except OSError as error:
-            raise ToolError(redact(str(from_os_error(error)))) from None
+            raise ToolError(redact(str(explained(error)))) from None
         except KnowqError as error:
             raise ToolError(redact(str(error))) from None
 

@@ -226,9 +226,7 @@ def test_a_deployed_worker_keeps_to_its_workspaces(deployment, project, research
     knowq = deployment.knowq.with_env(KNOWQ_SEARCH="folder:docs")
 
     research.bind(wiki_path=outside)
-    result = knowq.json("curate")
-    assert "KNOWQ_WORKSPACES" in result["warnings"][0]
-    assert (result["candidates"], result["coverage"]["uncovered"]) == (1, 1)
+    assert "KNOWQ_WORKSPACES" in knowq("curate", status=1).stderr
 
     research.bind()
     (research.root / "wiki/sources").mkdir(parents=True)

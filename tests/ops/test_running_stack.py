@@ -102,10 +102,10 @@ def test_a_wiki_path_outside_the_workspace_is_not_read(inside, project):
     binding = base / ".cogni-knowledge" / "binding.json"
     binding.write_text(json.dumps(json.loads(binding.read_text()) | {"wiki_path": str(project)}))
 
-    outcome = inside.with_env(KNOWQ_SEARCH=None)("curate", status=None)
+    outcome = inside.with_env(KNOWQ_SEARCH=None)("curate", status=1)
 
-    assert OUTSIDE in outcome.stdout + outcome.stderr
-    assert "reservation-queue" not in next(base.rglob("wiki-coverage.json")).read_text()
+    assert OUTSIDE in outcome.stderr
+    assert list(base.rglob("wiki-coverage.json")) == []
 
 
 @pytest.mark.parametrize("left_behind", ["nothing", "an empty mount point"])

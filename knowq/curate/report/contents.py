@@ -16,7 +16,7 @@ from knowq.curate.merge import Candidate
 from knowq.curate.plan import read_plan
 from knowq.curate.report.sources import Source, sources_of
 from knowq.documents import read_json, validated
-from knowq.errors import KnowqError, from_os_error
+from knowq.errors import KnowqError, explained
 
 Value = TypeVar("Value")
 
@@ -55,7 +55,7 @@ def gather(research: ResearchProject) -> Contents:
         try:
             return read(research, *arguments)
         except (KnowqError, OSError) as failure:
-            error = from_os_error(failure) if isinstance(failure, OSError) else failure
+            error = explained(failure)
             warnings.append(error.cause)
             return None
 
