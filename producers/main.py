@@ -1,5 +1,6 @@
 """The `knowq` command."""
 
+import gc
 import os
 import sys
 
@@ -17,6 +18,10 @@ def main() -> None:
         finally:
             os._exit(0)  # Neither a stuck thread nor a closed pipe may change the status.
 
+    # Imports make many objects and no garbage. Scanning them, also at exit, only takes time.
+    gc.set_threshold(100_000)
     from producers.cli.app import run
 
-    sys.exit(run(arguments))
+    status = run(arguments)
+    gc.freeze()
+    sys.exit(status)

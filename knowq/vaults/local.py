@@ -37,6 +37,7 @@ _MIGRATIONS = [
 ]
 _ITEM = "id, title, content, category, source, created, updated"
 _TITLE_WEIGHT = 4.0
+_MOST_RANKED = 2000
 
 
 def vault_path(project: Project, vault_id: str) -> Path:
@@ -61,14 +62,13 @@ class LocalVault:
     def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Hit]:
         if not (words := fulltext.query_words(query, any_word=any_word)):
             return []
-        rows = self._rows(
-            f"""SELECT id, title, content FROM items JOIN (
-                    SELECT rowid, bm25(words, {_TITLE_WEIGHT}, 1.0) AS score FROM words
-                    WHERE words MATCH ? ORDER BY score, rowid DESC LIMIT ?
-                ) AS best ON best.rowid = number ORDER BY score, number DESC""",
-            fulltext.match_expression(words, any_word=any_word),
-            limit,
-        )
+        expression = fulltext.match_expression(words, any_word=any_word)
+        floor = 0 if any_word else self._ranking_floor(expression, limit)
+        rows = self._best(expression, floor, limit)
+        if floor:  # An older item that has the words in its title must still be found.
+            in_title = f"title : ({expression})"
+            titled = self._best(in_title, self._ranking_floor(in_title, limit), limit)
+            rows = list(dict.fromkeys([*titled, *rows]))[:limit]
         return [Hit(item_id, title, fulltext.snippet(text, words)) for item_id, title, text in rows]
 
     def get(self, item_id: str) -> Item | None:
@@ -138,6 +138,19 @@ class LocalVault:
                 # Deleted words stay in the index until its segments are merged.
                 self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
         return item
+
+    def _ranking_floor(self, expression: str, limit: int) -> int:
+        """Words that thousands of items share tell them apart poorly, so rank only the newest."""
+        sql = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT 1 OFFSET ?"
+        rows = self._rows(sql, expression, max(limit, _MOST_RANKED))
+        return int(rows[0][0]) if rows else 0
+
+    def _best(self, expression: str, floor: int, limit: int) -> list[tuple[str, str, str]]:
+        sql = f"""SELECT id, title, content FROM items JOIN (
+                SELECT rowid, bm25(words, {_TITLE_WEIGHT}, 1.0) AS score FROM words
+                WHERE words MATCH ? AND rowid > ? ORDER BY score, rowid DESC LIMIT ?
+            ) AS best ON best.rowid = number ORDER BY score, number DESC"""
+        return self._rows(sql, expression, floor, limit)
 
     def _stored(self, item_id: str) -> Item | None:
         rows = self._rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)

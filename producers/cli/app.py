@@ -58,8 +58,6 @@ def build(only: str | None = None) -> typer.Typer:
     app.callback()(_global_options)
     for panel, module, names in _MODULES:
         if only is None or only in names:
-            if not Path(__file__).with_name(f"{module}.py").exists():  # TEMPORARY
-                continue
             import_module(f"producers.cli.{module}").commands.add_to(app, panel)
     return app
 

@@ -268,6 +268,15 @@ def test_search_stems_english_finds_chinese_and_takes_any_query_as_text(local):
     assert found('NEAR(worker* AND "payment') == found("^payments:") == ["Retries"]
 
 
+def test_an_old_title_is_found_among_thousands_of_newer_mentions(local):
+    enqueue(local.project, block("Ferry rules", "Read this."))
+    local("flush")
+    enqueue(local.project, *(block(f"n{n}", "Another ferry.") for n in range(2100)))
+    assert local.json("flush")["created"] == 2100
+    found = local.json("search", "ferry", "--limit", "3")["items"]
+    assert (len(found), found[0]["title"]) == (3, "Ferry rules")
+
+
 def test_forget_leaves_no_copy_and_a_replay_does_not_bring_it_back(local):
     save(local, "Keep", "Other text")
     item = save(local, "Slip", "zanzibarquux is private")
