@@ -3,9 +3,11 @@
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from knowq.capture.blocks import parse_queue
 from knowq.capture.editing import render
+from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation, Operation, digest, read_mutation
 from knowq.capture.queue import Queue
 from knowq.capture.vault_file import load_vaults
@@ -13,6 +15,9 @@ from knowq.credentials import find_credential
 from knowq.errors import KnowqError, UsageError
 from knowq.jobs.messages import JobRequest, Message
 from knowq.project import Project
+
+if TYPE_CHECKING:
+    from producers.client import JobClient
 
 _TITLE_LIMIT = 450  # What Knowz stores.
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
@@ -39,8 +44,8 @@ def queue_create(
     key: str | None = None,
     source: str = "knowq-save",
     allow_secret: bool = False,
-) -> str:
-    """Queue a new item and return its key. The same capture always gets the same key."""
+) -> Mutation:
+    """Queue a new item. The same capture always gets the same key."""
     target = vault or _default_target(project)
     mutation = _mutation("create", target, title, body, category, source)
     key = key or f"knowq:create:{digest(mutation.target.casefold(), mutation.fingerprint)}"
@@ -58,14 +63,23 @@ def queue_change(
     category: str | None = None,
     key: str | None = None,
     allow_secret: bool = False,
-) -> str:
-    """Queue an amend or an update and return its key. Each call is a change of its own."""
+) -> Mutation:
+    """Queue an amend or an update. Each call is a change of its own."""
     target = vault or _vault_holding(project, item_id)
     heading = title or f"{operation.capitalize()}: {item_id}"
     mutation = _mutation(operation, target, heading, body, category, f"knowq-{operation}")
     key = key or f"knowq:{operation}:{uuid.uuid4().hex}"
     mutation = replace(mutation, key=key.strip(), knowledge_id=item_id.strip())
     return _enqueue(project, mutation, allow_secret)
+
+
+def speaking_of(mutation: Mutation, result: FlushResult, client: "JobClient") -> FlushResult:
+    """A flush's result, completed if a racing flush had drained `mutation` first."""
+    if result.mentions(mutation.key):
+        return result
+    from producers import receipts  # Rarely needed, and slow to import.
+
+    return receipts.including(mutation, result, client)
 
 
 def _mutation(
@@ -83,7 +97,7 @@ def _mutation(
     )
 
 
-def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> str:
+def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> Mutation:
     _require_fit(mutation)
     fields = (mutation.title, mutation.payload, mutation.key, mutation.category, mutation.target)
     if not allow_secret and (kind := find_credential("\n".join(fields))):
@@ -100,7 +114,7 @@ def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> str:
     queue = Queue(project)
     with queue.lock():
         queue.append(block)
-    return mutation.key
+    return mutation
 
 
 def _require_fit(mutation: Mutation) -> None:

@@ -22,14 +22,14 @@ def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[
     return verdicts
 
 
-def check(vault: LocalVault, mutation: Mutation, job: str = "") -> Done | Hold | None:
+def check(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
     """What would become of the mutation; None if it would be written."""
-    return _recall(vault, mutation, job) or _preflight(vault, mutation)
+    return _recall(vault, mutation, None) or _preflight(vault, mutation)
 
 
 def mark_done(vault: LocalVault, mutation: Mutation) -> None:
     with vault.transaction():
-        if _recall(vault, mutation, "") is None:
+        if _recall(vault, mutation, None) is None:
             vault.add_receipt(mutation.key, Receipt(mutation.fingerprint, mutation.stamp, None))
 
 
@@ -45,7 +45,7 @@ def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | 
     return verdict
 
 
-def _recall(vault: LocalVault, mutation: Mutation, job: str) -> Done | Hold | None:
+def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Hold | None:
     known = preflight.recall(mutation, [Receipt(*row) for row in vault.receipts(mutation.key)], job)
     if isinstance(known, Done) and known.item_id and not vault.get(known.item_id):
         return Done("reconciled", None, _FORGOTTEN)

@@ -81,6 +81,9 @@ class FlushResult(JobResult):
     def counting(self, done: Iterable[Done]) -> "FlushResult":
         return self.model_copy(update=Counter(str(each.effect) for each in done))
 
+    def mentions(self, key: str) -> bool:
+        return key in {each.key for each in self.applied} | {each.key for each in self.remaining}
+
     @property
     def needs_attention(self) -> bool:
         return bool(self.remaining)

@@ -46,7 +46,7 @@ def behind(key: str, hold: Hold) -> Hold:
     return Hold(hold.reason if passing else "ambiguous_target", "BEHIND_HELD_BLOCK", detail)
 
 
-def recall(mutation: Mutation, receipts: Sequence[Receipt], job: str) -> Done | Hold | None:
+def recall(mutation: Mutation, receipts: Sequence[Receipt], job: str | None) -> Done | Hold | None:
     """What the key's earlier uses, oldest first, mean for this one. None: it is new."""
     if not receipts:
         return None

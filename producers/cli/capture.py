@@ -6,12 +6,14 @@ from typing import Annotated
 
 import typer
 
-from knowq.capture.mutation import PAYLOAD_LIMIT
+from knowq.capture.messages import FlushResult
+from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation
 from knowq.errors import KnowqError, UsageError
 from knowq.text import decode
-from producers.capture import flush_request, queue_change, queue_create
+from producers.capture import flush_request, queue_change, queue_create, speaking_of
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation
+from producers.reports.capture import describe
 
 commands = Commands()
 
@@ -42,10 +44,10 @@ def save(
 ) -> None:
     """Queue a new item, then flush."""
     text = _body(cli, body)
-    queue_create(
+    queued = queue_create(
         cli.project, title, text, vault=vault, category=category, key=key, allow_secret=allow_secret
     )
-    _flush_queued(cli, no_wait)
+    _flush_queued(cli, queued, no_wait)
 
 
 @commands.command("amend", 'amend 7e5f0000-… --body "The cut-off is now 20 minutes."')
@@ -61,7 +63,7 @@ def amend(
 ) -> None:
     """Queue a correction or an addition to an item, then flush."""
     text = _body(cli, body)
-    queue_change(
+    queued = queue_change(
         cli.project,
         "amend",
         item_id,
@@ -71,7 +73,7 @@ def amend(
         key=key,
         allow_secret=allow_secret,
     )
-    _flush_queued(cli, no_wait)
+    _flush_queued(cli, queued, no_wait)
 
 
 @commands.command("update", "update 7e5f0000-… < runbook.md")
@@ -88,7 +90,7 @@ def update(
 ) -> None:
     """Queue a replacement of an item's whole text, then flush."""
     text = _body(cli, body)
-    queue_change(
+    queued = queue_change(
         cli.project,
         "update",
         item_id,
@@ -99,7 +101,7 @@ def update(
         key=key,
         allow_secret=allow_secret,
     )
-    _flush_queued(cli, no_wait)
+    _flush_queued(cli, queued, no_wait)
 
 
 @commands.command("flush", "flush", "flush --dry-run")
@@ -115,17 +117,23 @@ def flush(
         cli.run_job(flush_request(cli.project), no_wait=no_wait)
         return
     from knowq.capture import survey
-    from producers.reports.capture import describe
 
-    result = survey.dry_run(cli.project, cli.settings)
-    cli.emit(result, describe(result), needs_attention=result.needs_attention)
+    _report(cli, survey.dry_run(cli.project, cli.settings))
 
 
-def _flush_queued(cli: Invocation, no_wait: bool) -> None:
+def _flush_queued(cli: Invocation, queued: Mutation, no_wait: bool) -> None:
     with cli.reassuring(
         f"Your text is safe on disk, in {cli.project.queue_file}; `knowq flush` sends it."
     ):
-        cli.run_job(flush_request(cli.project), no_wait=no_wait)
+        job_id = cli.client.submit(flush_request(cli.project))
+        if no_wait:
+            cli.emit_submitted(job_id)
+        else:
+            _report(cli, speaking_of(queued, cli.wait(job_id, FlushResult), cli.client))
+
+
+def _report(cli: Invocation, result: FlushResult) -> None:
+    cli.emit(result, describe(result), needs_attention=result.needs_attention)
 
 
 def _body(cli: Invocation, given: str | None) -> str:

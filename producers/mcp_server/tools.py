@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from knowq.capture.messages import FlushResult
+from knowq.capture.mutation import Mutation
 from knowq.credentials import redact
 from knowq.digest.messages import DigestResult
 from knowq.errors import KnowqError
@@ -15,7 +16,7 @@ from knowq.jobs.record import Progress
 from knowq.project import Project
 from knowq.vaults.library import Library
 from producers import reports
-from producers.capture import flush_request, queue_change, queue_create
+from producers.capture import flush_request, queue_change, queue_create, speaking_of
 from producers.client import JobClient, Result
 from producers.curate import CurateOptions, curate_request
 from producers.digest import add_note, digest_request
@@ -73,10 +74,10 @@ class Tools:
         """Save a new item to a vault. Ask the user first, and call this only once they have
         agreed. A duplicate is not saved twice. Status `queued` means that the text is safe on
         disk but not in the vault yet: tell the user why, and do not send it again."""
-        key = queue_create(
+        queued = queue_create(
             self._project, title, body, vault=vault, category=category, source="knowq-mcp"
         )
-        return self._deliver(key)
+        return self._deliver(queued)
 
     def amend(self, id: str, body: str, vault: VaultName = None) -> Receipt:
         """Add a correction or an addition to a vault item. Ask the user first, and call this only
@@ -143,9 +144,10 @@ class Tools:
         summary, fields = "\n".join(report.describe(result)), result.model_dump(mode="json")
         return JobOutcome(job_id=job_id, kind=kind, state="done", summary=summary, result=fields)
 
-    def _deliver(self, key: str) -> Receipt:
+    def _deliver(self, queued: Mutation) -> Receipt:
+        key = queued.key
         try:
-            return Receipt.of(key, self.flush())
+            return Receipt.of(key, speaking_of(queued, self.flush(), self._client()))
         except (KnowqError, OSError) as error:
             # Not a tool error: the text is on disk, and an agent would send it again.
             where = f"It waits in {self._project.queue_file.name}; the next flush sends it."

@@ -387,3 +387,19 @@ def test_emptying_the_embedded_redis_in_mid_flush_holds_only_the_write_on_its_wa
     result = remote.json("flush", status=3)
     assert [each["key"] for each in result["remaining"]] == ["key:on its way"]
     assert len(server.writes) == 4
+
+
+@pytest.mark.parametrize("vault", ["Team", "Own"])
+def test_a_save_that_another_flush_drained_still_gets_its_id(remote, server, vault):
+    write_vaults(remote.project, Team=server.vault, Own=LOCAL)
+    frozen = remote.arm("capture.plan.claimed", signal.SIGSTOP)
+    slow = remote.spawn("save", "Slow", "--body", "x", "--vault", vault, "--key", "k", "--json")
+    worker = frozen.wait()
+    quick = remote.json("save", "Quick", "--body", "y", "--vault", vault)
+    os.kill(worker, signal.SIGCONT)
+
+    result = remote.finish(slow).json
+    (item,) = (each for each in remote.json("list")["items"] if each["title"] == "Slow")
+    assert ("k", item["id"]) in [(each["key"], each["id"]) for each in result["applied"]]
+    assert result["created"] + result["reconciled"] == len(result["applied"])
+    assert quick["remaining"] == []

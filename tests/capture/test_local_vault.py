@@ -211,6 +211,16 @@ def test_a_dry_run_changes_nothing_and_needs_no_redis(local):
     }
 
 
+def test_a_dry_run_foresees_that_a_reconciled_key_stays_reconciled(local):
+    save(local, "A", "text", "--key", "first")
+    save(local, "A", "text", "--key", "second")
+    local.with_env(KNOWQ_REDIS_URL="unix:///nowhere")(
+        "save", "A", "--body", "text", "--key", "second", status=1
+    )
+    foreseen, real = local.json("flush", "--dry-run"), local.json("flush")
+    assert [(each["created"], each["reconciled"]) for each in (foreseen, real)] == [(0, 1), (0, 1)]
+
+
 def test_a_block_written_in_halves_through_an_old_descriptor_survives(local):
     late = block("late", "First half, second half.")
     cut = late.index("second")

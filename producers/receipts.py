@@ -1,0 +1,43 @@
+"""Tell whoever queued a block what became of it, even if another flush got there first."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from knowq.capture.messages import Applied, Done, FlushResult
+from knowq.capture.mutation import Mutation
+from knowq.capture.preflight import Receipt, recall
+from knowq.capture.vault_file import VaultEntry
+from knowq.errors import KnowqError
+from knowq.jobs.ledger import Ledger
+from knowq.project import Project
+from knowq.vaults.knowz.endpoint import Endpoint
+from knowq.vaults.library import Library
+from producers.client import JobClient
+
+
+def including(mutation: Mutation, result: FlushResult, client: JobClient) -> FlushResult:
+    """`result`, which does not mention `mutation`, with what its receipt says added."""
+    try:
+        library = Library(Project(client.project_root), client.settings)
+        vault = library.resolve(mutation.target)
+        known = recall(mutation, _receipts(mutation.key, vault, library, client), result.job_id)
+    except KnowqError:
+        return result  # The flush itself went well; this was only to say more about it.
+    if not isinstance(known, Done):
+        return result
+    own = Applied(key=mutation.key, effect=known.effect, id=known.item_id, vault=vault.name)
+    reconciled = result.reconciled + (known.effect == "reconciled")
+    return result.model_copy(update={"applied": [*result.applied, own], "reconciled": reconciled})
+
+
+def _receipts(
+    key: str, vault: VaultEntry, library: Library, client: JobClient
+) -> Sequence[Receipt]:
+    if not vault.is_local:
+        scope = Endpoint.configured(client.settings).scope(vault.id or "")
+        with client.reaching_redis():
+            return Ledger(client.store, scope).open(key).entry.receipts
+    if (local := library.open_local(vault)) is None:
+        return []
+    with closing(local):
+        return [Receipt(*row) for row in local.receipts(key)]
