@@ -1,6 +1,7 @@
 """One curator: search, score, fetch the survivors, and write the batch."""
 
 import asyncio
+import errno
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, aclosing
@@ -25,13 +26,16 @@ from knowq.curate.notes import JobNotes
 from knowq.curate.preparation import WAVE, Assignment
 from knowq.curate.scoring import Scored, Scorer
 from knowq.curate.search.catalog import require_configured
+from knowq.curate.search.protocol import Hit
 from knowq.curate.search.wave import Findings, open_providers, search_all
+from knowq.errors import Outage, explained
 from knowq.files import locked
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import PartOutcome
 from knowq.jobs.steps import Step
 
 _WAVE_WAIT_SECONDS = 3000  # Within the time limit of a step.
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class CuratorOutcome(PartOutcome):
@@ -75,13 +79,28 @@ class _Curator:
             return await self._curate()
 
     async def _curate(self) -> CuratorOutcome:
-        task, started = self._task, now()
+        started = now()
         hits, searches, warnings = await self._search()
         errors = [f"{search.provider}: {search.error}" for search in searches if search.error]
         if errors and not hits:
             return CuratorOutcome(started=started, ended=now(), searches=searches, error=errors[0])
         faults.reach("curate.curator.searched")
+        warnings += [f"Some searches failed: {error}" for error in errors[:1]]
+        try:
+            outcome = await self._write_batch(hits, searches, started)
+        except OSError as error:
+            failure = explained(error)
+            if error.errno in _DISK_FULL:  # Only this may pass; each attempt pays for its searches.
+                raise Outage(failure.cause, failure.fix) from None
+            return CuratorOutcome(
+                started=started, ended=now(), searches=searches, error=str(failure)
+            )
+        return outcome.model_copy(update={"warnings": warnings})
 
+    async def _write_batch(
+        self, hits: list[Hit], searches: list[SearchDetails], started: datetime
+    ) -> CuratorOutcome:
+        task = self._task
         scorer = Scorer(
             task.question, Language(task.language), task.market, task.job_started.date()
         )
@@ -118,7 +137,6 @@ class _Curator:
             fetched=sum(fetch["status"] == "ok" for fetch in fetches),
             cache_hits=sum(fetch["status"] == "ok" and fetch["from_cache"] for fetch in fetches),
             reasons=Counter(fetch["reason"] for fetch in fetches if "reason" in fetch),
-            warnings=warnings + [f"Some searches failed: {error}" for error in errors[:1]],
         )
 
     async def _search(self) -> Findings:
@@ -147,11 +165,16 @@ class _Curator:
             task.market.code,
         )
         async with aclosing(wire):
-            return await asyncio.gather(
-                *(
+            fetches = [
+                asyncio.create_task(
                     fetcher.fetch_file(hit.url, hit.file)
                     if hit.file
                     else fetcher.fetch_page(hit.url)
-                    for hit, _ in survivors
                 )
-            )
+                for hit, _ in survivors
+            ]
+            try:
+                return await asyncio.gather(*fetches)
+            finally:  # One that met the closed wire would be cached as the source's failure.
+                for fetch in fetches:
+                    fetch.cancel()

@@ -1,5 +1,6 @@
 """Awkward pages, through the whole command."""
 
+import errno
 import gzip
 import time
 import zlib
@@ -7,7 +8,17 @@ from datetime import timedelta
 
 import pytest
 
+from knowq.curate.cache import FetchCache
+from knowq.curate.curator import run_curator
 from knowq.curate.formats import now, timestamp
+from knowq.curate.messages import CurateArguments
+from knowq.curate.preparation import prepare
+from knowq.errors import Outage
+from knowq.jobs.record import Lease
+from knowq.jobs.steps import Step
+from knowq.jobs.store import JobStore
+from knowq.project import Project
+from knowq.settings import Settings
 from tests.curate.research import GRANTS, save
 from tests.support.web import Reply, article, hit, pdf
 
@@ -221,11 +232,34 @@ def test_passing_failures_are_retried_and_soon_forgotten(curate, web, research):
     assert web.fetches == {"/flaky": 2, "/down": 4, "/missing": 1, "/damaged": 2}
 
 
-def test_a_cache_that_cannot_be_written_is_said_so(curate, web, research):
-    url = web.page("/a", article("A"))
+def test_a_cache_that_cannot_be_written_fails_the_curator(online, curate, web, research):
+    url, slow = web.page("/a", article("A")), web.page("/slow", Reply(article("B"), delay=0.3))
+    web.results("grants", hit(url, GRANTS), hit(slow, GRANTS))
     research.entry_file(url).mkdir(parents=True)
-    fetch = curate(url)["a"]
-    assert (fetch["reason"], fetch["cobrowse_eligible"]) == ("cache_write_failed", False)
+
+    result = online.json("curate", status=3)
+
+    assert str(research.entry_file(url)) in result["failures"]["sq-01"]
+    assert result["queries_issued"] == len(web.queries) and not research.files.candidates.exists()
+    research.entry_file(url).rmdir()
+    assert [fetch["status"] for fetch in curate(url, slow).values()] == ["ok", "ok"]
+
+
+def test_a_full_disk_is_an_outage(web, research, redis, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    web.results("grants", hit(web.page("/a", article("A")), GRANTS))
+    settings = Settings(searxng_url=web.url("", web.ENGINE), fetch_allow_networks=["127.0.0.1/32"])
+    arguments = CurateArguments(
+        project_path=research.path, knowledge_root=research.root, search=["searxng"]
+    )
+    [assignment] = prepare(arguments, settings).assignments
+    step = Step(JobStore(redis), Lease("full-disk", "sq-01", ""), Project(research.root), settings)
+    monkeypatch.setattr(FetchCache, "write", full)
+
+    with pytest.raises(Outage, match="No space left"):
+        run_curator(step, assignment)
 
 
 def test_hits_reach_no_file_and_no_private_address_unless_it_is_allowed(curate, web, research):

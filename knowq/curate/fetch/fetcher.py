@@ -104,9 +104,9 @@ class Fetcher:
         try:
             if entry is not good:
                 self.cache.write(entry)
-        except (OSError, KnowqError) as error:
-            if fetched.ok:
-                return failed_reading(url, Unavailable("cache_write_failed", str(error)))[1]
+        except (OSError, KnowqError):
+            if fetched.ok:  # The fault is ours, so it must not be reported as the source's.
+                raise
         faults.reach("curate.page.cached")
         return fetched
 
