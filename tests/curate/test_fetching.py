@@ -10,6 +10,8 @@ import pytest
 
 from knowq.curate.cache import FetchCache
 from knowq.curate.curator import run_curator
+from knowq.curate.fetch.outcomes import Document, Unavailable
+from knowq.curate.fetch.walls import check_text
 from knowq.curate.formats import now, timestamp
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
@@ -115,6 +117,8 @@ def test_what_is_no_source_gets_the_right_reason_and_costs_only_itself(curate, w
         "bomb": (bomb, "webfetch_refused"),
         "giant": (Reply(iter([b"x"]), headers={"Content-Length": 2**31}), "webfetch_refused"),
         "image": (Reply(b"\x89PNG\0", headers={"Content-Type": "image/png"}), "webfetch_refused"),
+        "svg": (Reply("<svg/>", headers={"Content-Type": "image/svg+xml"}), "webfetch_refused"),
+        "notice.pdf": (article("Download", "Members can get it here."), "pdf_extraction_failed"),
         "loop": (Reply("", 302, {"Location": "/loop"}), "webfetch_refused"),
         "to-file": (Reply("", 302, {"Location": research.files.plan.as_uri()}), "webfetch_refused"),
         "no-pdf": (Reply("nothing", headers=as_pdf), "pdf_extraction_failed"),
@@ -134,6 +138,34 @@ def test_what_is_no_source_gets_the_right_reason_and_costs_only_itself(curate, w
         assert fetch["cobrowse_eligible"] == fetch["reason"].startswith("webfetch"), name
     assert all(research.entry(url)["body"] == "" for url in urls)
     assert fetches["scan"]["fallback_attempted"] and not fetches["404"]["fallback_attempted"]
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "reason"),
+    [
+        ("403 Forbidden", "403 Forbidden\nnginx", "webfetch_4xx"),
+        ("429 Too Many Requests", "Slow down and try again later.", "webfetch_4xx"),
+        ("Amt", "Diese Seite existiert nicht\nBitte nutzen Sie die Suche.", "webfetch_4xx"),
+        ("Shop", "We are down for maintenance until noon.", "webfetch_5xx"),
+        ("Request Rejected", "The requested URL was rejected. Your ID is 1.", "webfetch_blocked"),
+        ("Making sure you're not a bot!", "This takes a moment.", "webfetch_blocked"),
+        ("Sign in | Journal", "Email\nPassword\nForgot password?", "webfetch_blocked"),
+        ("App", "This app doesn't work properly without JavaScript.", "webfetch_empty_body"),
+        ("Zeitung", "Wir und 142 Partner verwenden Cookies. Zustimmen?", "webfetch_empty_body"),
+        ("Moved", "You are being redirected. Or click here.", "webfetch_empty_body"),
+        ("403 heat pumps for Leeds", "The council has ordered them.", None),
+        ("Wartungsarbeiten", "Eine Wärmepumpe wird jährlich gewartet.", None),
+        ("Grants", "The grant is £7,500. Sign in to apply. We use cookies.", None),
+        ("Forbidden", "Gas boilers are, in new homes from 2027.", None),
+    ],
+)
+def test_a_short_page_is_told_from_a_notice(title, text, reason):
+    found = None
+    try:
+        check_text(Document(text, title), b"", pdf_promised=False)
+    except Unavailable as problem:
+        found = problem.reason
+    assert found == reason
 
 
 def test_a_pdf_is_known_by_its_bytes_and_normalised_only_on_request(curate, web, research):

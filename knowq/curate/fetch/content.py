@@ -14,7 +14,7 @@ _INLINE_BYTES = 2_000_000
 _INLINE_COUNTS = {b"<": 15_000, b"=": 20_000, b"colspan": 300}
 _UNREADABLE = "it is neither text, HTML nor PDF"
 _MARKUP = re.compile(r"<(?:!doctype html|html|head|body|title|p|div|h1|article)[\s>]", re.I)
-_TEXT_TYPES = re.compile(r"text/|.*(?:json|xml|html)|application/(?:octet-stream|pdf)|$")
+_TEXT_TYPES = re.compile(r"text/|(?!image/).*(?:json|xml|html)|application/(?:octet-stream|pdf)|$")
 
 
 def is_pdf(data: bytes) -> bool:

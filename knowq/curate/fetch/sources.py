@@ -91,7 +91,7 @@ async def _text_of(reply: Reply, url: str) -> Document:
             document = await asyncio.to_thread(extract, reply.body, content_type)
         else:
             document = extract(reply.body, content_type)
-        check_text(document, reply.body)
+        check_text(document, reply.body, pdf_promised=has_pdf_suffix(url))
     except Unavailable as problem:
         problem.http_status = reply.status
         if has_pdf_suffix(url) and problem.reason in ("webfetch_empty_body", "webfetch_refused"):

@@ -9,37 +9,45 @@ from knowq.curate.http import retry_after
 # An article may well quote any of these phrases, so only short pages are judged by them.
 _STUB_CHARACTERS = 900
 _ERROR_PAGE_CHARACTERS = 3000
+_NOTICE_CHARACTERS = 400
 _WALL = re.compile(
     r"^(?:just a moment|attention required|access denied|zugriff verweigert|security check|"
     r"pardon our interruption|client challenge|captcha)\W*(?:$|\| )"
     r"|checking (?:if the site connection is secure|your browser)"
-    r"|(?:verify|verifying|confirm|prove|make sure) (?:that )?you(?: a|'|’)re (?:a |not a )?"
-    r"(?:human|robot|bot)|are you a (?:robot|human)|enable javascript and cookies to continue"
+    r"|(?:verify(?:ing)?|confirm|prove|mak(?:e|ing) sure) (?:that )?you(?: a|'|’)re "
+    r"(?:a |not a )?(?:human|robot|bot)|are you a (?:robot|human)"
+    r"|enable javascript and cookies to continue|the requested url was rejected"
     r"|unusual traffic from your|(?:complete|solve) the (?:security check|captcha)"
     r"|you have been blocked|incapsula incident|not available in your (?:country|region)"
     r"|sie (?:ein mensch|kein roboter) sind",
     re.IGNORECASE | re.MULTILINE,
 )
 _WALL_MARKUP = re.compile(rb"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com|px-captcha")
+_LOGIN_TITLE = re.compile(r"sign[ -]?in|log[ -]?in|anmelden", re.IGNORECASE)
 _SHELL = re.compile(
     r"(?:enable|turn on|activate|requires?|needs?) javascript"
     r"|javascript (?:is|must be|needs to be) (?:required|disabled|enabled|not available)"
     r"|javascript (?:\w+ ){0,4}(?:de)?aktivier|aktivieren sie javascript|activer javascript"
-    r"|accept (?:all )?cookies|cookies (?:zu )?akzeptieren"
+    r"|work (?:\w+ )?without javascript|accept (?:all )?cookies|cookies (?:zu )?akzeptieren"
+    r"|\A[^.]{0,80}(?:we use cookies|(?:verwenden|nutzen) cookies)"
+    r"|\A[^.]{0,40}(?:you (?:are being|will be) redirected|sie werden (?:\w+ )?weitergeleitet)"
     r"|\A\W*(?:loading|please wait|redirecting|wird geladen)\W*\Z",
     re.IGNORECASE,
 )
 _ERROR_HEADINGS: dict[Reason, re.Pattern[str]] = {
     "webfetch_4xx": re.compile(
         r"^(?:error |fehler )?4(?:04|10)(?:\W*$|\W+(?:error|not|page|file|gone|seite))"
-        r"|^not found\W*$|page (?:was |could |can)?not (?:be )?found"
-        r"|seite (?:wurde )?nicht gefunden"
+        r"|^(?:error )?(?:4\d\d\W+)?(?:not found|too many requests)\W*$"
+        r"|^(?:error )?40[013]\W+(?:bad request|unauthori[sz]ed|forbidden)\W*$"
+        r"|page (?:(?:was |could |can)?not (?:be )?found|(?:does not|doesn.t) exist)"
+        r"|seite (?:(?:wurde |konnte )?(?:leider )?nicht gefunden|existiert (?:leider )?nicht)"
         r"|page introuvable|página no encontrada|pagina non trovata|pagina niet gevonden",
         re.IGNORECASE | re.MULTILINE,
     ),
     "webfetch_5xx": re.compile(
         r"^(?:error )?(?:50[0234]\W+)?(?:internal server error|bad gateway|gateway time-?out"
-        r"|service (?:temporarily )?unavailable)\W*$",
+        r"|service (?:temporarily )?unavailable)\W*$"
+        r"|down for maintenance|site (?:is )?under maintenance|^wartungsmodus",
         re.IGNORECASE | re.MULTILINE,
     ),
 }
@@ -58,20 +66,25 @@ def check_status(reply: Reply) -> None:
     raise Unavailable(reason, f"the server answered {status}", status, retry_after(reply.headers))
 
 
-def check_text(document: Document, body: bytes) -> None:
+def check_text(document: Document, body: bytes, *, pdf_promised: bool) -> None:
     text, title = document.text.strip(), document.title
     if document.pdf_pages or len(text) > _ERROR_PAGE_CHARACTERS:
         return
     is_stub = len(text) <= _STUB_CHARACTERS
     if is_stub and (_WALL.search(f"{title}\n{text}") or _WALL_MARKUP.search(body)):
         raise Unavailable("webfetch_blocked", "a bot wall stands before it")
+    title_parts = re.split(r" [-–—|·] ", title)
+    if is_stub and any(map(_LOGIN_TITLE.fullmatch, title_parts)):
+        raise Unavailable("webfetch_blocked", "it asks for a login")
     heading = "\n".join([title, text.partition("\n")[0][:80]])
     for reason, pattern in _ERROR_HEADINGS.items():
         # A site's links can make its error page long; then only its title tells.
-        is_titled_so = any(map(pattern.fullmatch, re.split(r" [-–—|·] ", title)))
-        if is_titled_so or (is_stub and pattern.search(heading)):
+        if any(map(pattern.fullmatch, title_parts)) or (is_stub and pattern.search(heading)):
             raise Unavailable(reason, "it is an error page")
-    asks_for_browser = len(text) < 400 and _SHELL.search(text)
+    is_notice = len(text) < _NOTICE_CHARACTERS
+    if is_notice and pdf_promised:
+        raise Unavailable("pdf_extraction_failed", "a notice came in place of the PDF")
+    asks_for_browser = is_notice and _SHELL.search(text)
     is_only_a_menu = len(text) < 60 and b"<script" in body
     if text in ("", title) or asks_for_browser or is_only_a_menu:
         raise Unavailable("webfetch_empty_body", "it shows no text without a browser")
