@@ -1,36 +1,26 @@
 """Read `binding.json`, which ties a knowledge base to its wiki and holds its defaults."""
 
 from pathlib import Path
-from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
+from knowq.curate.formats import WithFallbacks
 from knowq.curate.layout import KnowledgeBase
 from knowq.documents import read_json, validated
 from knowq.errors import KnowqError
-from knowq.jobs.messages import Message
 
 
-class _WithFallbacks(Message):
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, fields: Any) -> Any:
-        if isinstance(fields, dict):
-            return {name: value for name, value in fields.items() if value is not None}
-        return fields
-
-
-class CuratorDefaults(_WithFallbacks):
+class CuratorDefaults(WithFallbacks):
     max_candidates_per_sq: int = Field(12, ge=1, le=1000)
     score_threshold: float = Field(0.5, ge=0, le=1)
     fetch_cache_max_age_days: float = Field(30, ge=0, allow_inf_nan=False)
 
 
-class ResearchDefaults(_WithFallbacks):
+class ResearchDefaults(WithFallbacks):
     market: str = ""
 
 
-class Binding(_WithFallbacks):
+class Binding(WithFallbacks):
     knowledge_slug: str = ""
     wiki_path: str = ""
     curator_defaults: CuratorDefaults = CuratorDefaults()

@@ -5,8 +5,12 @@ import re
 import unicodedata
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
+
+from pydantic import model_validator
 
 from knowq.files import write_atomically
+from knowq.jobs.messages import Message
 from knowq.text import MB
 
 SCHEMA_VERSION = "0.1.0"
@@ -16,6 +20,17 @@ DATA_LIMIT = 200 * MB
 
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ł": "l"})
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
+
+
+class WithFallbacks(Message):
+    """For another tool's file, in which null stands for the default."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: Any) -> Any:
+        if isinstance(fields, dict):
+            return {name: value for name, value in fields.items() if value is not None}
+        return fields
 
 
 def now() -> datetime:

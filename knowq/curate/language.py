@@ -21,6 +21,11 @@ _STOPWORDS = {
 _COMPOUNDING = frozenset({"de", "nl", "sv", "no", "da", "fi", "is", "hu"})
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
+# What a searcher types as one word: E-Rechnung, 1,5-Grad-Ziel, 2014/55/EU, C++.
+_SPACED = rf"[^\W_{_UNSPACED}]+"
+_KEYWORD = re.compile(
+    rf"[{_UNSPACED}]+|{_SPACED}(?:(?:[-.]|(?<=\d)/|(?<=\d)[,:](?=\d)){_SPACED}){{0,5}}(?:\+\+|#)?"
+)
 _SHORTEST_PART = 4
 _LONGEST_WORD = 64
 
@@ -60,11 +65,14 @@ class Language:
 
     def keywords(self, text: str) -> list[str]:
         """The words that carry meaning, as written and without repeats."""
-        kept: dict[tuple[str, ...], str] = {}
-        for word in words(text):
-            if terms := self._terms_of(word):
-                kept.setdefault(terms, word)
-        return list(kept.values())
+        kept = []
+        seen: set[str] = set()
+        for word in _KEYWORD.findall(unicodedata.normalize("NFKC", text)):
+            terms = {word} if word[-1] in "+#" else self.terms(word).keys()
+            if not terms <= seen:
+                kept.append(word)
+                seen |= terms
+        return kept
 
     def terms(self, text: str) -> Counter[str]:
         counts: Counter[str] = Counter()

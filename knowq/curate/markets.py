@@ -7,21 +7,20 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from knowq.curate.formats import as_json
+from knowq.curate.formats import WithFallbacks, as_json
 from knowq.curate.urls import as_site
 from knowq.documents import read_json, validated
 from knowq.errors import KnowqError
-from knowq.jobs.messages import Message
 
 
-class Authority(Message):
+class Authority(WithFallbacks):
     domain: Annotated[str, AfterValidator(as_site)]
     category: str = ""
     authority: float = Field(4, ge=1, le=5)
     search_pattern: str = ""
 
 
-class Market(Message):
+class Market(WithFallbacks):
     code: str
     countries: tuple[str, ...] = ()
     languages_supported: tuple[str, ...] = ()

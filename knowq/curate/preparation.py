@@ -88,7 +88,7 @@ def prepare(
         likely = [plan.output_language, market.language, *market.languages_supported]
         language = Language(detect_language(question.query, likely))
         known = _known(covered[question.id], wiki)
-        writer = QueryWriter(question, language, market, known, started.date())
+        writer = QueryWriter(question, language, market, known, started.date(), plan.topic)
         return Assignment(
             arguments=arguments,
             question=question,

@@ -1,5 +1,6 @@
 """Turn a sub-question into searches, by rule."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
@@ -43,6 +44,7 @@ _CATEGORY_CUES = {
 _ADVICE = """prefer prioritise prioritize focus look search find seek include avoid compare check
     sources primary recent latest reports publications bevorzugen suchen Quellen vergleichen"""
 _KEYWORDS = 8
+_FEW_KEYWORDS = 3
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,13 @@ class QueryWriter:
     market: Market
     known: Known | None
     today: date
+    topic: str
 
     def for_provider(self, traits: Traits) -> list[Query]:
         if self.question.queries:
             queries = [self._query(text) for text in self.question.queries]
         elif traits.style == "local":
-            queries = [self._query(f"{self.question.query} {self.question.theme_label}")]
+            queries = [self._query(self._asked)]
         elif traits.style == "keywords":
             queries = self._keyword_queries(traits.max_words)
         else:
@@ -84,7 +87,7 @@ class QueryWriter:
         analysis, experts, figures = _ANGLES.get(self.language.code, _ANGLES["en"])
         core = " ".join(self._core)
         return [
-            self._query(self.question.query),
+            self._query(" ".join([*self._context, self.question.query])),
             self._guided() or self._query(f"{core} {experts}"),
             self._query(f"{core} {analysis}"),
             self._query(f"{core} {figures} {self._region}", self.market.language),
@@ -111,7 +114,7 @@ class QueryWriter:
         return [self._query(" ".join(_longest(subject, most))), second]
 
     def _gap(self, known: Known) -> list[str]:
-        """The omitted words, with two others, the theme's if any, to keep them on the subject."""
+        """The omitted words, with two others, the theme's first, to keep them on the subject."""
         subject = Subject(" ".join(self._core), self.language)
         said = subject.mentions(self.language.terms(known.text))
         covered = [
@@ -120,7 +123,8 @@ class QueryWriter:
         if covered == self._core:
             return self._core
         theme = self.language.terms(self.question.theme_label)
-        anchors = _longest([w for w in covered if self.language.terms(w) & theme] or covered, 2)
+        anchors = _longest([w for w in covered if self.language.terms(w) & theme], 2)
+        anchors += _longest([w for w in covered if w not in anchors], 2 - len(anchors))
         return [word for word in self._core if word not in covered or word in anchors]
 
     def _guided(self) -> Query | None:
@@ -158,7 +162,8 @@ class QueryWriter:
         pattern = source.search_pattern.replace("{YEAR}", str(self.today.year)).split()
         sites = [word.removeprefix("site:") for word in pattern if word.startswith("site:")]
         text = " ".join(word for word in pattern if not word.startswith("site:"))
-        text = text.replace("{TOPIC_LOCAL}", words).replace("{TOPIC}", words) or words
+        text = text if "{TOPIC" in text else f"{words} {text}"
+        text = text.replace("{TOPIC_LOCAL}", words).replace("{TOPIC}", words)
         site = next(filter(_is_searchable, sites), source.domain)
         is_international = source.category in ("research", "consulting")
         return self._query(text, None if is_international else self.market.language, site=site)
@@ -167,6 +172,7 @@ class QueryWriter:
         words = query.text.split()
         if traits.style == "keywords":
             plain = " ".join(word for word in words if not word.startswith("site:"))
+            plain = re.sub("[/:+#]", " ", plain)  # Their query syntax may claim these.
             words = _longest(Language(query.language).keywords(plain), traits.max_words)
         elif traits.style == "web":
             # SearXNG obeys a word that starts with one of these, and may answer with a redirect.
@@ -184,9 +190,22 @@ class QueryWriter:
 
     @cached_property
     def _core(self) -> list[str]:
-        keywords = self.language.keywords(f"{self.question.query} {self.question.theme_label}")
+        keywords = _longest(self.language.keywords(self._asked), _KEYWORDS)
         # Without spaces, as in Chinese, one "word" can fill a query and crowd out its angle.
-        return [word[:40] for word in _longest(keywords, _KEYWORDS) or [self.question.query]]
+        return [word[:40] for word in self._context + keywords or [self.question.query]]
+
+    @cached_property
+    def _context(self) -> list[str]:
+        """The topic's words, for a bare question that leans on them: "Which grants exist?"."""
+        asked = self.language.terms(self._asked)
+        stands_alone = self.question.search_guidance or len(asked) > _FEW_KEYWORDS
+        if stands_alone or Subject(self.topic, self.language).mentions(asked):
+            return []
+        return [word[:40] for word in _longest(self.language.keywords(self.topic), 2)]
+
+    @property
+    def _asked(self) -> str:
+        return f"{self.question.query} {self.question.theme_label}"
 
     @property
     def _region(self) -> str:
@@ -197,7 +216,7 @@ class QueryWriter:
 
 def _longest(words: list[str], count: int) -> list[str]:
     """In their own order. Acronyms and numbers are short but telling."""
-    ranked = sorted(words, key=lambda w: -(9 if w.isupper() or w.isdigit() else len(w)))
+    ranked = sorted(words, key=lambda w: -max(len(w), 9 * (w.isupper() or w.isdigit())))
     kept = set(ranked[:count])
     return [word for word in words if word in kept]
 

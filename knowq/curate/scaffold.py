@@ -61,7 +61,7 @@ def _holds(project: ResearchProject, wanted: ResearchPlan) -> bool:
 
 
 def _plan(topic: str, questions: Sequence[str], market: Market) -> dict[str, Any]:
-    language = Language(detect_language(" ".join(questions), [market.language]))
+    language = detect_language(" ".join(questions), [market.language])
     return {
         "schema_version": "0.1.1",
         "topic": topic,
@@ -70,17 +70,21 @@ def _plan(topic: str, questions: Sequence[str], market: Market) -> dict[str, Any
                 "id": f"sq-{number:02}",
                 "query": question,
                 "search_guidance": "",
-                "theme_label": " ".join(language.keywords(question)[:4]),
+                "theme_label": _theme(question, language),
                 "candidate_domains": [],
             }
             for number, question in enumerate(questions, 1)
         ],
         "market": market.code,
-        "output_language": language.code,
+        "output_language": language,
         **_WRITING,
         "cost_estimate_usd": 0.0,
         "created": timestamp(now()),
     }
+
+
+def _theme(question: str, likely_language: str) -> str:
+    return " ".join(Language(detect_language(question, [likely_language])).keywords(question)[:4])
 
 
 def _bind(base: KnowledgeBase, title: str, plan: dict[str, Any]) -> None:

@@ -88,7 +88,7 @@ def test_an_unknown_market_is_a_hard_stop(online, web, research):
 
 def test_a_market_config_overrides_and_is_kept_verbatim(online, web, research):
     given = VECTORS / "market-config/dach-with-overlay.json"
-    research.plan("Förderung für Wärmepumpen", market="dach")
+    research.plan("Förderung für Wärmepumpen", market="dach", topic="Wärmepumpen")
     online("curate", "--market-config", given)
     assert research.files.market_config.read_bytes() == given.read_bytes()
     assert any(q.startswith("site:destatis.de Förderung Wärmepumpen Tabelle") for q in web.queries)
@@ -116,6 +116,13 @@ def test_plan_starts_a_project_and_never_replaces_one(knowq, project):
     assert before.items() < snapshot(project).items()
     assert "2 research plans" in knowq("curate", status=2).stderr
     assert knowq.at(path).json("curate", "--dry-run")["project_path"] == str(path)
+
+
+def test_plan_labels_each_question_in_its_own_language(knowq):
+    asked = ["Was kostet die Wärmepumpe, und wer zahlt sie?", "What is the best tariff?"]
+    path = knowq.json("plan", "T", "-q", asked[0], "-q", asked[1], "--market", "de")["project_path"]
+    labels = [q["theme_label"] for q in load(Path(path, ".metadata/plan.json"))["sub_questions"]]
+    assert labels == ["kostet Wärmepumpe zahlt", "tariff"]
 
 
 def test_plan_with_an_unknown_market_writes_nothing(knowq, project):

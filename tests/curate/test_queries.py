@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from knowq.curate.language import Language, detect_language
-from knowq.curate.markets import resolve_market
+from knowq.curate.markets import Market, resolve_market
 from knowq.curate.plan import Question
 from knowq.curate.queries import Known, QueryWriter
 from knowq.curate.search.catalog import traits_of
@@ -16,10 +16,10 @@ GERMAN = {
 }
 
 
-def queries(provider="searxng", known=None, market="dach", language="de", **fields):
+def queries(provider="searxng", known=None, market="dach", language="de", topic="Heizen", **fields):
     question = Question(id="q", **(fields if "query" in fields else GERMAN | fields))
-    resolved = resolve_market(market).market
-    writer = QueryWriter(question, Language(language), resolved, known, date(2026, 3, 1))
+    resolved = resolve_market(market).market if isinstance(market, str) else market
+    writer = QueryWriter(question, Language(language), resolved, known, date(2026, 3, 1), topic)
     return writer.for_provider(traits_of(provider))
 
 
@@ -42,6 +42,41 @@ def test_a_covered_question_asks_for_what_the_pages_omit_and_for_news():
     assert 2 <= len(gaps) <= 4
     assert all("Denkmalschutz" in query.text and "Kosten" not in query.text for query in gaps)
     assert recent.since == date(2025, 6, 1)
+    narrowed = queries(known=known, query=asked, theme_label="Kosten")[0]
+    assert narrowed.text == "Kosten Wärmepumpen Denkmalschutz Deutschland"
+
+
+@pytest.mark.parametrize(
+    ("question", "keywords"),
+    [
+        ("Gilt die E-Rechnung für B2B-Umsätze?", "E-Rechnung B2B-Umsätze"),
+        ("Was kostet das 1,5-Grad-Ziel, was der CO₂-Preis?", "kostet 1,5-Grad-Ziel CO2-Preis"),
+        ("Kosten/Nutzen von ZUGFeRD 2.3 nach 2014/55/EU.", "Kosten Nutzen ZUGFeRD 2.3 2014/55/EU"),
+        ("Ist C++ oder C# für Heiz- und Kühl-Apps besser?", "C++ C# Heiz Kühl-Apps besser"),
+    ],
+)
+def test_what_is_written_as_one_word_is_searched_as_one(question, keywords):
+    assert queries(query=question, topic="")[2].text == f"{keywords} Studie"
+
+
+def test_only_a_short_question_that_lacks_the_topic_is_given_it():
+    def texts(question, provider="searxng"):
+        return [
+            q.text for q in queries(provider, language="en", topic="Heat pumps", query=question)
+        ]
+
+    short = "Which grants exist?"
+    assert all(text.startswith("Heat pumps ") for text in texts(short))
+    assert texts(short, "wikipedia") == ["Heat pumps grants"]
+    for question in ("Which pumps are quiet?", "Do dynamic tariffs lower running costs?"):
+        assert texts(question)[0] == question
+
+
+def test_an_authoritys_pattern_never_loses_the_subject():
+    source = {"domain": "amt.example", "category": None, "search_pattern": "site:amt.example PDF"}
+    market = Market(code="x", countries=None, authority_sources=[source])
+    last = queries(market=market, candidate_domains=[])[-1]
+    assert last.with_site == "site:amt.example Förderung Wärmepumpen Altbau PDF"
 
 
 @pytest.mark.parametrize("market", ["dach", "global", "cn", "nordics"])
