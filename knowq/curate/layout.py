@@ -7,6 +7,7 @@ from pathlib import Path
 Confine = Callable[[Path], Path]
 
 BASES_FOLDER = "cogni-knowledge"
+REPORT_NAME = "candidates-report.html"
 
 
 def anywhere(path: Path) -> Path:

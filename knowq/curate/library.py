@@ -14,7 +14,7 @@ from knowq.curate.fetch.charsets import decode_page
 from knowq.curate.fetch.content import extract
 from knowq.curate.fetch.outcomes import MAX_BYTES, MAX_CHARACTERS, Document, Unavailable
 from knowq.curate.formats import DATA_LIMIT, one_line, write_json
-from knowq.curate.layout import KnowledgeBase
+from knowq.curate.layout import REPORT_NAME, KnowledgeBase
 from knowq.documents import read_json, validated
 from knowq.errors import KnowqError, explained
 from knowq.files import make_ignored_folder
@@ -52,7 +52,7 @@ class Library:
         for parent, folders, names in os.walk(folder, onerror=unlisted.append):
             folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
             for name in names:
-                if name[0] == "." or not name.lower().endswith((*_PLAIN, *_CONVERTED)):
+                if not _is_document(name):
                     continue
                 path = Path(parent, name)
                 real = Path(os.path.realpath(path)) if path.is_symlink() else path
@@ -109,6 +109,11 @@ class Library:
         if isinstance(conversion.outcome, str):
             raise KnowqError(f"{path}: {conversion.outcome}.")
         return conversion.outcome
+
+
+def _is_document(name: str) -> bool:
+    # Our own report quotes every question, so it would be each one's best source.
+    return name[0] != "." and name != REPORT_NAME and name.lower().endswith((*_PLAIN, *_CONVERTED))
 
 
 def _plain(data: bytes, path: Path) -> Document:

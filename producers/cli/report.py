@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from knowq.curate.layout import REPORT_NAME
 from knowq.errors import UsageError
 from knowq.files import write_atomically
 from knowq.text import counted
@@ -12,15 +13,13 @@ from producers.cli.curate import ProjectPath, working_folder
 from producers.cli.invocation import Invocation
 from producers.curate import find_research
 
-_FILE_NAME = "candidates-report.html"
-
 
 def report(
     cli: Invocation,
     project_path: ProjectPath = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help=f"Default: {_FILE_NAME} in the research project."),
+        typer.Option("--output", "-o", help=f"Default: {REPORT_NAME} in the research project."),
     ] = None,
 ) -> None:
     """Write one self-contained HTML page with each sub-question's sources."""
@@ -29,7 +28,7 @@ def report(
 
     research = find_research(cli.project, working_folder(cli), project_path)
     path = working_folder(cli) / output.expanduser() if output else research.path
-    path = path / _FILE_NAME if path.is_dir() else path
+    path = path / REPORT_NAME if path.is_dir() else path
     if output and path.suffix.lower() not in (".html", ".htm"):  # A slip must not cost a file.
         raise UsageError(f"{path} is no folder and no HTML file.", "End the name with .html.")
     contents = gather(research)

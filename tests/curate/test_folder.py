@@ -1,9 +1,16 @@
 """The `folder:` provider."""
 
+import asyncio
 import os
+from unittest import mock
 
 import pytest
 
+from knowq.curate.layout import KnowledgeBase
+from knowq.curate.library import Library
+from knowq.curate.search.folder import FolderSearch
+from knowq.curate.search.protocol import Query
+from knowq.curate.search.wave import search_all
 from tests.curate.research import save
 from tests.support.web import article, pdf
 
@@ -53,6 +60,7 @@ def test_every_format_is_found_and_stored_verbatim(curate, docs, research):
 def test_what_cannot_or_must_not_be_read_is_skipped(curate, docs, project, research):
     good = save(docs / "good.md", TEXT)
     save(docs / ".hidden/notes.md", TEXT)
+    save(docs / "candidates-report.html", article("Heat pumps", TEXT))
     save(docs / "broken.pdf", "%PDF-1.4 and no more")
     (docs / "out.md").symlink_to(save(project / "private/secret.md", TEXT))
     (docs / "outside").symlink_to(project / "private")
@@ -64,6 +72,25 @@ def test_what_cannot_or_must_not_be_read_is_skipped(curate, docs, project, resea
     assert [entry["url"] for entry in research.candidates] == [good.as_uri()]
     assert result["warnings"][0].startswith("Skipped 3 files")
     assert curate()["warnings"] == result["warnings"]
+
+
+def test_a_folder_with_nothing_to_read_is_named(curate, docs, research):
+    (docs / "cake.md").rename(docs / "cake.docx")
+    assert curate()["warnings"] == [f"{docs} has no Markdown, text, HTML or PDF file."]
+
+
+def test_one_scan_answers_all_of_a_curators_queries(docs, research):
+    save(docs / "grants.md", TEXT)
+    save(docs / "roof.md", "Roofs leak.")
+    library = mock.Mock(wraps=Library(KnowledgeBase(research.root)))
+    queries = [Query(text=text, language="en") for text in ("lemons", "grant", "walrus")]
+    folder = FolderSearch(docs, library, queries, most_hits=5)
+
+    found = asyncio.run(search_all({"folder:docs": folder}, {"folder:docs": queries}))
+
+    assert [hit.file.name for hit in found.hits] == ["cake.md", "grants.md"]
+    assert [search.hits for search in found.searches] == [1, 1, 0]
+    assert library.read.call_args_list.count(mock.call(docs / "roof.md")) == 1
 
 
 def test_an_edited_file_is_read_again(curate, docs, research):

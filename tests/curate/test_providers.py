@@ -43,11 +43,11 @@ def search(web, redis):
     def run(name, *replies, queries=1, give_up=24, **settings):
         web.page(PATHS[name], *replies)
         values = {f"{name}_url": web.url(""), f"{name}_api_key": KEY} | settings
-        asked = [Query(text="heat pump", language="de", site="a.example")] * queries
+        asked = {name: [Query(text="heat pump", language="de", site="a.example")] * queries}
 
         async def searching():
-            async with open_providers([name], Settings(**values), redis, None, "DE", 0) as opened:
-                return await search_all(opened, {name: asked}, give_up)
+            async with open_providers(asked, Settings(**values), redis, None, "DE", 0) as opened:
+                return await search_all(opened, asked, give_up)
 
         return asyncio.run(searching())
 
@@ -97,6 +97,8 @@ def test_suspended_engines_are_a_failure_and_an_outage_is_retried(search):
 def test_a_dead_or_silent_provider_fails_in_bounded_time(search):
     dead = search("searxng", "", searxng_url=f"http://127.0.0.1:{free_port()}")
     assert "cannot be reached" in dead.searches[0].error
+    schemeless = search("searxng", "", searxng_url=f"127.0.0.1:{free_port()}")
+    assert "KNOWQ_SEARXNG_URL" in schemeless.searches[0].error
     silent = Reply(FOUND["searxng"], delay=5)
     assert "no answer" in search("searxng", silent, search_timeout=0.1).searches[0].error
     assert "no answer" in search("searxng", silent, give_up=0.1).searches[0].error

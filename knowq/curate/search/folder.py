@@ -1,10 +1,12 @@
 """The `folder:` provider: the user's own documents, ranked with stemmed BM25."""
 
 import asyncio
+import heapq
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,36 +31,37 @@ class _Scanned(NamedTuple):
 
 
 class FolderSearch:
-    """Scans the folder for each query and keeps only counts, so memory stays flat."""
+    """Scans the folder once for all `queries`, and keeps counts rather than texts."""
 
-    def __init__(self, folder: Path, library: Library, most_hits: int) -> None:
+    def __init__(
+        self, folder: Path, library: Library, queries: Sequence[Query], most_hits: int
+    ) -> None:
         self._folder = folder
         self._library = library
+        self._queries = queries
         self._most_hits = most_hits
-        self._one_scan = asyncio.Lock()
+        self._answers: asyncio.Task[dict[Query, Answer]] | None = None
 
     async def search(self, query: Query) -> Answer:
-        async with self._one_scan:
-            return await asyncio.to_thread(self._search, query)
+        self._answers = self._answers or asyncio.create_task(asyncio.to_thread(self._answer_all))
+        return (await self._answers)[query]
 
-    def _search(self, query: Query) -> Answer:
-        subject = Subject(query.text, Language(query.language))
-        scanned, skipped = self._scan(subject)
-        ranked = sorted(zip(_bm25(scanned), scanned, strict=True), key=lambda p: (-p[0], p[1].path))
-        hits = []
-        for score, document in ranked[: self._most_hits]:
-            if score > 0:
-                match = _match(score / ranked[0][0], subject.share(document.mentions))
-                hits.append(self._hit(document.path, match, subject))
-        warning = f"Skipped {counted(len(skipped), 'file')}: {min(skipped)}" if skipped else ""
-        return Answer(hits, warning=printable(warning))
+    def _answer_all(self) -> dict[Query, Answer]:
+        languages = {query.language: Language(query.language) for query in self._queries}
+        subjects = {q: Subject(q.text, languages[q.language]) for q in self._queries}
+        scanned, warning = self._scan(subjects.values())
+        return {
+            query: Answer(self._hits(scanned[subject], subject), warning=printable(warning))
+            for query, subject in subjects.items()
+        }
 
-    def _scan(self, subject: Subject) -> tuple[list[_Scanned], list[str]]:
+    def _scan(self, subjects: Collection[Subject]) -> tuple[dict[Subject, list[_Scanned]], str]:
         try:
             paths, skipped = self._library.files_in(self._folder)
         except KnowqError as error:
             raise SearchFailed(error.cause, error.fix) from None
-        scanned = []
+        scanned: dict[Subject, list[_Scanned]] = {subject: [] for subject in subjects}
+        languages = {subject.language for subject in subjects}
         for path in paths:
             try:
                 document = self._library.read(path)
@@ -66,9 +69,23 @@ class FolderSearch:
                 skipped.append(error.cause)
                 continue
             heading = "" if document.title in document.text[:1000] else document.title
-            terms = subject.language.terms(f"{heading}\n{document.text}")
-            scanned.append(_Scanned(path, terms.total(), subject.mentions(terms)))
-        return scanned, skipped
+            terms = {each: each.terms(f"{heading}\n{document.text}") for each in languages}
+            for subject, documents in scanned.items():
+                own = terms[subject.language]
+                documents.append(_Scanned(path, own.total(), subject.mentions(own)))
+        if skipped:
+            return scanned, f"Skipped {counted(len(skipped), 'file')}: {min(skipped)}"
+        return scanned, "" if paths else f"{self._folder} has no Markdown, text, HTML or PDF file."
+
+    def _hits(self, scanned: Sequence[_Scanned], subject: Subject) -> list[Hit]:
+        matching = (pair for pair in zip(_bm25(scanned), scanned, strict=True) if pair[0] > 0)
+        best = heapq.nsmallest(self._most_hits, matching, key=lambda p: (-p[0], p[1].path))
+        hits = []
+        for score, document in best:
+            match = _match(score / best[0][0], subject.share(document.mentions))
+            with suppress(KnowqError):  # It was removed since the scan.
+                hits.append(self._hit(document.path, match, subject))
+        return hits
 
     def _hit(self, path: Path, match: float, subject: Subject) -> Hit:
         document = self._library.read(path)

@@ -16,7 +16,7 @@ from knowq.curate.search.catalog import requests_per_second, traits_of
 from knowq.curate.search.protocol import SearchFailed
 from knowq.jobs import keys
 from knowq.jobs.gate import Gate, GateTimeout
-from knowq.settings import Settings
+from knowq.settings import Settings, variable_for
 from knowq.text import MB
 
 Parsed = TypeVar("Parsed")
@@ -103,7 +103,9 @@ class Service:
         except TooLarge:
             raise SearchFailed(f"its reply is larger than {_REPLY_BYTES // MB} MB.") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, ValueError):
-            raise SearchFailed("its address or key is malformed.", "Correct the setting.") from None
+            address = variable_for(f"{self._name}_url")
+            fix = f"Check {address}{' and the key' if self.secret else ''}."
+            raise SearchFailed("its address or key is malformed.", fix) from None
         except httpx.HTTPError as error:
             raise TryAgain(f"it cannot be reached ({type(error).__name__}).") from None
         if response.status_code == 429:

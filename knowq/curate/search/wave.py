@@ -1,7 +1,7 @@
 """Run all of a curator's searches at once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ class Findings(NamedTuple):
 
 @asynccontextmanager
 async def open_providers(
-    names: Iterable[str],
+    queries: Mapping[str, Sequence[Query]],
     settings: Settings,
     redis: Redis,
     library: Library,
@@ -46,9 +46,9 @@ async def open_providers(
 ) -> AsyncIterator[dict[str, Provider]]:
     async with AsyncExitStack() as stack:
         providers: dict[str, Provider] = {}
-        for name in names:
+        for name, asked in queries.items():
             if folder := folder_of(name):
-                providers[name] = FolderSearch(folder, library, most_hits)
+                providers[name] = FolderSearch(folder, library, asked, most_hits)
                 continue
             key = getattr(settings, f"{name}_api_key", None)
             secret = key.get_secret_value() if key else ""
