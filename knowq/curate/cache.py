@@ -6,8 +6,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
-
 from knowq.curate.fetch.outcomes import NOT_REQUESTED, Reason, is_transient
 from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, TIMESTAMP, write_json
 from knowq.curate.layout import KnowledgeBase
@@ -77,7 +75,7 @@ class FetchCache:
         """An entry that is damaged or unreadable is a miss."""
         try:
             entry = Entry.model_validate(read_json(self._path(url), DATA_LIMIT))
-        except (OSError, KnowqError, ValidationError):
+        except (OSError, KnowqError, ValueError):  # The last also for a URL that has no key.
             return None
         return entry if (entry.body.strip() if entry.status == "ok" else entry.reason) else None
 

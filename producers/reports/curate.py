@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from knowq.curate.formats import one_line
 from knowq.curate.messages import CurateResult
 from knowq.curate.search.catalog import KEYLESS
+from knowq.text import counted
 from producers.reports import Report
+
+_MOST_WARNINGS = 3
 
 
 def open_web_notice(providers: list[str]) -> str:
@@ -40,8 +43,11 @@ def describe(result: CurateResult) -> Iterator[str]:
     if notes := list(_notes(result)):
         yield one_line(f"Note: {' '.join(notes)}")
     if failed:
+        why = one_line(result.failures[failed[0]])
+        if len(set(result.failures.values())) > 1:
+            why = f"{failed[0]}: {why} `knowq jobs show {result.job_id}` has the other reasons."
         yield (
-            f"Failed sub-questions: {', '.join(failed)} ({one_line(result.failures[failed[0]])}) "
+            f"Failed sub-questions: {', '.join(failed)} ({why}) "
             f"— re-run with --sub-question-ids {','.join(failed)}"
         )
     if result.candidates:
@@ -56,7 +62,9 @@ def _notes(result: CurateResult) -> Iterator[str]:
             f"No candidates for {', '.join(empty)}; reword, or lower "
             "curator_defaults.score_threshold in binding.json."
         )
-    yield from result.warnings[:3]
+    yield from result.warnings[:_MOST_WARNINGS]
+    if more := len(result.warnings[_MOST_WARNINGS:]):
+        yield f"`knowq jobs wait {result.job_id} --json` has {counted(more, 'more warning')}."
     if not result.open_web:
         yield open_web_notice(result.providers)
 

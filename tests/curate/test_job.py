@@ -171,6 +171,17 @@ def test_when_every_curator_fails_there_is_no_candidates_file(online, web, resea
     assert not research.files.candidates.exists()
 
 
+def test_the_summary_gives_a_reason_only_to_its_own_question(online, web, research):
+    research.plan(GRANTS, NOISE)
+    web.results("grants", Reply("", 400))
+    web.results("outdoor", Reply("", 404))
+
+    line = online("curate", status=3).stdout.splitlines()[-1]
+
+    assert "sq-01, sq-02 (sq-01: searxng: it answered 400" in line
+    assert "answered 404" in online(*line.split("`")[1].split()[1:], status=None).stdout
+
+
 def test_finding_nothing_is_a_warning_and_no_failure(online, research):
     assert "No candidates for sq-01" in online("curate").stdout
     assert research.batch() == research.candidates == []

@@ -119,7 +119,8 @@ def test_text_stays_text_and_only_safe_addresses_are_links(show, knowq, research
     quoted = 'https://a.test/"onclick="x'
     unsafe = ["javascript:alert(1)", " JavaScript:x", "data:text/html,x", "file:///not/found/by/us"]
     entries = [{"url": url, "title": MARKUP} for url in (quoted, *unsafe, "//a.test/x")]
-    merge(knowq, *entries, {"url": "x:", "title": "\ud800", "sub_question_refs": [f"../{MARKUP}"]})
+    odd = {"url": "x:\ud800", "title": "\ud800", "sub_question_refs": [f"../{MARKUP}"]}
+    merge(knowq, *entries, odd)
 
     page = show()
 
