@@ -9,7 +9,7 @@ from pathlib import Path
 
 from knowq.credentials import find_credential
 from knowq.digest.buffer import outbox_of
-from knowq.digest.git import GitError, Repository, ask_git
+from knowq.digest.git import GitError, Repository, ask_git, head_of
 from knowq.digest.messages import TRIGGERS, DigestArguments
 from knowq.digest.status import buffer_status
 from knowq.errors import KnowqError, UsageError
@@ -79,8 +79,7 @@ def digest_request(
         is_allowed = bool(settings.digest_amend) and options.amend is not False
         amend = after_commit and stage and is_allowed
     if commit is None and (after_commit or amend):
-        with suppress(GitError):
-            commit = Repository.holding(project.root).head()
+        commit = head_of(project.root)
     arguments = DigestArguments(
         author=_author(project, settings),
         utc_offset=time.localtime().tm_gmtoff,

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,7 +41,11 @@ class GitError(KnowqError):
     """Git is missing, or refused a command."""
 
 
-def run_git(
+class NoRepository(GitError):
+    """There is no repository, or no git to read one with."""
+
+
+def _run_git(
     folder: Path,
     *arguments: str,
     stdin: bytes = b"",
@@ -60,20 +65,20 @@ def run_git(
             timeout=_TIMEOUT_SECONDS,
         )
     except FileNotFoundError:
-        raise GitError("git is not installed") from None
+        raise NoRepository("git is not installed") from None
     except subprocess.TimeoutExpired:
         raise GitError(f"git did not answer within {_TIMEOUT_SECONDS} s") from None
     if done.returncode and not (may_find_nothing and done.returncode == 1):
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         if said.startswith("fatal: not a git repository"):
-            raise GitError("the project is not in a git repository")
+            raise NoRepository("the project is not in a git repository")
         raise GitError(f"git said: {redact(said.removeprefix('fatal: '))}")
     return done.stdout
 
 
 def ask_git(folder: Path, *arguments: str) -> str:
     """A one-line answer, empty if git has none."""
-    return os.fsdecode(run_git(folder, *arguments, may_find_nothing=True)).removesuffix("\n")
+    return os.fsdecode(_run_git(folder, *arguments, may_find_nothing=True)).removesuffix("\n")
 
 
 @dataclass(frozen=True)
@@ -86,11 +91,19 @@ class Repository:
         top = ask_git(folder, "rev-parse", "--show-toplevel")
         return cls(Path(top), Path(ask_git(folder, "rev-parse", "--absolute-git-dir")))
 
+    @classmethod
+    def around(cls, folder: Path) -> "Repository | None":
+        """None without a repository. One that git refuses to read still raises GitError."""
+        try:
+            return cls.holding(folder)
+        except NoRepository:
+            return None
+
     def run(self, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
         """No hook runs, so nothing that a digest does can trigger another."""
         variables = {"GIT_INDEX_FILE": str(index)} if index else None
         command = ("-c", f"core.hooksPath={os.devnull}", *arguments)
-        return run_git(self.top, *command, stdin=stdin, variables=variables)
+        return _run_git(self.top, *command, stdin=stdin, variables=variables)
 
     def ask(self, *arguments: str) -> str:
         return ask_git(self.top, *arguments)
@@ -103,6 +116,13 @@ class Repository:
         """The path as git knows it; None if it leads out of the repository."""
         real = path.resolve()
         return real.relative_to(self.top).as_posix() if real.is_relative_to(self.top) else None
+
+    def tracks(self, path: Path) -> bool:
+        name = self.name_of(path)
+        return bool(name and self.ask("ls-files", "--", f":(literal){name}"))
+
+    def ignores(self, name: str) -> bool:
+        return bool(self.ask("check-ignore", "--", f"./{name}"))
 
     def head(self) -> str | None:
         return self.ask("rev-parse", "--quiet", "--verify", "HEAD^{commit}") or None
@@ -123,8 +143,15 @@ class Repository:
     def changes_in(self, commit: str, folder: Path) -> dict[str, str]:
         """What the commit did to each file under `folder`, by its path from there."""
         options = ("--root", "-r", "-z", "--no-commit-id", "--name-status", "--relative")
-        fields = os.fsdecode(run_git(folder, "diff-tree", *options, commit)).split("\0")
+        fields = ask_git(folder, "diff-tree", *options, commit).split("\0")
         return {
             path: _CHANGES.get(status, "modified")
             for status, path in zip(fields[0::2], fields[1::2], strict=False)
         }
+
+
+def head_of(folder: Path) -> str | None:
+    """The commit that is checked out in `folder`, if git can name one."""
+    with suppress(GitError):
+        return Repository.holding(folder).head()
+    return None

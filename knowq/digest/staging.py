@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.credentials import find_credential
-from knowq.digest.git import GitError, Repository, run_git
+from knowq.digest.git import GitError, Repository
 from knowq.digest.status import last_flush_file
 from knowq.project import Project
 from knowq.text import decode
@@ -48,7 +48,7 @@ def stage(repository: Repository, contents: Mapping[Path, bytes]) -> Staging:
         for path, data in contents.items():
             if (name := repository.name_of(path)) is None:
                 refused[path] = "it is a link out of the repository"
-            elif _is_ignored(repository, name):
+            elif repository.ignores(name):
                 refused[path] = "git ignores it"
             else:
                 blob = repository.run("hash-object", "-w", "--stdin", f"--path={name}", stdin=data)
@@ -91,10 +91,6 @@ def _require_amendable(repository: Repository, commit: str) -> None:
     for ref in sorted(set(holders.split("\n")) - {repository.branch(), "refs/stash", ""}):
         where = "already pushed to" if ref.startswith("refs/remotes/") else "also on"
         raise GitError(f"the commit is {where} {ref.split('/', 2)[-1]}")
-
-
-def _is_ignored(repository: Repository, name: str) -> bool:
-    return bool(run_git(repository.top, "check-ignore", "--", f"./{name}", may_find_nothing=True))
 
 
 def _update_index_patiently(repository: Repository, blobs: Mapping[str, str]) -> None:

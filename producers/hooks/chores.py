@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from knowq.capture.status import has_waiting_blocks
+from knowq.digest.git import Repository
 from knowq.digest.status import buffer_status
 from knowq.jobs.messages import JobRequest
 from knowq.project import Project
@@ -12,10 +13,9 @@ from producers.capture import flush_request
 from producers.client import JobClient
 from producers.digest import digest_request, post_commit_request
 from producers.hooks.failures import record_failure
-from producers.repository import is_tracked
 
 
-def submit_chores(event: str, project: Project, commit: str) -> None:
+def submit_chores(event: str, project: Project, commit: str | None) -> None:
     settings = load_settings(project.root)
     client = JobClient(project.root, settings)  # The stack starts only if there is a job.
     chores = {
@@ -48,4 +48,5 @@ def _flush(project: Project) -> JobRequest | None:
         return None
     # A queue that git tracks is in every clone, and each teammate's hook would replay it.
     queues = filter(Path.exists, (project.queue_file, project.legacy_queue_file))
-    return None if any(is_tracked(project, path) for path in queues) else flush_request(project)
+    repository = Repository.around(project.root)
+    return None if repository and any(map(repository.tracks, queues)) else flush_request(project)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from knowq.digest.git import head_of
 from knowq.project import Project
 
 _SUBMITTER = [sys.executable, "-P", "-m", "producers.hooks.submitter"]
@@ -17,9 +18,9 @@ def hand_over(event: str, project: Project) -> None:
     if not any(map(_has_text, sources)):
         return
     # HEAD is read now: by the time the submitter runs, it may be another commit.
-    commit = [_head(project)] if event == "post-commit" else []
+    commit = head_of(project.root) if event == "post-commit" else None
     subprocess.Popen(
-        [*_SUBMITTER, event, project.root, *commit],
+        [*_SUBMITTER, event, project.root, *([commit] if commit else [])],
         # Git's variables describe the commit in progress, such as its temporary index.
         env={name: value for name, value in os.environ.items() if not name.startswith("GIT_")},
         stdin=subprocess.DEVNULL,
@@ -31,14 +32,3 @@ def hand_over(event: str, project: Project) -> None:
 
 def _has_text(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
-
-
-def _head(project: Project) -> str:
-    return subprocess.run(
-        ["git", "rev-parse", "--verify", "HEAD"],
-        cwd=project.root,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=True,
-    ).stdout.strip()

@@ -13,7 +13,7 @@ from producers.hooks.failures import record_failure
 _DEADLINE_SECONDS = 90.0  # Enough to replace the embedded stack on a busy machine.
 
 
-def main(event: str, root: str, commit: str = "") -> None:
+def main(event: str, root: str, commit: str | None = None) -> None:
     start_watchdog(event, _DEADLINE_SECONDS)
     project = Project(Path(root))
     try:

@@ -4,13 +4,14 @@ import shutil
 from contextlib import suppress
 from typing import NamedTuple
 
+from knowq.digest.git import Repository
 from knowq.project import Project
 from producers.install.agents import LAYOUTS, Layout
 from producers.install.command import program_for, require_working
+from producers.install.exclude import keep_out_of_git
 from producers.install.guidance import remove_guidance, write_guidance
 from producers.install.neighbours import overlaps
 from producers.install.registration import Registration
-from producers.repository import is_tracked, keep_out_of_git
 
 _PRIVATE = 0o600
 
@@ -24,9 +25,10 @@ class InstalledAgent(NamedTuple):
 
 def install(project: Project, agent: str, *, shared: bool) -> list[str]:
     layout = LAYOUTS[agent](project, shared=shared)
+    repository = Repository.around(project.root)
     # A personal file that somebody committed is shared all the same.
     for_hooks, for_server = (
-        program_for(shared=shared or is_tracked(project, path))
+        program_for(shared=shared or bool(repository and repository.tracks(path)))
         for path in (layout.hooks_file, layout.servers_file)
     )
     for program in {for_hooks, for_server}:
@@ -39,8 +41,8 @@ def install(project: Project, agent: str, *, shared: bool) -> list[str]:
     registration.add_server(for_server)
 
     lines = []
-    if not shared:
-        keep_out_of_git(project, [layout.hooks_file, layout.guidance_file])
+    if repository and not shared:
+        keep_out_of_git(repository, [layout.hooks_file, layout.guidance_file])
     if registration.hooks.save():
         lines.append(f"Set our hooks ({', '.join(events) or 'none'}) in {layout.hooks_file}.")
     if registration.servers.save(0o666 if shared else _PRIVATE):

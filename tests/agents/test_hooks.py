@@ -208,3 +208,11 @@ def test_the_failure_log_is_bounded_masked_and_readable(tmp_path):
 
         assert recent_failures()[-1][1:] == ("prompt", "ValueError: saw ***")
         assert sum(path.stat().st_size for path in failure_log().parent.iterdir()) < 600_000
+
+
+def test_post_commit_digests_even_where_git_names_no_commit(knowq, project):
+    knowq("note", "decision", "Before any commit")
+
+    fire(knowq, "post-commit")
+
+    wait_until(lambda: "Before any commit" in increments(project), "the increment")
