@@ -3,19 +3,21 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
+from knowq.capture.status import queue_outboxes
+from knowq.digest.buffer import outbox_of
 from knowq.digest.git import head_of
+from knowq.outbox import Outbox
 from knowq.project import Project
 
 _SUBMITTER = [sys.executable, "-P", "-m", "producers.hooks.submitter"]
 
 
 def hand_over(event: str, project: Project) -> None:
-    sources = [project.buffer_file]
+    outboxes = [outbox_of(project)]
     if event != "post-commit":
-        sources += [project.queue_file, project.legacy_queue_file]
-    if not any(map(_has_text, sources)):
+        outboxes += queue_outboxes(project)
+    if not any(map(_has_text, outboxes)):
         return
     # HEAD is read now: by the time the submitter runs, it may be another commit.
     commit = head_of(project.root) if event == "post-commit" else None
@@ -30,5 +32,6 @@ def hand_over(event: str, project: Project) -> None:
     )
 
 
-def _has_text(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size > 0
+def _has_text(outbox: Outbox) -> bool:
+    path = outbox.path
+    return (path.is_file() and path.stat().st_size > 0) or outbox.has_late_writes()

@@ -216,3 +216,14 @@ def test_post_commit_digests_even_where_git_names_no_commit(knowq, project):
     fire(knowq, "post-commit")
 
     wait_until(lambda: "Before any commit" in increments(project), "the increment")
+
+
+def test_a_note_written_through_an_old_descriptor_is_handed_over(knowq, project):
+    knowq("note", "decision", "Early")
+    with (project / ".ai-context" / "buffer.md").open("a") as replaced:
+        knowq("digest")
+        replaced.write("[round: 2] [DECISION] Written late\n\n")
+
+    fire(knowq, "session-end")
+
+    wait_until(lambda: "Written late" in increments(project), "the increment")
