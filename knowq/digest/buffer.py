@@ -14,9 +14,12 @@ from knowq.text import MB, first_unreadable, to_lf
 LIMIT = 50 * MB
 
 _LOCK = re.compile(r"^\ufeff?\[LOCKED(?::[^\]\n]{0,200})?\][ \t]*+\n?", re.MULTILINE)
+_QUOTE = r"(?:\n\s*+>.*+)"
+# The header is cleared without a copy, so a heading that only mentions a buffer must not pass:
+# it has to name the file as one, or be followed by both quoted lines.
 _HEADER = re.compile(
     r"\s*+#[^\n]{0,40}?(?:buffer|缓冲)"
-    r"(?:[^\n]{0,200}+\n\s*+>.*+(?:\s*+(?<=\n)>.*+)?|[ \t区]*+(?:[—–:：(（-][^\n]{0,200})?$)\s*?"
+    rf"(?:[^\n]{{0,200}}+{_QUOTE}{{2}}|[ \t区]*+(?:[—–:：(（-][^\n]{{0,200}})?${_QUOTE}?)\s*?"
     r"(?:\n(?:[ \t]*+\n)*+|\Z)",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -95,6 +95,8 @@ def test_text_above_the_first_entry_is_a_note_unless_it_is_the_header():
     assert heads("# Buffer overflow in the parser\n") == [
         ("NOTE", "# Buffer overflow in the parser")
     ]
+    assert heads("# Buffer\n> one\n") == heads("# Buffer for notes\n> one\n> two\n") == []
+    assert only("# Ring buffer sizing\n> A power of two\n").body == ["> A power of two"]
     assert heads("[LOCKED:commit] [DECISION] Glued\n") == [("DECISION", "Glued")]
 
 
