@@ -1,6 +1,7 @@
 """Take a note, and ask for a digest. The CLI, the hooks and the MCP server share this."""
 
 import getpass
+import os
 import re
 import time
 from collections.abc import Iterable
@@ -39,7 +40,7 @@ def add_note(
         raise UsageError("The note has no summary.", "Say in one line what should be remembered.")
     fields = {
         "Detail": to_lf(detail or "").strip().replace("\n", "\n    "),
-        "File": ", ".join(filter(None, map(_one_line, files))),
+        "File": ", ".join(_from_root(project, path) for path in map(_one_line, files) if path),
         "Source": _one_line(source or ""),
     }
     # Other tools count only the entries that have a round, and a command has none to give.
@@ -105,6 +106,14 @@ def post_commit_request(
     # Without the commit, HEAD may already be a later one, which must not be amended.
     amend = None if commit else False
     return digest_request(project, settings, trigger="post-commit", amend=amend, commit=commit)
+
+
+def _from_root(project: Project, written: str) -> str:
+    """Agents name files by their full path, which means nothing in a teammate's clone."""
+    with suppress(ValueError):  # Outside the project, or no path at all.
+        if (path := Path(written)).is_absolute():
+            return str(Path(os.path.realpath(path.parent), path.name).relative_to(project.root))
+    return written
 
 
 def _author(project: Project, settings: Settings) -> str:

@@ -160,6 +160,13 @@ def test_note_refuses(knowq, context, arguments, status, cause):
     assert not context.buffer.exists()
 
 
+def test_note_records_a_full_path_from_the_projects_root(knowq, context, project, tmp_path):
+    (tmp_path / "link").symlink_to(project)
+    paths = [project / "src/a.py", tmp_path / "link/b.py:12", "/etc/hosts", "c.py"]
+    knowq("note", "decision", "Paths", *(f"--file={path}" for path in paths))
+    assert "  - File: src/a.py, b.py:12, /etc/hosts, c.py\n" in context.buffer.read_text()
+
+
 def test_without_redis_the_note_is_on_disk_and_both_commands_say_so(knowq, context):
     offline = knowq.with_env(KNOWQ_REDIS_URL=f"redis://:hush@127.0.0.1:{free_port()}")
     assert "saved on disk" in offline("note", "decision", "Kept").stdout
