@@ -38,7 +38,7 @@ class Traced(NamedTuple):
     entry: Entry
     confidence: str
     files: Sequence[str]
-    body: list[str]
+    body: str
 
     @classmethod
     def of(cls, entry: Entry, changed: Sequence[str]) -> "Traced":
@@ -56,7 +56,7 @@ class Traced(NamedTuple):
         level = confidence(fields)
         if not stated_confidence(fields):
             body.append(f"  - Confidence: {level}")
-        return cls(entry, level, files or [GENERAL], body)
+        return cls(entry, level, files or [GENERAL], "\n".join(body))
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def new_increment(batch: Batch, slug: str, owner: str) -> str:
 
 def extended(text: str, batch: Batch, owner: str) -> str:
     """`text` with the batch at the end of each section. No line of a person's is changed."""
-    pieces = _HEADING.split(_with_meta_updated(text, batch))
+    pieces = _HEADING.split(_with_owner(_with_meta_updated(text, batch), owner))
     for name, lines in _additions(batch).items():
         names = [_section_name(piece) for piece in pieces]
         if name not in names:
@@ -130,13 +130,17 @@ def extended(text: str, batch: Batch, owner: str) -> str:
         if name in ("Affected Files", "Changes"):
             present = set(pieces[at].split("\n"))
             lines = [line for line in dict.fromkeys(lines) if line not in present]
-        pieces[at] = _ended("\n".join([pieces[at].rstrip("\n"), *lines]))
-    text = "".join(pieces).rstrip("\n") + "\n"
-    if not OWNER_MARK.search(text):
-        title, _, rest = text.partition("\n")
-        mark = f"<!-- knowq increment 1, owner {owner} -->"
-        text = f"{title}\n{mark}\n{rest}" if title.startswith("# ") else f"{text}\n{mark}\n"
-    return text
+        pieces[at] = "\n".join([pieces[at].rstrip("\n"), *lines, "\n"])
+    pieces[-1] = pieces[-1].rstrip("\n") + "\n"
+    return "".join(pieces)
+
+
+def _with_owner(text: str, owner: str) -> str:
+    if OWNER_MARK.search(text):
+        return text
+    title, _, rest = text.partition("\n")
+    mark = f"<!-- knowq increment 1, owner {owner} -->"
+    return f"{title}\n{mark}\n{rest}" if title.startswith("# ") else f"{_ended(text)}{mark}\n"
 
 
 def _additions(batch: Batch) -> dict[str, list[str]]:
@@ -159,7 +163,7 @@ def _item(note: Traced, origin: str) -> str:
     entry = note.entry
     tag = "" if entry.type in _SECTION_OF else f"[{entry.type}] "
     round_ = f", round {entry.round}" if entry.round else ""
-    text = "\n".join([f"- {tag}{entry.summary}", *note.body, f"  - Trace: {origin}{round_}"])
+    text = "\n".join([f"- {tag}{entry.summary}", note.body, f"  - Trace: {origin}{round_}"])
     return f"{_unmarked(text)} <!-- knowq:{entry.id} {note.confidence} -->"
 
 
