@@ -11,6 +11,7 @@ from knowq.project import Project
 from knowq.vaults.library import Library
 
 _FINDINGS = 5
+_MOST_SEARCHES = 3  # Each may be a call to a server, within the hook's deadline.
 _USUAL_TEMPLATE = """\
 [CONTEXT] {where this came up}
 [INSIGHT] {what is now known, complete in itself}
@@ -24,17 +25,20 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
     library = Library(project)
     # Masked before it is cut or split, so that no part of a credential goes into a search.
     text = spoken_text(redact(message))
-    vault = route(text, intent, library.table)
-    if vault is None:
+    if not (vaults := route(text, intent, library.table)):
         return Outcome(intent)
+    vault = vaults[0]
     if intent == "save":
         if find_credential(message):
             return Outcome(intent, vault.name)
         return Outcome(intent, vault.name, template=vault.template or _USUAL_TEMPLATE)
     if not (query := keywords(text)):
         return Outcome(intent, vault.name)
-    try:
-        found = library.search(query, _FINDINGS, vault=vault.id, any_word=True)
-    except KnowqError as error:
-        return Outcome(intent, vault.name, failure=error)
-    return Outcome(intent, vault.name, tuple(found))
+    # "How do we store sessions?" sounds like a pattern, but may have been saved as a decision.
+    for each in vaults[:_MOST_SEARCHES]:
+        try:
+            if found := library.search(query, _FINDINGS, vault=each.id, any_word=True):
+                return Outcome(intent, each.name, tuple(found))
+        except KnowqError as error:
+            return Outcome(intent, each.name, failure=error)
+    return Outcome(intent, vault.name)

@@ -32,8 +32,8 @@ class _Message(NamedTuple):
     kinds: set[str]
 
 
-def route(text: str, intent: Intent, table: VaultTable) -> VaultEntry | None:
-    """The vault whose rules fit best; None if no rule fits."""
+def route(text: str, intent: Intent, table: VaultTable) -> list[VaultEntry]:
+    """The vault whose rules fit best. If no subject decided that, all that fit, best first."""
     message = _Message(text.lower(), intent, topics(text), kinds(text))
     fitting = [(fit, vault) for vault in table.usable if (fit := _vault_fit(vault, message))]
 
@@ -42,7 +42,9 @@ def route(text: str, intent: Intent, table: VaultTable) -> VaultEntry | None:
         wording = " ".join([vault.name, vault.description, *_rules(vault, intent)])
         return fit, len(terms(wording) & message.topics), vault == table.default
 
-    return max(fitting, key=rank)[1] if fitting else None
+    fitting.sort(key=rank, reverse=True)
+    is_decided = any(fit >= Fit.SUBJECT for fit, _ in fitting)
+    return [vault for _, vault in (fitting[:1] if is_decided else fitting)]
 
 
 def _rules(vault: VaultEntry, intent: Intent) -> list[str]:

@@ -43,6 +43,7 @@ GENERAL_WORDS = """
     matter mention message new notable note precedent problem question reach record
     relate relevant repository request research reuse save search set share significant similar
     software sort state store stuff subject substantial teammate colleague developer engineer
+    framework known library
     technical technology tool tooling topic touch useful user valuable whole worth
     问题 問題 询问 提问 查询 查找 保存 记录 记住 值得 内容 信息 知识 历史 技术 架构 设计 代码
     项目 工作 做出 作出 确定 涉及 方面 需要 用户 重要 有用 方案 时候

@@ -42,7 +42,7 @@ def auto(
         "template": outcome.template,
         "warnings": warnings,
     }
-    cli.emit(value, _describe(outcome))
+    cli.emit(value, _describe(outcome, cli.project))
 
 
 @commands.command("hook", "hook prompt < event.json", "hook post-commit")
@@ -63,12 +63,15 @@ def mcp(cli: Invocation) -> None:
     serve(cli.project if cli.directory else Project.find(named))
 
 
-def _describe(outcome: Outcome) -> Iterator[str]:
+def _describe(outcome: Outcome, project: Project) -> Iterator[str]:
     if outcome.intent == "none":
         yield "Neither a question about the team's past nor knowledge to save."
     elif outcome.vault is None:
         sort = "A question" if outcome.intent == "query" else "Worth saving"
-        yield f'{sort}, but no "When to {outcome.intent}" rule in knowz-vaults.md matches.'
+        if project.vaults_file.exists():
+            yield f'{sort}, but no "When to {outcome.intent}" rule in knowz-vaults.md matches.'
+        else:
+            yield f"{sort}, but this project has no knowz-vaults.md. `knowq init` writes one."
     elif outcome.intent == "query":
         yield f"A question for {outcome.vault}" + (":" if outcome.items else "; nothing found.")
         yield from (f"{each.title}\n  {each.snippet}\n  {each.id}" for each in outcome.items)

@@ -73,11 +73,26 @@ def test_without_a_matching_rule_the_intent_is_known_but_nothing_happens(stocked
     assert prompt(stocked, QUESTION) is None
 
 
+def test_a_question_goes_on_to_the_next_vault_unless_its_subject_chose_one(stocked, project):
+    path = project / "knowz-vaults.md"
+    before = path.read_text()
+
+    def asked_with(rule):
+        code = f"### Code\n- **ID**: local:code\n- **When to query**:\n  - {rule}\n\n## Defaults"
+        path.write_text(before.replace("## Defaults", code))
+        found = stocked.json("auto", "How did we build our sessions?")
+        return found["vault"], len(found["items"])
+
+    assert asked_with("How something was built") == ("Team Knowledge", 1)
+    assert asked_with("Anything about sessions") == ("Code", 0)
+
+
 def test_a_project_without_vaults_is_left_alone(knowq, project):
     (project / "knowz-vaults.md").unlink()
 
     assert prompt(knowq, DECISION) is None
     assert knowq.json("auto", DECISION)["vault"] is None
+    assert "`knowq init`" in knowq("auto", DECISION).stdout
 
 
 def test_a_save_is_only_offered(knowq, project):

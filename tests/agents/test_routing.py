@@ -14,8 +14,7 @@ def routed(message, intent, default=None, **rules):
         VaultEntry(name, f"local:{name}", when_to_query=(rule,), when_to_save=(rule,))
         for name, rule in rules.items()
     )
-    vault = route(message, intent, VaultTable(vaults, default))
-    return vault and vault.name
+    return next((each.name for each in route(message, intent, VaultTable(vaults, default))), None)
 
 
 @pytest.mark.parametrize("message", [REDIS, "我们为什么选了这个方案？", "save this", "这个记下来"])
@@ -75,6 +74,11 @@ def test_the_kind_of_knowledge_chooses_between_general_rules():
     assert routed("The workaround is a restart", "save", Choices=vaults["Choices"]) is None
 
 
+def test_a_library_or_a_framework_is_no_subject():
+    rule = "A workaround for a library or framework bug"
+    assert routed("The fix for the proxy hang is a shorter keepalive", "save", Code=rule) == "Code"
+
+
 def test_a_rules_own_word_beats_a_related_one():
     vaults = {"Billing": "Questions about billing", "Refunds": "Questions about refunds"}
     assert routed("How did we handle refunds?", "query", **vaults) == "Refunds"
@@ -96,7 +100,7 @@ def test_the_default_vault_settles_a_tie():
 
 def test_a_vault_without_an_id_or_without_rules_gets_nothing():
     vaults = (VaultEntry("Unset", None, when_to_query=(ANY_QUESTION,)), VaultEntry("Mute", "m"))
-    assert route(REDIS, "query", VaultTable(vaults, "Mute")) is None
+    assert route(REDIS, "query", VaultTable(vaults, "Mute")) == []
 
 
 @pytest.mark.parametrize(
