@@ -32,7 +32,7 @@ def install(cli: Invocation, target: Target, shared: Shared = False) -> None:
         lines = (
             [overlap.explain("post-commit", "knowq install git")]
             if overlap
-            else git.install(cli.project)
+            else git.install(cli.project) or ["Already installed."]
         )
     cli.emit({"target": target, "messages": lines}, lines)
 
@@ -46,7 +46,7 @@ def uninstall(cli: Invocation, target: Target, shared: Shared = False) -> None:
         from producers.install import git
 
         _refuse_shared(shared)
-        lines = git.uninstall(cli.project)
+        lines = git.uninstall(cli.project) or ["Nothing to remove."]
     cli.emit({"target": target, "messages": lines}, lines)
 
 

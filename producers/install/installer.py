@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from knowq.digest.git import Repository
+from knowq.errors import KnowqError
 from knowq.project import Project
 from producers.install.agents import LAYOUTS, Layout
 from producers.install.command import program_for, require_working
@@ -52,6 +53,11 @@ def install(project: Project, agent: str, *, shared: bool) -> list[str]:
     lines.append("Restart the agent to load them." if lines else "Already installed.")
     again = f"knowq install {agent}" + (" --shared" if shared else "")
     lines += [overlap.explain(event, again) for event, overlap in covered.items()]
+    if "prompt" in events and _is_elsewhere(project, layout, for_hooks):
+        lines.append(
+            "knowq is in both the shared and your personal settings, so each prompt is looked up "
+            f"twice. `knowq uninstall {agent}` removes the personal entries."
+        )
     if not (project.vaults_file.exists() or project.legacy_vaults_file.exists()):
         lines.append("This project has no vault yet: `knowq init` makes one.")
     return lines
@@ -88,6 +94,13 @@ def installed_agents(project: Project) -> list[InstalledAgent]:
 
 def _programs(layout: Layout) -> set[str]:
     return Registration(layout).programs()
+
+
+def _is_elsewhere(project: Project, layout: Layout, program: str) -> bool:
+    """The agent merges both levels, and runs a hook once only if its command is the same."""
+    with suppress(KnowqError, OSError):  # The agent cannot read that file either.
+        return bool(_programs(LAYOUTS[layout.agent](project, shared=not layout.shared)) - {program})
+    return False
 
 
 def _remove_empty_folders(layout: Layout) -> None:

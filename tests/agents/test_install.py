@@ -171,6 +171,17 @@ def test_shared_files_hold_no_path_of_this_machine(knowq, project, home, agent):
     assert "--shared" in knowq("uninstall", agent).stdout
 
 
+def test_hooks_at_both_levels_are_pointed_out(knowq):
+    assert "twice" not in knowq("install", "claude", "--shared").stdout
+    assert "twice" in knowq("install", "claude").stdout
+
+
+def test_the_git_hook_says_when_there_is_nothing_to_do(knowq):
+    assert knowq("uninstall", "git").stdout == "Nothing to remove.\n"
+    knowq("install", "git")
+    assert knowq("install", "git").stdout == "Already installed.\n"
+
+
 def test_a_personal_file_that_git_tracks_counts_as_shared(knowq, project, personal):
     write(personal, {})
     git(project, "add", "--force", personal)
