@@ -20,6 +20,8 @@ print(f"{'':16}accepted   lost   twice   still waiting")
 tallies = {"local captures": found.local, "Knowz captures": found.knowz, "notes": found.digest}
 for name, each in tallies.items():
     print(f"{name:16}{each.accepted:8}{each.lost:7}{each.doubled:8}{each.waiting:16}")
+for code, blocks in outcome.held.items():
+    print(f"{blocks} held as {code}")
 print(f"\n{found.curates} curates: {found.unmerged} not merged, {found.different} different")
 print(f"{outcome.stranded} stranded jobs")
 sys.exit(not outcome.kept_the_promise)

@@ -15,6 +15,7 @@ from knowq.jobs.keys import QUEUES
 from knowq.jobs.store import JobStore
 from tests.support.cli import Knowq
 
+UNDECIDABLE = ("OUTCOME_UNKNOWN", "BEHIND_HELD_BLOCK")
 _PATIENCE_SECONDS = 120
 
 
@@ -48,9 +49,7 @@ class EmbeddedKnowq:
         finally:
             self._waiting.pop(command, None)
         held = outcome.json.get("remaining", ()) if outcome.status == 3 else ()
-        is_undecidable = held and all(
-            each["code"] in ("OUTCOME_UNKNOWN", "BEHIND_HELD_BLOCK") for each in held
-        )
+        is_undecidable = held and all(each["code"] in UNDECIDABLE for each in held)
         return outcome.status == 0 or bool(is_undecidable)
 
     def kill_redis(self) -> None:

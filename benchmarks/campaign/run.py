@@ -12,9 +12,10 @@ from typing import NamedTuple
 from benchmarks import harness
 from benchmarks.campaign.baseline import PlainCelery
 from benchmarks.campaign.checker import Findings, check
-from benchmarks.campaign.embedded import EmbeddedKnowq
+from benchmarks.campaign.embedded import UNDECIDABLE, EmbeddedKnowq
 from benchmarks.campaign.injector import Injector
-from benchmarks.campaign.load import Load, Size, Unit
+from benchmarks.campaign.load import Load, Size
+from tests.support.cli import Knowq
 from tests.support.knowz import KnowzServer
 from tests.support.web import Web
 
@@ -33,14 +34,17 @@ class Outcome(NamedTuple):
     commands: int
     reruns: int
     """Commands that reported a failure, and so were run again."""
+    held: Counter[str]
+    """The reasons that knowq gives for the Knowz blocks that still wait."""
 
     @property
     def kept_the_promise(self) -> bool:
-        """Only a Knowz block may still wait: no other write can be undecidable."""
+        """Only a Knowz block may still wait, and only as undecidable."""
         found = self.findings
         broken = sum(each.lost + each.doubled for each in (found.local, found.knowz, found.digest))
         unfinished = found.local.waiting + found.digest.waiting + found.unmerged + self.stranded
-        return broken + unfinished + found.different == 0
+        unexplained = found.knowz.waiting - sum(self.held[code] for code in UNDECIDABLE)
+        return broken + unfinished + found.different + unexplained == 0
 
 
 def run_campaign(size: Size, seed: int, *, baseline: bool = False) -> Outcome:
@@ -57,9 +61,21 @@ def run_campaign(size: Size, seed: int, *, baseline: bool = False) -> Outcome:
                 campaign = _Campaign(system, load, Injector(system, knowq, server, seed))
                 faults = campaign.run(random.Random(seed))
                 stranded = system.stranded()
-                if not baseline:
-                    campaign.look_again()
-                return Outcome(check(load), stranded, faults, campaign.started, campaign.reruns)
+                held = Counter() if baseline else _look_again(knowq, load)
+                findings = check(load)
+                return Outcome(findings, stranded, faults, campaign.started, campaign.reruns, held)
+
+
+def _look_again(knowq: Knowq, load: Load) -> Counter[str]:
+    """A held write is decided by a later flush, once the server's timeout has passed."""
+
+    def flush_all() -> Counter[str]:
+        results = (knowq.at(each).json("flush", status=None) for each in load.projects["knowz"])
+        return Counter(held["code"] for result in results for held in result["remaining"])
+
+    if flush_all():
+        time.sleep(_SERVER_TIMEOUT_SECONDS)
+    return flush_all()
 
 
 class _Campaign:
@@ -91,18 +107,6 @@ class _Campaign:
         unspent = sum(map(len, self._load.server.mishaps.values()))
         self._load.server.mishaps.clear()
         return Counter(schedule) + Counter({"of the vault's, never reached": unspent})
-
-    def look_again(self) -> None:
-        """A held write is decided by a later flush, once the server's timeout has passed."""
-        for pause in (0, _SERVER_TIMEOUT_SECONDS):
-            held = [
-                p
-                for p in self._load.projects["knowz"]
-                if "###" in (p / "knowz-pending.md").read_text()
-            ]
-            time.sleep(pause if held else 0)
-            for project in held:
-                self._system.run(Unit("flush", project))
 
     def _work(self) -> None:
         while self.started < self._planned or not self._faults_over.is_set():
