@@ -12,6 +12,8 @@ from knowq import __version__
 from knowq.curate.formats import now, one_line
 
 ROBOT_NAME = "knowq"
+_GZIP_START = b"\x1f\x8b"
+_GZIP_MEMBERS = 100  # A server may pack a page piece by piece.
 
 
 class TooLarge(Exception):
@@ -64,10 +66,14 @@ def retry_after(headers: httpx.Headers) -> float:
 def _inflate(packed: bytes, limit: int) -> bytes:
     for window in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):  # With a header, then without.
         with suppress(zlib.error):
-            inflater = zlib.decompressobj(window)
-            data = inflater.decompress(packed, limit + 1)
-            if len(data) > limit:
-                raise TooLarge
-            if inflater.eof:
-                return data
+            data, rest = bytearray(), packed
+            for _ in range(_GZIP_MEMBERS):
+                inflater = zlib.decompressobj(window)
+                data += inflater.decompress(rest, limit + 1 - len(data))
+                if len(data) > limit:
+                    raise TooLarge
+                if not inflater.eof:
+                    break
+                if not (rest := inflater.unused_data).startswith(_GZIP_START):
+                    return bytes(data)
     raise httpx.DecodingError("the packed reply is damaged")

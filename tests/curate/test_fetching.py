@@ -68,6 +68,10 @@ def test_text_is_stored_verbatim_however_it_was_sent(curate, web, research):
         "unknown-charset": declaring("unicode_escape", GERMAN),
         "bom": page.encode("utf-16"),
         "gzip": Reply(gzip.compress(page.encode()), headers={"Content-Encoding": "gzip"}),
+        "pieces": Reply(
+            gzip.compress(page[:400].encode()) + gzip.compress(page[400:].encode()),
+            headers={"Content-Encoding": "gzip"},
+        ),
         "raw": Reply(
             zlib.compress(page.encode(), wbits=-15), headers={"Content-Encoding": "deflate"}
         ),
