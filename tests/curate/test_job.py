@@ -7,6 +7,8 @@ import signal
 
 import pytest
 
+from knowq.curate.messages import CurateResult
+from producers.reports.curate import describe
 from tests.curate.research import GRANTS, NOISE, QUESTIONS, TARIFFS, Research, load, save
 from tests.support.waiting import wait_until
 from tests.support.web import Reply, article, hit, pdf
@@ -225,6 +227,8 @@ def test_a_wiki_or_ledger_that_cannot_be_used_stops_nothing(online, research, so
     assert result["coverage"] == {"covered": 0, "partial": 0, "uncovered": 3}
     assert len(load(research.files.coverage)["data"]["sub_questions"]) == 3
     assert ["wiki" in result["warnings"][0], "run-metrics" in result["warnings"][1]] == [True] * 2
+    noisy = CurateResult.model_validate(result | {"warnings": result["warnings"] * 2})
+    assert "has 1 more warning" in "\n".join(describe(noisy))
 
 
 def test_a_deployed_worker_keeps_to_its_workspaces(deployment, project, research, tmp_path, web):

@@ -114,6 +114,18 @@ def test_a_429_is_waited_out_unless_it_asks_too_much(search, web):
     assert len(web.requests) == 3 and web.requests[-1].at - asked >= 1
 
 
+def test_waiting_for_a_configured_pace_is_no_failure(search):
+    replies = [{"results": []}] * 3 + [FOUND["searxng"]]
+    found = search("searxng", *replies, queries=4, give_up=1.2, search_rates=["searxng=2"])
+    assert found.hits and not any(each.error for each in found.searches)
+
+
+def test_waiting_for_a_provider_that_keeps_refusing_is_bounded(search, web):
+    assert search("searxng", Reply("", 429, {"Retry-After": 10}), give_up=0.3).searches[0].error
+    held_back = search("searxng", FOUND["searxng"], give_up=0.1)
+    assert "no answer" in held_back.searches[0].error
+
+
 def test_searxng_is_unpaced(search, web):
     search("searxng", Reply(FOUND["searxng"], delay=0.5), queries=7)
     assert web.most_at_once[0] == 7

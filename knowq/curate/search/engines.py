@@ -1,12 +1,11 @@
 """The providers that search the open web: SearXNG, Tavily and Brave."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from knowq.curate.formats import now
 from knowq.curate.search.protocol import Answer, Query
 from knowq.curate.search.replies import objects, refusal, web_hits
-from knowq.curate.search.service import Service, TryAgain
+from knowq.curate.search.service import Remote, TryAgain
 
 # List prices of one search, in US dollars.
 _TAVILY_PRICE = 0.008
@@ -18,11 +17,7 @@ _BRAVE_LANGUAGES = {code: code for code in _BRAVE_AS_IS}
 _BRAVE_LANGUAGES |= {"pt": "pt-br", "zh": "zh-hans", "ja": "jp"}
 
 
-@dataclass(frozen=True)
-class Searxng:
-    service: Service
-    country: str
-
+class Searxng(Remote):
     async def search(self, query: Query) -> Answer:
         language = f"{query.language}-{self.country}" if self.country else query.language
         params = {"q": query.with_site, "format": "json", "language": language}
@@ -47,11 +42,7 @@ class Searxng:
         return Answer(web_hits("searxng", rows))
 
 
-@dataclass(frozen=True)
-class Tavily:
-    service: Service
-    country: str
-
+class Tavily(Remote):
     async def search(self, query: Query) -> Answer:
         body: dict[str, Any] = {"query": query.text, "search_depth": "basic", "max_results": 20}
         if query.site:
@@ -74,11 +65,7 @@ class Tavily:
         return Answer(web_hits("tavily", rows), _TAVILY_PRICE)
 
 
-@dataclass(frozen=True)
-class Brave:
-    service: Service
-    country: str
-
+class Brave(Remote):
     async def search(self, query: Query) -> Answer:
         params = {"q": query.with_site, "count": "20", "text_decorations": "false"}
         params["country"] = self.country if self.country in _BRAVE_COUNTRIES else "ALL"

@@ -1,21 +1,16 @@
 """The providers that need no key: OpenAlex for papers, and Wikipedia."""
 
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from knowq.curate.search.protocol import Answer, Query, SearchFailed
 from knowq.curate.search.replies import objects, refusal, web_hits
-from knowq.curate.search.service import Service
+from knowq.curate.search.service import Remote
 
 _OPENALEX_PRICE = 0.001  # Only an account can be billed.
 
 
-@dataclass(frozen=True)
-class OpenAlex:
-    service: Service
-    country: str
-
+class OpenAlex(Remote):
     async def search(self, query: Query) -> Answer:
         # In capitals, AND, OR and NOT would be operators.
         params = {"search": query.text.lower(), "per_page": "25"}
@@ -37,11 +32,7 @@ class OpenAlex:
         return Answer(web_hits("openalex", rows), _OPENALEX_PRICE if self.service.secret else 0)
 
 
-@dataclass(frozen=True)
-class Wikipedia:
-    service: Service
-    country: str
-
+class Wikipedia(Remote):
     async def search(self, query: Query) -> Answer:
         site = self.service.url.replace("{language}", query.language)
         params = {"action": "query", "list": "search", "format": "json", "srlimit": "10"}

@@ -45,3 +45,6 @@ class SearchFailed(KnowqError):
 
 class Provider(Protocol):
     async def search(self, query: Query) -> Answer: ...
+
+    def unanswered_seconds(self) -> float:
+        """How long it has owed a good reply. Waiting for a configured pace does not count."""

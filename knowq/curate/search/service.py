@@ -4,7 +4,9 @@ import asyncio
 import hashlib
 import json
 import re
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx
@@ -47,6 +49,8 @@ class Service:
         account = hashlib.sha256(f"{self.url} {secret}".encode()).hexdigest()[:12]
         self._account = f"{name}:{account}"
         self._calls = 0
+        self._unanswered: dict[int, float] = {}
+        """Since when, for each call that was sent and has had no good reply."""
         self._client = httpx.AsyncClient(
             headers=common_headers(settings.contact) | {"Accept": "application/json"},
             verify=tls_context(),
@@ -75,7 +79,13 @@ class Service:
                     f"its reply ({status}) is not what {self._name} sends.", "Check its address."
                 ) from None
 
-        return await retrying(attempt)
+        parsed: Parsed = await retrying(attempt)
+        del self._unanswered[turn]
+        return parsed
+
+    def unanswered_seconds(self) -> float:
+        now = time.monotonic()
+        return now - min(self._unanswered.values(), default=now)
 
     async def aclose(self) -> None:
         await self._client.aclose()
@@ -86,16 +96,16 @@ class Service:
         interval = 1 / self._rate if self._rate else 0
         if self._redis.exists(keys.throttled(self._account)):
             interval = max(interval, _THROTTLED_INTERVAL)
-        # Under a pace, every curator's first query goes before anybody's later ones.
-        await asyncio.sleep(min(turn * interval, _CURATORS * interval))
+            # This wait is the provider's doing, so it counts. Lest a curator give up unheard,
+            # every curator's first query goes before anybody's later ones.
+            self._unanswered.setdefault(turn, time.monotonic())
+            await asyncio.sleep(_CURATORS * interval if turn else 0)
         gate = Gate(self._redis, self._account, traits_of(self._name).at_once, interval)
         try:
-            async with (
-                gate.entered(_QUEUE_SECONDS),
-                asyncio.timeout(self._timeout),
-                self._client.stream(method, url, **options) as response,
-            ):
-                body = await read_body(response, _REPLY_BYTES)
+            async with gate.entered(_QUEUE_SECONDS), asyncio.timeout(self._timeout):
+                self._unanswered.setdefault(turn, time.monotonic())
+                async with self._client.stream(method, url, **options) as response:
+                    body = await read_body(response, _REPLY_BYTES)
         except GateTimeout:
             raise SearchFailed("it stayed busy.", "Try again later.") from None
         except TimeoutError:
@@ -123,6 +133,17 @@ class Service:
         self._redis.set(keys.throttled(self._account), 1, ex=_THROTTLED_SECONDS)
         gate.pause(asked or _THROTTLED_INTERVAL)
         return TryAgain("it answered 429 (too many requests).", "Set KNOWQ_SEARCH_RATES.")
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A provider that asks a `Service`."""
+
+    service: Service
+    country: str
+
+    def unanswered_seconds(self) -> float:
+        return self.service.unanswered_seconds()
 
 
 def _is_loopback(url: str) -> bool:

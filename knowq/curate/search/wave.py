@@ -1,7 +1,7 @@
 """Run all of a curator's searches at once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from typing import NamedTuple
 
@@ -65,13 +65,11 @@ async def search_all(
 ) -> Findings:
     asked = [(name, query) for name, listed in queries.items() for query in listed]
     tasks = [asyncio.create_task(_ask(providers[name], query)) for name, query in asked]
-    if tasks:
-        done, _ = await asyncio.wait(tasks, timeout=give_up_seconds)
-        if not any(task.result()[0].hits for task in done):
-            for (name, _), task in zip(asked, tasks, strict=True):
-                if not folder_of(name):  # A large folder is slow, not failing.
-                    task.cancel()
-        await asyncio.wait(tasks)
+    if await _is_hopeless(tasks, providers.values(), give_up_seconds):
+        for (name, _), task in zip(asked, tasks, strict=True):
+            if not folder_of(name):
+                task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
     late = (Answer([]), f"it gave no answer within {give_up_seconds:g} s.")
     results = [late if task.cancelled() else task.result() for task in tasks]
     ranked = [(rank, hit) for answer, _ in results for rank, hit in enumerate(answer.hits)]
@@ -87,6 +85,21 @@ async def search_all(
     ]
     hits = [hit for _, hit in sorted(ranked, key=lambda pair: pair[0])]
     return Findings(hits, searches, [answer.warning for answer, _ in results if answer.warning])
+
+
+async def _is_hopeless(
+    tasks: Sequence[asyncio.Task[tuple[Answer, str | None]]],
+    providers: Collection[Provider],
+    give_up_seconds: float,
+) -> bool:
+    """Whether a provider owes a reply for that long while nothing has been found."""
+    while not all(task.done() for task in tasks):
+        if any(task.done() and task.result()[0].hits for task in tasks):
+            break
+        if (left := give_up_seconds - max(each.unanswered_seconds() for each in providers)) <= 0:
+            return True
+        await asyncio.wait(tasks, timeout=left)
+    return False
 
 
 async def _ask(provider: Provider, query: Query) -> tuple[Answer, str | None]:
