@@ -50,6 +50,9 @@ x-worker-settings: &worker-settings
 x-knowz-account: &knowz-account
   KNOWZ_MCP_URL: ${KNOWZ_MCP_URL:-}
   KNOWZ_API_KEY: ${KNOWZ_API_KEY:-}
+  KNOWZ_ALLOW_HTTP: ${KNOWZ_ALLOW_HTTP:-}
+  KNOWZ_TIMEOUT: ${KNOWZ_TIMEOUT:-}
+  KNOWZ_CONCURRENCY: ${KNOWZ_CONCURRENCY:-}
 
 services:
   redis:
