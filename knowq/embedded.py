@@ -98,7 +98,7 @@ class Stack:
 
         try:
             recorded = [ProcessId(*row) for row in json.loads(self._process_list.read_bytes())]
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, ValueError, TypeError):
             return
         doomed = []
         for process in filter(None, (known.find() for known in recorded)):

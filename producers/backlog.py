@@ -40,7 +40,7 @@ def _blocks(project: Project) -> Iterator[Waiting]:
     since, index = min((_moment(g.places[0][1].stamp), i) for i, (g, _) in enumerate(groups))
     group, hold = groups[index]
     summary = group.summary()
-    why, fix = "No flush has tried it yet.", "`knowq flush` sends it."
+    why, fix = "No flush has finished with it yet.", "`knowq flush` sends it, or says why not."
     if hold:
         held = group.remaining(hold)
         why, fix = f"{held.code}: {held.detail}", remedy_for(held)

@@ -50,6 +50,7 @@ class JobClient:
         while time.monotonic() < deadline:
             with suppress(RedisUnreachable):
                 return JobStore(connect(self.redis_url))
+            embedded.require_startable_redis(self.stack)
             time.sleep(0.01)
             self.revive()
         raise RedisUnreachable("The embedded Redis did not start.", f"See {log_file('stack')}.")

@@ -15,6 +15,7 @@ from knowq.errors import KnowqError
 from knowq.files import LockTimeout, locked
 from knowq.home import home_dir, log_file
 from knowq.jobs.accounts import STACK_SETTINGS, accounts_in, fingerprint
+from knowq.jobs.connection import RedisUnreachable
 from knowq.settings import Settings, environment_settings, load_settings, variable_for
 
 SUPERVISOR = [sys.executable, "-P", "-m", "workers.supervisor"]
@@ -55,6 +56,15 @@ def stop() -> bool:
     with locked(stack.start_lock, wait=_START_SECONDS + _STOP_SECONDS):
         stack.stopped_marker.touch()
         return _stop(stack)
+
+
+def require_startable_redis(stack: Stack) -> None:
+    if (status := stack.ask("status")) and status.get("redis_refuses"):
+        raise RedisUnreachable(
+            f"The embedded Redis keeps stopping with an error; {log_file('stack')} has it.",
+            "If the disk is full, free some space. If its data is damaged, run `knowq down` and "
+            f"move {stack.folder / 'appendonlydir'} away: what waits is in your projects' files.",
+        )
 
 
 def hand_over(stack: Stack, settings: Settings, project: Path | None) -> dict[str, str]:

@@ -9,6 +9,7 @@ from knowq.jobs.messages import Message
 from knowq.jobs.presence import Heartbeat, live_workers
 from knowq.jobs.store import JobStore
 from knowq.settings import Settings
+from producers.stack import require_startable_redis
 
 
 class RedisStatus(Message):
@@ -41,13 +42,14 @@ class StackStatus(Message):
 
 
 def stack_status(settings: Settings) -> StackStatus:
-    """Raises RedisUnreachable for a configured Redis; a stopped embedded stack is no error."""
+    """Raises RedisUnreachable for a Redis that is away; a stopped embedded stack is no error."""
     if settings.redis_url:
         store = JobStore(connect(settings.redis_url))
         redis = RedisStatus(url=public_address(settings.redis_url))
         return _running(store, redis, [_worker(beat, None) for beat in live_workers(store)], None)
 
     stack = Stack.of_user()
+    require_startable_redis(stack)
     if own := stack.ask("status"):
         with suppress(RedisUnreachable):
             store = JobStore(connect(stack.redis_url))

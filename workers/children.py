@@ -19,6 +19,7 @@ TICK_SECONDS = 0.1
 _POOLS = ((("capture", "digest"), 3), (("curate",), 8))
 _PR_SET_PDEATHSIG = 1
 _STABLE_SECONDS = 10.0  # A child that lived this long was not crashing at start-up.
+_REFUSALS = 3
 _LONGEST_PAUSE_SECONDS = 4.0
 
 
@@ -32,19 +33,25 @@ class Child:
     _started: float = field(default=0, init=False)
     _start_at: float = field(default=0, init=False)
     _quick_deaths: int = field(default=0, init=False)
+    _refusals: int = field(default=0, init=False)
 
     @property
     def pid(self) -> int | None:
         return self.process.pid if self.process and self.process.poll() is None else None
+
+    @property
+    def refuses_to_start(self) -> bool:
+        """Whether it keeps ending with an error of its own, rather than by a signal."""
+        return self._refusals >= _REFUSALS and self.pid is None
 
     def keep_running(self) -> bool:
         """Start the process if it is due. Returns whether it did."""
         now = time.monotonic()
         if self.process and self.process.poll() is not None:
             log.warning("%s ended with status %s", self.name, self.process.returncode)
-            self._quick_deaths = (
-                self._quick_deaths + 1 if now - self._started < _STABLE_SECONDS else 0
-            )
+            was_quick = now - self._started < _STABLE_SECONDS
+            self._quick_deaths = self._quick_deaths + 1 if was_quick else 0
+            self._refusals = self._refusals + 1 if was_quick and self.process.returncode > 0 else 0
             self._start_at = now + min(0.25 * self._quick_deaths, _LONGEST_PAUSE_SECONDS)
             self.process = None
         if self.process or now < self._start_at:

@@ -119,6 +119,7 @@ class _Supervisor:
             "signature": self._signature,
             "pid": os.getpid(),
             "redis_pid": self._redis.pid,
+            "redis_refuses": self._redis.refuses_to_start,
             "workers": {worker.name: worker.pid for worker in self._workers},
         }
 

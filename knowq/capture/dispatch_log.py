@@ -2,11 +2,13 @@
 
 Each job has a row for each key that it carries. The row holds a copy of the key's entry, except
 while the key may be on its way to Knowz. A key that the ledger lacks is restored from these
-rows: as it was or, if one of them is blank, as an attempt with an unknown outcome.
+rows: as it was or, if one of them is blank, as an attempt with an unknown outcome. So is one
+that is undecided under another address or vault, since both may lead to the same item.
 """
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from knowq.capture.mutation import Mutation
 from knowq.database import Database
@@ -18,20 +20,31 @@ _MIGRATIONS = [
         """CREATE TABLE dispatches (
             scope TEXT NOT NULL, key TEXT NOT NULL, job TEXT NOT NULL,
             fingerprint TEXT NOT NULL, dispatched REAL NOT NULL, entry TEXT,
-            PRIMARY KEY (scope, key, job))""",
+            PRIMARY KEY (key, scope, job))""",
         "CREATE INDEX dispatches_by_job ON dispatches (job)",
     ]
 ]
 _OF_KEY = "WHERE scope = ? AND key = ?"
 
 
+class _Row(NamedTuple):
+    scope: str
+    fingerprint: str
+    dispatched: float
+    entry: Entry | None
+
+
 def log_path(project: Project) -> Path:
     return project.state_dir / "dispatches.db"
 
 
+def open_log(path: Path) -> Database:
+    return Database(path, _MIGRATIONS)
+
+
 class DispatchLog:
     def __init__(self, path: Path, ledger: Ledger, job: str) -> None:
-        self._db = Database(path, _MIGRATIONS)
+        self._db = open_log(path)
         self._ledger = ledger
         self._job = job
 
@@ -82,17 +95,27 @@ class DispatchLog:
                 )
 
     def _restored(self, mutation: Mutation) -> Entry:
-        sql = f"SELECT fingerprint, dispatched, entry FROM dispatches {_OF_KEY}"
-        rows = self._db.execute(sql, (self._ledger.scope, mutation.key)).fetchall()
+        sql = "SELECT scope, fingerprint, dispatched, entry FROM dispatches WHERE key = ?"
+        rows = [
+            _Row(scope, fingerprint, dispatched, copy and parse_entry(copy))
+            for scope, fingerprint, dispatched, copy in self._db.execute(sql, (mutation.key,))
+        ]
+        own = [row for row in rows if row.scope == self._ledger.scope]
         entry = max(
-            (parse_entry(copy) for _, _, copy in rows if copy),
+            (row.entry for row in own if row.entry),
             key=lambda each: (len(each.receipts), each.attempt is not None),
             default=Entry(),
         )
-        for fingerprint, dispatched, copy in rows:
-            if copy is None:
-                lost = Attempt(
-                    fingerprint=fingerprint, sent=dispatched, send_anyway=mutation.send_anyway
-                )
-                return Entry(receipts=entry.receipts, attempt=lost)
-        return entry
+        if own:
+            doubts = [row for row in own if row.entry is None]
+        else:
+            undecided = (row for row in rows if row.entry is None or row.entry.attempt)
+            doubts = [row for row in undecided if row.fingerprint == mutation.fingerprint]
+        if not doubts:
+            return entry
+        lost = Attempt(
+            fingerprint=doubts[0].fingerprint,
+            sent=doubts[0].dispatched,
+            send_anyway=mutation.send_anyway,
+        )
+        return Entry(receipts=entry.receipts, attempt=lost)

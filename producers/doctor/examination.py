@@ -9,6 +9,7 @@ from knowq.options import load_options
 from knowq.project import Project
 from knowq.settings import load_settings
 from producers.doctor.configuration import check_configuration
+from producers.doctor.files import check_files
 from producers.doctor.findings import Finding, Status, guarded, skipped
 from producers.doctor.search import check_search
 from producers.doctor.stack import StackProbe
@@ -44,5 +45,6 @@ def _areas(project: Project) -> Iterator[tuple[str, Iterable[Finding]]]:
         yield "workers", stack.check_workers()
         yield "vaults", check_vaults(project, settings, options, stack.accounts_on("capture"))
         yield "search", check_search(project, settings, options)
+    yield "files", check_files(project)
     yield "git", check_git(project)
     yield "hooks", check_hooks(project)

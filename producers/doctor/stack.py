@@ -18,6 +18,7 @@ from knowq.jobs.store import JobStore
 from knowq.settings import Settings
 from knowq.text import counted
 from producers.doctor.findings import Finding, failed, ok, skipped, warning
+from producers.stack import require_startable_redis
 
 _WORKERS_START_SECONDS = 15.0  # An embedded stack may have been started a moment ago.
 _NEARLY_FULL = 0.9
@@ -35,6 +36,8 @@ class StackProbe:
         if self._stack and self._stack.ask("status") is None:
             yield _stopped_stack()
             return
+        if self._stack:
+            require_startable_redis(self._stack)
         try:
             with connect(self._url) as redis:
                 yield ok(f"{public_address(self._url)} answers.")

@@ -111,3 +111,16 @@ def test_a_deployed_worker_lends_its_account_but_never_stands_in_for_another(dep
     stranger = deployment.knowq.with_env(KNOWZ_MCP_URL=server.url, KNOWZ_API_KEY="kz_" + "9" * 20)
     assert codes(stranger.json("flush", status=3)) == ["OTHER_ACCOUNT"]
     assert deployment.knowq.json("flush")["created"] == 1
+
+
+def test_a_redis_with_damaged_data_is_explained_and_the_remedy_works(own_knowq):
+    data = own_knowq.home / "stack" / "appendonlydir"
+    data.mkdir(parents=True)
+    (data / "appendonly.aof.manifest").write_text("junk\n")
+    own_knowq("init")
+
+    failed = own_knowq("save", "Kept", "--body", "Text", status=1)
+    assert f"move {data} away" in failed.stderr
+    own_knowq("down")
+    data.rename(data.with_name("damaged"))
+    assert own_knowq.json("flush")["created"] == 1
