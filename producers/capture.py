@@ -1,6 +1,7 @@
 """Queue captures and ask for flushes. The text is on disk before anything else can fail."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation, Operation, digest, r
 from knowq.capture.queue import Queue
 from knowq.capture.vault_file import load_vaults
 from knowq.credentials import find_credential
-from knowq.errors import KnowqError, UsageError
+from knowq.errors import KnowqError, UsageError, explained
 from knowq.jobs.messages import JobRequest, Message
 from knowq.project import Project
 
@@ -70,6 +71,11 @@ def queue_change(
     mutation = _mutation(operation, target, heading, body, category, f"knowq-{operation}")
     key = key or f"knowq:{operation}:{uuid.uuid4().hex}"
     mutation = replace(mutation, key=key.strip(), knowledge_id=item_id.strip())
+    if title and mutation.new_title is None:
+        raise UsageError(
+            'In the queue, "Update: …" and "… (update)" mean that an item keeps its title.',
+            "Word the title otherwise.",
+        )
     return _enqueue(project, mutation, allow_secret)
 
 
@@ -112,8 +118,12 @@ def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> Mutati
             "Use one line of plain text for each, without quotes around it.",
         )
     queue = Queue(project)
-    with queue.lock():
-        queue.append(block)
+    try:
+        with queue.lock():
+            queue.append(block)
+    except OSError as failure:
+        error = explained(failure)
+        raise KnowqError(f"{error.cause} Nothing was saved.", error.fix) from None
     return mutation
 
 
@@ -152,6 +162,9 @@ def _vault_holding(project: Project, item_id: str) -> str:
     except KnowqError:
         return _default_target(project)
     remote = [vault for vault in library.table.usable if not vault.is_local]
+    if len(remote) > 1:
+        with suppress(KnowqError):  # A change goes by the item's id, so any of them would do.
+            return library.show(item_id.strip()).vault.name
     if remote and library.table.default not in remote:
         return remote[0].name
     return _default_target(project)

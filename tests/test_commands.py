@@ -114,6 +114,15 @@ def test_wrong_usage_exits_2_and_an_unknown_job_1(knowq):
     assert "no job abc" in knowq.json("jobs", "wait", "abc", status=1)["error"]
 
 
+def test_wrong_usage_is_json_when_that_was_asked_for(knowq):
+    assert "--bogus" in knowq.json("flush", "--bogus", status=2)["error"]
+
+
+def test_a_redis_address_with_an_unknown_parameter_is_refused(knowq):
+    failed = knowq.with_env(KNOWQ_REDIS_URL="unix:///nowhere?colour=red")("flush", status=1)
+    assert "not a Redis address" in failed.stderr
+
+
 def test_the_shell_completes_commands(knowq):
     typing = knowq.with_env(
         _KNOWQ_COMPLETE="complete_bash", COMP_WORDS="knowq jobs re", COMP_CWORD=2

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
+from knowq.files import naming
 from knowq.jobs.messages import Message, PartOutcome
 from knowq.project import Project
 from knowq.text import MB
@@ -75,7 +76,8 @@ def spool_folder(project: Project) -> Path:
 def write_spool(path: Path, mutations: list[Mutation]) -> Path:
     """Not fsynced: the queue still has every block, should this be lost."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(_Mutations.dump_json(mutations))
+    with naming(path):
+        path.write_bytes(_Mutations.dump_json(mutations))
     return path
 
 

@@ -85,6 +85,7 @@ def _read_block(text: str, start: Start, end: int, line: int) -> Block:
         elif found[0] in BODY_LABELS:
             rest = text[offset + len(written) - len(found[1]) : end]
             block.body, block.closed = _read_body(rest, padding=heading[len(heading.rstrip()) :])
+            block.flaw = block.flaw or _field_below(block.body, block.fields)
             break
         else:
             label, value = found[0], found[1].strip()
@@ -105,6 +106,20 @@ def _read_body(rest: str, padding: str) -> tuple[str, bool]:
     if padding:  # An editor has padded every line, the heading included.
         lines = [line.rstrip() for line in lines]
     return "\n".join(lines[first:]).rstrip(), closed
+
+
+def _field_below(body: str, fields: dict[str, str]) -> Flaw | None:
+    """People add a field at the end of the list. As text, these would cause a wrong write."""
+    end = len(body)
+    while (start := body.rfind("\n", 0, end)) >= 0:
+        if not (found := split_field(body[start + 1 : end])) or not found[2]:
+            break
+        label, value = found[0], found[1].lower()
+        withdraws = label == "queuestatus" and "superseded" in value
+        if withdraws or (label in ("operation", "knowledgeid") and "operation" not in fields):
+            return Flaw("FIELD_BELOW_PAYLOAD", "Its payload ends in a field; move that above it.")
+        end = start
+    return None
 
 
 def _flag_flaws(text: str, blocks: list[Block], starts: list[Start], found: Outline) -> None:

@@ -39,7 +39,7 @@ def look_for_effect(vault: KnowzVault, mutation: Mutation, attempt: Attempt) -> 
 def why_in_flight(attempt: Attempt, now: float, server_timeout: float) -> str | None:
     """Why the write could still land; None once it cannot."""
     if attempt.sender is None:
-        return "Redis has lost the record of it, so who may have sent it is unknown."
+        return "Its sender is unknown: Redis was emptied, or the server's address or vault changed."
     if attempt.ended is None:
         sender = attempt.sender
         return (

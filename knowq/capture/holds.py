@@ -1,13 +1,20 @@
 """Remember why the vaults held blocks in the last flush, for `pending` and `status`."""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from knowq.capture.messages import Hold
 from knowq.files import write_atomically
+from knowq.jobs.messages import Message
 from knowq.project import Project
+
+
+class _Stored(Message):
+    version: int = 1
+    holds: dict[str, Hold]
 
 
 def holds_file(project: Project) -> Path:
@@ -17,7 +24,7 @@ def holds_file(project: Project) -> Path:
 def save_holds(project: Project, holds: Mapping[str, Hold]) -> None:
     with suppress(OSError):  # Only an explanation is lost, and the next flush gives it again.
         if holds:
-            document = json.dumps({"version": 1, "holds": holds})
+            document = _Stored(holds=dict(holds)).model_dump_json()
             write_atomically(holds_file(project), document.encode(), durable=False)
         else:
             holds_file(project).unlink(missing_ok=True)
@@ -26,7 +33,6 @@ def save_holds(project: Project, holds: Mapping[str, Hold]) -> None:
 def load_holds(project: Project) -> dict[str, Hold]:
     """By the mutation's identity."""
     try:
-        stored = json.loads(holds_file(project).read_bytes())["holds"]
-        return {identity: Hold(*hold) for identity, hold in stored.items()}
-    except (OSError, ValueError, KeyError, TypeError):
+        return _Stored.model_validate_json(holds_file(project).read_bytes()).holds
+    except (OSError, ValidationError):
         return {}

@@ -66,7 +66,7 @@ class KnowzDelivery:
     def _settle(self, mutation: Mutation, record: OpenEntry, rival: Attempt | None) -> Done | Hold:
         job = self._step.lease.job
         if known := preflight.recall(mutation, record.entry.receipts, job):
-            return known
+            return preflight.ERASED if self._was_erased(mutation, known, record.entry) else known
         if self._failures and (
             self._failures[-1].code in _SERVER_DOWN or len(self._failures) >= _FAILURES_IN_A_ROW
         ):
@@ -84,6 +84,15 @@ class KnowzDelivery:
             self._failures.clear()
             self._step.progressed()
         return verdict
+
+    def _was_erased(self, mutation: Mutation, known: Done | Hold, entry: Entry) -> bool:
+        """Asked only for a create that was written anew: a replayed queue costs no calls."""
+        is_replay = any(receipt.stamp == mutation.stamp for receipt in entry.receipts)
+        if isinstance(known, Hold) or mutation.operation != "create" or is_replay:
+            return False
+        with suppress(KnowzError):
+            return known.item_id is not None and self._vault.get(known.item_id) is None
+        return False
 
     # An earlier attempt
 

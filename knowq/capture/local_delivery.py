@@ -10,8 +10,6 @@ from knowq.capture.mutation import Mutation
 from knowq.capture.preflight import Receipt
 from knowq.vaults.local import LocalVault
 
-_FORGOTTEN = "Its item was forgotten, so it stays erased. A new --key saves it again."
-
 
 def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[Done | Hold]:
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -48,7 +46,7 @@ def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | 
 def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Hold | None:
     known = preflight.recall(mutation, [Receipt(*row) for row in vault.receipts(mutation.key)], job)
     if isinstance(known, Done) and known.item_id and not vault.get(known.item_id):
-        return Done("reconciled", None, _FORGOTTEN)
+        return preflight.ERASED
     return known
 
 

@@ -9,9 +9,10 @@ from knowq.capture.markdown import closes, is_rule, split_fence, split_field
 
 BODY_LABELS = ("payload", "content")
 ROUTING_LABELS = frozenset({"operation", "idempotencykey", "targetvault", "targetvaulttype"})
-KNOWN_LABELS = ROUTING_LABELS | {
+STEERING_LABELS = ROUTING_LABELS | {"knowledgeid", "queuestatus"}
+KNOWN_LABELS = STEERING_LABELS | {
     *BODY_LABELS,
-    *("knowledgeid", "queuestatus", "category", "source", "intent", "semantickey"),
+    *("category", "source", "intent", "semantickey"),
     *("vaultdeltaaction", "payloadencoding", "allowsecret", "sendanyway", "markeddone"),
 }
 
@@ -21,7 +22,8 @@ _LANDMARK = re.compile(
     r"^(?:(?P<heading>###[ \t\xa0])"
     r"|(?P<conflict><{7}|>{7})(?=\s|\Z)"
     r"|[ \t]*+(?P<fence>```|~~~)"
-    r"|[-*+•_ \t\xa0]{0,12}+(?P<body>(?i:payload|content))[*_ \xa0]{0,4}[:：])[^\n]*",
+    r"|[-*+•_ \t\xa0]{0,12}+(?i:(?P<body>payload|content)|(?P<target>target vault(?: type)?))"
+    r"[*_ \xa0]{0,4}[:：])[^\n]*",
     re.MULTILINE,
 )
 _FENCE_LENGTHS = 16  # Longer runs count as this long, which bounds the search for a closing one.
@@ -75,11 +77,11 @@ def outline(text: str) -> Outline:
                 expects_body = False
             else:
                 found.quoted_headings.append(mark.offset)
-        elif mark.kind == "body":
+        elif mark.kind in ("body", "target"):
             floor = found.starts[-1].offset if found.starts else -1
-            if not expects_body and (stray := _stray_start(text, mark.offset)) is not None:
-                found.starts += [Start(stray, "no heading")] if stray > floor else []
-            expects_body = False
+            if not expects_body and (stray := _stray_start(text, mark, floor)) is not None:
+                found.starts.append(Start(stray, "no heading"))
+            expects_body = expects_body and mark.kind == "target"
         elif mark.kind == "<":
             conflict_start = mark.offset if conflict_start is None else conflict_start
         elif mark.kind == ">":
@@ -112,6 +114,9 @@ def _marks(text: str) -> Iterator[_Mark]:
                 )
         elif found["conflict"]:
             yield _Mark(line[0], offset)
+        elif found["target"]:
+            if "**" in line:
+                yield _Mark("target", offset)
         else:
             if found["body"]:
                 yield _Mark("body", offset)
@@ -176,9 +181,9 @@ def _pairs_up(marks: list[_Mark], index: int) -> bool:
     return not opening[0] or bool(opening[1])
 
 
-def _stray_start(text: str, body_offset: int) -> int | None:
-    """Where a run of block fields begins that has no proper heading above it."""
-    start, routed = body_offset, False
+def _stray_start(text: str, mark: _Mark, floor: int) -> int | None:
+    """Where a run of block fields begins, after `floor`, that has no proper heading above it."""
+    start, routed = mark.offset, mark.kind == "target"
     while start > 0:
         offset, line = _line_before(text, start)
         if not (found := split_field(line)):
@@ -186,8 +191,12 @@ def _stray_start(text: str, body_offset: int) -> int | None:
             break
         if found[0] in BODY_LABELS:
             break
+        if mark.kind == "target" and found[0].startswith("targetvault"):
+            return None  # That line has been judged; walking on would be quadratic.
         start, routed = offset, routed or found[0] in ROUTING_LABELS
-    return start if routed else None
+    # Without a body, the fields may be a payload's own bullets, unless a rule sets them apart.
+    is_apart = mark.kind == "body" or floor < 0 or is_rule(_line_before(text, start)[1])
+    return start if routed and is_apart and start > floor else None
 
 
 def _line_before(text: str, offset: int) -> tuple[int, str]:

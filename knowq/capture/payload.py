@@ -8,7 +8,7 @@ import json
 import re
 
 from knowq.capture.markdown import is_rule, split_field
-from knowq.capture.outline import BODY_LABELS
+from knowq.capture.outline import BODY_LABELS, STEERING_LABELS
 
 _STRUCTURE = re.compile(r"[ \t]*+(?:###|```|~~~|<{7}|>{7})")
 _FRAGILE = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]|[^\S\n]$", re.MULTILINE)
@@ -41,4 +41,5 @@ def decode_payload(encoding: str, body: str) -> str:
 
 def _is_structural(line: str) -> bool:
     label = (split_field(line) or ("",))[0]
-    return bool(_STRUCTURE.match(line)) or is_rule(line) or label in BODY_LABELS
+    is_field = label in BODY_LABELS or label in STEERING_LABELS
+    return is_field or bool(_STRUCTURE.match(line)) or is_rule(line)

@@ -8,6 +8,9 @@ from knowq.capture.mutation import Mutation, trimmed
 from knowq.vaults.base import Item
 
 EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}
+ERASED = Done(
+    "reconciled", None, "Its item was deleted since, and stays so. A new --key saves it again."
+)
 _AMENDED = "\n\n**Amended "
 _SHORTEST_SENTENCE = 20  # Shorter text turns up inside a paragraph by chance.
 
@@ -51,10 +54,12 @@ def recall(mutation: Mutation, receipts: Sequence[Receipt], job: str | None) -> 
     if not receipts:
         return None
     fingerprint = mutation.fingerprint
+    # A derived key is reused. Going back to older content is a new change, unless this is that
+    # very block again, which only its timestamp can tell. An update may be going back even to
+    # its key's last use, since another key can have changed the item in between.
+    may_go_back = mutation.has_derived_key and mutation.operation == "update"
     for receipt in reversed(receipts):
-        # A derived key is reused. Going back to older content is a new change, unless this is
-        # that very block again, which only its timestamp can tell.
-        is_replay = receipt is receipts[-1] or receipt.stamp == mutation.stamp
+        is_replay = receipt.stamp == mutation.stamp or (receipt is receipts[-1] and not may_go_back)
         if receipt.fingerprint == fingerprint and is_replay:
             own_work = receipt.job == job  # This step did it, and died before saying so.
             return Done(EFFECTS[mutation.operation] if own_work else "reconciled", receipt.item_id)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import NamedTuple
 
 from knowq.capture.blocks import Block, parse_queue
 from knowq.capture.editing import replace_blocks, with_closing_rule, with_fields
-from knowq.capture.messages import place_handle
+from knowq.capture.messages import Hold, place_handle
 from knowq.capture.mutation import Mutation, digest, read_mutation
 from knowq.capture.queue import Queue
 from knowq.capture.survey import waiting_groups
@@ -17,50 +18,82 @@ from knowq.errors import KnowqError
 from knowq.project import Project
 from knowq.text import TextFile
 
-Decision = Callable[[Group, Block], dict[str, str] | None]
-"""The fields to set on one of the group's blocks; None removes the block."""
+_MAY_BE_WRITTEN = ("OUTCOME_UNKNOWN", "AMEND_QUEUED")
 
 
 @dataclass(frozen=True)
 class Selection:
     group: Group
+    hold: Hold | None
     places: list[tuple[str, Block]]
+
+    def is_held_as(self, *codes: str) -> bool:
+        return self.hold is not None and self.hold.code in codes
+
+
+class Settled(NamedTuple):
+    blocks: int
+    removed: list[str]
+    """Where each deleted block stood, and its title."""
+
+
+Decision = Callable[[Selection, Block], dict[str, str] | None]
+"""The fields to set on one of the selected blocks; None removes the block."""
 
 
 def retarget(vault: str) -> Decision:
-    return lambda group, block: {"Target Vault": vault}
+    def decide(selection: Selection, block: Block) -> dict[str, str]:
+        _require_unwritten(selection)
+        return {"Target Vault": vault}
+
+    return decide
 
 
-def rekey(group: Group, block: Block) -> dict[str, str]:
+def rekey(selection: Selection, block: Block) -> dict[str, str]:
     """A key for each distinct change. Equal blocks get equal keys, and stay one retry group."""
-    mutation = _runnable(block)
-    return {"Idempotency Key": f"knowq:rekeyed:{digest(mutation.identity)}"}
+    _require_unwritten(selection)
+    return {"Idempotency Key": f"knowq:rekeyed:{digest(_runnable(block).identity)}"}
 
 
 def send_anyway() -> Decision:
     permit = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}-{os.urandom(2).hex()}"
 
-    def decide(group: Group, block: Block) -> dict[str, str]:
+    def decide(selection: Selection, block: Block) -> dict[str, str]:
         _runnable(block)
-        _require_no_collision(group)
-        is_secret = group.hold is not None and group.hold.reason == "secret"
+        if selection.group.is_collision:
+            raise KnowqError("Several changes share this key.", "Give each its own with --rekey.")
+        is_secret = selection.is_held_as("LIKELY_CREDENTIAL")
         return {"Allow Secret": "yes"} if is_secret else {"Send Anyway": permit}
 
     return decide
 
 
-def mark_done(group: Group, block: Block) -> dict[str, str] | None:
+def mark_done(selection: Selection, block: Block) -> dict[str, str] | None:
     """The flush gives the key its receipt. A malformed or colliding block has no key to itself."""
-    is_collision = group.hold is not None and group.hold.reason == "collision"
-    return None if group.mutation is None or is_collision else {"Marked Done": "yes"}
+    group = selection.group
+    if group.is_collision and len(selection.places) > 1:
+        lines = ", ".join(place_handle(file, each.line) for file, each in selection.places)
+        raise KnowqError(
+            "Several changes share this key.", f"Name the ones that are in the vault: {lines}."
+        )
+    return None if group.mutation is None or group.is_collision else {"Marked Done": "yes"}
 
 
 def supersede(reason: str) -> Decision:
     fields = {"Queue Status": "superseded", "Supersession Reason": " ".join(reason.split())}
-    return lambda group, block: {label: value for label, value in fields.items() if value}
+
+    def decide(selection: Selection, block: Block) -> dict[str, str]:
+        if selection.is_held_as("NOT_A_BLOCK"):
+            raise KnowqError(
+                f"The text on line {block.line} is no block, so it cannot carry a status.",
+                "Correct it in the file, or use --discard.",
+            )
+        return {label: value for label, value in fields.items() if value}
+
+    return decide
 
 
-def discard(group: Group, block: Block) -> None:
+def discard(selection: Selection, block: Block) -> None:
     return None
 
 
@@ -69,9 +102,9 @@ def select(project: Project, names: list[str]) -> list[Selection]:
     known: dict[str | None, list[Selection]] = {}
     for group, hold in waiting_groups(project):
         for name in (group.key, hold and f"code:{hold.code}"):
-            known.setdefault(name, []).append(Selection(group, group.places))
+            known.setdefault(name, []).append(Selection(group, hold, group.places))
         for file, block in group.places:
-            known[place_handle(file, block.line)] = [Selection(group, [(file, block)])]
+            known[place_handle(file, block.line)] = [Selection(group, hold, [(file, block)])]
     if unknown := [name for name in names if name not in known]:
         raise KnowqError(
             f"No waiting block is called {unknown[0]!r}.", "`knowq pending` lists them."
@@ -79,12 +112,20 @@ def select(project: Project, names: list[str]) -> list[Selection]:
     return [selection for name in dict.fromkeys(names) for selection in known[name]]
 
 
-def settle(project: Project, selections: list[Selection], decision: Decision) -> int:
-    """Apply `decision` to the selected blocks, if they are still there. Returns their number."""
+def settle(project: Project, selections: list[Selection], decision: Decision) -> Settled:
+    """Apply `decision` to the selected blocks, if they are still there."""
     changes: dict[str, dict[tuple[object, ...], dict[str, str] | None]] = {}
+    removed = []
     for selection in selections:
         for file, block in selection.places:
-            changes.setdefault(file, {})[_content(block)] = decision(selection.group, block)
+            if selection.is_held_as("MERGE_CONFLICT"):  # An edit could take one marker with it.
+                raise KnowqError(
+                    f"{file}, line {block.line}: the block is part of a git conflict.",
+                    "Resolve the conflict in the file first.",
+                )
+            fields = changes.setdefault(file, {})[_content(block)] = decision(selection, block)
+            if fields is None:
+                removed.append(selection.group.describe(file, block))
     queue = Queue(project)
     with queue.lock():
         for file, wanted in changes.items():
@@ -95,7 +136,7 @@ def settle(project: Project, selections: list[Selection], decision: Decision) ->
                 )
             if decision is discard:
                 queue.files[file].erase_retired()
-    return sum(len(selection.places) for selection in selections)
+    return Settled(sum(len(selection.places) for selection in selections), removed)
 
 
 def _edited(file: TextFile, wanted: dict[tuple[object, ...], dict[str, str] | None]) -> str:
@@ -127,6 +168,10 @@ def _runnable(block: Block) -> Mutation:
     return mutation
 
 
-def _require_no_collision(group: Group) -> None:
-    if group.hold and group.hold.reason == "collision":
-        raise KnowqError("Several changes share this key.", "Give each its own with --rekey.")
+def _require_unwritten(selection: Selection) -> None:
+    """Under another key or vault, the ledger would no longer know about the first attempt."""
+    if selection.is_held_as(*_MAY_BE_WRITTEN):
+        raise KnowqError(
+            "The block may have been written already.",
+            "Check the vault, then settle it with --done or --send.",
+        )

@@ -10,7 +10,7 @@ from knowq.text import MB
 _QUEUE_LIMIT = 200 * MB
 _PARSE_BELOW = 1 * MB
 _BLOCK_START = re.compile(r"^###[ \t]", re.MULTILINE)
-_MAY_HOLD_BLOCKS = re.compile(r"###|payload|content|<{7}|\0", re.IGNORECASE)
+_MAY_HOLD_BLOCKS = re.compile(r"###|payload|content|target vault|<{7}|\0", re.IGNORECASE)
 
 
 def queue_outboxes(project: Project) -> tuple[Outbox, Outbox]:

@@ -45,7 +45,7 @@ def connection_warnings(remaining: list[Remaining], queued: int, brand: str) -> 
 
 
 def waiting_groups(project: Project) -> list[tuple[Group, Hold | None]]:
-    """Each waiting group and why it waits; None if no flush has tried it yet."""
+    """Each waiting group and why it waits; None if no flush has held it."""
     remembered = load_holds(project)
     groups = routed(project, Queue(project).read()).triage.groups
     return [(group, group.hold or remembered.get(group.identity)) for group in groups]

@@ -33,10 +33,13 @@ class Group:
         return any(written_key(block) for _, block in self.places)
 
     @property
+    def is_collision(self) -> bool:
+        return self.hold is not None and self.hold.reason == "collision"
+
+    @property
     def is_marked_done(self) -> bool:
         """Whether a person has said that its effect is already in the vault."""
-        is_collision = self.hold is not None and self.hold.reason == "collision"
-        return self.mutation is not None and not is_collision and self.has_flag("markeddone")
+        return self.mutation is not None and not self.is_collision and self.has_flag("markeddone")
 
     def has_flag(self, label: str) -> bool:
         return any(
@@ -47,19 +50,20 @@ class Group:
     def summary(self) -> dict[str, Any]:
         """What a report may say about it."""
         file, block = self.places[0]
-        is_secret = self.hold is not None and self.hold.reason == "secret"
-        title = "" if is_secret else _safe(block.title)[:200]
-        return {
-            "key": self.key and _safe(self.key),
-            "title": title,
-            "file": file,
-            "line": block.line,
-        }
+        key = self.key and _safe(self.key)
+        return {"key": key, "title": self._title(block), "file": file, "line": block.line}
+
+    def describe(self, file: str, block: Block) -> str:
+        return f"{file}, line {block.line}: {self._title(block)}".rstrip(": ")
 
     def remaining(self, hold: Hold) -> Remaining:
         file, block = self.places[0]
         detail = _safe(f"{file}, line {block.line}: {hold.detail}")
         return Remaining(reason=hold.reason, code=hold.code, detail=detail, **self.summary())
+
+    def _title(self, block: Block) -> str:
+        is_secret = self.hold is not None and self.hold.reason == "secret"
+        return "" if is_secret else _safe(block.title)[:200]
 
 
 @dataclass

@@ -29,7 +29,9 @@ def open_redis(url: str) -> Redis:
             retry=Retry(NoBackoff(), 0),
             protocol=2,
         )
-    except ValueError:
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)  # Refuses an unknown query parameter.
+    except (ValueError, TypeError, RedisError):
         raise KnowqError(
             "KNOWQ_REDIS_URL is not a Redis address.",
             "Use redis://:PASSWORD@HOST:6379/0 (percent-encode the password), rediss://… "

@@ -43,7 +43,7 @@ class Attempt(Message):
     sent: float
     tool: str = ""
     sender: ProcessId | None = None
-    """None when Redis was emptied, and with it everything else that we knew."""
+    """None if only the project's dispatch log tells of the attempt."""
     ended: float | None = None
     """When the sender's call returned, or the sender was first seen dead."""
     content_before: str = ""

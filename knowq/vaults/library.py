@@ -14,6 +14,7 @@ from knowq.vaults.local import LocalVault, vault_path
 
 if TYPE_CHECKING:
     from knowq.settings import Settings
+    from knowq.vaults.knowz.vault import KnowzVault
 
 Value = TypeVar("Value")
 
@@ -80,10 +81,12 @@ class Library:
         if shown := self.find_local(item_id, versions=versions):
             return shown
         # An id is unique on a server, so any one of its vaults will find it.
-        if remote := next((entry for entry in self._entries(None) if not entry.is_local), None):
-            with closing(self._open_knowz(remote)) as opened:
-                if item := opened.get(item_id):
-                    return Shown(item, remote, [])
+        if remote := [entry for entry in self._entries(None) if not entry.is_local]:
+            with closing(self._open_knowz(remote[0])) as opened:
+                item, vault_ids = opened.fetch(item_id)
+            if item:
+                holders = (entry for entry in remote if (entry.id or "").lower() in vault_ids)
+                return Shown(item, next(holders, remote[0]), [])
         raise KnowqError(
             f"There is no item {item_id}.", "`knowq search` and `knowq list` show ids."
         )
@@ -142,7 +145,7 @@ class Library:
             raise failures[0]
         return results
 
-    def _open_knowz(self, entry: VaultEntry) -> Vault:
+    def _open_knowz(self, entry: VaultEntry) -> "KnowzVault":
         from knowq.settings import load_settings
         from knowq.vaults.knowz.client import KnowzClient
         from knowq.vaults.knowz.endpoint import Endpoint, not_connected, read_brand

@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from knowq import __version__
+from knowq.errors import UsageError
 from producers.cli.command import DIRECTORY_OPTION
+from producers.cli.invocation import Invocation
 
 # Help panel, module in this package, and the commands that its `commands` group defines.
 _MODULES = (
@@ -38,13 +40,20 @@ Exit status: 0 done, 1 could not run, 2 wrong usage, 3 something is held or a pa
 
 
 def run(arguments: list[str]) -> int:
+    app = build(_command_named(arguments))
     try:
-        build(_command_named(arguments))(args=arguments, prog_name="knowq")
+        # Typer words a usage error itself, but not as JSON.
+        in_words = "--json" not in arguments
+        return int(app(args=arguments, prog_name="knowq", standalone_mode=in_words) or 0)
     except SystemExit as ending:
         return int(ending.code or 0)
+    except typer.TyperException as error:
+        Invocation(None, as_json=True).fail(UsageError(error.format_message(), "See --help."), 2)
+        return 2
+    except typer.Abort:
+        return 1
     finally:
         _flush_output()
-    return 0
 
 
 def build(only: str | None = None) -> typer.Typer:

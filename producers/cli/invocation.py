@@ -108,6 +108,8 @@ class Invocation:
         """If the block fails, add to the error that the user's text is safe, and where."""
         try:
             yield
+        except BrokenPipeError:
+            raise  # The reader, such as `head`, has seen enough.
         except (KnowqError, OSError) as failure:
             error = explained(failure)
             error.fix = f"{error.fix}\n{reassurance}".strip()

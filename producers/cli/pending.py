@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from knowq.capture import resolving
+from knowq.capture.queue import Queue
 from knowq.capture.survey import waiting_groups
 from knowq.errors import KnowqError, UsageError
 from knowq.text import counted
@@ -34,6 +35,8 @@ def list_pending(cli: Invocation) -> None:
         )
         yield from (f"  {each['key']}  {each['title']}" for each in ready)
         yield from describe_remaining(held)
+        if not groups:  # A code fence may hide them all.
+            yield from Queue(cli.project).read().warnings
 
     remaining = [each.model_dump() | {"fix": remedy_for(each)} for each in held]
     cli.emit({"ready": ready, "remaining": remaining}, lines())
@@ -85,7 +88,11 @@ def resolve(
     selections = resolving.select(cli.project, keys)
     if discard and not yes:
         _confirm_discard(cli, selections)
-    blocks = resolving.settle(cli.project, selections, decisions[0])
+    blocks, removed = resolving.settle(cli.project, selections, decisions[0])
+    for place in removed:
+        cli.notice(f"Removed {place}")
+    if any(name.startswith(("line:", "legacy:")) for name in keys):
+        cli.notice("Later blocks have new line numbers; `knowq pending` lists them.")
     if supersede or discard:
         verb = "superseded" if supersede else "discarded"
         cli.emit({verb: blocks}, [f"{verb.capitalize()} {counted(blocks, 'block')}."])
@@ -98,6 +105,6 @@ def _confirm_discard(cli: Invocation, selections: list[resolving.Selection]) -> 
         raise KnowqError("Discarding deletes the text for good.", "Confirm it with --yes.")
     for selection in selections:
         for file, block in selection.places:
-            cli.notice(f"{file}, line {block.line}: {selection.group.summary()['title']}")
+            cli.notice(selection.group.describe(file, block))
     if not typer.confirm("Delete for good?", err=True):
         raise KnowqError("Nothing was discarded.")

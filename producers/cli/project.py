@@ -35,9 +35,10 @@ def init(cli: Invocation) -> None:
     """Give this project a local vault and a place for notes. Keeps what exists."""
     outcome = initialise(cli.project)
     lines = [f"{verb.capitalize()} {path}" for verb, paths in outcome.items() for path in paths]
+    vaults_file = next(path for paths in outcome.values() for path in paths if path.is_file())
     lines += [
         "",
-        "Commit knowz-vaults.md and, once it has notes, .ai-context/.",
+        f"Commit {vaults_file.name} and, once it has notes, .ai-context/.",
         "Add knowz-pending.md to .gitignore: it is your own outbox.",
         f"Local vaults live in {cli.project.state_dir}, which git does not track.",
         "",

@@ -46,7 +46,9 @@ class Receipt(BaseModel):
             receipt.detail = f"{held.code}: {held.detail} {remedy_for(held)}"
         elif done := next((each for each in flush.applied if each.key == key), None):
             receipt.status, receipt.id = "saved", done.id
-            receipt.detail = "already in the vault" if done.effect == "reconciled" else done.effect
+            receipt.detail = "already applied" if done.effect == "reconciled" else done.effect
+            if done.id is None:  # Its item has been erased since, and the warnings say so.
+                receipt.detail = " ".join([f"{receipt.detail}.", *flush.warnings])
         else:
             receipt.detail = "Another flush took it up; `knowq pending` lists what still waits."
         return receipt

@@ -45,7 +45,7 @@ def describe(result: FlushResult) -> Iterator[str]:
         "created": result.created,
         "amended": result.amended,
         "updated": result.updated,
-        "already in the vault": result.reconciled,
+        "already applied": result.reconciled,
         "migrated": result.migrated,
         "superseded": result.superseded,
         "held": len(result.remaining),

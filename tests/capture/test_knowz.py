@@ -146,6 +146,39 @@ def test_a_rewritten_amend_cannot_be_recognised_so_a_person_decides(remote, serv
     assert [text for _, _, text in server.writes] == ["Add a line.", "Then this."]
 
 
+def test_an_undecided_amend_is_not_resent_under_another_key_vault_or_address(remote, server):
+    write_vaults(remote.project, Team=server.vault, Other=server.other_vault)
+    server.next_call("amend_knowledge", Mishap(applied=True, drop=True))
+    queue = enqueue(remote.project, amend(server.add_item("One", "old")))
+    remote("flush", status=3)
+
+    remote("pending", "resolve", "key:change", "--rekey", status=1)
+    remote("pending", "resolve", "key:change", "--vault", "Other", status=1)
+    respelt = remote.env["KNOWZ_MCP_URL"].replace("127.0.0.1", "localhost")
+    assert codes(remote.with_env(KNOWZ_MCP_URL=respelt).json("flush", status=3)) == [
+        "OUTCOME_UNKNOWN"
+    ]
+    queue.write_text(queue.read_text().replace("Team", "Other"))
+    assert codes(remote.json("flush", status=3)) == ["OUTCOME_UNKNOWN"]
+    assert len(server.writes) == 1
+
+
+def test_saving_a_deleted_item_again_says_that_it_is_gone(remote, server):
+    enqueue(remote.project, block("a"))
+    del server.items[remote.json("flush")["applied"][0]["id"]]
+    enqueue(remote.project, block("a", stamp="2026-09-01"))
+    result = remote.json("flush")
+    assert (result["applied"][0]["id"], len(server.writes)) == (None, 1)
+    assert "A new --key saves it again" in result["warnings"][0]
+
+
+def test_an_item_is_shown_and_amended_under_the_vault_that_holds_it(remote, server):
+    write_vaults(remote.project, Team=server.vault, Other=server.other_vault)
+    item = server.add_item("One", "old", server.other_vault)
+    assert remote.json("show", item)["vault"] == "Other"
+    assert remote.json("amend", item, "--body", "More.")["applied"][0]["vault"] == "Other"
+
+
 def test_on_the_hosted_service_an_unseen_write_stays_held_until_sent_anyway(remote, server):
     server.tools = HOSTED_TOOLS
     server.next_call("create_knowledge", Mishap(drop=True), Mishap(drop=True))

@@ -82,6 +82,9 @@ def test_going_back_to_earlier_content_is_a_change_but_a_replay_is_not(local):
 
     assert [update("A", 1), update("B", 2), update("A", 3), update("B", 2)] == [1, 1, 1, 0]
     assert content(local, item) == "A"
+    local("update", item, "--body", "Under another key")
+    assert [update("A", 3), update("A", 4), update("A", 5)] == [0, 1, 0]
+    assert content(local, item) == "A"
     assert [local.json("amend", item, "--body", x)["amended"] for x in "5959"] == [1, 1, 1, 1]
     assert local.json("amend", item, "--body", "9")["reconciled"] == 1
 
@@ -150,6 +153,43 @@ def test_blocks_can_be_superseded_or_marked_done(local):
     enqueue(local.project, block("b"))
     assert local.json("flush")["reconciled"] == 1
     assert titles(local) == []
+
+
+def test_resolving_deletes_only_the_block_that_was_named_and_says_which(local):
+    enqueue(local.project, block("a", key="same"), block("b", key="same"))
+    before = queue_text(local.project)
+    assert "line:5, line:15" in local("pending", "resolve", "same", "--done", status=1).stderr
+    assert queue_text(local.project) == before
+    assert "line 5: a" in local("pending", "resolve", "line:5", "--done").stderr
+    assert titles(local) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ("### 2026-08-06 -- Only prose\n\nNo fields.\n\n---\n", "--supersede"),
+        (f"<<<<<<< HEAD{block('a')}======={block('b')}>>>>>>> theirs\n", "--discard"),
+    ],
+    ids=["no block", "conflict"],
+)
+def test_resolving_refuses_what_only_an_editor_can_mend(local, text, flag):
+    enqueue(local.project, text)
+    line = local.json("pending")["remaining"][-1]["line"]
+    local("pending", "resolve", f"line:{line}", flag, "--yes", status=1)
+    assert queue_text(local.project).endswith(text)
+
+
+def test_a_title_that_the_queue_would_ignore_is_refused(local):
+    item = save(local, "Policy", "Old\n- **Queue Status**: superseded")
+    local("update", item, "--title", "Update: policy", "--body", "New", status=2)
+    assert content(local, item) == "Old\n- **Queue Status**: superseded"
+
+
+@pytest.mark.parametrize("junk", ['{"holds": null}', '{"holds": {"x": ["what", "", ""]}}', "["])
+def test_damaged_holds_cost_only_their_explanations(local, junk):
+    local("amend", "gone", "--body", "x", status=3)
+    (local.project / ".knowq" / "holds.json").write_text(junk)
+    assert len(local.json("pending")["ready"]) == 1
 
 
 def write_legacy(project):
@@ -296,7 +336,7 @@ def test_forget_leaves_no_copy_and_a_replay_does_not_bring_it_back(local):
         path for top in (local.project, local.home) for path in top.rglob("*") if path.is_file()
     ]
     assert [path for path in files if b"quux" in path.read_bytes()] == []
-    assert "forgotten" in local("save", "Slip", "--body", "zanzibarquux is private").stdout
+    assert "was deleted" in local("save", "Slip", "--body", "zanzibarquux is private").stdout
     assert titles(local) == ["Keep"]
     local("show", item, status=1)
 

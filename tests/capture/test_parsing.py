@@ -146,6 +146,22 @@ def test_a_lookalike_is_reported_and_never_joins_its_neighbour(heading):
     assert second.line == (15 if heading else 16)
 
 
+@pytest.mark.parametrize("heading", ["### No time here\n", "## 2026-08-06 -- Too shallow\n", ""])
+def test_a_lookalike_without_a_payload_is_reported_too(heading):
+    broken = f"\n{heading}- **Operation**: create\n- **Target Vault**: code\n- **Body**: x\n\n---\n"
+    text = HEADER + broken + block("a") + broken
+    assert flaws(text) == ["NOT_A_BLOCK", "ok", "NOT_A_BLOCK"]
+    assert parse_queue(text).blocks[1].body == "What we know about a."
+
+
+def test_a_field_below_the_payload_is_text_unless_that_would_cause_a_wrong_write():
+    bullets = "Use:\n- **Target Vault**: code\n- **Operation**: amend\n- **KnowledgeId**: 7"
+    assert flaws(block("a", bullets)) == ["ok"]
+    assert flaws(block("a", bullets, key=None, operation=None)) == ["FIELD_BELOW_PAYLOAD"]
+    withdrawn = "Text\n- **Queue Status**: Superseded\n- **Superseded By**: other"
+    assert flaws(block("a", withdrawn)) == ["FIELD_BELOW_PAYLOAD"]
+
+
 def test_a_conflict_holds_the_blocks_that_it_touches():
     conflict = f"<<<<<<< HEAD{block('b')}======={block('c')}>>>>>>> theirs\n"
     text = HEADER + block("a") + block("before") + conflict + block("d")

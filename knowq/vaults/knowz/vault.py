@@ -26,7 +26,7 @@ class KnowzVault:
         self.client = client
         self.id = vault_id
         # Many undecided creates are compared with the same few new items.
-        self._fetch_recent = lru_cache(_PAGE_SIZE)(self._fetch)
+        self._fetch_recent = lru_cache(_PAGE_SIZE)(self.fetch)
 
     def close(self) -> None:
         self.client.close()
@@ -44,7 +44,24 @@ class KnowzVault:
         ]
 
     def get(self, item_id: str) -> Item | None:
-        return self._fetch(item_id)[0]
+        return self.fetch(item_id)[0]
+
+    def fetch(self, item_id: str) -> Fetched:
+        try:
+            reply = self.client.read("get_knowledge_item", id=item_id)
+        except Rejected as error:
+            if type(error) is Rejected and error.status == 404:
+                return None, set()
+            raise
+        match reply:
+            case {"id": str(found), "content": str(content)} if found:
+                details = (reply.get(name) for name in ("type", "source", "createdAt", "updatedAt"))
+                item = Item(
+                    found, str(reply.get("title") or ""), content, *(str(d or "") for d in details)
+                )
+                listed = reply.get("vaults") if isinstance(reply.get("vaults"), list) else []
+                return item, {str(v.get("id")).lower() for v in listed if isinstance(v, dict)}
+        raise Uncertain("get_knowledge_item answered with something that is not an item.")
 
     def listings(self, limit: int | None) -> Iterator[Listing]:
         rows = (row for row in self._pages() if self._may_be_ours(row))
@@ -63,7 +80,7 @@ class KnowzVault:
         rows = (
             row for row in self._matching(pattern) if fold(str(row.get("title"))) == fold(title)
         )
-        return list(self._in_full(filter(self._may_be_ours, rows), self._fetch))
+        return list(self._in_full(filter(self._may_be_ours, rows), self.fetch))
 
     def created_since(self, moment: float) -> Iterator[Item]:
         """Newest first, each fetched only when it is asked for."""
@@ -117,23 +134,6 @@ class KnowzVault:
                 item, vaults = fetch(row["id"])
                 if item and (row.get("vaultId") or not vaults or self.id.lower() in vaults):
                     yield item
-
-    def _fetch(self, item_id: str) -> Fetched:
-        try:
-            reply = self.client.read("get_knowledge_item", id=item_id)
-        except Rejected as error:
-            if type(error) is Rejected and error.status == 404:
-                return None, set()
-            raise
-        match reply:
-            case {"id": str(found), "content": str(content)} if found:
-                details = (reply.get(name) for name in ("type", "source", "createdAt", "updatedAt"))
-                item = Item(
-                    found, str(reply.get("title") or ""), content, *(str(d or "") for d in details)
-                )
-                listed = reply.get("vaults") if isinstance(reply.get("vaults"), list) else []
-                return item, {str(v.get("id")).lower() for v in listed if isinstance(v, dict)}
-        raise Uncertain("get_knowledge_item answered with something that is not an item.")
 
     def _may_be_ours(self, row: Row) -> bool:
         return str(row.get("vaultId") or self.id).lower() == self.id.lower()
