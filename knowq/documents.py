@@ -1,6 +1,7 @@
 """Read JSON and TOML that people edit, with errors that name the file and the field."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,10 +13,14 @@ from knowq.text import CONFIG_LIMIT, read_text
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_REMARKS = re.compile(rf"{_STRING}|(//[^\n]*|/\*.*?(?:\*/|\Z)|```\w*)", re.DOTALL)
+_LAST_COMMAS = re.compile(rf"{_STRING}|(,)(?=\s*+[]}}])", re.DOTALL)
+
 
 def read_json(path: Path, limit: int = CONFIG_LIMIT) -> Any:
     try:
-        return json.loads(read_text(path, limit))
+        return _parse_json(read_text(path, limit))
     except json.JSONDecodeError as error:
         cause = f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
     except (RecursionError, ValueError):
@@ -47,6 +52,18 @@ def validated(model: type[Model], data: object, source: Path | str) -> Model:
         raise KnowqError(
             f"{source}: {'; '.join(problems)}.", "Correct it and run the command again."
         ) from None
+
+
+def _parse_json(text: str) -> Any:
+    """Comments, last commas and a code fence are how people and models write it, and harmless."""
+
+    def blank(found: re.Match[str]) -> str:
+        return re.sub(".", " ", found[0]) if found[1] else found[0]  # Errors keep their places.
+
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        return json.loads(_LAST_COMMAS.sub(blank, _REMARKS.sub(blank, text)))
 
 
 def _field_path(location: tuple[int | str, ...]) -> str:
