@@ -1,5 +1,7 @@
 """Failures, classified by what happens next."""
 
+import errno
+
 
 class KnowqError(Exception):
     """A failure that a person can act on. It is shown without a traceback."""
@@ -32,3 +34,7 @@ def explained(error: KnowqError | OSError) -> KnowqError:
         f"{where}: {cause}." if where else f"{cause}.",
         "Check the path, its permissions and the free disk space, then run the command again.",
     )
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

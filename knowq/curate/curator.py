@@ -1,7 +1,6 @@
 """One curator: search, score, fetch the survivors, and write the batch."""
 
 import asyncio
-import errno
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, aclosing
@@ -28,14 +27,13 @@ from knowq.curate.scoring import Scored, Scorer
 from knowq.curate.search.catalog import require_configured
 from knowq.curate.search.protocol import Hit
 from knowq.curate.search.wave import Findings, open_providers, search_all
-from knowq.errors import Outage, explained
+from knowq.errors import Outage, explained, is_disk_full
 from knowq.files import locked
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import PartOutcome
 from knowq.jobs.steps import Step
 
 _WAVE_WAIT_SECONDS = 3000  # Within the time limit of a step.
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class CuratorOutcome(PartOutcome):
@@ -90,12 +88,12 @@ class _Curator:
             outcome = await self._write_batch(hits, searches, started)
         except OSError as error:
             failure = explained(error)
-            if error.errno in _DISK_FULL:  # Only this may pass; each attempt pays for its searches.
+            if is_disk_full(error):  # Only this may pass; each attempt pays for its searches.
                 raise Outage(failure.cause, failure.fix) from None
             return CuratorOutcome(
                 started=started, ended=now(), searches=searches, error=str(failure)
             )
-        return outcome.model_copy(update={"warnings": warnings})
+        return outcome.model_copy(update={"warnings": outcome.warnings + warnings})
 
     async def _write_batch(
         self, hits: list[Hit], searches: list[SearchDetails], started: datetime
@@ -109,8 +107,9 @@ class _Curator:
             each for each in ranked if each.dimensions.score >= task.defaults.score_threshold
         ]
         survivors = passing[: task.defaults.max_candidates_per_sq]
-        fetched = zip(survivors, await self._fetch(survivors), strict=True)
-        batch, sources = build_batch(fetched, scorer, timestamp(task.job_started))
+        fetched = await self._fetch(survivors)
+        pairs = zip(survivors, fetched, strict=True)
+        batch, sources = build_batch(pairs, scorer, timestamp(task.job_started))
         details = CuratorDetails(
             sub_question_id=task.question.id,
             job_id=self._step.lease.job,
@@ -137,6 +136,11 @@ class _Curator:
             fetched=sum(fetch["status"] == "ok" for fetch in fetches),
             cache_hits=sum(fetch["status"] == "ok" and fetch["from_cache"] for fetch in fetches),
             reasons=Counter(fetch["reason"] for fetch in fetches if "reason" in fetch),
+            warnings=[
+                f"A page was read but not stored: {each.problem}"
+                for each in fetched
+                if each.fields.get("reason") == "cache_write_failed"
+            ][:1],
         )
 
     async def _search(self) -> Findings:

@@ -43,4 +43,4 @@ class CurateResult(JobResult):
 
     @property
     def needs_attention(self) -> bool:
-        return bool(self.failed_sub_questions)
+        return bool(self.failed_sub_questions) or "cache_write_failed" in self.reasons

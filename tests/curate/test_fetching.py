@@ -268,17 +268,19 @@ def test_passing_failures_are_retried_and_soon_forgotten(curate, web, research):
     assert web.fetches == {"/flaky": 2, "/down": 4, "/missing": 1, "/damaged": 2}
 
 
-def test_a_cache_that_cannot_be_written_fails_the_curator(online, curate, web, research):
-    url, slow = web.page("/a", article("A")), web.page("/slow", Reply(article("B"), delay=0.3))
-    web.results("grants", hit(url, GRANTS), hit(slow, GRANTS))
+def test_a_page_that_cannot_be_stored_is_reported_and_costs_only_itself(
+    online, curate, web, research
+):
+    url, other = web.page("/a", article("A")), web.page("/b", article("B"))
+    web.results("grants", hit(url, GRANTS), hit(other, GRANTS))
     research.entry_file(url).mkdir(parents=True)
 
     result = online.json("curate", status=3)
 
-    assert str(research.entry_file(url)) in result["failures"]["sq-01"]
-    assert result["queries_issued"] == len(web.queries) and not research.files.candidates.exists()
+    assert (result["fetched"], result["reasons"]) == (1, {"cache_write_failed": 1})
+    assert str(research.entry_file(url)) in result["warnings"][0]
     research.entry_file(url).rmdir()
-    assert [fetch["status"] for fetch in curate(url, slow).values()] == ["ok", "ok"]
+    assert [fetch["status"] for fetch in curate(url, other).values()] == ["ok", "ok"]
 
 
 def test_a_full_disk_is_an_outage(web, research, redis, monkeypatch):

@@ -18,7 +18,7 @@ from knowq.curate.fetch.sources import Reading, Sources, failed_reading
 from knowq.curate.formats import now
 from knowq.curate.notes import JobNotes
 from knowq.curate.urls import cache_key
-from knowq.errors import KnowqError
+from knowq.errors import KnowqError, explained, is_disk_full
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import Message
 
@@ -104,9 +104,12 @@ class Fetcher:
         try:
             if entry is not good:
                 self.cache.write(entry)
-        except (OSError, KnowqError):
-            if fetched.ok:  # The fault is ours, so it must not be reported as the source's.
-                raise
+        except (OSError, KnowqError) as error:
+            if isinstance(error, OSError) and is_disk_full(error):
+                raise  # That may pass, and the curator is tried again.
+            if fetched.ok:
+                problem = Unavailable("cache_write_failed", explained(error).cause)
+                return failed_reading(url, problem)[1]
         faults.reach("curate.page.cached")
         return fetched
 
