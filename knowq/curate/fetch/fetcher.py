@@ -108,8 +108,8 @@ class Fetcher:
             if isinstance(error, OSError) and is_disk_full(error):
                 raise  # That may pass, and the curator is tried again.
             if fetched.ok:
-                problem = Unavailable("cache_write_failed", explained(error).cause)
-                return failed_reading(url, problem)[1]
+                unstored = Unavailable("cache_write_failed", explained(error).cause)
+                return failed_reading(url, unstored)[1]
         faults.reach("curate.page.cached")
         return fetched
 
