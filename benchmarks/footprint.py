@@ -6,6 +6,7 @@ python -m benchmarks.footprint [--jobs N]
 import argparse
 import os
 import re
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,6 +24,7 @@ from tests.support.cli import Knowq
 
 _LANES = 3
 _SAMPLES = 5
+_IDLE_SECONDS = 8  # A worker replaces its grown pool after three.
 
 
 def main() -> None:
@@ -33,7 +35,7 @@ def main() -> None:
         os.environ.clear()
         os.environ.update(knowq.env)
         projects = [copy_example(knowq.project / str(lane)) for lane in range(_LANES)]
-        print("   jobs  processes  PSS without Redis   Redis PSS   Redis data   keys")
+        print("   jobs  processes  PSS at once  idle PSS  of it Redis  Redis data   keys")
         _report(knowq, 0)
         for sample in range(_SAMPLES):
             numbers = range(sample * jobs // _SAMPLES, (sample + 1) * jobs // _SAMPLES)
@@ -58,6 +60,8 @@ def _run_jobs(project: Project, numbers: range) -> None:
 
 
 def _report(knowq: Knowq, jobs: int) -> None:
+    busy = harness.pss(harness.stack_processes(knowq))
+    time.sleep(_IDLE_SECONDS)
     processes = harness.stack_processes(knowq)
     status = knowq.json("status")["redis"]
     server = harness.pss([each for each in processes if each.pid == status["pid"]])
@@ -65,8 +69,8 @@ def _report(knowq: Knowq, jobs: int) -> None:
     data = redis.info("memory")["used_memory"] / harness.MB
     kinds = Counter(re.sub(r"[0-9a-f-]{12,}.*", "*", key) for key in redis.scan_iter(count=5000))
     keys = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(3) if count > 1)
-    rest = harness.pss(processes) - server
-    print(f"{jobs:7,}{len(processes):11}{rest:16.0f} MB{server:9.0f} MB{data:10.1f} MB   {keys}")
+    memory = f"{busy:10.0f} MB{harness.pss(processes):7.0f} MB{server:10.0f} MB{data:9.1f} MB"
+    print(f"{jobs:7,}{len(processes):11}{memory}   {keys}")
 
 
 if __name__ == "__main__":
