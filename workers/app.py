@@ -38,8 +38,6 @@ CONFIG = {
     "worker_redirect_stdouts": False,
     "worker_cancel_long_running_tasks_on_connection_loss": False,
     "worker_proc_alive_timeout": 30,
-    # A step that hangs would renew its lease for ever. Killed, it counts as a crash.
-    "task_time_limit": 3600,
 }
 
 

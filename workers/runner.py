@@ -3,6 +3,7 @@
 import logging
 import os
 import random
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 
 AnyKind = JobKind[Any, Any, Any, Any]
 MAX_OUTAGES = 4
+_STEP_SECONDS = 3600
 _REDIS_PATIENCE_SECONDS = 60  # Finished work is worth waiting out a restart for.
 
 
@@ -72,7 +74,7 @@ class Runner:
                 return Report(status)
             started = time.monotonic()
             faults.reach(f"{wake_up.task_name}.claimed")
-            with self._renewing(lease):
+            with _killed_after(_STEP_SECONDS), self._renewing(lease):
                 record = self._attempt(kind, lease)
                 report: Report = Retrying(
                     retry=retry_if_exception_type(RedisError),
@@ -186,6 +188,20 @@ class Runner:
             yield
         finally:
             ended.set()
+
+
+@contextmanager
+def _killed_after(seconds: float) -> Iterator[None]:
+    """A step that hangs would renew its lease for ever. Killed, it counts as a crash.
+
+    Celery's own time limit keeps a timer for every finished task until the limit has passed.
+    """
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _require_access(step: Step, request: JobRequest) -> None:

@@ -4,6 +4,8 @@ import json
 import os
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -75,6 +77,15 @@ def test_a_part_that_always_dies_is_parked_and_can_be_retried(knowq):
     assert "died or froze 3 times" in result["remaining"][0]["detail"]
     assert "dead" in knowq("jobs", "show", result["job_id"]).stdout
     assert knowq.json("jobs", "retry", result["job_id"])["created"] == 1
+
+
+def test_a_step_that_hangs_is_killed_even_inside_c_code():
+    script = (
+        "from workers.runner import _killed_after\n"
+        "with _killed_after(0.2): print('in time', flush=True); sum(range(10**15))"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (ended.stdout, ended.returncode) == (b"in time\n", -signal.SIGALRM)
 
 
 def test_a_waiting_command_outlasts_a_redis_that_restarts_and_is_emptied(deployment):
