@@ -16,13 +16,13 @@ from pathlib import Path
 from benchmarks import harness
 from knowq.capture.blocks import parse_queue
 from knowq.capture.triage import group_blocks, hold_secrets
-from knowq.capture.vault_file import parse_vaults
 from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.tokens import tokenize
 from knowq.digest import buffer
 from knowq.digest.mentions import mentioned_files
 from knowq.errors import KnowqError
 from knowq.text import decode, to_lf
+from knowq.vaults.vault_file import parse_vaults
 
 _VECTORS = harness.ROOT / "tests" / "vectors"
 _MEMORY_CAP = 2048 * harness.MB

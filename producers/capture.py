@@ -3,24 +3,30 @@
 import uuid
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from knowq import clock
 from knowq.capture.blocks import parse_queue
 from knowq.capture.editing import render
 from knowq.capture.messages import FlushResult
-from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation, Operation, digest, read_mutation
+from knowq.capture.mutation import (
+    PAYLOAD_LIMIT,
+    TITLE_LIMIT,
+    Mutation,
+    Operation,
+    read_mutation,
+    short_hash,
+)
 from knowq.capture.queue import Queue
-from knowq.capture.vault_file import load_vaults
 from knowq.credentials import find_credential
 from knowq.errors import KnowqError, UsageError, explained
 from knowq.jobs.messages import JobRequest, Message
 from knowq.project import Project
+from knowq.vaults.vault_file import load_vaults
 
 if TYPE_CHECKING:
     from producers.client import JobClient
 
-_TITLE_LIMIT = 450  # What Knowz stores.
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
 
 
@@ -49,7 +55,7 @@ def queue_create(
     """Queue a new item. The same capture always gets the same key."""
     target = vault or _default_target(project)
     mutation = _mutation("create", target, title, body, category, source)
-    key = key or f"knowq:create:{digest(mutation.target.casefold(), mutation.fingerprint)}"
+    key = key or f"knowq:create:{short_hash(mutation.target.casefold(), mutation.fingerprint)}"
     return _enqueue(project, replace(mutation, key=key.strip()), allow_secret)
 
 
@@ -99,7 +105,7 @@ def _mutation(
         payload=body,
         category=_one_line(category or ""),
         source=source,
-        stamp=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        stamp=clock.timestamp(clock.now()),
     )
 
 
@@ -130,8 +136,8 @@ def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> Mutati
 def _require_fit(mutation: Mutation) -> None:
     if not mutation.title or not mutation.payload.strip():
         raise UsageError("A title and a body are needed.", "Pass the body with --body or on stdin.")
-    if len(mutation.title) > _TITLE_LIMIT:
-        raise KnowqError(f"The title is over {_TITLE_LIMIT} characters.", "Shorten it.")
+    if len(mutation.title) > TITLE_LIMIT:
+        raise KnowqError(f"The title is over {TITLE_LIMIT} characters.", "Shorten it.")
     try:
         size = len(mutation.payload.encode())
     except UnicodeEncodeError:

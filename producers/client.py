@@ -120,7 +120,9 @@ class JobClient:
 
     def _join_stack(self, *, upgrade: bool) -> None:
         stack = embedded.ensure_running(self.settings, upgrade=upgrade)
-        self._stacks_accounts = embedded.hand_over(stack, self.settings, self.project_root)
+        self._stacks_accounts = embedded.deposit_credentials(
+            stack, self.settings, self.project_root
+        )
 
     def _record(self, request: JobRequest, job_id: str) -> str:
         store = self.store

@@ -11,7 +11,7 @@ from knowq.curate.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
 from knowq.curate.messages import CurateArguments
 from knowq.curate.plan import read_plan
 from knowq.curate.search.catalog import FOLDER, folder_of, traits_of
-from knowq.errors import KnowqError, explained
+from knowq.errors import KnowqError, UsageError, explained
 from knowq.jobs.messages import JobRequest
 from knowq.options import load_options
 from knowq.project import Project
@@ -86,6 +86,24 @@ def find_research(
     if named:
         return ResearchProject(discovery.named_project(here / named.expanduser()))
     return ResearchProject(discovery.only_project(here, within or project.root))
+
+
+def root_for_plan(
+    project: Project, here: Path, topic: str, slug: str | None, named: Path | None
+) -> Path:
+    """The knowledge base for a new plan: the one named, the one at hand, or a new one."""
+    from knowq.curate.scaffold import folder_name
+
+    if slug and slug != folder_name(slug):
+        raise UsageError("--knowledge-slug must be lower-case words joined by dashes.")
+    if named:
+        return (here / named.expanduser()).resolve()
+    bases = project.root / BASES_FOLDER
+    if slug:
+        return bases / slug
+    roots = discovery.knowledge_roots(project.root)
+    usual = roots[0] if len(roots) == 1 else bases / folder_name(topic)
+    return discovery.root_above(here) or usual
 
 
 def waiting_plans(

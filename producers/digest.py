@@ -10,10 +10,10 @@ from pathlib import Path
 
 from knowq.credentials import find_credential
 from knowq.digest.buffer import outbox_of
-from knowq.digest.git import GitError, Repository, ask_git, head_of
 from knowq.digest.messages import TRIGGERS, DigestArguments
 from knowq.digest.status import buffer_status
 from knowq.errors import KnowqError, UsageError
+from knowq.git import GitError, Repository, ask_git, head_of
 from knowq.jobs.messages import JobRequest
 from knowq.options import load_options
 from knowq.project import Project

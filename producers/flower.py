@@ -1,7 +1,6 @@
 """Flower as a read-only window on the workers. Importing this needs the `flower` extra."""
 
 import asyncio
-import ipaddress
 import logging
 import os
 import re
@@ -19,6 +18,7 @@ from tornado.ioloop import IOLoop, PeriodicCallback
 from tornado.web import ErrorHandler, OutputTransform
 
 from knowq.errors import KnowqError, UsageError
+from knowq.hosts import is_loopback
 from knowq.jobs.connection import broker_url, drop_celery_variables, public_address
 from knowq.jobs.keys import QUEUES
 
@@ -43,7 +43,7 @@ def logins_for(address: str) -> list[str]:
             f"{LOGIN_VARIABLE} is not a list of logins.",
             "Write USER:PASSWORD in ASCII, with commas between several.",
         )
-    if not logins and not _is_loopback(address):
+    if not logins and not is_loopback(address):
         raise UsageError(
             f"Flower on {address!r} would be open to other machines.",
             f"Set {LOGIN_VARIABLE}=USER:PASSWORD, or leave out --address.",
@@ -114,7 +114,7 @@ def _with_short_arguments(task: Any) -> Any:
 class _Flower(Flower):  # type: ignore[misc]
     def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
         # Any web site can point a name of its own at 127.0.0.1.
-        if self.options.basic_auth or _is_loopback(request.host_name):
+        if self.options.basic_auth or is_loopback(request.host_name):
             return super().find_handler(request, **kwargs)
         return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
 
@@ -127,10 +127,3 @@ class _NoCrossOriginReads(OutputTransform):
     ) -> tuple[int, HTTPHeaders, bytes]:
         headers.pop("Access-Control-Allow-Origin", None)
         return status_code, headers, chunk
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"

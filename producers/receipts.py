@@ -5,13 +5,14 @@ from contextlib import closing
 
 from knowq.capture.messages import Applied, Done, FlushResult
 from knowq.capture.mutation import Mutation
-from knowq.capture.preflight import Receipt, recall
-from knowq.capture.vault_file import VaultEntry
+from knowq.capture.preflight import recall
 from knowq.errors import KnowqError
 from knowq.jobs.ledger import Ledger
 from knowq.project import Project
+from knowq.vaults.base import Receipt
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.library import Library
+from knowq.vaults.vault_file import VaultEntry
 from producers.client import JobClient
 
 

@@ -6,16 +6,17 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from knowq import faults
 from knowq.embedded import Stack, build_id
-from knowq.errors import KnowqError
+from knowq.errors import KnowqError, UsageError
 from knowq.files import LockTimeout, locked
 from knowq.home import home_dir, log_file
 from knowq.jobs.accounts import STACK_SETTINGS, accounts_in, fingerprint
-from knowq.jobs.connection import RedisUnreachable
+from knowq.jobs.connection import RedisUnreachable, connect
 from knowq.settings import Settings, environment_settings, load_settings, variable_for
 
 SUPERVISOR = [sys.executable, "-P", "-m", "workers.supervisor"]
@@ -58,6 +59,29 @@ def stop() -> bool:
         return _stop(stack)
 
 
+def become_supervisor(settings: Settings, queues: Sequence[str], slots: int | None) -> NoReturn:
+    """Replace this process by a supervisor: of workers alone, or of the whole embedded stack."""
+    command = [*SUPERVISOR, *(f"--queue={name}" for name in queues)]
+    command += [f"--slots={slots}"] if slots else []
+    if settings.redis_url:
+        from knowq.git import neutral_environment
+
+        connect(settings.redis_url)
+        # The address may come from this project's table, which a worker does not read.
+        variables = neutral_environment() | {variable_for("redis_url"): settings.redis_url}
+    elif queues:
+        raise UsageError(
+            "The embedded stack must serve every queue.",
+            "Leave out --queue, or set KNOWQ_REDIS_URL.",
+        )
+    else:
+        stop()
+        Stack.of_user().stopped_marker.unlink(missing_ok=True)
+        command += ["--embedded", signature(settings)]
+        variables = environment(settings)
+    os.execve(command[0], command, variables)
+
+
 def require_startable_redis(stack: Stack) -> None:
     if (status := stack.ask("status")) and status.get("redis_refuses"):
         raise RedisUnreachable(
@@ -67,7 +91,7 @@ def require_startable_redis(stack: Stack) -> None:
         )
 
 
-def hand_over(stack: Stack, settings: Settings, project: Path | None) -> dict[str, str]:
+def deposit_credentials(stack: Stack, settings: Settings, project: Path | None) -> dict[str, str]:
     """Give the supervisor our credentials. Returns the accounts at hand for this project."""
     for_everyone = accounts_in(load_settings()) if environment_settings() else {}
     deposits = [

@@ -1,8 +1,11 @@
 """What the stack is doing, found out without starting it."""
 
+import time
 from contextlib import suppress
 
 from knowq.embedded import Stack
+from knowq.errors import KnowqError
+from knowq.home import log_file
 from knowq.jobs import keys
 from knowq.jobs.connection import RedisUnreachable, connect, public_address
 from knowq.jobs.messages import Message
@@ -10,6 +13,8 @@ from knowq.jobs.presence import Heartbeat, live_workers
 from knowq.jobs.store import JobStore
 from knowq.settings import Settings
 from producers.stack import require_startable_redis
+
+_WORKERS_START_SECONDS = 60.0
 
 
 class RedisStatus(Message):
@@ -62,6 +67,16 @@ def stack_status(settings: Settings) -> StackStatus:
             redis = RedisStatus(url=stack.redis_url, pid=own["redis_pid"])
             return _running(store, redis, workers, own["pid"])
     return StackStatus(embedded=True, running=False, redis=RedisStatus(url=stack.redis_url))
+
+
+def await_workers(settings: Settings) -> StackStatus:
+    """The status, once the embedded stack serves every queue."""
+    deadline = time.monotonic() + _WORKERS_START_SECONDS
+    while (found := stack_status(settings)).embedded and found.unserved_queues:
+        if time.monotonic() > deadline:
+            raise KnowqError("The workers did not start.", f"See {log_file('stack')}.")
+        time.sleep(0.05)
+    return found
 
 
 def _running(

@@ -13,7 +13,6 @@ from knowq.capture import knowz_writes
 from knowq.capture.batches import in_batches
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue import Queue
-from knowq.capture.vault_file import load_vaults
 from knowq.digest.buffer import outbox_of
 from knowq.errors import KnowqError
 from knowq.project import Project
@@ -23,6 +22,7 @@ from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.vault import KnowzVault
 from knowq.vaults.local import LocalVault, vault_path
+from knowq.vaults.vault_file import load_vaults
 
 app = Celery("baseline", broker=os.environ["PEER_REDIS"], backend=os.environ["PEER_REDIS"])
 app.conf.update(

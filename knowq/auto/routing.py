@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from knowq.auto.classifier import Intent
 from knowq.auto.terms import kinds, says_everything, subjects, terms, topics
-from knowq.capture.vault_file import VaultEntry, VaultTable
+from knowq.vaults.vault_file import VaultEntry, VaultTable
 
 _RULE_CHARACTERS = 1000
 _EXCEPTION = re.compile(r"\b(?:except|excluding|other than|but not|not about|not for)\b|^never\b")

@@ -5,7 +5,6 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from knowq.capture.markdown import is_rule, split_field
 from knowq.capture.outline import (
     BODY_LABELS,
     KNOWN_LABELS,
@@ -15,6 +14,7 @@ from knowq.capture.outline import (
     outline,
     split_heading,
 )
+from knowq.markdown import is_rule, split_field
 from knowq.text import first_unreadable
 
 

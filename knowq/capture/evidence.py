@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 from knowq.capture import preflight
 from knowq.capture.messages import Done, Hold
-from knowq.capture.mutation import Mutation, digest
-from knowq.capture.vault_file import fold
+from knowq.capture.mutation import Mutation, short_hash
 from knowq.jobs.ledger import Attempt
 from knowq.vaults.base import Item
 from knowq.vaults.knowz.vault import KnowzVault
+from knowq.vaults.vault_file import fold
 
 _RECENT_ITEMS = 50  # Each costs a request, and the server allows a hundred a minute.
 _CLOCK_SKEW_SECONDS = 300
@@ -31,7 +31,7 @@ def look_for_effect(vault: KnowzVault, mutation: Mutation, attempt: Attempt) -> 
         return Evidence("visible", mutation.knowledge_id)
     if item is None:
         return Evidence("unclear", detail="The item no longer exists.")
-    if attempt.content_before in ("", digest(item.content)):
+    if attempt.content_before in ("", short_hash(item.content)):
         return Evidence("absent")
     return Evidence("unclear", detail="The item has changed since, by this write or by another.")
 

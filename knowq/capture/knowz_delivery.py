@@ -15,12 +15,11 @@ from knowq.capture.dispatch_log import DispatchLog
 from knowq.capture.evidence import Evidence
 from knowq.capture.knowz_writes import Queued, Write
 from knowq.capture.messages import Done, Hold
-from knowq.capture.mutation import Mutation, digest
-from knowq.capture.preflight import Receipt
+from knowq.capture.mutation import Mutation, short_hash
 from knowq.jobs.ledger import Attempt, Entry, Ledger, LedgerChanged, OpenEntry
 from knowq.jobs.steps import Step
 from knowq.processes import ProcessId
-from knowq.vaults.base import Item
+from knowq.vaults.base import Item, Receipt
 from knowq.vaults.knowz.replies import KnowzError, MissingTool, Rejected, Uncertain, Unreachable
 from knowq.vaults.knowz.vault import KnowzVault
 
@@ -159,7 +158,7 @@ class KnowzDelivery:
     ) -> Done | Hold:
         if isinstance(write, Hold):
             return write
-        before = digest(item.content) if item else ""
+        before = short_hash(item.content) if item else ""
         try:
             reply = self._client.write(
                 write.tool,

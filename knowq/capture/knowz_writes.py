@@ -5,7 +5,7 @@ import uuid
 from typing import Any, NamedTuple
 
 from knowq.capture.messages import Done, Hold
-from knowq.capture.mutation import Mutation
+from knowq.capture.mutation import TITLE_LIMIT, Mutation
 from knowq.capture.preflight import EFFECTS
 from knowq.vaults.base import Item
 from knowq.vaults.knowz.client import KnowzClient
@@ -20,7 +20,6 @@ _WRITE_SECONDS = 30.0
 _REWRITE_SECONDS = 120.0  # A self-hosted amend waits for a language model.
 _POLL_SECONDS = 10.0
 _SAFE_AMEND_TOKENS = 3000  # That model's output may be cut at 4,000, and nothing checks.
-_TITLE_LIMIT = 450
 
 
 class Write(NamedTuple):
@@ -48,10 +47,8 @@ def require_tools(client: KnowzClient, mutation: Mutation) -> None:
 
 def ways_to_write(vault: KnowzVault, mutation: Mutation, item: Item | None) -> list[Write | Hold]:
     """Best first. A later way is for a server that rejects the one before as unknown."""
-    if len(mutation.new_title or "") > _TITLE_LIMIT:
-        return [
-            Hold("malformed", "TITLE_TOO_LONG", f"Its title is over {_TITLE_LIMIT} characters.")
-        ]
+    if len(mutation.new_title or "") > TITLE_LIMIT:
+        return [Hold("malformed", "TITLE_TOO_LONG", f"Its title is over {TITLE_LIMIT} characters.")]
     if item is None:
         arguments: dict[str, object] = {
             "title": mutation.title,

@@ -1,18 +1,17 @@
 """Apply mutations to a local vault. A batch and its receipts commit together, or not at all."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
-from knowq import faults
+from knowq import clock, faults
 from knowq.capture import preflight
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
-from knowq.capture.preflight import Receipt
+from knowq.vaults.base import Receipt
 from knowq.vaults.local import LocalVault
 
 
 def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[Done | Hold]:
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    now = clock.timestamp(clock.now())
     with vault.transaction():
         verdicts = preflight.in_order(mutations, lambda each: _apply(vault, each, job, now))
         faults.reach("capture.sent")

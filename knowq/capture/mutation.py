@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Literal, cast
 
 from knowq.capture.blocks import Block, Flaw
-from knowq.capture.markdown import bare, without_comment
 from knowq.capture.payload import decode_payload
-from knowq.capture.vault_file import fold
+from knowq.markdown import bare, without_comment
 from knowq.text import MB
+from knowq.vaults.vault_file import fold
 
 Operation = Literal["create", "amend", "update"]
 
 PAYLOAD_LIMIT = 1 * MB
+TITLE_LIMIT = 450  # What Knowz stores.
 DERIVED_PREFIX = "knowq:derived:"
 
 _ABSENT = frozenset({"", "-", "—", "n/a", "none", "null"})
@@ -40,17 +41,17 @@ class Mutation:
     def fingerprint(self) -> str:
         """Equal for mutations with the same effect on one vault."""
         identity = self.knowledge_id.lower() or self.semantic_key
-        return digest(self.operation, identity, self.new_title or "", trimmed(self.payload))
+        return short_hash(self.operation, identity, self.new_title or "", trimmed(self.payload))
 
     @property
     def identity(self) -> str:
         """Equal for the blocks of one retry group."""
-        return digest(self.key, self.fingerprint, fold(self.target))
+        return short_hash(self.key, self.fingerprint, fold(self.target))
 
     @property
     def subject(self) -> str:
         """Mutations with one subject run one at a time, in the order of the file."""
-        return self.knowledge_id.lower() or f"title:{digest(fold(self.title))}"
+        return self.knowledge_id.lower() or f"title:{short_hash(fold(self.title))}"
 
     @property
     def has_derived_key(self) -> bool:
@@ -75,7 +76,7 @@ class Mutation:
         return list(unique.values())
 
 
-def digest(*parts: str) -> str:
+def short_hash(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
 
 
@@ -114,7 +115,7 @@ def read_mutation(block: Block) -> Mutation | Flaw:
 
     semantic_key, source = bare(fields.get("semantickey", "")), fields.get("source", "")
     # No time, no attempt number and, as other tools derive it, no payload.
-    key = key or DERIVED_PREFIX + digest(
+    key = key or DERIVED_PREFIX + short_hash(
         operation,
         knowledge_id or semantic_key,
         target,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from knowq.capture.markdown import closes, is_rule, split_fence, split_field
+from knowq.markdown import closes, is_rule, split_fence, split_field
 
 BODY_LABELS = ("payload", "content")
 ROUTING_LABELS = frozenset({"operation", "idempotencykey", "targetvault", "targetvaulttype"})

@@ -7,14 +7,15 @@ from knowq.capture import access, batches, local_delivery
 from knowq.capture.batches import Batch, BatchOutcome
 from knowq.capture.messages import APPLIED_LISTED, Done
 from knowq.capture.mutation import Mutation
-from knowq.capture.preflight import Receipt, recall
+from knowq.capture.preflight import recall
 from knowq.capture.queue import Queue, Reading
 from knowq.capture.survey import routed
 from knowq.capture.triage import Group
-from knowq.capture.vault_file import VaultEntry
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Plan, Step
+from knowq.vaults.base import Receipt
 from knowq.vaults.knowz.endpoint import read_brand
+from knowq.vaults.vault_file import VaultEntry
 
 
 class Planned(Message):

@@ -1,11 +1,10 @@
 """Has this mutation's effect already happened? Pure decisions, the same for every vault."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from knowq.capture.messages import Done, Effect, Hold
 from knowq.capture.mutation import Mutation, trimmed
-from knowq.vaults.base import Item
+from knowq.vaults.base import Item, Receipt
 
 EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}
 ERASED = Done(
@@ -13,15 +12,6 @@ ERASED = Done(
 )
 _AMENDED = "\n\n**Amended "
 _SHORTEST_SENTENCE = 20  # Shorter text turns up inside a paragraph by chance.
-
-
-class Receipt(NamedTuple):
-    """One finished use of an Idempotency Key."""
-
-    fingerprint: str
-    stamp: str
-    item_id: str | None
-    job: str = ""
 
 
 def in_order(

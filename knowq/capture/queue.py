@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from knowq import faults
 from knowq.capture.blocks import Block, Flaw, ParsedQueue, parse_queue
 from knowq.capture.editing import replace_blocks, with_current_labels, with_key
-from knowq.capture.markdown import is_rule
 from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.status import queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.errors import KnowqError
+from knowq.markdown import is_rule
 from knowq.outbox import Outbox
 from knowq.project import Project
 from knowq.text import TextFile, first_unreadable, to_lf

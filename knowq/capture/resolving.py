@@ -3,14 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
+from knowq import clock
 from knowq.capture.blocks import Block, parse_queue
 from knowq.capture.editing import replace_blocks, with_closing_rule, with_fields
 from knowq.capture.messages import Hold, place_handle
-from knowq.capture.mutation import Mutation, digest, read_mutation
+from knowq.capture.mutation import Mutation, read_mutation, short_hash
 from knowq.capture.queue import Queue
 from knowq.capture.survey import waiting_groups
 from knowq.capture.triage import Group
@@ -52,11 +52,11 @@ def retarget(vault: str) -> Decision:
 def rekey(selection: Selection, block: Block) -> dict[str, str]:
     """A key for each distinct change. Equal blocks get equal keys, and stay one retry group."""
     _require_unwritten(selection)
-    return {"Idempotency Key": f"knowq:rekeyed:{digest(_runnable(block).identity)}"}
+    return {"Idempotency Key": f"knowq:rekeyed:{short_hash(_runnable(block).identity)}"}
 
 
 def send_anyway() -> Decision:
-    permit = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}-{os.urandom(2).hex()}"
+    permit = f"{clock.timestamp(clock.now())}-{os.urandom(2).hex()}"
 
     def decide(selection: Selection, block: Block) -> dict[str, str]:
         _runnable(block)

@@ -9,9 +9,9 @@ from knowq.capture.blocks import Block, Flaw
 from knowq.capture.messages import Hold, Remaining
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.preflight import behind
-from knowq.capture.routing import resolve_target
-from knowq.capture.vault_file import VaultEntry, VaultTable
 from knowq.credentials import find_credential, redact
+from knowq.vaults.routing import resolve_target
+from knowq.vaults.vault_file import VaultEntry, VaultTable
 
 
 @dataclass(slots=True)

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
+from knowq.clock import TIMESTAMP
 from knowq.curate.fetch.outcomes import NOT_REQUESTED, Reason, is_transient
-from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, TIMESTAMP, write_json
+from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.curate.layout import KnowledgeBase
 from knowq.curate.urls import cache_key
 from knowq.documents import read_json

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, aclosing
 from datetime import datetime
 
 from knowq import faults
+from knowq.clock import now, timestamp
 from knowq.curate.batch import build_batch
 from knowq.curate.cache import FetchCache
 from knowq.curate.details import CuratorDetails, SearchDetails, write_details
@@ -17,12 +18,13 @@ from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Sources
 from knowq.curate.fetch.wire import Wire
 from knowq.curate.footprint import release_memory
-from knowq.curate.formats import now, timestamp, write_json
+from knowq.curate.formats import write_json
 from knowq.curate.language import Language
 from knowq.curate.layout import KnowledgeBase, ResearchProject
-from knowq.curate.library import Library
+from knowq.curate.local_files import LocalFiles
+from knowq.curate.messages import WAVE
 from knowq.curate.notes import JobNotes
-from knowq.curate.preparation import WAVE, Assignment
+from knowq.curate.preparation import Assignment
 from knowq.curate.scoring import Scored, Scorer
 from knowq.curate.search.catalog import require_configured
 from knowq.curate.search.protocol import Hit
@@ -67,7 +69,7 @@ class _Curator:
         self._redis = step.store.redis
         self._base = KnowledgeBase(assignment.arguments.knowledge_root, step.confine)
         self._project = ResearchProject(assignment.arguments.project_path, step.confine)
-        self._library = Library(self._base)
+        self._files = LocalFiles(self._base)
 
     async def run(self) -> CuratorOutcome:
         async with AsyncExitStack() as stack:
@@ -149,7 +151,7 @@ class _Curator:
             self._task.queries,
             self._step.settings,
             self._redis,
-            self._library,
+            self._files,
             country=countries[0] if 0 < len(countries) <= 3 else "",
             most_hits=3 * self._task.defaults.max_candidates_per_sq,
         ) as providers:
@@ -161,7 +163,7 @@ class _Curator:
         wire = Wire(AddressGuard(settings.fetch_allow_networks), settings.contact)
         downloader = Downloader(wire, self._redis, notes, settings)
         fetcher = Fetcher(
-            Sources(downloader, self._library, task.arguments.normalize_pdf_body),
+            Sources(downloader, self._files, task.arguments.normalize_pdf_body),
             FetchCache(self._base),
             self._redis,
             notes,

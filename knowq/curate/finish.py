@@ -7,11 +7,11 @@ from datetime import datetime
 from itertools import chain
 
 from knowq import faults
+from knowq.clock import now
 from knowq.curate.candidates import merge_batches, read_batch, read_candidates
 from knowq.curate.coverage.score import Verdict
 from knowq.curate.curator import CuratorOutcome
 from knowq.curate.details import CuratorDetails, read_details, write_details
-from knowq.curate.formats import now
 from knowq.curate.layout import ResearchProject
 from knowq.curate.merge import TIERS, Candidate, is_fetched, tier_of
 from knowq.curate.messages import CurateArguments, CurateResult

@@ -1,9 +1,8 @@
-"""How the pipeline's other tools spell JSON, times and one-line text."""
+"""How the pipeline's other tools spell JSON and one-line text."""
 
 import json
 import re
 import unicodedata
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from knowq.jobs.messages import Message
 from knowq.text import MB
 
 SCHEMA_VERSION = "0.1.0"
-TIMESTAMP = "%Y-%m-%dT%H:%M:%SZ"
 DATA_LIMIT = 200 * MB
 """For the files that grow with use: batches, candidates, cache entries and metrics."""
 
@@ -31,14 +29,6 @@ class WithFallbacks(Message):
         if isinstance(fields, dict):
             return {name: value for name, value in fields.items() if value is not None}
         return fields
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-def timestamp(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime(TIMESTAMP)
 
 
 def as_json(value: object, indent: int | None = 2) -> bytes:

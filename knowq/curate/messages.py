@@ -4,6 +4,9 @@ from pathlib import Path
 
 from knowq.jobs.messages import JobResult, Message
 
+WAVE = 8
+"""The most curators of one job that run at once."""
+
 
 class CurateArguments(Message):
     project_path: Path

@@ -5,7 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, now, timestamp, write_json
+from knowq.clock import now, timestamp
+from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.documents import read_json
 from knowq.errors import KnowqError
 

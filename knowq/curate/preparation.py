@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 
+from knowq.clock import now
 from knowq.curate.binding import Binding, CuratorDefaults, read_binding
 from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.score import Coverage, QuestionCoverage, Verdict, score_coverage
 from knowq.curate.coverage.wiki import Wiki
-from knowq.curate.formats import now
 from knowq.curate.language import Language, detect_language
 from knowq.curate.layout import Confine, KnowledgeBase, ResearchProject, anywhere
 from knowq.curate.markets import Market, ResolvedMarket, resolve_market
-from knowq.curate.messages import CurateArguments
+from knowq.curate.messages import WAVE, CurateArguments
 from knowq.curate.plan import Question, ResearchPlan, read_plan
 from knowq.curate.queries import Known, QueryWriter
 from knowq.curate.search.catalog import choose_providers, traits_of
@@ -55,9 +55,6 @@ class Preparation:
     providers: tuple[str, ...]
     assignments: list[Assignment]
     warnings: list[str]
-
-
-WAVE = 8
 
 
 def prepare(

@@ -5,8 +5,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from knowq.clock import now, timestamp
 from knowq.curate.binding import CuratorDefaults, read_binding
-from knowq.curate.formats import now, one_line, slug, timestamp, write_json
+from knowq.curate.formats import one_line, slug, write_json
 from knowq.curate.language import Language, detect_language
 from knowq.curate.layout import KnowledgeBase, ResearchProject
 from knowq.curate.markets import Market, resolve_market

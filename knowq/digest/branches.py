@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from knowq.digest.buffer import parse
-from knowq.digest.git import GitError, Repository
 from knowq.digest.increment import ENTRY_MARK
 from knowq.errors import KnowqError
 from knowq.files import append_durably
+from knowq.git import GitError, Repository
 from knowq.project import Project
 from knowq.text import decode
 

@@ -12,7 +12,6 @@ from typing import Any
 from knowq import faults
 from knowq.digest import branches, staging
 from knowq.digest.buffer import Buffer, Seam, outbox_of, parse
-from knowq.digest.git import GitError, Repository
 from knowq.digest.journal import journal_file, read_journal, write_journal
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, NotStaged
 from knowq.digest.shelf import Shelf
@@ -20,6 +19,7 @@ from knowq.digest.status import last_flush_file
 from knowq.digest.survey import Survey, Work, held_in
 from knowq.errors import KnowqError
 from knowq.files import remove_drafts, write_atomically
+from knowq.git import GitError, Repository
 from knowq.jobs.steps import Step
 from knowq.text import TextFile
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.credentials import find_credential
-from knowq.digest.git import GitError, Repository
 from knowq.digest.status import last_flush_file
+from knowq.git import GitError, Repository
 from knowq.project import Project
 from knowq.text import decode
 

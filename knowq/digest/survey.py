@@ -11,11 +11,11 @@ from knowq.digest.branches import digested_elsewhere
 from knowq.digest.buffer import Buffer, outbox_of
 from knowq.digest.config import read_modules
 from knowq.digest.entry import Entry
-from knowq.digest.git import GitError, Repository
 from knowq.digest.increment import Batch, Traced
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, Held
 from knowq.digest.shelf import Draft, Shelf
 from knowq.errors import KnowqError
+from knowq.git import GitError, Repository
 
 _MOST_CHANGED_FILES = 20  # A sweeping commit says little about what a note concerns.
 

@@ -9,13 +9,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from knowq.capture.preflight import Receipt
 from knowq.errors import KnowqError, Outage
 from knowq.jobs import keys
 from knowq.jobs.messages import Message
 from knowq.jobs.record import Lease
 from knowq.jobs.store import JobStore
 from knowq.processes import ProcessId
+from knowq.vaults.base import Receipt
 
 LEDGER_VERSION = 1
 _SUBJECT_WAIT_SECONDS = 45.0

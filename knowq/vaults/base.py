@@ -26,6 +26,15 @@ class Listing(NamedTuple):
     updated: str
 
 
+class Receipt(NamedTuple):
+    """One finished use of an Idempotency Key."""
+
+    fingerprint: str
+    stamp: str
+    item_id: str | None
+    job: str = ""
+
+
 class Vault(Protocol):
     def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Hit]:
         """Best first. `query` is plain text; `any_word` lets an item match only some words."""

@@ -5,12 +5,12 @@ from contextlib import closing
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from knowq.capture.routing import resolve_target
-from knowq.capture.vault_file import VaultEntry, load_vaults
 from knowq.errors import KnowqError
 from knowq.project import Project
 from knowq.vaults.base import Item, Vault
 from knowq.vaults.local import LocalVault, vault_path
+from knowq.vaults.routing import resolve_target
+from knowq.vaults.vault_file import VaultEntry, load_vaults
 
 if TYPE_CHECKING:
     from knowq.settings import Settings

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from knowq.capture.vault_file import LOCAL_PREFIX, fold
 from knowq.database import Database
 from knowq.project import Project
 from knowq.vaults import fulltext
 from knowq.vaults.base import Hit, Item, Listing
+from knowq.vaults.vault_file import LOCAL_PREFIX, fold
 
 _MIGRATIONS = [
     [

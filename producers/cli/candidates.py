@@ -5,16 +5,15 @@ from typing import Annotated
 
 import typer
 
-from knowq.curate.candidates import merge_batches, read_batch, read_candidates
+from knowq.curate.candidates import merge_files, read_candidates
 from knowq.curate.formats import one_line
 from knowq.curate.layout import ResearchProject
 from knowq.curate.merge import Candidate, tier_of
-from knowq.errors import KnowqError, explained
-from knowq.files import locked
+from knowq.errors import KnowqError
 from knowq.text import counted
 from producers.cli.columns import columns
 from producers.cli.command import Commands
-from producers.cli.curate import ProjectPath, working_folder
+from producers.cli.curate import ProjectPath
 from producers.cli.invocation import Invocation
 from producers.cli.report import report
 from producers.curate import find_research
@@ -46,24 +45,12 @@ def merge(
 ) -> None:
     """Merge batches that were written elsewhere, in the order given."""
     research = _research(cli, project_path)
-    batches, rejected = [], []
-    for file in files:
-        try:
-            batches.append(read_batch(working_folder(cli) / file))
-        except (KnowqError, OSError) as failure:
-            error = explained(failure)
-            rejected.append({"batch": str(file), "error": str(error)})
-    if not batches:
-        raise KnowqError("\n".join(each["error"] for each in rejected))
-    research.lock.parent.mkdir(exist_ok=True)
-    with locked(research.lock):
-        candidates, counts = merge_batches(research, batches)
-    added, merged = (sum(column) for column in zip(*counts, strict=True))
-    total = counted(len(candidates), "candidate")
+    added, merged, total, rejected = merge_files(research, [cli.here / file for file in files])
+    size = counted(total, "candidate")
     cli.emit(
-        {"added": added, "merged": merged, "candidates": len(candidates), "rejected": rejected},
+        {"added": added, "merged": merged, "candidates": total, "rejected": rejected},
         [
-            f"Added {added} and merged {merged}; {research.candidates} has {total}.",
+            f"Added {added} and merged {merged}; {research.candidates} has {size}.",
             *(f"Rejected: {each['error']}" for each in rejected),
         ],
         needs_attention=bool(rejected),
@@ -74,7 +61,7 @@ commands.command("report", "candidates report", "candidates report -o sources.ht
 
 
 def _research(cli: Invocation, project_path: Path | None) -> ResearchProject:
-    research = find_research(cli.project, working_folder(cli), project_path)
+    research = find_research(cli.project, cli.here, project_path)
     if not research.path.is_dir():
         raise KnowqError(f"{research.path} is not a folder.", "Correct --project-path.")
     return research

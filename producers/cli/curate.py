@@ -6,14 +6,12 @@ from typing import Annotated
 
 import typer
 
-from knowq.curate import discovery
-from knowq.curate.layout import BASES_FOLDER, KnowledgeBase
+from knowq.curate.layout import KnowledgeBase
 from knowq.curate.plan import split_ids
-from knowq.errors import UsageError
 from knowq.text import counted
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation
-from producers.curate import CurateOptions, curate_arguments, curate_request
+from producers.curate import CurateOptions, curate_arguments, curate_request, root_for_plan
 
 commands = Commands()
 
@@ -26,10 +24,6 @@ Root = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The knowledge base. Default: cogni-knowledge/SLUG."),
 ]
-
-
-def working_folder(cli: Invocation) -> Path:
-    return cli.project.root if cli.directory else Path.cwd()
 
 
 @commands.command(
@@ -49,19 +43,9 @@ def plan(
     knowledge_root: Root = None,
 ) -> None:
     """Start a research project from your own questions."""
-    from knowq.curate.scaffold import folder_name, start_project
+    from knowq.curate.scaffold import start_project
 
-    if knowledge_slug and knowledge_slug != folder_name(knowledge_slug):
-        raise UsageError("--knowledge-slug must be lower-case words joined by dashes.")
-    here, bases = working_folder(cli), cli.project.root / BASES_FOLDER
-    if knowledge_root:
-        root = (here / knowledge_root.expanduser()).resolve()
-    elif knowledge_slug:
-        root = bases / knowledge_slug
-    else:
-        roots = discovery.knowledge_roots(cli.project.root)
-        usual = roots[0] if len(roots) == 1 else bases / folder_name(topic)
-        root = discovery.root_above(here) or usual
+    root = root_for_plan(cli.project, cli.here, topic, knowledge_slug, knowledge_root)
     path = start_project(KnowledgeBase(root), topic, questions, market)
     lines = [
         f"Planned {counted(len(questions), 'sub-question')} in {path}",
@@ -114,7 +98,7 @@ def curate(
         market_config=market_config,
         normalize_pdf_body=normalize_pdf_body,
         fresh=fresh,
-        here=working_folder(cli),
+        here=cli.here,
     )
     if dry_run:
         from producers.curate_preview import describe, preview

@@ -40,6 +40,11 @@ class Invocation:
     def project(self) -> Project:
         return Project.at(self.directory) if self.directory else Project.find()
 
+    @property
+    def here(self) -> Path:
+        """Where relative paths count from."""
+        return self.project.root if self.directory else Path.cwd()
+
     @cached_property
     def settings(self) -> Settings:
         return load_settings(self.project.root)

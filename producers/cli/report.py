@@ -9,7 +9,7 @@ from knowq.curate.layout import REPORT_NAME
 from knowq.errors import UsageError
 from knowq.files import write_atomically
 from knowq.text import counted
-from producers.cli.curate import ProjectPath, working_folder
+from producers.cli.curate import ProjectPath
 from producers.cli.invocation import Invocation
 from producers.curate import find_research
 
@@ -26,8 +26,8 @@ def report(
     from knowq.curate.report.contents import gather
     from knowq.curate.report.page import render
 
-    research = find_research(cli.project, working_folder(cli), project_path)
-    path = working_folder(cli) / output.expanduser() if output else research.path
+    research = find_research(cli.project, cli.here, project_path)
+    path = cli.here / output.expanduser() if output else research.path
     path = path / REPORT_NAME if path.is_dir() else path
     if output and path.suffix.lower() not in (".html", ".htm"):  # A slip must not cost a file.
         raise UsageError(f"{path} is no folder and no HTML file.", "End the name with .html.")

@@ -1,27 +1,20 @@
 """`knowq up`, `down`, `status` and `worker`."""
 
-import os
-import time
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from knowq.embedded import Stack
-from knowq.errors import KnowqError, UsageError
-from knowq.home import log_file
-from knowq.jobs.connection import connect
+from knowq.errors import UsageError
 from knowq.jobs.keys import QUEUES
 from knowq.text import counted
 from producers import stack as embedded
 from producers.backlog import Waiting, oldest_waiting
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
-from producers.status import StackStatus, stack_status
+from producers.status import StackStatus, await_workers, stack_status
 
 commands = Commands()
-
-_WORKERS_START_SECONDS = 60.0
 
 
 @commands.command("up", "up")
@@ -29,11 +22,7 @@ def up(cli: Invocation) -> None:
     """Start the embedded stack now. Other commands do so when they need it."""
     with cli.client.reaching_redis():
         cli.client.store.now()
-        deadline = time.monotonic() + _WORKERS_START_SECONDS
-        while (found := stack_status(cli.settings)).embedded and found.unserved_queues:
-            if time.monotonic() > deadline:
-                raise KnowqError("The workers did not start.", f"See {log_file('stack')}.")
-            time.sleep(0.05)
+        found = await_workers(cli.settings)
     cli.emit(found, _describe(found))
 
 
@@ -72,18 +61,7 @@ def worker(
     queues = [name.strip() for names in queue or () for name in names.split(",")]
     if unknown := sorted(set(queues) - set(QUEUES)):
         raise UsageError(f"There is no queue called {unknown[0]!r}.", f"Use {', '.join(QUEUES)}.")
-    command = [*embedded.SUPERVISOR, *(f"--queue={name}" for name in queues)]
-    command += [f"--slots={concurrency}"] if concurrency else []
-    if cli.settings.redis_url:
-        connect(cli.settings.redis_url)
-        # Git's variables name one repository, and a worker serves many.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
-    else:
-        embedded.stop()
-        Stack.of_user().stopped_marker.unlink(missing_ok=True)
-        command += ["--embedded", embedded.signature(cli.settings)]
-        environment = embedded.environment(cli.settings)
-    os.execve(command[0], command, environment)
+    embedded.become_supervisor(cli.settings, queues, concurrency)
 
 
 def _describe(found: StackStatus) -> Iterator[str]:

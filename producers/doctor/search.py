@@ -12,6 +12,7 @@ from knowq.curate.search.catalog import (
     require_configured,
     traits_of,
 )
+from knowq.hosts import is_loopback_url
 from knowq.jobs.connection import public_address
 from knowq.options import ProjectOptions
 from knowq.project import Project
@@ -75,7 +76,7 @@ def _searxng(url: str, timeout: float) -> Finding:
             f"{base}/search",
             params={"q": "knowledge", "format": "json"},
             timeout=timeout,
-            trust_env=httpx.URL(base).host not in ("localhost", "127.0.0.1", "::1"),
+            trust_env=not is_loopback_url(base),
         )
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         return failed(f"{server} cannot be reached ({type(error).__name__}).", _CHECK_URL)

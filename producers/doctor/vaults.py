@@ -3,9 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import closing
 
-from knowq.capture.routing import resolve_target
 from knowq.capture.status import has_waiting_blocks
-from knowq.capture.vault_file import VaultEntry
 from knowq.options import ProjectOptions
 from knowq.project import Project
 from knowq.settings import Settings, config_file
@@ -14,6 +12,8 @@ from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.replies import KnowzError
 from knowq.vaults.knowz.vault import KnowzVault
 from knowq.vaults.library import Library
+from knowq.vaults.routing import resolve_target
+from knowq.vaults.vault_file import VaultEntry
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 
 

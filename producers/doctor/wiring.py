@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from knowq.digest.git import GitError, Repository
+from knowq.git import GitError, Repository
 from knowq.project import Project
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 from producers.hooks.failures import failure_log, recent_failures

@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from knowq.capture.status import has_waiting_blocks
-from knowq.digest.git import Repository
 from knowq.digest.status import buffer_status
+from knowq.git import Repository
 from knowq.jobs.messages import JobRequest
 from knowq.project import Project
 from knowq.settings import Settings, load_settings

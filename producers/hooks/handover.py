@@ -1,12 +1,11 @@
 """Pass an event to the detached submitter, so that the agent or the commit need not wait."""
 
-import os
 import subprocess
 import sys
 
 from knowq.capture.status import queue_outboxes
 from knowq.digest.buffer import outbox_of
-from knowq.digest.git import head_of
+from knowq.git import head_of, neutral_environment
 from knowq.outbox import Outbox
 from knowq.project import Project
 
@@ -23,8 +22,7 @@ def hand_over(event: str, project: Project) -> None:
     commit = head_of(project.root) if event == "post-commit" else None
     subprocess.Popen(
         [*_SUBMITTER, event, project.root, *([commit] if commit else [])],
-        # Git's variables describe the commit in progress, such as its temporary index.
-        env={name: value for name, value in os.environ.items() if not name.startswith("GIT_")},
+        env=neutral_environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -8,9 +8,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.digest.git import GitError, Repository
 from knowq.errors import KnowqError
 from knowq.files import write_atomically
+from knowq.git import GitError, Repository
 from knowq.project import Project
 
 _SHEBANG = "#!/bin/sh\n"

@@ -1,12 +1,13 @@
-"""`install` and `uninstall` for agents. Each returns the lines that say what it did."""
+"""`install` and `uninstall`, for an agent or git. Each returns the lines that say what it did."""
 
 import shutil
 from contextlib import suppress
 from typing import NamedTuple
 
-from knowq.digest.git import Repository
-from knowq.errors import KnowqError
+from knowq.errors import KnowqError, UsageError
+from knowq.git import Repository
 from knowq.project import Project
+from producers.install import git
 from producers.install.agents import LAYOUTS, Layout
 from producers.install.command import program_for, require_working
 from producers.install.exclude import keep_out_of_git
@@ -24,7 +25,28 @@ class InstalledAgent(NamedTuple):
     is_found: bool
 
 
-def install(project: Project, agent: str, *, shared: bool) -> list[str]:
+def install(project: Project, target: str, *, shared: bool) -> list[str]:
+    if target != "git":
+        return _install_agent(project, target, shared=shared)
+    _refuse_shared(shared)
+    if overlap := overlaps(project, target).get("post-commit"):
+        return [overlap.explain("post-commit", "knowq install git")]
+    return git.install(project) or ["Already installed."]
+
+
+def uninstall(project: Project, target: str, *, shared: bool) -> list[str]:
+    if target != "git":
+        return _uninstall_agent(project, target, shared=shared)
+    _refuse_shared(shared)
+    return git.uninstall(project) or ["Nothing to remove."]
+
+
+def _refuse_shared(shared: bool) -> None:
+    if shared:
+        raise UsageError("Git's hooks belong to one clone.", "Leave out --shared.")
+
+
+def _install_agent(project: Project, agent: str, *, shared: bool) -> list[str]:
     layout = LAYOUTS[agent](project, shared=shared)
     repository = Repository.around(project.root)
     # A personal file that somebody committed is shared all the same.
@@ -63,7 +85,7 @@ def install(project: Project, agent: str, *, shared: bool) -> list[str]:
     return lines
 
 
-def uninstall(project: Project, agent: str, *, shared: bool) -> list[str]:
+def _uninstall_agent(project: Project, agent: str, *, shared: bool) -> list[str]:
     layout = LAYOUTS[agent](project, shared=shared)
     registration = Registration(layout)
     registration.set_hooks({})

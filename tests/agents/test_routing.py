@@ -2,7 +2,7 @@ import pytest
 
 from knowq.auto.routing import route
 from knowq.auto.terms import keywords
-from knowq.capture.vault_file import VaultEntry, VaultTable
+from knowq.vaults.vault_file import VaultEntry, VaultTable
 
 ANY_QUESTION = "Any question about the team's past decisions, conventions or work"
 ANY_KNOWLEDGE = "Anything worth remembering: decisions, conventions, workarounds, lessons"

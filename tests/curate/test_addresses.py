@@ -22,7 +22,7 @@ from knowq.curate.fetch.sources import Sources
 from knowq.curate.fetch.wire import Wire
 from knowq.curate.language import Language
 from knowq.curate.layout import KnowledgeBase
-from knowq.curate.library import Library
+from knowq.curate.local_files import LocalFiles
 from knowq.curate.markets import resolve_market
 from knowq.curate.notes import JobNotes
 from knowq.curate.plan import Question
@@ -46,7 +46,7 @@ def guard(names, *allowed):
 def fetch(redis, research):
     def run(line, url):
         base, notes = KnowledgeBase(research.root), JobNotes(redis, "job")
-        sources = Sources(Downloader(line, redis, notes, Settings()), Library(base))
+        sources = Sources(Downloader(line, redis, notes, Settings()), LocalFiles(base))
 
         async def fetching():
             async with aclosing(line):

@@ -8,11 +8,11 @@ from datetime import timedelta
 
 import pytest
 
+from knowq.clock import now, timestamp
 from knowq.curate.cache import FetchCache
 from knowq.curate.curator import run_curator
 from knowq.curate.fetch.outcomes import Document, Unavailable
 from knowq.curate.fetch.walls import check_text
-from knowq.curate.formats import now, timestamp
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
 from knowq.errors import Outage

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from knowq.curate.layout import KnowledgeBase
-from knowq.curate.library import Library
+from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.folder import FolderSearch
 from knowq.curate.search.protocol import Query
 from knowq.curate.search.wave import search_all
@@ -82,7 +82,7 @@ def test_a_folder_with_nothing_to_read_is_named(curate, docs, research):
 def test_one_scan_answers_all_of_a_curators_queries(docs, research):
     save(docs / "grants.md", TEXT)
     save(docs / "roof.md", "Roofs leak.")
-    library = mock.Mock(wraps=Library(KnowledgeBase(research.root)))
+    library = mock.Mock(wraps=LocalFiles(KnowledgeBase(research.root)))
     queries = [Query(text=text, language="en") for text in ("lemons", "grant", "walrus")]
     folder = FolderSearch(docs, library, queries, most_hits=5)
 

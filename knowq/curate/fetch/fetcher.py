@@ -10,12 +10,12 @@ from pathlib import Path
 from redis import Redis, RedisError
 
 from knowq import faults
+from knowq.clock import now
 from knowq.curate.cache import Entry, FetchCache
 from knowq.curate.fetch import eurlex, results
 from knowq.curate.fetch.outcomes import Unavailable
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Reading, Sources, failed_reading
-from knowq.curate.formats import now
 from knowq.curate.notes import JobNotes
 from knowq.curate.urls import cache_key
 from knowq.errors import KnowqError, explained, is_disk_full
@@ -55,7 +55,7 @@ class Fetcher:
     async def fetch_file(self, url: str, path: Path) -> Fetched:
         def is_current(entry: Entry) -> bool:
             with suppress(OSError, KnowqError):
-                return entry.etag == self.sources.library.stamp(path)
+                return entry.etag == self.sources.files.stamp(path)
             return False
 
         return await self._once(url, is_current, lambda _: self.sources.from_folder(url, path))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from knowq.clock import now, timestamp
 from knowq.curate.cache import Entry
 from knowq.curate.fetch import results
 from knowq.curate.fetch.content import extract, is_slow
@@ -14,8 +15,7 @@ from knowq.curate.fetch.pdf import normalize_pdf_text
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.walls import check_text
 from knowq.curate.fetch.wire import Reply
-from knowq.curate.formats import now, timestamp
-from knowq.curate.library import Library
+from knowq.curate.local_files import LocalFiles
 from knowq.curate.publishers import publisher_of
 from knowq.curate.urls import has_pdf_suffix
 from knowq.errors import KnowqError
@@ -26,7 +26,7 @@ Reading = tuple[Entry, Fetched]
 @dataclass(frozen=True)
 class Sources:
     downloader: Downloader
-    library: Library
+    files: LocalFiles
     normalize_pdf_body: bool = False
 
     async def from_web(self, url: str, stale: Entry | None) -> Reading:
@@ -44,8 +44,8 @@ class Sources:
 
     async def from_folder(self, url: str, path: Path) -> Reading:
         try:
-            stamp = self.library.stamp(path)
-            document = await asyncio.to_thread(self.library.read, path)
+            stamp = self.files.stamp(path)
+            document = await asyncio.to_thread(self.files.read, path)
         except (KnowqError, OSError) as error:
             raise Unavailable("webfetch_refused", str(error)) from None
         if not document.text.strip():

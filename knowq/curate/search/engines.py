@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from knowq.curate.formats import now
+from knowq.clock import now
 from knowq.curate.search.protocol import Answer, Query
 from knowq.curate.search.replies import objects, refusal, web_hits
 from knowq.curate.search.service import Remote, TryAgain

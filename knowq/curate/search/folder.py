@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from knowq.curate.formats import one_line
 from knowq.curate.language import Language, Subject
-from knowq.curate.library import Library
+from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
 from knowq.errors import KnowqError
 from knowq.text import counted, printable
@@ -34,10 +34,10 @@ class FolderSearch:
     """Scans the folder once for all `queries`, and keeps counts rather than texts."""
 
     def __init__(
-        self, folder: Path, library: Library, queries: Sequence[Query], most_hits: int
+        self, folder: Path, files: LocalFiles, queries: Sequence[Query], most_hits: int
     ) -> None:
         self._folder = folder
-        self._library = library
+        self._files = files
         self._queries = queries
         self._most_hits = most_hits
         self._answers: asyncio.Task[dict[Query, Answer]] | None = None
@@ -60,14 +60,14 @@ class FolderSearch:
 
     def _scan(self, subjects: Collection[Subject]) -> tuple[dict[Subject, list[_Scanned]], str]:
         try:
-            paths, skipped = self._library.files_in(self._folder)
+            paths, skipped = self._files.files_in(self._folder)
         except KnowqError as error:
             raise SearchFailed(error.cause, error.fix) from None
         scanned: dict[Subject, list[_Scanned]] = {subject: [] for subject in subjects}
         languages = {subject.language for subject in subjects}
         for path in paths:
             try:
-                document = self._library.read(path)
+                document = self._files.read(path)
             except KnowqError as error:
                 skipped.append(error.cause)
                 continue
@@ -91,7 +91,7 @@ class FolderSearch:
         return hits
 
     def _hit(self, path: Path, match: float, subject: Subject) -> Hit:
-        document = self._library.read(path)
+        document = self._files.read(path)
         snippet = _best_passage(document.text, subject)
         return Hit(path.as_uri(), document.title, snippet, "folder", match=match, file=path)
 

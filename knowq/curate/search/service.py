@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import json
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,8 +13,10 @@ from redis import Redis
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_random
 
 from knowq.curate.http import TooLarge, common_headers, read_body, retry_after, tls_context
+from knowq.curate.messages import WAVE
 from knowq.curate.search.catalog import requests_per_second, traits_of
 from knowq.curate.search.protocol import SearchFailed
+from knowq.hosts import is_loopback_url
 from knowq.jobs import keys
 from knowq.jobs.gate import Gate, GateTimeout
 from knowq.settings import Settings, variable_for
@@ -29,7 +30,6 @@ _LONGEST_PAUSE = 15
 # After a 429: Brave's oldest plan, the slowest limit worth pacing for, is one request a second.
 _THROTTLED_INTERVAL = 1.05
 _THROTTLED_SECONDS = 60
-_CURATORS = 8
 
 
 class TryAgain(SearchFailed):
@@ -55,7 +55,7 @@ class Service:
             headers=common_headers(settings.contact) | {"Accept": "application/json"},
             verify=tls_context(),
             timeout=None,
-            trust_env=not _is_loopback(self.url),
+            trust_env=not is_loopback_url(self.url),
         )
 
     async def ask(
@@ -99,7 +99,7 @@ class Service:
             # This wait is the provider's doing, so it counts. Lest a curator give up unheard,
             # every curator's first query goes before anybody's later ones.
             self._unanswered.setdefault(turn, time.monotonic())
-            await asyncio.sleep(_CURATORS * interval if turn else 0)
+            await asyncio.sleep(WAVE * interval if turn else 0)
         gate = Gate(self._redis, self._account, traits_of(self._name).at_once, interval)
         try:
             async with gate.entered(_QUEUE_SECONDS), asyncio.timeout(self._timeout):
@@ -144,7 +144,3 @@ class Remote:
 
     def unanswered_seconds(self) -> float:
         return self.service.unanswered_seconds()
-
-
-def _is_loopback(url: str) -> bool:
-    return re.match(r"\w+://([^/]*@)?(localhost|127[.\d]+|\[::1\])([:/]|$)", url) is not None

@@ -9,7 +9,7 @@ from redis import Redis
 
 from knowq.credentials import redact
 from knowq.curate.details import SearchDetails
-from knowq.curate.library import Library
+from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.catalog import folder_of
 from knowq.curate.search.engines import Brave, Searxng, Tavily
 from knowq.curate.search.folder import FolderSearch
@@ -40,7 +40,7 @@ async def open_providers(
     queries: Mapping[str, Sequence[Query]],
     settings: Settings,
     redis: Redis,
-    library: Library,
+    files: LocalFiles,
     country: str,
     most_hits: int,
 ) -> AsyncIterator[dict[str, Provider]]:
@@ -48,7 +48,7 @@ async def open_providers(
         providers: dict[str, Provider] = {}
         for name, asked in queries.items():
             if folder := folder_of(name):
-                providers[name] = FolderSearch(folder, library, asked, most_hits)
+                providers[name] = FolderSearch(folder, files, asked, most_hits)
                 continue
             key = getattr(settings, f"{name}_api_key", None)
             secret = key.get_secret_value() if key else ""

@@ -1,12 +1,12 @@
 """Where the Knowz server is. Only the user's own settings decide that, never a project file."""
 
 import hashlib
-import ipaddress
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
 from knowq.documents import read_json
 from knowq.errors import KnowqError
+from knowq.hosts import is_loopback
 from knowq.project import Project
 from knowq.settings import Settings
 
@@ -80,7 +80,7 @@ def _require_safe(url: str, allow_http: bool) -> None:
         raise KnowqError(
             "KNOWZ_MCP_URL is not an http(s) URL.", f"It should look like {DEFAULT_URL}."
         )
-    if parts.scheme == "http" and not (allow_http or _is_loopback(host)):
+    if parts.scheme == "http" and not (allow_http or is_loopback(host)):
         raise KnowqError(
             f"KNOWZ_MCP_URL would send the API key to {host} unencrypted.",
             "Use https, or set KNOWZ_ALLOW_HTTP=1 on a network that you trust.",
@@ -90,10 +90,3 @@ def _require_safe(url: str, allow_http: bool) -> None:
             "KNOWZ_MCP_URL carries `vaultId`, which would send every write to that one vault.",
             "Remove the parameter.",
         )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -7,11 +7,11 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from knowq.capture.vault_file import fold
 from knowq.vaults import fulltext
 from knowq.vaults.base import Hit, Item, Listing
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.replies import MissingTool, Rejected, Uncertain
+from knowq.vaults.vault_file import fold
 
 Row = dict[str, Any]
 Fetched = tuple[Item | None, set[str]]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from knowq.capture.vault_file import VaultEntry, VaultTable, fold
+from knowq.vaults.vault_file import VaultEntry, VaultTable, fold
 
 _ALIASES = {
     "research": "ecosystem",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from knowq.capture.markdown import bare, closes, split_fence, split_field, without_comment
 from knowq.errors import KnowqError
+from knowq.markdown import bare, closes, split_fence, split_field, without_comment
 from knowq.project import Project
 from knowq.text import read_text
 

@@ -45,6 +45,11 @@ class NoRepository(GitError):
     """There is no repository, or no git to read one with."""
 
 
+def neutral_environment() -> dict[str, str]:
+    """Ours, less the variables that tie git to one repository or to a commit in progress."""
+    return {name: value for name, value in os.environ.items() if name not in _LOCATING}
+
+
 def _run_git(
     folder: Path,
     *arguments: str,
@@ -53,8 +58,11 @@ def _run_git(
     may_find_nothing: bool = False,
 ) -> bytes:
     """Git's output. With `may_find_nothing`, exit status 1 is an answer, not a failure."""
-    environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
-    environment |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
+    environment = neutral_environment() | {
+        "LC_ALL": "C",
+        "GIT_OPTIONAL_LOCKS": "0",
+        **(variables or {}),
+    }
     try:
         done = subprocess.run(
             ["git", *arguments],

@@ -39,7 +39,7 @@ class _Conversion(Message):
     """The text, or why there is none."""
 
 
-class Library:
+class LocalFiles:
     def __init__(self, base: KnowledgeBase) -> None:
         self._base = base
 
