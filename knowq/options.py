@@ -26,4 +26,9 @@ def load_options(project: Project) -> ProjectOptions:
 
 
 def ignored_options(project: Project) -> list[str]:
-    return sorted(read_toml(project.options_file).keys() - ProjectOptions.model_fields.keys())
+    """Call it once `load_options` has accepted the file."""
+    stored = read_toml(project.options_file)
+    nested = stored.get("digest", {}).keys() - DigestOptions.model_fields.keys()
+    return sorted(
+        stored.keys() - ProjectOptions.model_fields.keys() | {f"digest.{k}" for k in nested}
+    )

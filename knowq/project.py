@@ -44,6 +44,10 @@ class Project(NamedTuple):
     def legacy_vaults_file(self) -> Path:
         return self.root / "knowzcode" / "knowzcode_vaults.md"
 
+    def find_vaults_file(self) -> Path | None:
+        """The current file hides the legacy one."""
+        return next(filter(Path.exists, (self.vaults_file, self.legacy_vaults_file)), None)
+
     @property
     def options_file(self) -> Path:
         return self.root / "knowq.toml"

@@ -22,6 +22,9 @@ def _split_commas(value: object) -> object:
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 
+STACK_SETTINGS = frozenset({"workspaces", "idle_seconds", "lease_seconds"})
+
+
 class Settings(BaseModel, frozen=True):
     """Every setting. docs/configuration.md explains each."""
 
@@ -76,7 +79,13 @@ def load_settings(project_root: Path | None = None) -> Settings:
     stored = read_toml(path)
     _keep_private(path)
     projects = stored.pop("projects", {})
-    values = _by_setting(stored, path) | _by_setting(_table_for(project_root, projects), path)
+    own = _by_setting(_table_for(project_root, projects), path)
+    if shared := sorted(own.keys() & STACK_SETTINGS):
+        raise KnowqError(
+            f"{path}: {shared[0]} cannot differ between projects, since they share one stack.",
+            "Move it to the top of the file.",
+        )
+    values = _by_setting(stored, path) | own
     from_environment = environment_settings()
     try:
         return Settings.model_validate(values | from_environment)

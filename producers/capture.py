@@ -153,7 +153,7 @@ def _default_target(project: Project) -> str:
     # A missing or broken vault file must not cost the user their text: the flush explains it.
     try:
         table = load_vaults(project)
-    except KnowqError:
+    except (KnowqError, OSError):
         return _ANY_VAULT
     return table.default.name if table.default else table.default_name or _ANY_VAULT
 
@@ -165,7 +165,7 @@ def _vault_holding(project: Project, item_id: str) -> str:
         library = Library(project)
         if shown := library.find_local(item_id.strip()):
             return shown.vault.name
-    except KnowqError:
+    except (KnowqError, OSError):
         return _default_target(project)
     remote = [vault for vault in library.table.usable if not vault.is_local]
     if len(remote) > 1:

@@ -88,10 +88,10 @@ class JobClient:
     def retry(self, job_id: str) -> list[str]:
         """Run the failed, dead and cancelled steps again. Returns their names."""
         with self.reaching_redis():
-            kind = self.store.request(job_id).kind
-            steps = self.store.retry(job_id)
+            request = self.store.request(job_id)
+            steps = self.store.retry(job_id, caller_for(load_settings(request.project)).settings)
         for step in steps:
-            self._wake(kind, job_id, step)
+            self._wake(request.kind, job_id, step)
         return steps
 
     def resubmit(self, job_id: str) -> str:

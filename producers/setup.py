@@ -39,10 +39,8 @@ _VAULTS = """\
 def initialise(project: Project) -> dict[str, list[Path]]:
     """Create what is missing and keep what exists. Returns the `created` and `kept` paths."""
     outcome: dict[str, list[Path]] = {"created": [], "kept": []}
-    # A new file would hide the vaults of the older one.
-    existing = [path for path in (project.vaults_file, project.legacy_vaults_file) if path.exists()]
-    if existing:
-        outcome["kept"].append(existing[0])
+    if existing := project.find_vaults_file():
+        outcome["kept"].append(existing)
     else:
         write_atomically(project.vaults_file, _VAULTS.encode())
         outcome["created"].append(project.vaults_file)

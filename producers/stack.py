@@ -15,9 +15,15 @@ from knowq.embedded import Stack, build_id
 from knowq.errors import KnowqError, UsageError
 from knowq.files import LockTimeout, locked
 from knowq.home import home_dir, log_file
-from knowq.jobs.accounts import STACK_SETTINGS, accounts_in, fingerprint
+from knowq.jobs.accounts import accounts_in, fingerprint
 from knowq.jobs.connection import RedisUnreachable, connect
-from knowq.settings import Settings, environment_settings, load_settings, variable_for
+from knowq.settings import (
+    STACK_SETTINGS,
+    Settings,
+    environment_settings,
+    load_settings,
+    variable_for,
+)
 
 SUPERVISOR = [sys.executable, "-P", "-m", "workers.supervisor"]
 _START_SECONDS = 40.0

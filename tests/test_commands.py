@@ -128,3 +128,24 @@ def test_the_shell_completes_commands(knowq):
         _KNOWQ_COMPLETE="complete_bash", COMP_WORDS="knowq jobs re", COMP_CWORD=2
     )
     assert typing.process().stdout.split() == ["retry"]
+
+
+def test_run_without_waiting_still_names_a_broken_plan(knowq):
+    plan = Path(knowq.json("plan", "Topic", "-q", "Why?")["project_path"], ".metadata/plan.json")
+    plan.write_text("{")
+    assert "plan.json" in knowq("run", "--no-wait", status=3).stderr
+
+
+def test_options_before_a_subcommand_are_carried_or_refused(knowq):
+    assert knowq("pending", "--json", "list").json == {"ready": [], "remaining": []}
+    assert "after" in knowq("jobs", "--limit", "1", "list", status=2).stderr
+
+
+def test_save_keeps_its_text_whatever_is_wrong_with_the_vault_file(knowq):
+    (knowq.project / "knowz-vaults.md").mkdir()
+    knowq("save", "Title", stdin="Piped text", status=1)
+    assert "Piped text" in (knowq.project / "knowz-pending.md").read_text()
+
+
+def test_an_embedded_stack_cannot_serve_only_some_queues(knowq):
+    assert "every queue" in knowq("worker", "--queue", "curate", status=2).stderr

@@ -2,6 +2,7 @@ import pytest
 
 from knowq.credentials import find_credential, redact
 from knowq.errors import KnowqError
+from knowq.jobs.workspaces import OutsideWorkspaces, confine
 from knowq.settings import Settings, load_settings, variable_for
 
 
@@ -75,3 +76,17 @@ def test_credentials_are_found_and_masked_wherever_they_stand(secret):
 )
 def test_talk_about_credentials_is_none(text):
     assert find_credential(text) is None
+
+
+def test_a_colon_separates_workspaces_unless_it_is_part_of_a_name(tmp_path):
+    assert confine(tmp_path / "b", [f"{tmp_path}/a:{tmp_path}/b"]) == tmp_path / "b"
+    assert confine(tmp_path / "a:x", [f"{tmp_path}/a:x"]) == tmp_path / "a:x"
+    with pytest.raises(OutsideWorkspaces):
+        confine(tmp_path / "a", [f"{tmp_path}/a:x"])
+
+
+def test_a_stack_setting_is_refused_in_a_projects_table(tmp_path, monkeypatch):
+    monkeypatch.setenv("KNOWQ_HOME", str(tmp_path))
+    (tmp_path / "config.toml").write_text(f'[projects."{tmp_path}"]\nidle_seconds = 900\n')
+    with pytest.raises(KnowqError, match="idle_seconds cannot differ"):
+        load_settings(tmp_path)

@@ -23,9 +23,14 @@ def forget_item(project: Project, item_id: str) -> Item:
         )
     with closing(vault):
         vault.forget(item_id)
+    erase_copies(project)
+    return shown.item
+
+
+def erase_copies(project: Project) -> None:
+    """Of text that has left the queue: its replaced files, and a failed flush's batches."""
     queue = Queue(project)
     with queue.lock():
         for outbox in queue.files.values():
             outbox.erase_retired()
     clear_spool(project, stale_after=_RUNNING_FLUSH_SECONDS)
-    return shown.item

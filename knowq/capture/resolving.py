@@ -9,6 +9,7 @@ from typing import NamedTuple
 from knowq import clock
 from knowq.capture.blocks import Block, parse_queue
 from knowq.capture.editing import replace_blocks, with_closing_rule, with_fields
+from knowq.capture.forgetting import erase_copies
 from knowq.capture.messages import Hold, place_handle
 from knowq.capture.mutation import Mutation, read_mutation, short_hash
 from knowq.capture.queue import Queue
@@ -134,8 +135,8 @@ def settle(project: Project, selections: list[Selection], decision: Decision) ->
                     f"Nothing changed in {file}: the block is gone, or already says so.",
                     "`knowq pending` shows what waits now.",
                 )
-            if decision is discard:
-                queue.files[file].erase_retired()
+    if decision is discard:
+        erase_copies(project)
     return Settled(sum(len(selection.places) for selection in selections), removed)
 
 

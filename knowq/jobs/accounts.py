@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from knowq.jobs.messages import Caller
-from knowq.settings import Settings
+from knowq.settings import STACK_SETTINGS, Settings
 
 Account = dict[str, str]
 
@@ -24,7 +24,6 @@ _ACCOUNT_FIELDS = {
     "brave": ("brave_api_key",),
     "openalex": ("openalex_api_key",),
 }
-STACK_SETTINGS = frozenset({"workspaces", "idle_seconds", "lease_seconds"})
 
 
 def accounts_in(settings: Settings) -> dict[str, Account]:

@@ -209,7 +209,7 @@ function operations.cancel()
 end
 
 -- Start a new generation of the steps that did not succeed. Returns their names.
-function operations.retry()
+function operations.retry(request)
   local state = redis.call('HGET', job, 'state')
   if not state or state == 'running' then return {} end
   local again = {}
@@ -231,7 +231,7 @@ function operations.retry()
     redis.call('HDEL', job, 'out:' .. name)
     enqueue(name, FIRST_RESEND_MS)
   end
-  redis.call('HSET', job, 'state', 'running', 'open', open)
+  redis.call('HSET', job, 'state', 'running', 'open', open, 'request', request)
   redis.call('HINCRBY', job, 'generation', 1)
   redis.call('PERSIST', job)
   redis.call('SADD', OPEN, id)

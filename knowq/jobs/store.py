@@ -44,8 +44,13 @@ class JobStore:
     def cancel(self, job_id: str) -> bool:
         return bool(self._run("cancel", job_id) == "cancelled")
 
-    def retry(self, job_id: str) -> list[str]:
-        return list(self._run("retry", job_id))
+    def retry(self, job_id: str, settings: Mapping[str, Any] | None = None) -> list[str]:
+        """`settings` correct those that the job was submitted with. Its accounts stay."""
+        request = self.request(job_id)
+        corrected = request.caller.settings | dict(settings or {})
+        caller = request.caller.model_copy(update={"settings": corrected})
+        stored = request.model_copy(update={"caller": caller}).model_dump_json()
+        return list(self._run("retry", job_id, stored))
 
     # Workers. A change returns "lost" once the lease has passed to somebody else, and "last"
     # when it makes the finish ready.

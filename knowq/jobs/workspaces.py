@@ -15,7 +15,7 @@ class OutsideWorkspaces(KnowqError):
 def confine(path: Path, workspaces: Sequence[str]) -> Path:
     """`path` with its symlinks resolved, if that lies in a workspace. None set allows all."""
     real = Path(os.path.realpath(path))
-    roots = [root for entry in workspaces for root in entry.split(os.pathsep) if root]
+    roots = [root for entry in workspaces for root in _folders(entry) if root]
     if roots and not any(real.is_relative_to(Path(root).expanduser().resolve()) for root in roots):
         leads = f" leads to {real}, which" if real != path else ""
         raise OutsideWorkspaces(
@@ -32,3 +32,9 @@ def require_visible(path: Path) -> None:
             f"The worker on {socket.gethostname()} cannot see {path}.",
             "Mount the project there at the same path, readable for the worker's user.",
         )
+
+
+def _folders(entry: str) -> list[str]:
+    """People also separate them as in PATH; but a folder's own colon must not widen access."""
+    parts = entry.split(os.pathsep)
+    return parts if all(part.startswith(("/", "~")) for part in parts if part) else [entry]

@@ -57,17 +57,16 @@ class VaultTable(NamedTuple):
 
 def load_vaults(project: Project) -> VaultTable:
     """The project's vaults; none if it has no vault file."""
-    for path in (project.vaults_file, project.legacy_vaults_file):
-        if path.exists():
-            text = read_text(path)
-            if marker := re.search(r"^(?:<{7}|>{7})(?: |$)", text, re.MULTILINE):
-                line = text.count("\n", 0, marker.start()) + 1
-                raise KnowqError(
-                    f"{path}, line {line}: an unresolved git conflict.",
-                    "Resolve it and run the command again.",
-                )
-            return parse_vaults(text)
-    return VaultTable()
+    if (path := project.find_vaults_file()) is None:
+        return VaultTable()
+    text = read_text(path)
+    if marker := re.search(r"^(?:<{7}|>{7})(?: |$)", text, re.MULTILINE):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise KnowqError(
+            f"{path}, line {line}: an unresolved git conflict.",
+            "Resolve it and run the command again.",
+        )
+    return parse_vaults(text)
 
 
 def parse_vaults(text: str) -> VaultTable:

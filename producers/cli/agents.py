@@ -68,7 +68,7 @@ def _describe(outcome: Outcome, project: Project) -> Iterator[str]:
         yield "Neither a question about the team's past nor knowledge to save."
     elif outcome.vault is None:
         sort = "A question" if outcome.intent == "query" else "Worth saving"
-        if project.vaults_file.exists():
+        if project.find_vaults_file():
             yield f'{sort}, but no "When to {outcome.intent}" rule in knowz-vaults.md matches.'
         else:
             yield f"{sort}, but this project has no knowz-vaults.md. `knowq init` writes one."

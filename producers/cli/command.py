@@ -62,10 +62,12 @@ def _adapted(handler: Callable[..., None]) -> Callable[..., None]:
 
     def run(context: typer.Context, as_json: bool, directory: Path | None, **own: Any) -> None:
         directory = directory or context.obj
-        if context.invoked_subcommand:
-            context.obj = directory
+        if subcommand := context.invoked_subcommand:
+            if any(value != defaults[name] for name, value in own.items()):
+                raise typer.BadParameter(f"its options go after `{subcommand}`.")
+            context.obj, context.meta["json"] = directory, as_json
             return
-        cli = Invocation(directory, as_json)
+        cli = Invocation(directory, as_json or context.meta.get("json", False))
         try:
             handler(cli, **own)
         except BrokenPipeError:
@@ -83,6 +85,7 @@ def _adapted(handler: Callable[..., None]) -> Callable[..., None]:
         return inspect.Parameter(name, kind, annotation=annotation, default=default)
 
     own = list(inspect.signature(handler).parameters.values())[1:]
+    defaults = {each.name: each.default for each in own}
     parameters = [
         keyword("context", typer.Context, inspect.Parameter.empty),
         *(keyword(each.name, each.annotation, each.default) for each in own),

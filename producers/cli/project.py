@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from producers.cli.command import Commands, NoWait
-from producers.cli.invocation import Invocation
-from producers.reports.sweep import describe, describe_demo
+from producers.cli.invocation import NEEDS_ATTENTION, Invocation
+from producers.reports.sweep import describe, describe_demo, left_undone
 from producers.setup import copy_example, initialise
 from producers.sweep import RunResult, Sweep
 
@@ -24,7 +24,7 @@ def demo(
     no_wait: NoWait = False,
 ) -> None:
     """Copy an example project to a new folder and run all three jobs on it, offline."""
-    cli.project = copy_example(folder)
+    cli.project = copy_example(folder and cli.here / folder)
     # Named here, so that the user's own KNOWQ_SEARCH cannot take the demo to the web.
     sweep = Sweep(cli.project, cli.settings, web=False, search=["folder:library"])
     _see_through(cli, sweep, describe_demo, no_wait)
@@ -35,7 +35,7 @@ def init(cli: Invocation) -> None:
     """Give this project a local vault and a place for notes. Keeps what exists."""
     outcome = initialise(cli.project)
     lines = [f"{verb.capitalize()} {path}" for verb, paths in outcome.items() for path in paths]
-    vaults_file = next(path for paths in outcome.values() for path in paths if path.is_file())
+    vaults_file = cli.project.find_vaults_file() or cli.project.vaults_file
     lines += [
         "",
         f"Commit {vaults_file.name} and, once it has notes, .ai-context/.",
@@ -62,7 +62,10 @@ def _see_through(
 ) -> None:
     sweep.submit(lambda request: cli.client.submit(request))
     if no_wait:
+        for line in left_undone(sweep.result):
+            cli.notice(line)
         cli.emit_submitted(*(job_id for _, job_id in sweep.jobs))
+        cli.exit_status = NEEDS_ATTENTION if sweep.result.errors else 0
     else:
         result = sweep.collect(cli.wait)
         cli.emit(result, in_words(result), needs_attention=result.needs_attention)

@@ -78,7 +78,7 @@ def export(
     """Write every item as a Markdown file."""
     from knowq.vaults.export import export_item
 
-    library = Library(cli.project)
+    library, folder = Library(cli.project), cli.here / folder
     paths = library.for_each_item(
         lambda entry, item: export_item(folder, entry.name, item), vault=vault
     )

@@ -28,8 +28,8 @@ def _settings(project: Project) -> Iterator[Finding]:
 def _unknown_variables() -> Iterator[Finding]:
     known = {"KNOWQ_HOME", faults.VARIABLE, *map(variable_for, Settings.model_fields)}
     for name in sorted(os.environ.keys() - known):
-        if name.startswith("KNOWQ_"):
-            close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+        close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+        if name.startswith("KNOWQ_") or (close and name.startswith("KNOWZ_")):
             yield warning(
                 f"{name} is set, but is no setting.",
                 f"Did you mean {close[0]}?" if close else "Unset it.",

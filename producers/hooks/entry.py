@@ -18,7 +18,7 @@ _LAST_WORDS_SECONDS = 0.15
 
 def run_hook(arguments: list[str]) -> None:
     """Handle one event. Failures are logged, not raised; at the deadline the process ends."""
-    event = arguments[0] if arguments else ""
+    event = next(iter(arguments[2:] if arguments[:1] == ["-C"] else arguments), "")
     watchdog = start_watchdog(event, DEADLINES.get(event, 1.0) - _START_AND_EXIT_SECONDS)
     try:
         with redirect_stderr(io.StringIO()):

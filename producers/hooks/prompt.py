@@ -8,7 +8,7 @@ from knowq.project import Project
 
 def answer(project: Project, prompt: str) -> str | None:
     """What to print for the agent, if anything."""
-    if not project.vaults_file.exists() or (intent := classify(prompt)) == "none":
+    if not project.find_vaults_file() or (intent := classify(prompt)) == "none":
         return None
 
     from knowq.auto.context import context_for

@@ -80,7 +80,7 @@ def _install_agent(project: Project, agent: str, *, shared: bool) -> list[str]:
             "knowq is in both the shared and your personal settings, so each prompt is looked up "
             f"twice. `knowq uninstall {agent}` removes the personal entries."
         )
-    if not (project.vaults_file.exists() or project.legacy_vaults_file.exists()):
+    if not project.find_vaults_file():
         lines.append("This project has no vault yet: `knowq init` makes one.")
     return lines
 

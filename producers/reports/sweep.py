@@ -19,14 +19,18 @@ def describe(result: RunResult) -> Iterator[str]:
         list(capture.describe(result.flush)) if result.flush.job_id else [],
         list(digest.describe(result.digest)),
         *(list(curate.describe(each)) for each in result.curate),
-        [
-            f"{plan.project_path} would search the web for {', '.join(plan.sub_question_ids)}; "
-            "`knowq run --web` does that."
-            for plan in result.web_plans
-        ],
-        result.errors,
+        list(left_undone(result)),
     ]
     yield "\n\n".join("\n".join(lines) for lines in sections if lines) or "Nothing is waiting."
+
+
+def left_undone(result: RunResult) -> Iterator[str]:
+    for plan in result.web_plans:
+        yield (
+            f"{plan.project_path} would search the web for {', '.join(plan.sub_question_ids)}; "
+            "`knowq run --web` does that."
+        )
+    yield from result.errors
 
 
 def describe_demo(result: RunResult) -> Iterator[str]:

@@ -95,6 +95,16 @@ def test_a_project_without_vaults_is_left_alone(knowq, project):
     assert "`knowq init`" in knowq("auto", DECISION).stdout
 
 
+def test_the_legacy_vault_file_serves_too_and_so_does_naming_the_project(stocked, project):
+    (project / "knowzcode").mkdir()
+    (project / "knowz-vaults.md").rename(project / "knowzcode" / "knowzcode_vaults.md")
+
+    elsewhere = stocked.at(project.parent)
+    output = elsewhere.process("hook", "-C", project, "prompt", stdin=event(prompt=QUESTION))
+
+    assert "Sessions live in Redis" in context_in(output.stdout)
+
+
 def test_a_save_is_only_offered(knowq, project):
     before = sorted(project.rglob("*"))
 

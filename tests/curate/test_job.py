@@ -165,6 +165,12 @@ def test_jobs_retry_runs_only_the_failed_curator(online, web, research, sources)
     assert len(research.metrics) == 1
 
 
+def test_jobs_retry_takes_a_corrected_setting(online, web, research, sources):
+    wrong = online.with_env(KNOWQ_SEARXNG_URL="no address")
+    job = wrong.json("curate", status=3)["job_id"]
+    assert online.json("jobs", "retry", job)["failed_sub_questions"] == []
+
+
 def test_when_every_curator_fails_there_is_no_candidates_file(online, web, research):
     web.results("", Reply("<h1>Forbidden</h1>", 403))
     result = online.json("curate", status=3)

@@ -86,9 +86,11 @@ def test_a_broken_settings_file_is_named(idle, project, name, text, cause):
 
 
 def test_settings_without_effect_are_pointed_out(idle, project):
-    (project / "knowq.toml").write_text('knowz_api_key = "hunter2"')
-    said = found(idle.with_env(KNOWQ_REDIS_ULR="redis://:hunter2@x"), "config", "warning")
-    assert "ignored: knowz_api_key" in said
+    (project / "knowq.toml").write_text('knowz_api_key = "hunter2"\n[digest]\nstaged = false')
+    misspelt = idle.with_env(KNOWQ_REDIS_ULR="redis://:hunter2@x", KNOWZ_APIKEY="hunter2")
+    said = found(misspelt, "config", "warning")
+    assert "ignored: digest.staged, knowz_api_key" in said
+    assert "Did you mean KNOWZ_API_KEY" in said
     assert "Did you mean KNOWQ_REDIS_URL" in said
 
 
