@@ -32,6 +32,7 @@ _SUSPECT_RATIO = 3 * _GROWTH  # Linear growth gives 8, quadratic 64.
 _TOKENS = [bytes([byte]) for byte in b"\0\r\n \t#*-`~[]:<>\"'\\\xff\xe4"] + [
     *(b"```", b"\n```\n", b"\n```py\n", b"\n~~~~\n", b"\n---\n", b"\n### ", b"\n<<<<<<< a\n"),
     *(b"\n>>>>>>> b\n", b"\xff\xfe", b"eyJ", b"://a:", b"sk-", "：\u0301".encode(), b"\n  - "),
+    *(b"\n```md\n", b"\n- ```\n", b"\n- **Target Vault**: a\n", b"\n## a\n", b"\n<!-- a -->\n"),
 ]
 
 

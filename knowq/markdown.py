@@ -1,6 +1,7 @@
 """The bits of Markdown that the queue and the vault file share, as people really type them."""
 
 import re
+from collections.abc import Iterator
 
 # `- **Label**: x`, `* **Label:** x`, `__Label__ : x`, `1. Label: x`, with either kind of colon.
 _FIELD = re.compile(
@@ -47,6 +48,25 @@ def bare(value: str) -> str:
 def without_comment(value: str) -> str:
     """An id without the `# …` that templates leave after it."""
     return bare(re.split(r"(?<!\S)(?:#|<!--)", value, maxsplit=1)[0])
+
+
+def lines_from(text: str, offset: int, end: int) -> Iterator[tuple[int, str]]:
+    """Each line's offset and its text without the line end."""
+    while offset < end:
+        stop = text.find("\n", offset, end)
+        stop = end if stop < 0 else stop
+        yield offset, text[offset:stop].removesuffix("\r")
+        offset = stop + 1
+
+
+def line_before(text: str, offset: int) -> tuple[int, str]:
+    """The nearest line above `offset` that is not blank."""
+    while offset > 0:
+        start = text.rfind("\n", 0, offset - 1) + 1
+        if line := text[start:offset].rstrip():
+            return start, line
+        offset = start
+    return 0, ""
 
 
 def _label_key(label: str) -> str:

@@ -92,11 +92,7 @@ class Outbox:
         elif not file.text.endswith(("\n", "\r")):
             text = "\n" + text
         addition = file.encode_addition(text)
-        if (self.path.stat().st_size if file.text else 0) + len(addition) > self.limit:
-            raise KnowqError(
-                f"{self.path} would grow past its limit of {self.limit / MB:g} MB.",
-                "Nothing was added. Drain it or move part of it away, then try again.",
-            )
+        self._require_room((self.path.stat().st_size if file.text else 0) + len(addition))
         self._append(addition)
 
     def rewrite(self, edit: Callable[[TextFile], str]) -> bool:
@@ -104,7 +100,7 @@ class Outbox:
 
         `edit` runs again if the file is rewritten under it. Returns whether anything changed.
         """
-        if not self._replace(edit):
+        if not self._replace(edit, keep_to_limit=True):
             return False
         deadline = time.monotonic() + _LINGER_SECONDS
         for newest in self._retired()[-1:]:
@@ -132,6 +128,13 @@ class Outbox:
             if not retired.has_writer() and not retired.has_changed():
                 retired.path.unlink()
 
+    def _require_room(self, size: int) -> None:
+        if size > self.limit:
+            raise KnowqError(
+                f"{self.path} would grow past its limit of {self.limit / MB:g} MB.",
+                "Nothing was added. Drain it or move part of it away, then try again.",
+            )
+
     def _real_path(self) -> Path:
         # A cloned repository could otherwise have a private file read, added to or emptied.
         if (real := self.path.resolve()).suffix != ".md":
@@ -148,7 +151,7 @@ class Outbox:
             sync_folder(folder.parent)
         append_durably(self.path, data)
 
-    def _replace(self, edit: Callable[[TextFile], str]) -> bool:
+    def _replace(self, edit: Callable[[TextFile], str], *, keep_to_limit: bool = False) -> bool:
         for _ in range(5):
             try:
                 status = self.path.stat()
@@ -159,9 +162,12 @@ class Outbox:
             text = edit(file)
             if text == file.text:
                 return False
+            # A lone UTF-16 mark would spoil the UTF-8 that the next writer appends.
+            after = file.encode(text) if text else b""
+            if keep_to_limit and len(after) > len(before):
+                self._require_room(len(after))
             with suppress(_Rewritten):
-                # A lone UTF-16 mark would spoil the UTF-8 that the next writer appends.
-                with staged_write(self.path, file.encode(text) if text else b""):
+                with staged_write(self.path, after):
                     self._retire(status, before)
                     faults.reach("outbox.retired")
                 faults.reach("outbox.replaced")

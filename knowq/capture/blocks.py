@@ -5,16 +5,10 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from knowq.capture.outline import (
-    BODY_LABELS,
-    KNOWN_LABELS,
-    Outline,
-    Start,
-    lines_from,
-    outline,
-    split_heading,
-)
-from knowq.markdown import is_rule, split_field
+from knowq.capture.labels import BODY_LABELS, KNOWN_LABELS, names_operation
+from knowq.capture.landmarks import split_heading
+from knowq.capture.outline import Outline, Start, outline
+from knowq.markdown import is_rule, line_before, lines_from, split_field
 from knowq.text import first_unreadable
 
 
@@ -68,6 +62,7 @@ def with_line_feeds(text: str) -> str:
 
 
 def _read_block(text: str, start: Start, end: int, line: int) -> Block:
+    end = _before_remarks(text, start.offset, end)
     block = Block(start.offset, end, line)
     lines = lines_from(text, start.offset, end)
     heading = next(lines)[1]
@@ -96,6 +91,19 @@ def _read_block(text: str, start: Start, end: int, line: int) -> Block:
     return block
 
 
+def _before_remarks(text: str, start: int, end: int) -> int:
+    """A section's heading or a comment after the closing rule is the file's, not the block's."""
+    # At the file's end, a heading may be as far as the block's writer has come.
+    remarks = ("<!--",) if end == len(text) else ("<!--", "# ", "## ")
+    cut = end
+    while cut > start:
+        offset, line = line_before(text, cut)
+        if not line.startswith(remarks) or (line[0] == "<" and not line.endswith("-->")):
+            return cut if cut < end and is_rule(line) else end
+        cut = offset
+    return end
+
+
 def _read_body(rest: str, padding: str) -> tuple[str, bool]:
     """The body less outer blank lines and closing rules, and whether it had such a rule."""
     lines = rest.replace("\r\n", "\n").split("\n")
@@ -116,7 +124,8 @@ def _field_below(body: str, fields: dict[str, str]) -> Flaw | None:
             break
         label, value = found[0], found[1].lower()
         withdraws = label == "queuestatus" and "superseded" in value
-        if withdraws or (label in ("operation", "knowledgeid") and "operation" not in fields):
+        steers = label == "knowledgeid" or names_operation(label, value)
+        if withdraws or (steers and "operation" not in fields):
             return Flaw("FIELD_BELOW_PAYLOAD", "Its payload ends in a field; move that above it.")
         end = start
     return None
@@ -142,7 +151,7 @@ def _flag_flaws(text: str, blocks: list[Block], starts: list[Start], found: Outl
     for offset, line in zip(
         found.unclosed_fences, _lines_at(text, found.unclosed_fences), strict=True
     ):
-        if blocks and offset >= blocks[0].start:
+        if blocks and blocks[0].start <= offset <= ends[-1]:
             detail = f"The code fence on line {line} is never closed."
             blocks[bisect_left(ends, offset)].flaw = Flaw("UNCLOSED_FENCE", detail)
 

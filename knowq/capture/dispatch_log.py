@@ -56,6 +56,7 @@ class DispatchLog:
 
         Unless every sender can reach this file to `note` its sends, all the rows start blank.
         """
+        mutations = [*mutations, *filter(None, (m.under_previous_key() for m in mutations))]
         wanted = [mutation.key for mutation in mutations]
         with self._db.transaction():
             entries = self._ledger.get_many(wanted)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from knowq.capture.blocks import Block, with_line_feeds
+from knowq.capture.labels import BODY_LABELS
 from knowq.capture.mutation import Mutation
-from knowq.capture.outline import BODY_LABELS, lines_from
 from knowq.capture.payload import encode_payload
-from knowq.markdown import split_field
+from knowq.markdown import lines_from, split_field
 
 _RENAMED = {"content": "Payload", "targetvaulttype": "Target Vault"}
 

@@ -46,6 +46,7 @@ class KnowzDelivery:
     def _deliver_one(self, mutation: Mutation) -> Done | Hold:
         with logs.context(key=mutation.key):
             self._step.check_lease()
+            mutation = self._where_it_has_history(mutation)
             try:
                 with self._ledger.exclusive(
                     mutation.subject, mutation.key, self._step.lease
@@ -61,6 +62,14 @@ class KnowzDelivery:
                 )
             log.info(verdict.effect if isinstance(verdict, Done) else f"held: {verdict.code}")
             return verdict
+
+    def _where_it_has_history(self, mutation: Mutation) -> Mutation:
+        """A new key must not hide that the change was done, or tried, under the old one."""
+        if (earlier := mutation.under_previous_key()) is None:
+            return mutation
+        entry = self._ledger.open(earlier.key).entry
+        was_tried = entry.attempt is not None and entry.attempt.fingerprint == earlier.fingerprint
+        return earlier if was_tried or preflight.has_history(earlier, entry.receipts) else mutation
 
     def _settle(self, mutation: Mutation, record: OpenEntry, rival: Attempt | None) -> Done | Hold:
         job = self._step.lease.job
@@ -86,7 +95,7 @@ class KnowzDelivery:
 
     def _was_erased(self, mutation: Mutation, known: Done | Hold, entry: Entry) -> bool:
         """Asked only for a create that was written anew: a replayed queue costs no calls."""
-        is_replay = any(receipt.stamp == mutation.stamp for receipt in entry.receipts)
+        is_replay = any(mutation.shares_stamp(receipt.stamp) for receipt in entry.receipts)
         if isinstance(known, Hold) or mutation.operation != "create" or is_replay:
             return False
         with suppress(KnowzError):
@@ -103,10 +112,12 @@ class KnowzDelivery:
             return preflight.key_collision(
                 "A different change under its key may have been written."
             )
-        if mutation.send_anyway not in ("", attempt.send_anyway):
+        may_send = mutation.send_anyway not in ("", attempt.send_anyway)
+        if attempt.request_id:  # The server has taken it, so first hear what became of it.
+            verdict = knowz_writes.await_amend(self._client, mutation, attempt.request_id)
+            return None if may_send and isinstance(verdict, Hold) else verdict
+        if may_send:
             return None
-        if attempt.request_id:
-            return knowz_writes.await_amend(self._client, mutation, attempt.request_id)
         if attempt.tool == knowz_writes.ASYNC_AMEND:
             return None  # The server knows a repeat by its request id, and answers with its state.
 
@@ -144,7 +155,8 @@ class KnowzDelivery:
             detail = "A write to the same item or title, under another key, may still land."
             return Hold("mcp_failure", "BEHIND_HELD_BLOCK", detail)
 
-        *preferred, last_resort = knowz_writes.ways_to_write(self._vault, mutation, item)
+        repeats = sum(each.fingerprint == mutation.fingerprint for each in record.entry.receipts)
+        *preferred, last_resort = knowz_writes.ways_to_write(self._vault, mutation, item, repeats)
         for write in preferred:
             try:
                 return self._send(mutation, record, write, item)

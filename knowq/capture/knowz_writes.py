@@ -9,7 +9,7 @@ from knowq.capture.mutation import TITLE_LIMIT, Mutation
 from knowq.capture.preflight import EFFECTS
 from knowq.vaults.base import Item
 from knowq.vaults.knowz.client import KnowzClient
-from knowq.vaults.knowz.replies import Uncertain
+from knowq.vaults.knowz.replies import KnowzError, Uncertain
 from knowq.vaults.knowz.vault import KnowzVault
 
 AMEND = "amend_knowledge"
@@ -45,8 +45,13 @@ def require_tools(client: KnowzClient, mutation: Mutation) -> None:
         client.require("get_knowledge_item", *([] if _amends_later(client) else [AMEND]))
 
 
-def ways_to_write(vault: KnowzVault, mutation: Mutation, item: Item | None) -> list[Write | Hold]:
-    """Best first. A later way is for a server that rejects the one before as unknown."""
+def ways_to_write(
+    vault: KnowzVault, mutation: Mutation, item: Item | None, repeats: int = 0
+) -> list[Write | Hold]:
+    """Best first. A later way is for a server that rejects the one before as unknown.
+
+    `repeats` counts the earlier times that a derived key has made this very change.
+    """
     if len(mutation.new_title or "") > TITLE_LIMIT:
         return [Hold("malformed", "TITLE_TOO_LONG", f"Its title is over {TITLE_LIMIT} characters.")]
     if item is None:
@@ -66,7 +71,8 @@ def ways_to_write(vault: KnowzVault, mutation: Mutation, item: Item | None) -> l
     amend: dict[str, object] = {"id": item.id, "instruction": mutation.payload}
     ways: list[Write | Hold] = []
     if _amends_later(vault.client):
-        ways.append(Write(ASYNC_AMEND, amend | {"amendRequestId": _request_id(vault, mutation)}))
+        request_id = _request_id(vault, mutation, repeats)
+        ways.append(Write(ASYNC_AMEND, amend | {"amendRequestId": request_id}))
     if AMEND in vault.client.tools:
         ways.append(_truncation_risk(mutation, item) or Write(AMEND, amend, _REWRITE_SECONDS))
     return ways
@@ -89,9 +95,13 @@ def await_amend(client: KnowzClient, mutation: Mutation, request_id: str) -> Don
     """`queued` is not done: the block stays until the server says `completed`."""
     deadline, pause = time.monotonic() + _POLL_SECONDS, 0.1
     while True:
-        reply = client.read(
-            AMEND_STATUS, amendRequestId=request_id, knowledgeId=mutation.knowledge_id
-        )
+        try:
+            reply = client.read(
+                AMEND_STATUS, amendRequestId=request_id, knowledgeId=mutation.knowledge_id
+            )
+        except KnowzError as error:
+            detail = f"The server has taken the amend, but does not say how it went. {error.cause}"
+            return Hold("mcp_failure", "AMEND_QUEUED", detail)
         status = str(reply.get("status") if isinstance(reply, dict) else None).lower()
         if status == "completed":
             return Done("amended", mutation.knowledge_id)
@@ -111,9 +121,15 @@ def _amends_later(client: KnowzClient) -> bool:
     return {ASYNC_AMEND, AMEND_STATUS} <= client.tools
 
 
-def _request_id(vault: KnowzVault, mutation: Mutation) -> str:
+def _request_id(vault: KnowzVault, mutation: Mutation, repeats: int) -> str:
     """The same from every checkout and attempt, so that the server can drop repeats."""
-    parts = [vault.id.lower(), mutation.key, mutation.fingerprint, mutation.send_anyway]
+    parts = [
+        vault.id.lower(),
+        mutation.key,
+        mutation.fingerprint,
+        mutation.send_anyway,
+        str(repeats),
+    ]
     return str(uuid.uuid5(uuid.NAMESPACE_URL, "knowq:" + "\n".join(parts)))
 
 

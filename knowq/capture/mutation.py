@@ -2,10 +2,11 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, cast
 
 from knowq.capture.blocks import Block, Flaw
+from knowq.capture.labels import OPERATIONS
 from knowq.capture.payload import decode_payload
 from knowq.markdown import bare, without_comment
 from knowq.text import MB
@@ -33,9 +34,11 @@ class Mutation:
     category: str = ""
     source: str = ""
     stamp: str = ""
-    """The heading's timestamp. It is no part of the mutation's identity."""
+    """The heading's timestamp; for a retry group, one on each line. No part of the identity."""
     send_anyway: str = ""
     """Set by `pending resolve --send`. Each value permits one send."""
+    previous_key: str = ""
+    """Set by `pending resolve --rekey`. This very change may have a history under it."""
 
     @property
     def fingerprint(self) -> str:
@@ -52,6 +55,12 @@ class Mutation:
     def subject(self) -> str:
         """Mutations with one subject run one at a time, in the order of the file."""
         return self.knowledge_id.lower() or f"title:{short_hash(fold(self.title))}"
+
+    def under_previous_key(self) -> "Mutation | None":
+        return replace(self, key=self.previous_key) if self.previous_key else None
+
+    def shares_stamp(self, stamp: str) -> bool:
+        return not set(self.stamp.split("\n")).isdisjoint(stamp.split("\n"))
 
     @property
     def has_derived_key(self) -> bool:
@@ -90,6 +99,11 @@ def written_key(block: Block) -> str:
     return "" if key.lower() in _ABSENT else key
 
 
+def knowledge_id_of(block: Block) -> str:
+    written = without_comment(block.fields["knowledgeid"]) if "knowledgeid" in block.fields else ""
+    return "" if written.lower() in _ABSENT else written
+
+
 def is_superseded(block: Block) -> bool:
     return _word(block, "queuestatus") == "superseded"
 
@@ -99,8 +113,7 @@ def read_mutation(block: Block) -> Mutation | Flaw:
     if block.flaw:
         return block.flaw
     fields = block.fields
-    knowledge_id = without_comment(fields["knowledgeid"]) if "knowledgeid" in fields else ""
-    knowledge_id = "" if knowledge_id.lower() in _ABSENT else knowledge_id
+    knowledge_id = knowledge_id_of(block)
     target = bare(fields.get("targetvault", "")) or bare(fields.get("targetvaulttype", ""))
     key = written_key(block)
 
@@ -135,6 +148,7 @@ def read_mutation(block: Block) -> Mutation | Flaw:
         source=source,
         stamp=block.stamp,
         send_anyway=fields.get("sendanyway", ""),
+        previous_key=fields.get("previouskey", ""),
     )
 
 
@@ -145,7 +159,7 @@ def _word(block: Block, label: str) -> str:
 def _operation(block: Block, knowledge_id: str) -> Operation | Flaw:
     stated = _word(block, "operation")
     is_change = _word(block, "vaultdeltaaction") in ("amend", "update")
-    if stated not in ("", "create", "amend", "update"):
+    if stated not in ("", *OPERATIONS):
         return Flaw("UNKNOWN_OPERATION", "Its Operation is not one of create, amend and update.")
     if not stated and (knowledge_id or is_change or _DECORATED.search(block.title)):
         return Flaw("MISSING_OPERATION", "It seems to change an item, but has no Operation.")
@@ -162,7 +176,9 @@ def _incompleteness(
     if not block.body:
         return Flaw("MISSING_PAYLOAD", "It has no Payload or Content right after its fields.")
     if keyed and not block.closed:
-        return Flaw("UNFINISHED", "It has no closing `---` line, so it may be cut off.")
+        return Flaw(
+            "UNFINISHED", "It does not end in a `---` line: it is cut off, or text follows."
+        )
     if not target:
         return Flaw("MISSING_TARGET_VAULT", "It has no Target Vault.")
     if operation != "create" and not knowledge_id:

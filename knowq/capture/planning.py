@@ -80,8 +80,10 @@ def _sort_out(
     ready: dict[VaultEntry, list[Mutation]] = {}
     for group in reading.triage.groups:
         if group.is_marked_done:
-            _give_receipt(step, group)
+            _give_receipt(step, group, is_offline=offline is not None)
             decided.done[group.identity] = Done("reconciled", None)
+        elif group.hold and group.hold.code == "BEHIND_HELD_BLOCK":
+            decided.held[group.identity] = group.hold  # By the finish, its blocker may have left.
         elif group.hold or not (group.vault and group.mutation) or not group.has_written_key:
             continue  # Held; or appended without a key since the migration, for the next flush.
         elif offline and not group.vault.is_local:
@@ -120,7 +122,7 @@ def _knowz_batches(
         yield Batch(vault_id=vault_id, mutations=batch), batch
 
 
-def _give_receipt(step: Step, group: Group) -> None:
+def _give_receipt(step: Step, group: Group, *, is_offline: bool) -> None:
     """So that a copy of a block that was marked done, in another checkout, is not sent either."""
     mutation, vault = group.mutation, group.vault
     if mutation is None or vault is None:
@@ -128,7 +130,11 @@ def _give_receipt(step: Step, group: Group) -> None:
     if vault.is_local:
         with access.local_vault(step, vault.id or "") as local:
             local_delivery.mark_done(local, mutation)
-        return
-    record = access.ledger(step, vault.id or "").open(mutation.key)
-    if recall(mutation, record.entry.receipts, step.lease.job) is None:
-        record.add_receipt(Receipt(mutation.fingerprint, mutation.stamp, None))
+    elif not is_offline:  # Else it is unknown which server's ledger is meant.
+        ledger = access.ledger(step, vault.id or "")
+        with access.dispatch_log(step, ledger) as dispatches:
+            dispatches.claim([mutation], step.store.now(), senders_log=True)
+            record = ledger.open(mutation.key)
+            if recall(mutation, record.entry.receipts, step.lease.job) is None:
+                record.add_receipt(Receipt(mutation.fingerprint, mutation.stamp, None))
+            dispatches.note(mutation.key, record.entry)

@@ -49,13 +49,19 @@ def recall(mutation: Mutation, receipts: Sequence[Receipt], job: str | None) -> 
     # its key's last use, since another key can have changed the item in between.
     may_go_back = mutation.has_derived_key and mutation.operation == "update"
     for receipt in reversed(receipts):
-        is_replay = receipt.stamp == mutation.stamp or (receipt is receipts[-1] and not may_go_back)
+        is_replay = mutation.shares_stamp(receipt.stamp) or (
+            receipt is receipts[-1] and not may_go_back
+        )
         if receipt.fingerprint == fingerprint and is_replay:
             own_work = receipt.job == job  # This step did it, and died before saying so.
             return Done(EFFECTS[mutation.operation] if own_work else "reconciled", receipt.item_id)
     if mutation.has_derived_key:
         return None
     return key_collision("Its key was already used for a different change.")
+
+
+def has_history(mutation: Mutation, receipts: Sequence[Receipt]) -> bool:
+    return isinstance(recall(mutation, receipts, None), Done)
 
 
 def key_collision(detail: str) -> Hold:

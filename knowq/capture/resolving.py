@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -42,6 +43,10 @@ Decision = Callable[[Selection, Block], dict[str, str] | None]
 """The fields to set on one of the selected blocks; None removes the block."""
 
 
+_Changes = dict[tuple[object, ...], dict[int, dict[str, str] | None]]
+"""By a block's content, then by the line of each selected copy."""
+
+
 def retarget(vault: str) -> Decision:
     def decide(selection: Selection, block: Block) -> dict[str, str]:
         _require_unwritten(selection)
@@ -50,10 +55,24 @@ def retarget(vault: str) -> Decision:
     return decide
 
 
-def rekey(selection: Selection, block: Block) -> dict[str, str]:
-    """A key for each distinct change. Equal blocks get equal keys, and stay one retry group."""
-    _require_unwritten(selection)
-    return {"Idempotency Key": f"knowq:rekeyed:{short_hash(_runnable(block).identity)}"}
+def rekey(name_of: Callable[[str], str]) -> Decision:
+    """A key for each distinct change. Equal blocks get equal keys, and stay one retry group.
+
+    `name_of` gives a target's vault, so that two spellings of one vault count as equal.
+    """
+
+    def decide(selection: Selection, block: Block) -> dict[str, str]:
+        _require_unwritten(selection)
+        mutation = _runnable(block)
+        with suppress(KnowqError):
+            mutation = replace(mutation, target=name_of(mutation.target))
+        return {
+            "Idempotency Key": f"knowq:rekeyed:{short_hash(mutation.identity)}",
+            "Previous Key": mutation.key,
+            "Target Vault": mutation.target,
+        }
+
+    return decide
 
 
 def send_anyway() -> Decision:
@@ -115,7 +134,7 @@ def select(project: Project, names: list[str]) -> list[Selection]:
 
 def settle(project: Project, selections: list[Selection], decision: Decision) -> Settled:
     """Apply `decision` to the selected blocks, if they are still there."""
-    changes: dict[str, dict[tuple[object, ...], dict[str, str] | None]] = {}
+    changes: dict[str, _Changes] = {}
     removed = []
     for selection in selections:
         for file, block in selection.places:
@@ -124,7 +143,8 @@ def settle(project: Project, selections: list[Selection], decision: Decision) ->
                     f"{file}, line {block.line}: the block is part of a git conflict.",
                     "Resolve the conflict in the file first.",
                 )
-            fields = changes.setdefault(file, {})[_content(block)] = decision(selection, block)
+            fields = decision(selection, block)
+            changes.setdefault(file, {}).setdefault(_content(block), {})[block.line] = fields
             if fields is None:
                 removed.append(selection.group.describe(file, block))
     queue = Queue(project)
@@ -140,9 +160,8 @@ def settle(project: Project, selections: list[Selection], decision: Decision) ->
     return Settled(sum(len(selection.places) for selection in selections), removed)
 
 
-def _edited(file: TextFile, wanted: dict[tuple[object, ...], dict[str, str] | None]) -> str:
-    def replacement(block: Block) -> str:
-        fields = wanted[_content(block)]
+def _edited(file: TextFile, wanted: _Changes) -> str:
+    def replacement(block: Block, fields: dict[str, str] | None) -> str:
         written = file.text[block.start : block.end]
         if fields is None:
             return ""
@@ -150,8 +169,13 @@ def _edited(file: TextFile, wanted: dict[tuple[object, ...], dict[str, str] | No
         is_newly_keyed = "Idempotency Key" in fields and not block.closed
         return with_closing_rule(written, file.newline) if is_newly_keyed else written
 
-    blocks = [block for block in parse_queue(file.text).blocks if _content(block) in wanted]
-    return replace_blocks(file.text, ((block, replacement(block)) for block in blocks))
+    left = {content: list(copies.values()) for content, copies in wanted.items()}
+    replacements = [
+        (block, replacement(block, left[content].pop()))
+        for block in parse_queue(file.text).blocks
+        if left.get(content := _content(block))  # Of equal blocks, only as many as were selected.
+    ]
+    return replace_blocks(file.text, replacements)
 
 
 def _content(block: Block) -> tuple[object, ...]:

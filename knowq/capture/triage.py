@@ -1,17 +1,25 @@
 """Decide, before any vault is called, which blocks run and which are held."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 from knowq.capture.blocks import Block, Flaw
-from knowq.capture.messages import Hold, Remaining
-from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
+from knowq.capture.messages import Hold, Remaining, place_handle
+from knowq.capture.mutation import (
+    Mutation,
+    is_superseded,
+    knowledge_id_of,
+    read_mutation,
+    written_key,
+)
 from knowq.capture.preflight import behind
 from knowq.credentials import find_credential, redact
 from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import VaultEntry, VaultTable
+
+_STAMPS_KEPT = 50
 
 
 @dataclass(slots=True)
@@ -27,6 +35,16 @@ class Group:
     @property
     def key(self) -> str | None:
         return self.mutation.key if self.mutation else written_key(self.places[0][1]) or None
+
+    @property
+    def name(self) -> str:
+        file, block = self.places[0]
+        return self.key or place_handle(file, block.line)
+
+    @property
+    def item_id(self) -> str:
+        """The item that it changes or, if it is malformed, may be meant to."""
+        return knowledge_id_of(self.places[0][1]).lower()
 
     @property
     def has_written_key(self) -> bool:
@@ -116,24 +134,39 @@ def hold_secrets(triage: Triage) -> None:
 def route(triage: Triage, table: VaultTable, mapping: Mapping[str, str]) -> None:
     """Give each ready group its vault. A held change also stops later ones to the same item."""
     resolved = cache(lambda target: resolve_target(target, table, mapping))
-    blockers: dict[str, tuple[str, Hold]] = {}
     for group in triage.groups:
-        if (mutation := group.mutation) is None:
+        if group.mutation is not None:
+            vault = resolved(group.mutation.target)
+            if not isinstance(vault, str):
+                group.vault = vault
+            elif group.hold is None:
+                group.hold = Hold("ambiguous_target", "UNRESOLVED_VAULT", vault)
+    _keep_in_order(triage.groups)
+
+
+def _keep_in_order(groups: Iterable[Group]) -> None:
+    """Let no change overtake one to the same item that is held, or goes to another vault."""
+    blockers: dict[str, Hold] = {}
+    latest: dict[str, Group] = {}
+    for group in groups:
+        if not (item := group.item_id) or group.is_marked_done:
             continue
-        vault = resolved(mutation.target)
-        if not isinstance(vault, str):
-            group.vault = vault
-        elif group.hold is None:
-            group.hold = Hold("ambiguous_target", "UNRESOLVED_VAULT", vault)
-        if mutation.knowledge_id and not group.is_marked_done:
-            if group.hold:
-                blockers.setdefault(mutation.subject, (mutation.key, group.hold))
-            elif mutation.subject in blockers and not mutation.send_anyway:
-                group.hold = behind(*blockers[mutation.subject])
+        if group.hold:
+            blockers.setdefault(item, behind(group.name, group.hold))
+            continue
+        earlier = latest.get(item, group)
+        if earlier.vault and group.vault and earlier.vault.id != group.vault.id:
+            detail = f"It follows {earlier.name}, which names another vault; flush again."
+            blockers.setdefault(item, Hold("ambiguous_target", "BEHIND_HELD_BLOCK", detail))
+        if item in blockers and not (group.mutation and group.mutation.send_anyway):
+            group.hold = blockers[item]
+        latest[item] = group
 
 
 def _join(group: Group, file: str, block: Block, mutation: Mutation) -> None:
     group.places.append((file, block))
+    if group.mutation and len(group.places) <= _STAMPS_KEPT:  # Any of the copies may come back.
+        group.mutation = replace(group.mutation, stamp=f"{group.mutation.stamp}\n{block.stamp}")
     if mutation.identity != group.identity and group.hold is None:
         detail = f"The block on line {block.line} of {file} uses its key for a different change."
         group.hold = Hold("collision", "IDEMPOTENCY_KEY_COLLISION", detail)

@@ -72,9 +72,13 @@ def resolve(
     no_wait: NoWait = False,
 ) -> None:
     """Settle held blocks. Those that can then be sent are flushed."""
+
+    def name_of(target: str) -> str:
+        return Library(cli.project).resolve(target).name
+
     choices: list[tuple[object, resolving.Decision]] = [
-        (vault, resolving.retarget(Library(cli.project).resolve(vault).name if vault else "")),
-        (rekey, resolving.rekey),
+        (vault, resolving.retarget(name_of(vault) if vault else "")),
+        (rekey, resolving.rekey(name_of)),
         (send, resolving.send_anyway()),
         (done, resolving.mark_done),
         (supersede, resolving.supersede(reason)),

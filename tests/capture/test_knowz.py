@@ -163,6 +163,72 @@ def test_an_undecided_amend_is_not_resent_under_another_key_vault_or_address(rem
     assert len(server.writes) == 1
 
 
+@pytest.mark.parametrize("history", ["done", "unknown", "none"])
+def test_rekeying_keeps_what_is_known_under_the_old_key(remote, server, history):
+    item = server.add_item("One", "old")
+    if history == "unknown":
+        server.next_call("amend_knowledge", Mishap(applied=True, drop=True))
+    if history != "none":
+        enqueue(remote.project, amend(item, "X"))
+        remote("flush", status=None)
+    by_id = amend(item, "X").replace("Team", server.vault)
+    enqueue(remote.project, amend(item, "X"), by_id, amend(item, "Y"))
+
+    result = remote.json("pending", "resolve", "key:change", "--rekey", status=None)
+
+    held = ["OUTCOME_UNKNOWN", "BEHIND_HELD_BLOCK"] if history == "unknown" else []
+    assert codes(result) == held
+    assert [text for _, _, text in server.writes] == (["X"] if held else ["X", "Y"])
+
+
+def test_changes_to_one_item_stay_in_order_whichever_vault_they_name(remote, server):
+    write_vaults(remote.project, Team=server.vault, Other=server.other_vault)
+    item = server.add_item("One", "old")
+    for text, vault in (("v1", "Team"), ("v2", "Other"), ("v3", "Other")):
+        enqueue(
+            remote.project, block("One", text, key=text, operation="update", item=item, vault=vault)
+        )
+    assert codes(remote.json("flush", status=3)) == ["BEHIND_HELD_BLOCK"] * 2
+    remote("flush")
+    assert [text for _, _, text in server.writes] == ["v1", "v2", "v3"]
+
+
+def test_a_hosted_amend_that_goes_back_is_a_new_request(remote, server):
+    server.tools = HOSTED_TOOLS
+    item = server.add_item("One", "old")
+    for day, text in enumerate(("Limit 5", "Limit 9", "Limit 5"), 1):
+        stamp = f"2026-01-0{day}"
+        enqueue(
+            remote.project, block("x", text, key=None, operation="amend", item=item, stamp=stamp)
+        )
+        remote("flush")
+    assert [text for _, _, text in server.writes] == ["Limit 5", "Limit 9", "Limit 5"]
+
+
+def test_sending_anyway_first_asks_about_an_amend_that_the_server_took(remote, server):
+    server.tools = HOSTED_TOOLS
+    server.next_call("get_amend_request_status", Mishap(reply={"error": "no", "statusCode": 403}))
+    enqueue(remote.project, amend(server.add_item("One", "old")))
+    assert codes(remote.json("flush", status=3)) == ["AMEND_QUEUED"]
+    assert remote.json("pending", "resolve", "key:change", "--send")["amended"] == 1
+    assert len(server.writes) == 1
+
+
+def test_marking_done_outlives_the_ledger_and_needs_no_server(remote, server):
+    queued = amend(server.add_item("One", "old"))
+    enqueue(remote.project, queued)
+    remote("pending", "resolve", "key:change", "--done")
+    redis = open_redis(remote.json("status")["redis"]["url"])
+    redis.delete(*redis.keys("knowq:ledger:*"))
+    enqueue(remote.project, queued)
+    assert (remote.json("flush")["reconciled"], server.writes) == (1, [])
+
+    enqueue(remote.project, block("b"))
+    misaddressed = remote.with_env(KNOWZ_MCP_URL="ftp://127.0.0.1/mcp")
+    assert misaddressed.json("pending", "resolve", "key:b", "--done")["remaining"] == []
+    remote("flush")  # Leaves the stack with a usable account.
+
+
 def test_saving_a_deleted_item_again_says_that_it_is_gone(remote, server):
     enqueue(remote.project, block("a"))
     del server.items[remote.json("flush")["applied"][0]["id"]]

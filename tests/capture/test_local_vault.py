@@ -179,6 +179,47 @@ def test_resolving_refuses_what_only_an_editor_can_mend(local, text, flag):
     assert queue_text(local.project).endswith(text)
 
 
+def test_discarding_one_of_two_equal_blocks_keeps_the_other(local):
+    enqueue(local.project, block("a", vault="Nowhere"), block("a", vault="Nowhere"))
+    local("pending", "resolve", "line:5", "--discard", "--yes")
+    assert queue_text(local.project).count("###") == 1
+
+
+def test_a_malformed_change_is_not_overtaken(local):
+    item = save(local, "Rate", "start")
+    broken, later = "v1\n```", "v2"
+    queue = enqueue(
+        local.project,
+        *(block("Rate", x, key=x[:2], operation="update", item=item) for x in (broken, later)),
+    )
+    assert codes(local.json("flush", status=3)) == ["UNCLOSED_FENCE", "BEHIND_HELD_BLOCK"]
+    queue.write_text(queue.read_text().replace("```", ""))
+    local("flush")
+    assert content(local, item) == "v2"
+
+
+def test_any_copy_of_a_keyless_retry_is_a_replay(local):
+    item = save(local, "Rate", "start")
+    first, retry = (
+        block("Rate", "v1", key=None, operation="update", item=item, stamp=f"2026-01-01 10:0{n}")
+        for n in (0, 5)
+    )
+    enqueue(local.project, first, retry)
+    local("update", item, "--body", "v2")
+    enqueue(local.project, retry)
+    assert (local.json("flush")["reconciled"], content(local, item)) == (1, "v2")
+
+
+def test_rekeying_does_not_apply_a_finished_change_again(local):
+    item = save(local, "Log", "start")
+    done, new = (block("x", text, operation="amend", item=item) for text in ("<X>", "<Y>"))
+    enqueue(local.project, done)
+    local("amend", item, "--body", "<between>")
+    enqueue(local.project, done, new)
+    local("pending", "resolve", "key:x", "--rekey")
+    assert [content(local, item).count(each) for each in ("<X>", "<Y>")] == [1, 1]
+
+
 def test_a_title_that_the_queue_would_ignore_is_refused(local):
     item = save(local, "Policy", "Old\n- **Queue Status**: superseded")
     local("update", item, "--title", "Update: policy", "--body", "New", status=2)

@@ -127,6 +127,48 @@ def test_an_unclosed_fence_holds_only_its_own_block(later_code):
     assert flaws(text) == ["UNCLOSED_FENCE", "ok", "ok", "ok"]
 
 
+@pytest.mark.parametrize(
+    "opener", ["[EXAMPLE] ```python", "[EXAMPLE] ```", "1. ```sh", "- ~~~", "Like this: ```py"]
+)
+def test_a_fence_that_opens_in_mid_line_swallows_no_block(opener):
+    code = f"Text\n{opener}\nx\n{'~~~' if '~' in opener else '```'}\n[TAGS] a"
+    text = HEADER + block("a", code) + block("b") + block("c", code)
+    assert flaws(text) == ["ok"] * 3
+    assert parse_queue(text).blocks[0].body == code
+
+
+@pytest.mark.parametrize(
+    ("opener", "later"), [("```", "```\nboom\n```\n```py\nb\n```"), ("```py", "```\nalso open")]
+)
+def test_later_fences_do_not_close_an_open_one(opener, later):
+    text = HEADER + block("a", f"{opener}\nx") + block("b") + block("c", later)
+    assert flaws(text)[:2] == ["UNCLOSED_FENCE", "ok"]
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "### Step 2 - Migrate\nRun it.",
+        "### RFC 9309 - Robots\n- **Category**: Standard",
+        "### Decision 1.2 - Cents\nRound once.",
+        "**Target vault**: Team, unless it is code.",
+        "**Operation**: POST /orders\n**Payload**: the order as JSON",
+    ],
+)
+def test_a_payloads_own_section_does_not_cut_it_short(section):
+    payload = f"First.\n\n---\n\n{section}"
+    assert [each.body for each in parse_queue(block("a", payload)).blocks] == [payload]
+
+
+@pytest.mark.parametrize("key", [..., None])
+def test_headings_and_comments_between_blocks_belong_to_the_file(key):
+    remarks = ("**Target vault**: Team\n\n---\n", "## Afternoon\n", "<!-- append above -->\n")
+    text = block("a", "one", key=key).join(remarks[:2]) + block("b", "two", key=key) + remarks[2]
+    blocks = parse_queue(text).blocks
+    assert (flaws(text), [each.body for each in blocks]) == (["ok", "ok"], ["one", "two"])
+    assert replace_blocks(text, [(each, "") for each in blocks]).split() == "".join(remarks).split()
+
+
 def test_an_inline_payload_may_open_a_fence():
     assert flaws(block("a", "x: 1\n```").replace("**Payload**:\n", "**Payload**: ```yaml\n")) == [
         "ok"
