@@ -17,6 +17,7 @@ from knowq.text import MB
 log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 3.0
+_EXIT_SECONDS = 1.0
 _BYTES_FOR_EACH_SLOT = 15 * MB  # A new process has about half of this to itself.
 
 
@@ -33,8 +34,23 @@ class Recycler:
             self._idle_since = None
             if (own := _unshared_bytes()) > self._slots * _BYTES_FOR_EACH_SLOT:
                 log.info("replacing the idle pool, which holds %d MB", own // MB)
-                pool.shrink(self._slots)
-                pool.grow(self._slots)
+                self._replace(pool)
+
+    def _replace(self, pool: Any) -> None:
+        leaving = psutil.Process().children()
+        pool.shrink(self._slots)
+        pool.grow(self._slots)
+        # Celery can hear of an exit before the process can be reaped, and then leaves its slot.
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while not all(map(_has_ended, leaving)) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        pool.maintain_pool()
+
+
+def _has_ended(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return bool(process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1)
+    return True
 
 
 def _unshared_bytes() -> int:

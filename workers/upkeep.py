@@ -23,6 +23,7 @@ def install(app: Celery, store: JobStore, heartbeat: presence.Heartbeat) -> None
 
     def tick(pool: Any) -> None:
         try:
+            pool.maintain_pool()  # Celery itself may refill an empty slot only after 5 s.
             recycler.tick(pool)
             presence.announce(store, heartbeat)
             reconcile_once(app, store)

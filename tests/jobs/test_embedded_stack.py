@@ -113,6 +113,22 @@ def test_a_deployed_worker_lends_its_account_but_never_stands_in_for_another(dep
     assert deployment.knowq.json("flush")["created"] == 1
 
 
+def test_an_idle_pool_that_has_grown_is_replaced_and_goes_on_working(knowq):
+    knowq("init")
+    (pid,) = (w["pid"] for w in knowq.json("up")["workers"] if "capture" in w["queues"])
+    enqueue(knowq.project, *(block(f"n{n}", "x " * 500, vault="ecosystem") for n in range(3000)))
+    worker = psutil.Process(pid)
+    grown = set(worker.children())
+    knowq("flush")
+
+    def is_replaced():
+        pool = set(worker.children())
+        return len(pool) == 3 and pool.isdisjoint(grown)
+
+    wait_until(is_replaced, "three new pool processes")
+    assert knowq.json("save", "After", "--body", "x")["created"] == 1
+
+
 def test_a_redis_with_damaged_data_is_explained_and_the_remedy_works(own_knowq):
     data = own_knowq.home / "stack" / "appendonlydir"
     data.mkdir(parents=True)
