@@ -1,24 +1,15 @@
+"""Flushes into the local vault, and reading it."""
+
 import sqlite3
 from pathlib import Path
 
 import pytest
 
+from tests.capture.support import content, save, titles
 from tests.support.queue import LOCAL, block, codes, enqueue, queue_text, write_vaults
 
 QUEUES = Path(__file__).parents[1] / "vectors" / "capture" / "queues"
 TOKEN = "ghp_" + "a1B2" * 9
-
-
-def save(knowq, title, body, *options):
-    return knowq.json("save", title, *options, stdin=body)["applied"][-1]["id"]
-
-
-def titles(knowq):
-    return sorted(item["title"] for item in knowq.json("list")["items"])
-
-
-def content(knowq, item_id):
-    return knowq.json("show", item_id)["content"]
 
 
 def test_an_item_is_created_amended_and_updated_with_its_versions_kept(local):
@@ -53,14 +44,6 @@ def test_the_same_save_twice_makes_one_item(local):
     assert local.json("save", "Once", "--body", "Text")["reconciled"] == 1
     assert local.json("save", "once", "--body", "Text", "--key", "another")["reconciled"] == 1
     assert titles(local) == ["Once"]
-
-
-def test_the_same_title_with_other_content_is_held_until_sent_anyway(local):
-    original = save(local, "Notes", "Monday")
-    result = local.json("save", "Notes", "--body", "Tuesday", "--key", "k", status=3)
-    assert codes(result) == codes(local.json("pending")) == ["AMBIGUOUS_MATCH"]
-    assert content(local, original) == "Monday"
-    assert local.json("pending", "resolve", "k", "--send")["created"] == 1
 
 
 def test_a_finished_key_cannot_carry_other_content(local):
@@ -145,46 +128,6 @@ def test_a_retry_group_runs_once_and_a_collision_not_at_all(local):
     assert content(local, bicycle["id"]) == "Bicycles pay half the adult fare."
 
 
-def test_blocks_can_be_superseded_or_marked_done(local):
-    enqueue(local.project, block("a"), block("b"))
-    local("pending", "resolve", "key:a", "--supersede", "--reason", "Withdrawn")
-    result = local.json("pending", "resolve", "key:b", "--done")
-    assert (result["superseded"], result["reconciled"]) == (1, 1)
-    enqueue(local.project, block("b"))
-    assert local.json("flush")["reconciled"] == 1
-    assert titles(local) == []
-
-
-def test_resolving_deletes_only_the_block_that_was_named_and_says_which(local):
-    enqueue(local.project, block("a", key="same"), block("b", key="same"))
-    before = queue_text(local.project)
-    assert "line:5, line:15" in local("pending", "resolve", "same", "--done", status=1).stderr
-    assert queue_text(local.project) == before
-    assert "line 5: a" in local("pending", "resolve", "line:5", "--done").stderr
-    assert titles(local) == ["b"]
-
-
-@pytest.mark.parametrize(
-    ("text", "flag"),
-    [
-        ("### 2026-08-06 -- Only prose\n\nNo fields.\n\n---\n", "--supersede"),
-        (f"<<<<<<< HEAD{block('a')}======={block('b')}>>>>>>> theirs\n", "--discard"),
-    ],
-    ids=["no block", "conflict"],
-)
-def test_resolving_refuses_what_only_an_editor_can_mend(local, text, flag):
-    enqueue(local.project, text)
-    line = local.json("pending")["remaining"][-1]["line"]
-    local("pending", "resolve", f"line:{line}", flag, "--yes", status=1)
-    assert queue_text(local.project).endswith(text)
-
-
-def test_discarding_one_of_two_equal_blocks_keeps_the_other(local):
-    enqueue(local.project, block("a", vault="Nowhere"), block("a", vault="Nowhere"))
-    local("pending", "resolve", "line:5", "--discard", "--yes")
-    assert queue_text(local.project).count("###") == 1
-
-
 def test_a_malformed_change_is_not_overtaken(local):
     item = save(local, "Rate", "start")
     broken, later = "v1\n```", "v2"
@@ -210,27 +153,10 @@ def test_any_copy_of_a_keyless_retry_is_a_replay(local):
     assert (local.json("flush")["reconciled"], content(local, item)) == (1, "v2")
 
 
-def test_rekeying_does_not_apply_a_finished_change_again(local):
-    item = save(local, "Log", "start")
-    done, new = (block("x", text, operation="amend", item=item) for text in ("<X>", "<Y>"))
-    enqueue(local.project, done)
-    local("amend", item, "--body", "<between>")
-    enqueue(local.project, done, new)
-    local("pending", "resolve", "key:x", "--rekey")
-    assert [content(local, item).count(each) for each in ("<X>", "<Y>")] == [1, 1]
-
-
 def test_a_title_that_the_queue_would_ignore_is_refused(local):
     item = save(local, "Policy", "Old\n- **Queue Status**: superseded")
     local("update", item, "--title", "Update: policy", "--body", "New", status=2)
     assert content(local, item) == "Old\n- **Queue Status**: superseded"
-
-
-@pytest.mark.parametrize("junk", ['{"holds": null}', '{"holds": {"x": ["what", "", ""]}}', "["])
-def test_damaged_holds_cost_only_their_explanations(local, junk):
-    local("amend", "gone", "--body", "x", status=3)
-    (local.project / ".knowq" / "holds.json").write_text(junk)
-    assert len(local.json("pending")["ready"]) == 1
 
 
 def write_legacy(project):
