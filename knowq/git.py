@@ -46,8 +46,8 @@ class NoRepository(GitError):
 
 
 def neutral_environment() -> dict[str, str]:
-    """Ours, less the variables that tie git to one repository or to a commit in progress."""
-    return {name: value for name, value in os.environ.items() if name not in _LOCATING}
+    """For a process that outlives its caller: git's variables are about one commit."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
 
 
 def _run_git(
@@ -58,11 +58,8 @@ def _run_git(
     may_find_nothing: bool = False,
 ) -> bytes:
     """Git's output. With `may_find_nothing`, exit status 1 is an answer, not a failure."""
-    environment = neutral_environment() | {
-        "LC_ALL": "C",
-        "GIT_OPTIONAL_LOCKS": "0",
-        **(variables or {}),
-    }
+    environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
+    environment |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
     try:
         done = subprocess.run(
             ["git", *arguments],

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from knowq.digest.messages import DigestResult
+from knowq.git import neutral_environment
 from knowq.project import Project
 from knowq.settings import Settings
 from producers.client import JobClient
@@ -232,3 +233,11 @@ def test_a_real_commit_in_a_worktree_is_digested_and_amended_once(knowq, git, tm
     assert "`a.py` → DECISION" in context.text
     assert tree("reflog", "--format=%gs").count("amend") == 1
     assert not Path(git.folder, ".ai-context").exists()
+
+
+def test_a_lasting_process_inherits_none_of_gits_variables(monkeypatch):
+    for name in ("GIT_DIR", "GIT_COMMITTER_NAME", "GIT_CONFIG_PARAMETERS", "GITHUB_KEPT"):
+        monkeypatch.setenv(name, "x")
+    kept = neutral_environment()
+    assert [name for name in kept if name.startswith("GIT_")] == []
+    assert "GITHUB_KEPT" in kept
