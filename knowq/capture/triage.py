@@ -38,8 +38,9 @@ class Group:
 
     @property
     def name(self) -> str:
+        """For another block's hold, which is stored."""
         file, block = self.places[0]
-        return self.key or place_handle(file, block.line)
+        return _safe(self.key) if self.key else place_handle(file, block.line)
 
     @property
     def item_id(self) -> str:

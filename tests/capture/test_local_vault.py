@@ -141,6 +141,15 @@ def test_a_malformed_change_is_not_overtaken(local):
     assert content(local, item) == "v2"
 
 
+@pytest.mark.parametrize("key", [TOKEN.encode(), b"caf\xe9"], ids=["credential", "not UTF-8"])
+def test_a_blockers_key_is_masked_in_the_holds_behind_it(local, key):
+    changes = (block(title, operation="amend", item="some-item") for title in "ab")
+    queue = enqueue(local.project, *changes)
+    queue.write_bytes(queue.read_bytes().replace(b"key:a", key))
+    assert codes(local.json("flush", status=3))[1] == "BEHIND_HELD_BLOCK"
+    assert key not in (local.project / ".knowq" / "holds.json").read_bytes()
+
+
 def test_any_copy_of_a_keyless_retry_is_a_replay(local):
     item = save(local, "Rate", "start")
     first, retry = (
