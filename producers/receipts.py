@@ -41,4 +41,4 @@ def _receipts(
     if (local := library.open_local(vault)) is None:
         return []
     with closing(local):
-        return [Receipt(*row) for row in local.receipts(key)]
+        return local.receipts(key)

@@ -3,6 +3,7 @@
 import threading
 from pathlib import Path
 
+from knowq.vaults.base import Receipt
 from knowq.vaults.local import LocalVault
 
 _open = threading.local()
@@ -14,4 +15,4 @@ def write(database: str, title: str, body: str) -> None:
         vaults[database] = LocalVault(Path(database))
     with vaults[database].transaction():
         item_id = vaults[database].create(title, body, "", "peer", "2026-01-01T00:00:00Z")
-        vaults[database].add_receipt(title, ("", "", item_id, ""))
+        vaults[database].add_receipt(title, Receipt("", "", item_id))

@@ -43,13 +43,10 @@ def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | 
 
 
 def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Hold | None:
-    def receipts(key: str) -> list[Receipt]:
-        return [Receipt(*row) for row in vault.receipts(key)]
-
     earlier = mutation.under_previous_key()
-    if earlier and preflight.has_history(earlier, receipts(earlier.key)):
+    if earlier and preflight.has_history(earlier, vault.receipts(earlier.key)):
         mutation = earlier
-    known = preflight.recall(mutation, receipts(mutation.key), job)
+    known = preflight.recall(mutation, vault.receipts(mutation.key), job)
     if isinstance(known, Done) and known.item_id and not vault.get(known.item_id):
         return preflight.ERASED
     return known

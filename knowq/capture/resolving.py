@@ -194,7 +194,7 @@ def _runnable(block: Block) -> Mutation:
 
 
 def _require_unwritten(selection: Selection) -> None:
-    """Under another key or vault, the ledger would no longer know about the first attempt."""
+    """A new key or vault settles nothing about an attempt whose outcome is open."""
     if selection.is_held_as(*_MAY_BE_WRITTEN):
         raise KnowqError(
             "The block may have been written already.",

@@ -11,7 +11,7 @@ from typing import Any
 from knowq.database import Database
 from knowq.project import Project
 from knowq.vaults import fulltext
-from knowq.vaults.base import Hit, Item, Listing
+from knowq.vaults.base import Hit, Item, Listing, Receipt
 from knowq.vaults.vault_file import LOCAL_PREFIX, fold
 
 _MIGRATIONS = [
@@ -90,9 +90,9 @@ class LocalVault:
             content = content[:length] if whole is None else whole
             yield Item(item.id, title, content, updated=written)
 
-    def receipts(self, key: str) -> list[tuple[str, str, str | None, str]]:
+    def receipts(self, key: str) -> list[Receipt]:
         sql = "SELECT fingerprint, stamp, item_id, job FROM receipts WHERE key = ? ORDER BY rowid"
-        return self._rows(sql, key)
+        return [Receipt(*row) for row in self._rows(sql, key)]
 
     # Writing, inside `transaction()`
 
@@ -125,7 +125,7 @@ class LocalVault:
             )
         self._changed[item.id] = item._replace(title=title, content=content, updated=now)
 
-    def add_receipt(self, key: str, receipt: tuple[str, str, str | None, str]) -> None:
+    def add_receipt(self, key: str, receipt: Receipt) -> None:
         self._db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", (key, *receipt))
 
     def forget(self, item_id: str) -> Item | None:

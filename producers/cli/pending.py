@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -73,6 +74,7 @@ def resolve(
 ) -> None:
     """Settle held blocks. Those that can then be sent are flushed."""
 
+    @cache
     def name_of(target: str) -> str:
         return Library(cli.project).resolve(target).name
 

@@ -27,9 +27,10 @@ def _settings(project: Project) -> Iterator[Finding]:
 
 def _unknown_variables() -> Iterator[Finding]:
     known = {"KNOWQ_HOME", faults.VARIABLE, *map(variable_for, Settings.model_fields)}
-    for name in sorted(os.environ.keys() - known):
+    ours = {name for name in os.environ if name.startswith(("KNOWQ_", "KNOWZ_"))}
+    for name in sorted(ours - known):
         close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
-        if name.startswith("KNOWQ_") or (close and name.startswith("KNOWZ_")):
+        if close or name.startswith("KNOWQ_"):  # Knowz's own tools have other variables.
             yield warning(
                 f"{name} is set, but is no setting.",
                 f"Did you mean {close[0]}?" if close else "Unset it.",
