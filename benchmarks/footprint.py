@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks import harness
 from knowq.jobs.connection import open_redis
 from knowq.jobs.messages import JobResult
-from knowq.project import Project
+from knowq.project.root import Project
 from producers.capture import flush_request, queue_create
 from producers.client import JobClient
 from producers.curate import CurateOptions, curate_request

@@ -20,8 +20,8 @@ from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.tokens import tokenize
 from knowq.digest import buffer
 from knowq.digest.mentions import mentioned_files
-from knowq.errors import KnowqError
-from knowq.text import decode, to_lf
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import decode, to_lf
 from knowq.vaults.vault_file import parse_vaults
 
 _VECTORS = harness.ROOT / "tests" / "vectors"

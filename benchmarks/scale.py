@@ -10,7 +10,7 @@ from functools import partial
 import psutil
 
 from benchmarks import harness
-from knowq.project import Project
+from knowq.project.root import Project
 from knowq.vaults.library import Library
 from tests.support.cli import Knowq
 

@@ -5,9 +5,9 @@ from knowq.auto.message import spoken_text
 from knowq.auto.outcome import Outcome
 from knowq.auto.routing import route
 from knowq.auto.terms import keywords
-from knowq.credentials import find_credential, redact
-from knowq.errors import KnowqError
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.credentials import find_credential, redact
 from knowq.vaults.library import Library
 
 _FINDINGS = 5

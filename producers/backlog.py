@@ -8,10 +8,10 @@ from typing import Literal
 
 from knowq.capture.survey import waiting_groups
 from knowq.digest.status import buffer_status
-from knowq.errors import KnowqError
 from knowq.jobs.messages import Message
-from knowq.project import Project
-from knowq.text import counted
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import counted
 from producers.reports.capture import remedy_for
 
 

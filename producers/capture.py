@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from knowq import clock
 from knowq.capture.blocks import parse_queue
 from knowq.capture.editing import render
 from knowq.capture.messages import FlushResult
@@ -18,10 +17,11 @@ from knowq.capture.mutation import (
     short_hash,
 )
 from knowq.capture.queue import Queue
-from knowq.credentials import find_credential
-from knowq.errors import KnowqError, UsageError, explained
 from knowq.jobs.messages import JobRequest, Message
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system import clock
+from knowq.system.errors import KnowqError, UsageError, explained
+from knowq.text.credentials import find_credential
 from knowq.vaults.vault_file import load_vaults
 
 if TYPE_CHECKING:

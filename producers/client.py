@@ -9,9 +9,6 @@ from typing import Any, TypeVar
 
 from redis import RedisError
 
-from knowq.embedded import Stack
-from knowq.errors import JobFailed, KnowqError
-from knowq.home import log_file
 from knowq.jobs.accounts import caller_for
 from knowq.jobs.connection import (
     RedisUnreachable,
@@ -20,9 +17,12 @@ from knowq.jobs.connection import (
     drop_celery_variables,
     unreachable,
 )
+from knowq.jobs.embedded import Stack
 from knowq.jobs.messages import FINISH, PLAN, JobRequest, JobResult, Kind, WakeUp
 from knowq.jobs.store import JobStore, UnknownJob, new_job_id
-from knowq.settings import Settings, load_settings
+from knowq.project.settings import Settings, load_settings
+from knowq.system.errors import JobFailed, KnowqError
+from knowq.system.home import log_file
 from producers import stack as embedded
 from producers.waiting import Observer, Wait
 

@@ -11,11 +11,11 @@ from knowq.curate.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
 from knowq.curate.messages import CurateArguments
 from knowq.curate.plan import read_plan
 from knowq.curate.search.catalog import FOLDER, folder_of, traits_of
-from knowq.errors import KnowqError, UsageError, explained
 from knowq.jobs.messages import JobRequest
-from knowq.options import load_options
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.options import load_options
+from knowq.project.root import Project
+from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError, UsageError, explained
 
 
 @dataclass(frozen=True)

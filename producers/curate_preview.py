@@ -8,7 +8,7 @@ from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
 from knowq.curate.search.catalog import traits_of
 from knowq.jobs.messages import Message
-from knowq.settings import Settings
+from knowq.project.settings import Settings
 from producers.reports.curate import open_web_notice
 
 

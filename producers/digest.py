@@ -8,17 +8,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.credentials import find_credential
 from knowq.digest.buffer import outbox_of
 from knowq.digest.messages import TRIGGERS, DigestArguments
 from knowq.digest.status import buffer_status
-from knowq.errors import KnowqError, UsageError
-from knowq.git import GitError, Repository, ask_git, head_of
 from knowq.jobs.messages import JobRequest
-from knowq.options import load_options
-from knowq.project import Project
-from knowq.settings import Settings
-from knowq.text import first_unreadable, to_lf
+from knowq.project.git import GitError, Repository, ask_git, head_of
+from knowq.project.options import load_options
+from knowq.project.root import Project
+from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError, UsageError
+from knowq.text.credentials import find_credential
+from knowq.text.decoding import first_unreadable, to_lf
 
 
 def add_note(

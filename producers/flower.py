@@ -17,10 +17,10 @@ from tornado.httputil import HTTPHeaders, HTTPServerRequest
 from tornado.ioloop import IOLoop, PeriodicCallback
 from tornado.web import ErrorHandler, OutputTransform
 
-from knowq.errors import KnowqError, UsageError
-from knowq.hosts import is_loopback
 from knowq.jobs.connection import broker_url, drop_celery_variables, public_address
 from knowq.jobs.keys import QUEUES
+from knowq.system.errors import KnowqError, UsageError
+from knowq.system.hosts import is_loopback
 
 LOGIN_VARIABLE = "FLOWER_BASIC_AUTH"
 _REFRESH_SECONDS = 1.0

@@ -6,9 +6,9 @@ from contextlib import closing
 from knowq.capture.messages import Applied, Done, FlushResult
 from knowq.capture.mutation import Mutation
 from knowq.capture.preflight import recall
-from knowq.errors import KnowqError
 from knowq.jobs.ledger import Ledger
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
 from knowq.vaults.base import Receipt
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.library import Library

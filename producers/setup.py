@@ -4,9 +4,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from knowq.errors import KnowqError
-from knowq.files import write_atomically
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.system.files import write_atomically
 
 _EXAMPLE = Path(__file__).with_name("example")
 

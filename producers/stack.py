@@ -10,20 +10,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from knowq import faults
-from knowq.embedded import Stack, build_id
-from knowq.errors import KnowqError, UsageError
-from knowq.files import LockTimeout, locked
-from knowq.home import home_dir, log_file
 from knowq.jobs.accounts import accounts_in, fingerprint
 from knowq.jobs.connection import RedisUnreachable, connect
-from knowq.settings import (
+from knowq.jobs.embedded import Stack, build_id
+from knowq.project.settings import (
     STACK_SETTINGS,
     Settings,
     environment_settings,
     load_settings,
     variable_for,
 )
+from knowq.system import faults
+from knowq.system.errors import KnowqError, UsageError
+from knowq.system.files import LockTimeout, locked
+from knowq.system.home import home_dir, log_file
 
 SUPERVISOR = [sys.executable, "-P", "-m", "workers.supervisor"]
 _START_SECONDS = 40.0
@@ -70,7 +70,7 @@ def become_supervisor(settings: Settings, queues: Sequence[str], slots: int | No
     command = [*SUPERVISOR, *(f"--queue={name}" for name in queues)]
     command += [f"--slots={slots}"] if slots else []
     if settings.redis_url:
-        from knowq.git import neutral_environment
+        from knowq.project.git import neutral_environment
 
         connect(settings.redis_url)
         # The address may come from this project's table, which a worker does not read.

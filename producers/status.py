@@ -3,15 +3,15 @@
 import time
 from contextlib import suppress
 
-from knowq.embedded import Stack
-from knowq.errors import KnowqError
-from knowq.home import log_file
 from knowq.jobs import keys
 from knowq.jobs.connection import RedisUnreachable, connect, public_address
+from knowq.jobs.embedded import Stack
 from knowq.jobs.messages import Message
 from knowq.jobs.presence import Heartbeat, live_workers
 from knowq.jobs.store import JobStore
-from knowq.settings import Settings
+from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError
+from knowq.system.home import log_file
 from producers.stack import require_startable_redis
 
 _WORKERS_START_SECONDS = 60.0

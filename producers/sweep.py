@@ -10,10 +10,10 @@ from knowq.capture.status import has_waiting_blocks
 from knowq.curate.messages import CurateResult
 from knowq.digest.messages import DigestResult
 from knowq.digest.status import buffer_status
-from knowq.errors import JobFailed, KnowqError
 from knowq.jobs.messages import JobRequest, JobResult, Message
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.root import Project
+from knowq.project.settings import Settings
+from knowq.system.errors import JobFailed, KnowqError
 from producers.capture import flush_request
 from producers.curate import waiting_plans
 from producers.digest import digest_request

@@ -5,13 +5,13 @@ from typing import Protocol
 
 from redis import RedisError
 
-from knowq.embedded import Stack
-from knowq.errors import KnowqError
-from knowq.home import log_file
 from knowq.jobs.connection import public_address
+from knowq.jobs.embedded import Stack
 from knowq.jobs.presence import served_queues
 from knowq.jobs.record import Progress
 from knowq.jobs.store import JobStore, UnknownJob
+from knowq.system.errors import KnowqError
+from knowq.system.home import log_file
 
 _LONGEST_POLL_SECONDS = 0.1
 _CHECK_SECONDS = 1.0

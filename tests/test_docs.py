@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from knowq.settings import Settings, variable_for
+from knowq.project.settings import Settings, variable_for
 from producers.cli.app import build
 
 ROOT = Path(__file__).parents[1]

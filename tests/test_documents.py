@@ -2,8 +2,8 @@
 
 import pytest
 
-from knowq.documents import read_json
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
+from knowq.text.structured import read_json
 
 
 def test_comments_last_commas_and_a_fence_change_nothing(tmp_path):

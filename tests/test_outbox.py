@@ -12,10 +12,11 @@ from collections import Counter
 
 import pytest
 
-from knowq import faults, retired
-from knowq.errors import KnowqError, Outage
-from knowq.outbox import Outbox
-from knowq.project import Project
+from knowq.project import replaced as retired
+from knowq.project.outbox import Outbox
+from knowq.project.root import Project
+from knowq.system import faults
+from knowq.system.errors import KnowqError, Outage
 
 START = re.compile(r"^### ", re.MULTILINE)
 WHOLE = re.compile(r"^### .*\n.*\n---\n", re.MULTILINE)

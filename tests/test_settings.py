@@ -1,9 +1,9 @@
 import pytest
 
-from knowq.credentials import find_credential, redact
-from knowq.errors import KnowqError
 from knowq.jobs.workspaces import OutsideWorkspaces, confine
-from knowq.settings import Settings, load_settings, variable_for
+from knowq.project.settings import Settings, load_settings, variable_for
+from knowq.system.errors import KnowqError
+from knowq.text.credentials import find_credential, redact
 
 
 @pytest.fixture

@@ -14,12 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from knowq import logs
-from knowq.embedded import Stack
-from knowq.errors import KnowqError
-from knowq.files import locked
-from knowq.home import log_file
 from knowq.jobs import keys
+from knowq.jobs.embedded import Stack
+from knowq.system import logs
+from knowq.system.errors import KnowqError
+from knowq.system.files import locked
+from knowq.system.home import log_file
 from workers.children import TICK_SECONDS, Child, StopSignal, stop_all, worker_children
 from workers.keyring import Keyring
 

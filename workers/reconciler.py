@@ -8,9 +8,9 @@ import logging
 
 from celery import Celery
 
-from knowq import logs
 from knowq.jobs import presence
 from knowq.jobs.store import JobStore
+from knowq.system import logs
 from workers.app import send
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 from celery.worker import state
 
-from knowq.text import MB
+from knowq.text.decoding import MB
 
 log = logging.getLogger(__name__)
 

@@ -15,19 +15,19 @@ from typing import Any
 from redis import RedisError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from knowq import faults, logs
-from knowq.credentials import redact
-from knowq.embedded import Stack
-from knowq.errors import KnowqError, Outage, explained
 from knowq.jobs import accounts
+from knowq.jobs.embedded import Stack
 from knowq.jobs.messages import FINISH, PLAN, JobRequest, WakeUp
 from knowq.jobs.record import Lease
 from knowq.jobs.steps import Failed, JobKind, LeaseLost, Step
 from knowq.jobs.store import JobStore
 from knowq.jobs.workspaces import require_visible
-from knowq.project import Project
-from knowq.settings import Settings, load_settings
-from knowq.text import printable
+from knowq.project.root import Project
+from knowq.project.settings import Settings, load_settings
+from knowq.system import faults, logs
+from knowq.system.errors import KnowqError, Outage, explained
+from knowq.text.credentials import redact
+from knowq.text.decoding import printable
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ import sys
 import time
 from collections.abc import Sequence
 
-from knowq import logs
-from knowq.errors import KnowqError, explained
 from knowq.jobs.keys import QUEUES
+from knowq.system import logs
+from knowq.system.errors import KnowqError, explained
 from workers.children import TICK_SECONDS, StopSignal, stop_all, worker_children
 from workers.embedded import run_stack
 

@@ -14,13 +14,14 @@ from functools import partial
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from knowq import __version__, logs
-from knowq.embedded import Stack
+from knowq import __version__
 from knowq.jobs.accounts import accounts_in
 from knowq.jobs.connection import open_redis
+from knowq.jobs.embedded import Stack
 from knowq.jobs.presence import Heartbeat
 from knowq.jobs.store import JobStore
-from knowq.settings import load_settings
+from knowq.project.settings import load_settings
+from knowq.system import logs
 from workers import upkeep
 from workers.app import create_app
 from workers.runner import Runner

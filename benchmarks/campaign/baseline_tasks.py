@@ -8,15 +8,15 @@ from pathlib import Path
 
 from celery import Celery, chord
 
-from knowq import faults
 from knowq.capture import knowz_writes
 from knowq.capture.batches import in_batches
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue import Queue
 from knowq.digest.buffer import outbox_of
-from knowq.errors import KnowqError
-from knowq.project import Project
-from knowq.settings import load_settings
+from knowq.project.root import Project
+from knowq.project.settings import load_settings
+from knowq.system import faults
+from knowq.system.errors import KnowqError
 from knowq.vaults.base import Item
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint

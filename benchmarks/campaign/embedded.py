@@ -9,10 +9,10 @@ from contextlib import suppress
 from redis import RedisError
 
 from benchmarks.campaign.load import Unit
-from knowq.errors import KnowqError
 from knowq.jobs.connection import open_redis
 from knowq.jobs.keys import QUEUES
 from knowq.jobs.store import JobStore
+from knowq.system.errors import KnowqError
 from tests.support.cli import Knowq
 
 UNDECIDABLE = ("OUTCOME_UNKNOWN", "BEHIND_HELD_BLOCK")

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.project import Project
+from knowq.project.root import Project
 from knowq.vaults.local import LocalVault, vault_path
 from tests.support.cli import Knowq
 from tests.support.knowz import KnowzServer

@@ -5,8 +5,8 @@ import shlex
 
 from knowq.auto.message import CONTEXT_TAG
 from knowq.auto.outcome import Outcome
-from knowq.credentials import redact
-from knowq.text import printable
+from knowq.text.credentials import redact
+from knowq.text.decoding import printable
 
 # With five findings these stay under 10,000 characters, past which agents show only a preview.
 _NAME_CHARACTERS = 200

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from knowq.auto.classifier import Intent
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 from knowq.vaults.library import Found
 
 

@@ -9,10 +9,10 @@ from pydantic import TypeAdapter
 
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
-from knowq.files import naming
 from knowq.jobs.messages import Message, PartOutcome
-from knowq.project import Project
-from knowq.text import MB
+from knowq.project.root import Project
+from knowq.system.files import naming
+from knowq.text.decoding import MB
 
 LOCAL_BATCH = 1000  # One transaction and one fsync each.
 KNOWZ_BATCH = 200

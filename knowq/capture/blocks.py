@@ -8,8 +8,8 @@ from typing import NamedTuple
 from knowq.capture.labels import BODY_LABELS, KNOWN_LABELS, names_operation
 from knowq.capture.landmarks import split_heading
 from knowq.capture.outline import Outline, Start, outline
-from knowq.markdown import is_rule, line_before, lines_from, split_field
-from knowq.text import first_unreadable
+from knowq.text.decoding import first_unreadable
+from knowq.text.markdown import is_rule, line_before, lines_from, split_field
 
 
 class Flaw(NamedTuple):

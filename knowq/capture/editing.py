@@ -6,7 +6,7 @@ from knowq.capture.blocks import Block, with_line_feeds
 from knowq.capture.labels import BODY_LABELS
 from knowq.capture.mutation import Mutation
 from knowq.capture.payload import encode_payload
-from knowq.markdown import lines_from, split_field
+from knowq.text.markdown import lines_from, split_field
 
 _RENAMED = {"content": "Payload", "targetvaulttype": "Target Vault"}
 

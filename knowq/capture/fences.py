@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from knowq.capture.landmarks import Mark
-from knowq.markdown import closes
+from knowq.text.markdown import closes
 
 _QUOTING_LANGUAGES = ("", "markdown", "md", "text", "txt", "plain", "plaintext")
 

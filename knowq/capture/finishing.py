@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from knowq import faults
 from knowq.capture import access
 from knowq.capture.batches import BatchOutcome, clear_spool
 from knowq.capture.holds import save_holds
@@ -11,10 +10,11 @@ from knowq.capture.planning import Planned
 from knowq.capture.queue import Queue
 from knowq.capture.survey import connection_warnings, routed
 from knowq.capture.triage import Triage
-from knowq.errors import KnowqError, Outage, explained
 from knowq.jobs.ledger import Ledger
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Step
+from knowq.system import faults
+from knowq.system.errors import KnowqError, Outage, explained
 
 _KEYS_NAMED = 5
 

@@ -4,8 +4,8 @@ from contextlib import closing
 
 from knowq.capture.batches import clear_spool
 from knowq.capture.queue import Queue
-from knowq.errors import KnowqError
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
 from knowq.vaults.base import Item
 from knowq.vaults.library import Library
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from knowq.capture.messages import Hold
-from knowq.files import write_atomically
 from knowq.jobs.messages import Message
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.files import write_atomically
 
 
 class _Stored(Message):

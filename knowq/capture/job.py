@@ -4,7 +4,6 @@ import logging
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from knowq import logs
 from knowq.capture import access, local_delivery
 from knowq.capture.batches import Batch, BatchOutcome, read_spool
 from knowq.capture.finishing import finish
@@ -13,6 +12,7 @@ from knowq.capture.planning import Planned, plan
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import JobKind, Parts, Step
+from knowq.system import logs
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.vault import KnowzVault

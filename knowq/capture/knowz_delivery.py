@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from knowq import faults, logs
 from knowq.capture import evidence, knowz_writes, preflight
 from knowq.capture.dispatch_log import DispatchLog
 from knowq.capture.evidence import Evidence
@@ -18,7 +17,8 @@ from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation, short_hash
 from knowq.jobs.ledger import Attempt, Entry, Ledger, LedgerChanged, OpenEntry
 from knowq.jobs.steps import Step
-from knowq.processes import ProcessId
+from knowq.system import faults, logs
+from knowq.system.processes import ProcessId
 from knowq.vaults.base import Item, Receipt
 from knowq.vaults.knowz.replies import KnowzError, MissingTool, Rejected, Uncertain, Unreachable
 from knowq.vaults.knowz.vault import KnowzVault

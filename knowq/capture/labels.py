@@ -1,6 +1,6 @@
 """A block's field labels, as `knowq.markdown.split_field` spells them."""
 
-from knowq.markdown import without_comment
+from knowq.text.markdown import without_comment
 
 OPERATIONS = ("create", "amend", "update")
 BODY_LABELS = ("payload", "content")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from knowq import clock, faults
 from knowq.capture import preflight
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
+from knowq.system import clock, faults
 from knowq.vaults.base import Receipt
 from knowq.vaults.local import LocalVault
 

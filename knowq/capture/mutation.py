@@ -8,8 +8,8 @@ from typing import Literal, cast
 from knowq.capture.blocks import Block, Flaw
 from knowq.capture.labels import OPERATIONS
 from knowq.capture.payload import decode_payload
-from knowq.markdown import bare, without_comment
-from knowq.text import MB
+from knowq.text.decoding import MB
+from knowq.text.markdown import bare, without_comment
 from knowq.vaults.vault_file import fold
 
 Operation = Literal["create", "amend", "update"]

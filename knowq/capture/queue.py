@@ -4,18 +4,18 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from knowq import faults
 from knowq.capture.blocks import Block, Flaw, ParsedQueue, parse_queue
 from knowq.capture.editing import replace_blocks, with_current_labels, with_key
 from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.status import queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
-from knowq.errors import KnowqError
-from knowq.markdown import is_rule
-from knowq.outbox import Outbox
-from knowq.project import Project
-from knowq.text import TextFile, first_unreadable, to_lf
+from knowq.project.outbox import Outbox
+from knowq.project.root import Project
+from knowq.system import faults
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import TextFile, first_unreadable, to_lf
+from knowq.text.markdown import is_rule
 
 _HEADER = "# Knowz Pending Captures\n\nWhat waits here has not reached a vault yet.\n\n---\n"
 _MOVED_NOTICE = (

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from knowq import clock
 from knowq.capture.blocks import Block, parse_queue
 from knowq.capture.editing import replace_blocks, with_closing_rule, with_fields
 from knowq.capture.forgetting import erase_copies
@@ -16,9 +15,10 @@ from knowq.capture.mutation import Mutation, read_mutation, short_hash
 from knowq.capture.queue import Queue
 from knowq.capture.survey import waiting_groups
 from knowq.capture.triage import Group
-from knowq.errors import KnowqError
-from knowq.project import Project
-from knowq.text import TextFile
+from knowq.project.root import Project
+from knowq.system import clock
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import TextFile
 
 _MAY_BE_WRITTEN = ("OUTCOME_UNKNOWN", "AMEND_QUEUED")
 

@@ -2,10 +2,10 @@
 
 import re
 
-from knowq.errors import KnowqError
-from knowq.outbox import Outbox
-from knowq.project import Project
-from knowq.text import MB
+from knowq.project.outbox import Outbox
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import MB
 
 _QUEUE_LIMIT = 200 * MB
 _PARSE_BELOW = 1 * MB

@@ -8,10 +8,10 @@ from knowq.capture.messages import Done, FlushResult, Hold, Remaining
 from knowq.capture.preflight import EFFECTS, check_change
 from knowq.capture.queue import Queue, Reading
 from knowq.capture.triage import Group, route
-from knowq.errors import KnowqError
-from knowq.options import load_options
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.options import load_options
+from knowq.project.root import Project
+from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError
 from knowq.vaults.knowz.endpoint import Endpoint, not_connected, read_brand
 from knowq.vaults.local import LocalVault, vault_path
 from knowq.vaults.vault_file import load_vaults

@@ -15,7 +15,7 @@ from knowq.capture.mutation import (
     written_key,
 )
 from knowq.capture.preflight import behind
-from knowq.credentials import find_credential, redact
+from knowq.text.credentials import find_credential, redact
 from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import VaultEntry, VaultTable
 

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from knowq.curate.formats import WithFallbacks
 from knowq.curate.layout import KnowledgeBase
-from knowq.documents import read_json, validated
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
+from knowq.text.structured import read_json, validated
 
 
 class CuratorDefaults(WithFallbacks):

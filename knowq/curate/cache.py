@@ -6,15 +6,15 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from knowq.clock import TIMESTAMP
 from knowq.curate.fetch.outcomes import NOT_REQUESTED, Reason, is_transient
 from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.curate.layout import KnowledgeBase
 from knowq.curate.urls import cache_key
-from knowq.documents import read_json
-from knowq.errors import KnowqError
 from knowq.jobs.messages import Message
-from knowq.text import to_lf
+from knowq.system.clock import TIMESTAMP
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import to_lf
+from knowq.text.structured import read_json
 
 _TRANSIENT_LIFE = timedelta(minutes=30)
 _CONTAMINATION = re.compile(

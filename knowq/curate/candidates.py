@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.curate.layout import ResearchProject
 from knowq.curate.merge import Candidate, Merged, Merger, problem_with
-from knowq.documents import read_json
-from knowq.errors import KnowqError, explained
-from knowq.files import locked
+from knowq.system.errors import KnowqError, explained
+from knowq.system.files import locked
+from knowq.text.structured import read_json
 
 
 class MergedFiles(NamedTuple):

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, aclosing
 from datetime import datetime
 
-from knowq import faults
-from knowq.clock import now, timestamp
 from knowq.curate.batch import build_batch
 from knowq.curate.cache import FetchCache
 from knowq.curate.details import CuratorDetails, SearchDetails, write_details
@@ -29,11 +27,13 @@ from knowq.curate.scoring import Scored, Scorer
 from knowq.curate.search.catalog import require_configured
 from knowq.curate.search.protocol import Hit
 from knowq.curate.search.wave import Findings, open_providers, search_all
-from knowq.errors import Outage, explained, is_disk_full
-from knowq.files import locked
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import PartOutcome
 from knowq.jobs.steps import Step
+from knowq.system import faults
+from knowq.system.clock import now, timestamp
+from knowq.system.errors import Outage, explained, is_disk_full
+from knowq.system.files import locked
 
 _WAVE_WAIT_SECONDS = 3000  # Within the time limit of a step.
 

@@ -8,9 +8,9 @@ from datetime import datetime
 from knowq.curate.coverage.score import Verdict
 from knowq.curate.formats import DATA_LIMIT, write_json
 from knowq.curate.layout import ResearchProject
-from knowq.documents import read_json, validated
-from knowq.errors import KnowqError
 from knowq.jobs.messages import Message
+from knowq.system.errors import KnowqError
+from knowq.text.structured import read_json, validated
 
 VERSION = 1
 WEIGHTS = {

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from knowq.curate.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
-from knowq.errors import UsageError
+from knowq.system.errors import UsageError
 
 _DEPTH = 3
 _NEVER_SEARCHED = ("node_modules", "__pycache__")

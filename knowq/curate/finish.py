@@ -6,8 +6,6 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import chain
 
-from knowq import faults
-from knowq.clock import now
 from knowq.curate.candidates import merge_batches, read_batch, read_candidates
 from knowq.curate.coverage.score import Verdict
 from knowq.curate.curator import CuratorOutcome
@@ -19,11 +17,13 @@ from knowq.curate.metrics import metrics_row, record_row
 from knowq.curate.notes import JobNotes
 from knowq.curate.search.catalog import traits_of
 from knowq.curate.urls import normalize
-from knowq.errors import KnowqError
-from knowq.files import locked
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Step
-from knowq.text import counted
+from knowq.system import faults
+from knowq.system.clock import now
+from knowq.system.errors import KnowqError
+from knowq.system.files import locked
+from knowq.text.decoding import counted
 
 
 class Dispatch(Message):

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import model_validator
 
-from knowq.files import write_atomically
 from knowq.jobs.messages import Message
-from knowq.text import MB
+from knowq.system.files import write_atomically
+from knowq.text.decoding import MB
 
 SCHEMA_VERSION = "0.1.0"
 DATA_LIMIT = 200 * MB

@@ -9,8 +9,8 @@ from functools import cache
 import httpx
 
 from knowq import __version__
-from knowq.clock import now
 from knowq.curate.formats import one_line
+from knowq.system.clock import now
 
 ROBOT_NAME = "knowq"
 _GZIP_START = b"\x1f\x8b"

@@ -10,11 +10,11 @@ from knowq.curate.layout import KnowledgeBase, ResearchProject
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
 from knowq.curate.search.catalog import folder_of, require_configured
-from knowq.errors import KnowqError
-from knowq.files import locked, write_atomically
 from knowq.jobs.messages import FINISH, PLAN
 from knowq.jobs.steps import JobKind, Parts, Plan, Step
 from knowq.jobs.workspaces import require_visible
+from knowq.system.errors import KnowqError
+from knowq.system.files import locked, write_atomically
 
 
 def plan(step: Step, arguments: CurateArguments) -> Plan[Dispatch, Assignment]:

@@ -15,12 +15,12 @@ from knowq.curate.fetch.content import extract
 from knowq.curate.fetch.outcomes import MAX_BYTES, MAX_CHARACTERS, Document, Unavailable
 from knowq.curate.formats import DATA_LIMIT, one_line, write_json
 from knowq.curate.layout import REPORT_NAME, KnowledgeBase
-from knowq.documents import read_json, validated
-from knowq.errors import KnowqError, explained
-from knowq.files import make_ignored_folder
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
-from knowq.text import read_bytes, to_lf
+from knowq.system.errors import KnowqError, explained
+from knowq.system.files import make_ignored_folder
+from knowq.text.decoding import read_bytes, to_lf
+from knowq.text.structured import read_json, validated
 
 MAX_FILES = 100_000
 _PLAIN = (".md", ".markdown", ".txt", ".text")

@@ -9,8 +9,8 @@ from pydantic import AfterValidator, Field
 
 from knowq.curate.formats import WithFallbacks, as_json
 from knowq.curate.urls import as_site
-from knowq.documents import read_json, validated
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
+from knowq.text.structured import read_json, validated
 
 
 class Authority(WithFallbacks):

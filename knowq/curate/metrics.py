@@ -5,10 +5,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from knowq.clock import now, timestamp
 from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
-from knowq.documents import read_json
-from knowq.errors import KnowqError
+from knowq.system.clock import now, timestamp
+from knowq.system.errors import KnowqError
+from knowq.text.structured import read_json
 
 Row = dict[str, Any]
 

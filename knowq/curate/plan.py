@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from knowq.curate.formats import one_line
 from knowq.curate.layout import ResearchProject
 from knowq.curate.urls import as_site
-from knowq.documents import read_json, validated
-from knowq.errors import KnowqError, UsageError
 from knowq.jobs.messages import Message
+from knowq.system.errors import KnowqError, UsageError
+from knowq.text.structured import read_json, validated
 
 MAX_QUESTIONS = 500
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 
-from knowq.clock import now
 from knowq.curate.binding import Binding, CuratorDefaults, read_binding
 from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.score import Coverage, QuestionCoverage, Verdict, score_coverage
@@ -20,11 +19,12 @@ from knowq.curate.plan import Question, ResearchPlan, read_plan
 from knowq.curate.queries import Known, QueryWriter
 from knowq.curate.search.catalog import choose_providers, traits_of
 from knowq.curate.search.protocol import Query
-from knowq.errors import KnowqError, explained
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
-from knowq.settings import Settings
-from knowq.text import counted
+from knowq.project.settings import Settings
+from knowq.system.clock import now
+from knowq.system.errors import KnowqError, explained
+from knowq.text.decoding import counted
 
 log = logging.getLogger(__name__)
 

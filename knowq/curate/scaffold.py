@@ -5,15 +5,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from knowq.clock import now, timestamp
 from knowq.curate.binding import CuratorDefaults, read_binding
 from knowq.curate.formats import one_line, slug, write_json
 from knowq.curate.language import Language, detect_language
 from knowq.curate.layout import KnowledgeBase, ResearchProject
 from knowq.curate.markets import Market, resolve_market
 from knowq.curate.plan import ResearchPlan, read_plan
-from knowq.documents import validated
-from knowq.errors import KnowqError, UsageError
+from knowq.system.clock import now, timestamp
+from knowq.system.errors import KnowqError, UsageError
+from knowq.text.structured import validated
 
 _DEFAULT_MARKET = "global"
 _WRITING = {

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from knowq.digest.buffer import parse
 from knowq.digest.increment import ENTRY_MARK
-from knowq.errors import KnowqError
-from knowq.files import append_durably
-from knowq.git import GitError, Repository
-from knowq.project import Project
-from knowq.text import decode
+from knowq.project.git import GitError, Repository
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.system.files import append_durably
+from knowq.text.decoding import decode
 
 _NEWEST_BRANCHES = 100
 _MERGE_RULES = tuple(

@@ -5,11 +5,11 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from knowq.credentials import find_credential
 from knowq.digest.entry import HEAD_START, Entry, has_content, indent_of
-from knowq.outbox import Outbox
-from knowq.project import Project
-from knowq.text import MB, first_unreadable, to_lf
+from knowq.project.outbox import Outbox
+from knowq.project.root import Project
+from knowq.text.credentials import find_credential
+from knowq.text.decoding import MB, first_unreadable, to_lf
 
 LIMIT = 50 * MB
 

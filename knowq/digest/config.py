@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from knowq.errors import KnowqError
-from knowq.project import Project
-from knowq.text import MB, read_text
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import MB, read_text
 
 _FIX = "Correct the file and run the command again."
 

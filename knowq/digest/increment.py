@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from knowq.digest.entry import CONFIDENCES, Entry, confidence, indent_of, stated_confidence
 from knowq.digest.mentions import mentioned_files, stated_files
-from knowq.text import printable
+from knowq.text.decoding import printable
 
 GENERAL = "general"
 ENTRY_MARK = re.compile(r"<!-- knowq:([0-9a-f]{16}) (low|medium|high) -->")

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from knowq.digest.buffer import Seam
 from knowq.digest.messages import DigestResult
-from knowq.files import write_atomically
 from knowq.jobs.messages import Message
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.files import write_atomically
 
 
 class Journal(Message):

@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from knowq import faults
 from knowq.digest import branches, staging
 from knowq.digest.buffer import Buffer, Seam, outbox_of, parse
 from knowq.digest.journal import journal_file, read_journal, write_journal
@@ -17,11 +16,12 @@ from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestRes
 from knowq.digest.shelf import Shelf
 from knowq.digest.status import last_flush_file
 from knowq.digest.survey import Survey, Work, held_in
-from knowq.errors import KnowqError
-from knowq.files import remove_drafts, write_atomically
-from knowq.git import GitError, Repository
 from knowq.jobs.steps import Step
-from knowq.text import TextFile
+from knowq.project.git import GitError, Repository
+from knowq.system import faults
+from knowq.system.errors import KnowqError
+from knowq.system.files import remove_drafts, write_atomically
+from knowq.text.decoding import TextFile
 
 _MOST_SEAMS = 4
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.digest.increment import ENTRY_MARK, OWNER_MARK, Batch, extended, new_increment
-from knowq.errors import Outage
-from knowq.files import staged_write, sync_folder
-from knowq.project import Project
-from knowq.text import MB, TextFile, decode, read_bytes, to_lf
+from knowq.project.root import Project
+from knowq.system.errors import Outage
+from knowq.system.files import staged_write, sync_folder
+from knowq.text.decoding import MB, TextFile, decode, read_bytes, to_lf
 
 _LIMIT = 2048 * MB
 

@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.credentials import find_credential
 from knowq.digest.status import last_flush_file
-from knowq.git import GitError, Repository
-from knowq.project import Project
-from knowq.text import decode
+from knowq.project.git import GitError, Repository
+from knowq.project.root import Project
+from knowq.text.credentials import find_credential
+from knowq.text.decoding import decode
 
 _INDEX_WAIT_SECONDS = 2.0
 

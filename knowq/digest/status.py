@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from knowq.digest.buffer import outbox_of, parse
 from knowq.digest.config import read_thresholds
-from knowq.errors import KnowqError
-from knowq.project import Project
-from knowq.text import read_text
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import read_text
 
 
 class BufferStatus(NamedTuple):

@@ -14,8 +14,8 @@ from knowq.digest.entry import Entry
 from knowq.digest.increment import Batch, Traced
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, Held
 from knowq.digest.shelf import Draft, Shelf
-from knowq.errors import KnowqError
-from knowq.git import GitError, Repository
+from knowq.project.git import GitError, Repository
+from knowq.system.errors import KnowqError
 
 _MOST_CHANGED_FILES = 20  # A sweeping commit says little about what a note concerns.
 

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from knowq.jobs.messages import Caller
-from knowq.settings import STACK_SETTINGS, Settings
+from knowq.project.settings import STACK_SETTINGS, Settings
 
 Account = dict[str, str]
 

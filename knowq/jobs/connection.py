@@ -9,7 +9,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError
 from redis.retry import Retry
 
-from knowq.errors import KnowqError, Outage
+from knowq.system.errors import KnowqError, Outage
 
 _PING_SECONDS = 2.5  # With start-up, a command then fails within five seconds.
 

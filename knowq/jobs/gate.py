@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 
 from redis import Redis
 
-from knowq.errors import Outage
 from knowq.jobs import keys
+from knowq.system.errors import Outage
 
 # A caller renews its place while it works, so a killed one blocks others only this long.
 _PLACE_SECONDS = 6.0

@@ -9,12 +9,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from knowq.errors import KnowqError, Outage
 from knowq.jobs import keys
 from knowq.jobs.messages import Message
 from knowq.jobs.record import Lease
 from knowq.jobs.store import JobStore
-from knowq.processes import ProcessId
+from knowq.system.errors import KnowqError, Outage
+from knowq.system.processes import ProcessId
 from knowq.vaults.base import Receipt
 
 LEDGER_VERSION = 1

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator
 
-from knowq.errors import KnowqError
 from knowq.jobs.messages import FINISH, FORMAT_VERSION, PLAN, JobRequest, Message
+from knowq.system.errors import KnowqError
 
 JobState = Literal["running", "done", "failed", "cancelled"]
 StepState = Literal["waiting", "running", "done", "failed", "dead", "cancelled"]

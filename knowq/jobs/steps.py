@@ -9,8 +9,8 @@ from knowq.jobs.messages import JobResult, Message, PartOutcome
 from knowq.jobs.record import Lease
 from knowq.jobs.store import JobStore
 from knowq.jobs.workspaces import confine
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.root import Project
+from knowq.project.settings import Settings
 
 Arguments = TypeVar("Arguments", bound=Message)
 Shared = TypeVar("Shared", bound=Message)

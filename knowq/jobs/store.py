@@ -8,10 +8,10 @@ from typing import Any
 
 from redis import Redis
 
-from knowq.errors import KnowqError
 from knowq.jobs import keys
 from knowq.jobs.messages import JobRequest, WakeUp
 from knowq.jobs.record import JobRecord, Lease, Progress, StepRecord, parse_request
+from knowq.system.errors import KnowqError
 
 _SCRIPT = Path(__file__).with_name("record.lua").read_text(encoding="utf-8")
 

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Sequence
 from pathlib import Path
 
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 
 
 class OutsideWorkspaces(KnowqError):

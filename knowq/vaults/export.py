@@ -6,7 +6,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from knowq.files import write_atomically
+from knowq.system.files import write_atomically
 from knowq.vaults.base import Item
 
 _NAME_BYTES = 80

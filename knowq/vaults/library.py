@@ -5,15 +5,15 @@ from contextlib import closing
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from knowq.errors import KnowqError
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
 from knowq.vaults.base import Item, Vault
 from knowq.vaults.local import LocalVault, vault_path
 from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import VaultEntry, load_vaults
 
 if TYPE_CHECKING:
-    from knowq.settings import Settings
+    from knowq.project.settings import Settings
     from knowq.vaults.knowz.vault import KnowzVault
 
 Value = TypeVar("Value")
@@ -106,7 +106,7 @@ class Library:
         return LocalVault(path) if path.exists() else None
 
     def resolve(self, target: str) -> VaultEntry:
-        from knowq.options import load_options
+        from knowq.project.options import load_options
 
         entry = resolve_target(target, self.table, load_options(self.project).routing)
         if isinstance(entry, str):
@@ -146,7 +146,7 @@ class Library:
         return results
 
     def _open_knowz(self, entry: VaultEntry) -> "KnowzVault":
-        from knowq.settings import load_settings
+        from knowq.project.settings import load_settings
         from knowq.vaults.knowz.client import KnowzClient
         from knowq.vaults.knowz.endpoint import Endpoint, not_connected, read_brand
         from knowq.vaults.knowz.vault import KnowzVault

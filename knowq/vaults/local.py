@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from knowq.database import Database
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.database import Database
 from knowq.vaults import fulltext
 from knowq.vaults.base import Hit, Item, Listing, Receipt
 from knowq.vaults.vault_file import LOCAL_PREFIX, fold

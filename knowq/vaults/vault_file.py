@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from knowq.errors import KnowqError
-from knowq.markdown import bare, closes, split_fence, split_field, without_comment
-from knowq.project import Project
-from knowq.text import read_text
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import read_text
+from knowq.text.markdown import bare, closes, split_fence, split_field, without_comment
 
 LOCAL_PREFIX = "local:"
 

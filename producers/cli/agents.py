@@ -9,7 +9,7 @@ import typer
 from knowq.auto.classifier import classify
 from knowq.auto.context import save_command
 from knowq.auto.outcome import Outcome
-from knowq.project import Project
+from knowq.project.root import Project
 from producers.auto import consider
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from knowq import __version__
-from knowq.errors import UsageError
+from knowq.system.errors import UsageError
 from producers.cli.command import DIRECTORY_OPTION
 from producers.cli.invocation import Invocation
 

@@ -9,8 +9,8 @@ from knowq.curate.candidates import merge_files, read_candidates
 from knowq.curate.formats import one_line
 from knowq.curate.layout import ResearchProject
 from knowq.curate.merge import Candidate, tier_of
-from knowq.errors import KnowqError
-from knowq.text import counted
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import counted
 from producers.cli.columns import columns
 from producers.cli.command import Commands
 from producers.cli.curate import ProjectPath

@@ -8,8 +8,8 @@ import typer
 
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation
-from knowq.errors import KnowqError, UsageError
-from knowq.text import decode
+from knowq.system.errors import KnowqError, UsageError
+from knowq.text.decoding import decode
 from producers.capture import flush_request, queue_change, queue_create, speaking_of
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation

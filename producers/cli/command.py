@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from knowq.errors import KnowqError, UsageError, explained
+from knowq.system.errors import KnowqError, UsageError, explained
 from producers.cli.invocation import Interrupted, Invocation
 
 Handler = TypeVar("Handler", bound=Callable[..., None])

@@ -8,7 +8,7 @@ import typer
 
 from knowq.curate.layout import KnowledgeBase
 from knowq.curate.plan import split_ids
-from knowq.text import counted
+from knowq.text.decoding import counted
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation
 from producers.curate import CurateOptions, curate_arguments, curate_request, root_for_plan

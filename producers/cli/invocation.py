@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from knowq.errors import KnowqError, explained
 from knowq.jobs.messages import JobRequest, JobResult
-from knowq.project import Project
-from knowq.settings import Settings, load_settings
-from knowq.text import printable
+from knowq.project.root import Project
+from knowq.project.settings import Settings, load_settings
+from knowq.system.errors import KnowqError, explained
+from knowq.text.decoding import printable
 from producers import reports
 
 if TYPE_CHECKING:

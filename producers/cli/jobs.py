@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from knowq.errors import KnowqError
 from knowq.jobs.record import JobRecord
+from knowq.system.errors import KnowqError
 from producers.cli.columns import columns
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from knowq.errors import KnowqError
-from knowq.text import counted
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import counted
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
 

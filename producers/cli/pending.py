@@ -10,8 +10,8 @@ import typer
 from knowq.capture import resolving
 from knowq.capture.queue import Queue
 from knowq.capture.survey import waiting_groups
-from knowq.errors import KnowqError, UsageError
-from knowq.text import counted
+from knowq.system.errors import KnowqError, UsageError
+from knowq.text.decoding import counted
 from knowq.vaults.library import Library
 from producers.capture import flush_request
 from producers.cli.command import Commands, NoWait

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from knowq.curate.layout import REPORT_NAME
-from knowq.errors import UsageError
-from knowq.files import write_atomically
-from knowq.text import counted
+from knowq.system.errors import UsageError
+from knowq.system.files import write_atomically
+from knowq.text.decoding import counted
 from producers.cli.curate import ProjectPath
 from producers.cli.invocation import Invocation
 from producers.curate import find_research

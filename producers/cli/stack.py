@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from knowq.errors import UsageError
 from knowq.jobs.keys import QUEUES
-from knowq.text import counted
+from knowq.system.errors import UsageError
+from knowq.text.decoding import counted
 from producers import stack as embedded
 from producers.backlog import Waiting, oldest_waiting
 from producers.cli.command import Commands

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.text import counted
+from knowq.text.decoding import counted
 from knowq.vaults.library import Library, Shown
 from producers.cli.columns import columns
 from producers.cli.command import Commands

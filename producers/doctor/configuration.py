@@ -4,11 +4,11 @@ import difflib
 import os
 from collections.abc import Iterator
 
-from knowq import faults
 from knowq.digest.config import read_thresholds
-from knowq.options import ignored_options, load_options
-from knowq.project import Project
-from knowq.settings import Settings, config_file, load_settings, variable_for
+from knowq.project.options import ignored_options, load_options
+from knowq.project.root import Project
+from knowq.project.settings import Settings, config_file, load_settings, variable_for
+from knowq.system import faults
 from producers.doctor.findings import Finding, guarded, ok, warning
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from knowq.credentials import redact
-from knowq.errors import KnowqError
 from knowq.jobs.messages import Message
-from knowq.options import load_options
-from knowq.project import Project
-from knowq.settings import load_settings
+from knowq.project.options import load_options
+from knowq.project.root import Project
+from knowq.project.settings import load_settings
+from knowq.system.errors import KnowqError
+from knowq.text.credentials import redact
 from producers.doctor.configuration import check_configuration
 from producers.doctor.files import check_files
 from producers.doctor.findings import Finding, Status, guarded, skipped

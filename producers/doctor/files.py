@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from knowq.capture import dispatch_log
 from knowq.capture.queue import Queue
-from knowq.project import Project
+from knowq.project.root import Project
 from producers.doctor.findings import Finding, failed, ok, warning
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from knowq.errors import KnowqError, explained
+from knowq.system.errors import KnowqError, explained
 
 Status = Literal["ok", "skipped", "warning", "failed"]
 

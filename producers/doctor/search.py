@@ -12,11 +12,11 @@ from knowq.curate.search.catalog import (
     require_configured,
     traits_of,
 )
-from knowq.hosts import is_loopback_url
 from knowq.jobs.connection import public_address
-from knowq.options import ProjectOptions
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.options import ProjectOptions
+from knowq.project.root import Project
+from knowq.project.settings import Settings
+from knowq.system.hosts import is_loopback_url
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 
 _CHECK_URL = "Start it, or correct KNOWQ_SEARXNG_URL."

@@ -9,14 +9,14 @@ from typing import Any
 from redis import Redis, RedisError, ResponseError
 
 from knowq import __version__
-from knowq.embedded import Stack
-from knowq.home import home_dir, log_file
 from knowq.jobs.connection import connect, public_address, unreachable
+from knowq.jobs.embedded import Stack
 from knowq.jobs.keys import QUEUES
 from knowq.jobs.presence import Heartbeat, live_workers, served_queues
 from knowq.jobs.store import JobStore
-from knowq.settings import Settings
-from knowq.text import counted
+from knowq.project.settings import Settings
+from knowq.system.home import home_dir, log_file
+from knowq.text.decoding import counted
 from producers.doctor.findings import Finding, failed, ok, skipped, warning
 from producers.stack import require_startable_redis
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 
 from knowq.capture.status import has_waiting_blocks
-from knowq.options import ProjectOptions
-from knowq.project import Project
-from knowq.settings import Settings, config_file
+from knowq.project.options import ProjectOptions
+from knowq.project.root import Project
+from knowq.project.settings import Settings, config_file
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.replies import KnowzError

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from knowq.git import GitError, Repository
-from knowq.project import Project
+from knowq.project.git import GitError, Repository
+from knowq.project.root import Project
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 from producers.hooks.failures import failure_log, recent_failures
 from producers.install import git as git_hook

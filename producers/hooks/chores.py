@@ -5,10 +5,10 @@ from pathlib import Path
 
 from knowq.capture.status import has_waiting_blocks
 from knowq.digest.status import buffer_status
-from knowq.git import Repository
 from knowq.jobs.messages import JobRequest
-from knowq.project import Project
-from knowq.settings import Settings, load_settings
+from knowq.project.git import Repository
+from knowq.project.root import Project
+from knowq.project.settings import Settings, load_settings
 from producers.capture import flush_request
 from producers.client import JobClient
 from producers.digest import digest_request, post_commit_request

@@ -7,8 +7,8 @@ import threading
 from contextlib import redirect_stderr
 from pathlib import Path
 
-from knowq.errors import KnowqError
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
 from producers.hooks.payload import Payload, read_payload
 
 DEADLINES = {"prompt": 3.0, "stop": 3.0, "session-end": 1.0, "post-commit": 3.0}

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.credentials import redact
-from knowq.errors import KnowqError, explained
-from knowq.home import log_file
+from knowq.system.errors import KnowqError, explained
+from knowq.system.home import log_file
+from knowq.text.credentials import redact
 
 _ROTATE_BYTES = 256 * 1024
 _MESSAGE_CHARACTERS = 600

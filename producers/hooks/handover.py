@@ -5,9 +5,9 @@ import sys
 
 from knowq.capture.status import queue_outboxes
 from knowq.digest.buffer import outbox_of
-from knowq.git import head_of, neutral_environment
-from knowq.outbox import Outbox
-from knowq.project import Project
+from knowq.project.git import head_of, neutral_environment
+from knowq.project.outbox import Outbox
+from knowq.project.root import Project
 
 _SUBMITTER = [sys.executable, "-P", "-m", "producers.hooks.submitter"]
 

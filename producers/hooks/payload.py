@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 
 _LIMIT_MB = 32
 _CHUNK = 1024 * 1024

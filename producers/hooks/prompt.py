@@ -3,7 +3,7 @@
 import json
 
 from knowq.auto.classifier import classify
-from knowq.project import Project
+from knowq.project.root import Project
 
 
 def answer(project: Project, prompt: str) -> str | None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from knowq.files import LockTimeout, locked
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.files import LockTimeout, locked
 from producers.hooks.entry import start_watchdog
 from producers.hooks.failures import record_failure
 

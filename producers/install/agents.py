@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from knowq.project import Project
+from knowq.project.root import Project
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 
 NAME = "knowq"
 _CHECK_SECONDS = 30

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from knowq.files import write_atomically
-from knowq.git import Repository
+from knowq.project.git import Repository
+from knowq.system.files import write_atomically
 
 
 def keep_out_of_git(repository: Repository, paths: list[Path]) -> None:

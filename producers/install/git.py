@@ -8,10 +8,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.errors import KnowqError
-from knowq.files import write_atomically
-from knowq.git import GitError, Repository
-from knowq.project import Project
+from knowq.project.git import GitError, Repository
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.system.files import write_atomically
 
 _SHEBANG = "#!/bin/sh\n"
 _SHELL = re.compile(r"#!.*\b(?:ba|da|k|z|a)?sh\b.*\n|(?!#!)(?=[^\0]*\Z)")  # Git's default is sh.

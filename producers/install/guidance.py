@@ -1,8 +1,8 @@
 """The few lines that tell an agent when to take notes, to search and to save."""
 
-from knowq.errors import KnowqError
-from knowq.files import write_atomically
-from knowq.text import read_text
+from knowq.system.errors import KnowqError
+from knowq.system.files import write_atomically
+from knowq.text.decoding import read_text
 from producers.install.agents import Layout
 
 GUIDANCE = """\

@@ -4,9 +4,9 @@ import shutil
 from contextlib import suppress
 from typing import NamedTuple
 
-from knowq.errors import KnowqError, UsageError
-from knowq.git import Repository
-from knowq.project import Project
+from knowq.project.git import Repository
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError, UsageError
 from producers.install import git
 from producers.install.agents import LAYOUTS, Layout
 from producers.install.command import program_for, require_working

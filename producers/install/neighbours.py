@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.credentials import redact
-from knowq.errors import KnowqError
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.credentials import redact
 from producers.install.agents import claude_settings_files, cursor
 from producers.install.command import hooks_program
 from producers.install.settings_file import SettingsFile

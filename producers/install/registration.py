@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 from producers.install.agents import Layout
 from producers.install.command import NAME, hook_command, hooks_program, servers_program
 from producers.install.settings_file import SettingsFile

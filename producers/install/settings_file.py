@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from knowq.errors import KnowqError
-from knowq.files import write_atomically
-from knowq.text import MB, TextFile, decode, read_bytes, require_readable
+from knowq.system.errors import KnowqError
+from knowq.system.files import write_atomically
+from knowq.text.decoding import MB, TextFile, decode, read_bytes, require_readable
 
 _LIMIT = 200 * MB  # Claude Code keeps its history in `~/.claude.json`.
 _UNTOUCHED = "Nothing was changed. Correct the file and run the command again."

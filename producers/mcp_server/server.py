@@ -10,10 +10,11 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from knowq import __version__, logs
-from knowq.credentials import redact
-from knowq.errors import KnowqError, explained
-from knowq.project import Project
+from knowq import __version__
+from knowq.project.root import Project
+from knowq.system import logs
+from knowq.system.errors import KnowqError, explained
+from knowq.text.credentials import redact
 from producers.install.guidance import GUIDANCE
 from producers.mcp_server.tools import Tools
 

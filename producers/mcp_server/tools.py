@@ -8,12 +8,12 @@ from pydantic import Field
 
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import Mutation
-from knowq.credentials import redact
 from knowq.digest.messages import DigestResult
-from knowq.errors import KnowqError
 from knowq.jobs.messages import JobRequest
 from knowq.jobs.record import Progress
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.credentials import redact
 from knowq.vaults.library import Library
 from producers import reports
 from producers.capture import flush_request, queue_change, queue_create, speaking_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from knowq.capture.messages import FlushResult, Remaining
-from knowq.text import counted
+from knowq.text.decoding import counted
 from producers.reports import Report
 
 _SHOWN = 10

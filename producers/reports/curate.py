@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from knowq.curate.formats import one_line
 from knowq.curate.messages import CurateResult
 from knowq.curate.search.catalog import KEYLESS
-from knowq.text import counted
+from knowq.text.decoding import counted
 from producers.reports import Report
 
 _MOST_WARNINGS = 3

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from knowq.digest.messages import DigestResult, Held
-from knowq.text import counted
+from knowq.text.decoding import counted
 from producers.reports import Report
 
 _MOST_FILES = 8

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 from producers.hooks.failures import failure_log, recent_failures, record_failure
 from tests.agents.support import (
     QUESTION,

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from knowq.project import Project
+from knowq.project.root import Project
 from producers.install.installer import installed_agents
 from tests.agents.support import git
 from tests.support.cli import EXECUTABLE

@@ -10,7 +10,7 @@ from knowq.capture.blocks import parse_queue
 from knowq.capture.editing import render, replace_blocks, with_key
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.triage import group_blocks
-from knowq.text import decode, to_lf
+from knowq.text.decoding import decode, to_lf
 from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import parse_vaults
 from tests.support.queue import HEADER, block

@@ -28,8 +28,8 @@ from knowq.curate.notes import JobNotes
 from knowq.curate.plan import Question
 from knowq.curate.scoring import Scorer
 from knowq.curate.search.protocol import Hit
-from knowq.errors import KnowqError
-from knowq.settings import Settings
+from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError
 from tests.support.web import Reply, Web, article
 
 ELI = "https://eur-lex.europa.eu/eli"

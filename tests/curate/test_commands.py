@@ -8,8 +8,8 @@ import pytest
 
 import producers
 from knowq.curate.markets import market_codes, resolve_market
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.root import Project
+from knowq.project.settings import Settings
 from producers.curate import waiting_plans
 from tests.curate.research import GRANTS, NOISE, VECTORS, Research, load, save, snapshot
 

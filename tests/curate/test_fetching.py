@@ -8,19 +8,19 @@ from datetime import timedelta
 
 import pytest
 
-from knowq.clock import now, timestamp
 from knowq.curate.cache import FetchCache
 from knowq.curate.curator import run_curator
 from knowq.curate.fetch.outcomes import Document, Unavailable
 from knowq.curate.fetch.walls import check_text
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
-from knowq.errors import Outage
 from knowq.jobs.record import Lease
 from knowq.jobs.steps import Step
 from knowq.jobs.store import JobStore
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.root import Project
+from knowq.project.settings import Settings
+from knowq.system.clock import now, timestamp
+from knowq.system.errors import Outage
 from tests.curate.research import GRANTS, save
 from tests.support.web import Reply, article, hit, pdf
 

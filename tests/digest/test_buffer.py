@@ -9,7 +9,7 @@ from knowq.digest.buffer import Seam, parse
 from knowq.digest.entry import confidence, stated_confidence
 from knowq.digest.increment import Traced
 from knowq.digest.mentions import mentioned_files, stated_files
-from knowq.text import decode, read_text
+from knowq.text.decoding import decode, read_text
 from tests.digest.context import EXPECTED, TOKEN, VECTORS, entry
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from knowq.digest.buffer import LIMIT, parse
 from knowq.digest.status import buffer_status
-from knowq.project import Project
-from knowq.text import read_text
+from knowq.project.root import Project
+from knowq.text.decoding import read_text
 from tests.digest.context import EXPECTED, TOKEN, VECTORS, entry, section
 from tests.support.deployment import free_port
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from knowq.digest.messages import DigestResult
-from knowq.git import neutral_environment
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.git import neutral_environment
+from knowq.project.root import Project
+from knowq.project.settings import Settings
 from producers.client import JobClient
 from producers.digest import digest_request, post_commit_request
 from producers.install import git as hook

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from knowq.errors import KnowqError
-from knowq.project import Project
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
 from producers.install import git as hook
 from tests.support.git import Git
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from knowq.errors import KnowqError
 from knowq.jobs import keys
 from knowq.jobs.messages import JobRequest, Message
 from knowq.jobs.record import Lease
 from knowq.jobs.store import JobStore
+from knowq.system.errors import KnowqError
 from tests.support.waiting import wait_until
 
 EXPIRED, LONG = 0, 60

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from knowq.curate.coverage import front_matter
 from knowq.curate.layout import Confine
-from knowq.errors import KnowqError
-from knowq.text import CONFIG_LIMIT, decode, printable, read_bytes, require_readable, to_lf
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import CONFIG_LIMIT, decode, printable, read_bytes, require_readable, to_lf
 
 _SECTIONS = (
     ("sources", "source", "pre_extracted_claims"),

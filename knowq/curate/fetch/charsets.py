@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import charset_normalizer
 
-from knowq.text import sniff
+from knowq.text.decoding import sniff
 
 _IN_HEADER = re.compile(r"charset\s{0,3}=[\s\"']{0,3}([\w.:-]{1,40})", re.IGNORECASE)
 _IN_MARKUP = re.compile(

@@ -6,7 +6,7 @@ from knowq.curate.fetch import isolated
 from knowq.curate.fetch.charsets import decode_page
 from knowq.curate.fetch.html import read_html
 from knowq.curate.fetch.outcomes import MAX_CHARACTERS, Document, Unavailable
-from knowq.text import to_lf
+from knowq.text.decoding import to_lf
 
 _LEAST_PDF_CHARACTERS = 200
 # Above these, extraction can take minutes, so it runs where it can be stopped.

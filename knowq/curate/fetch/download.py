@@ -17,7 +17,7 @@ from knowq.curate.fetch.wire import MAX_REDIRECTS, Reply, Wire, web_url
 from knowq.curate.http import ROBOT_NAME
 from knowq.curate.notes import JobNotes
 from knowq.jobs.gate import Gate, GateTimeout
-from knowq.settings import Settings
+from knowq.project.settings import Settings
 
 _ROBOTS_BYTES = 500 * 1024  # RFC 9309's least.
 _QUEUE_SECONDS = 300

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from redis import Redis, RedisError
 
-from knowq import faults
-from knowq.clock import now
 from knowq.curate.cache import Entry, FetchCache
 from knowq.curate.fetch import eurlex, results
 from knowq.curate.fetch.outcomes import Unavailable
@@ -18,9 +16,11 @@ from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Reading, Sources, failed_reading
 from knowq.curate.notes import JobNotes
 from knowq.curate.urls import cache_key
-from knowq.errors import KnowqError, explained, is_disk_full
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import Message
+from knowq.system import faults
+from knowq.system.clock import now
+from knowq.system.errors import KnowqError, explained, is_disk_full
 
 log = logging.getLogger(__name__)
 

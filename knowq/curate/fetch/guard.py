@@ -7,7 +7,7 @@ from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from knowq.curate.fetch.outcomes import NOT_REQUESTED, Unavailable
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 
 Resolver = Callable[[str], Awaitable[list[str]]]
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from knowq.clock import now, timestamp
 from knowq.curate.cache import Entry
 from knowq.curate.fetch import results
 from knowq.curate.fetch.content import extract, is_slow
@@ -18,7 +17,8 @@ from knowq.curate.fetch.wire import Reply
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.publishers import publisher_of
 from knowq.curate.urls import has_pdf_suffix
-from knowq.errors import KnowqError
+from knowq.system.clock import now, timestamp
+from knowq.system.errors import KnowqError
 
 Reading = tuple[Entry, Fetched]
 

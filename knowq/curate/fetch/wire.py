@@ -11,7 +11,7 @@ from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.fetch.outcomes import MAX_BYTES, NOT_REQUESTED, Unavailable
 from knowq.curate.http import TooLarge, common_headers, read_body, tls_context
 from knowq.curate.urls import is_web_url
-from knowq.text import MB
+from knowq.text.decoding import MB
 
 MAX_REDIRECTS = 8
 _ACCEPT = "text/html,application/xhtml+xml,application/pdf,text/plain;q=0.9,*/*;q=0.5"

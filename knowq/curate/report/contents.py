@@ -15,8 +15,8 @@ from knowq.curate.layout import KnowledgeBase, ResearchProject
 from knowq.curate.merge import Candidate
 from knowq.curate.plan import read_plan
 from knowq.curate.report.sources import Source, sources_of
-from knowq.documents import read_json, validated
-from knowq.errors import KnowqError, explained
+from knowq.system.errors import KnowqError, explained
+from knowq.text.structured import read_json, validated
 
 Value = TypeVar("Value")
 

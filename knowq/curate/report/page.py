@@ -14,7 +14,7 @@ from knowq.curate.merge import TIERS, tier_of
 from knowq.curate.report.contents import Contents
 from knowq.curate.report.sources import fetch_state
 from knowq.curate.report.timeline import timelines
-from knowq.text import counted, printable
+from knowq.text.decoding import counted, printable
 
 _FOLDER = Path(__file__).parent
 

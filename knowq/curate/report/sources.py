@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from knowq.credentials import redact
 from knowq.curate.cache import FetchCache
 from knowq.curate.details import CuratorDetails, Dimensions, SourceDetails
 from knowq.curate.merge import Candidate, Tier, is_fetched, tier_of
 from knowq.curate.urls import is_web_url, normalize
+from knowq.text.credentials import redact
 
 _EXCERPT_CHARACTERS = 320
 _TABLE_MARKS = re.compile(r"\|(?:[\s:-]*+\|)++")

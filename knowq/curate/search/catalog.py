@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from knowq.errors import KnowqError
-from knowq.settings import Settings, variable_for
+from knowq.project.settings import Settings, variable_for
+from knowq.system.errors import KnowqError
 
 FOLDER = "folder:"
 

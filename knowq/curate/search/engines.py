@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from knowq.clock import now
 from knowq.curate.search.protocol import Answer, Query
 from knowq.curate.search.replies import objects, refusal, web_hits
 from knowq.curate.search.service import Remote, TryAgain
+from knowq.system.clock import now
 
 # List prices of one search, in US dollars.
 _TAVILY_PRICE = 0.008

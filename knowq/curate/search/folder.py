@@ -14,8 +14,8 @@ from knowq.curate.formats import one_line
 from knowq.curate.language import Language, Subject
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
-from knowq.errors import KnowqError
-from knowq.text import counted, printable
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import counted, printable
 
 _K1, _B = 1.5, 0.75
 _SNIPPET = 300

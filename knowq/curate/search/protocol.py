@@ -5,8 +5,8 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from knowq.errors import KnowqError
 from knowq.jobs.messages import Message
+from knowq.system.errors import KnowqError
 
 
 class Query(Message):

@@ -16,11 +16,11 @@ from knowq.curate.http import TooLarge, common_headers, read_body, retry_after, 
 from knowq.curate.messages import WAVE
 from knowq.curate.search.catalog import requests_per_second, traits_of
 from knowq.curate.search.protocol import SearchFailed
-from knowq.hosts import is_loopback_url
 from knowq.jobs import keys
 from knowq.jobs.gate import Gate, GateTimeout
-from knowq.settings import Settings, variable_for
-from knowq.text import MB
+from knowq.project.settings import Settings, variable_for
+from knowq.system.hosts import is_loopback_url
+from knowq.text.decoding import MB
 
 Parsed = TypeVar("Parsed")
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from redis import Redis
 
-from knowq.credentials import redact
 from knowq.curate.details import SearchDetails
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.catalog import folder_of
@@ -16,7 +15,8 @@ from knowq.curate.search.folder import FolderSearch
 from knowq.curate.search.keyless import OpenAlex, Wikipedia
 from knowq.curate.search.protocol import Answer, Hit, Provider, Query, SearchFailed
 from knowq.curate.search.service import Service
-from knowq.settings import Settings
+from knowq.project.settings import Settings
+from knowq.text.credentials import redact
 
 _REMOTE: dict[str, Callable[[Service, str], Provider]] = {
     "searxng": Searxng,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
-from knowq.errors import Outage
+from knowq.system.errors import Outage
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.replies import (
     KnowzError,

@@ -4,11 +4,11 @@ import hashlib
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
-from knowq.documents import read_json
-from knowq.errors import KnowqError
-from knowq.hosts import is_loopback
-from knowq.project import Project
-from knowq.settings import Settings
+from knowq.project.root import Project
+from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError
+from knowq.system.hosts import is_loopback
+from knowq.text.structured import read_json
 
 DEFAULT_URL = "https://mcp.knowz.io/mcp"
 

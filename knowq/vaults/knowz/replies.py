@@ -5,8 +5,8 @@ import math
 import re
 from typing import Any
 
-from knowq.credentials import redact
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
+from knowq.text.credentials import redact
 
 _REFUSAL_CODES = {"invalid_arguments": 400, "unavailable_in_selfhosted": 404}
 

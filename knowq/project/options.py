@@ -3,9 +3,9 @@ with endpoints or keys: anything but these fields is ignored."""
 
 from pydantic import BaseModel
 
-from knowq.documents import read_toml, validated
-from knowq.project import Project
-from knowq.settings import CommaList
+from knowq.project.root import Project
+from knowq.project.settings import CommaList
+from knowq.text.structured import read_toml, validated
 
 
 class DigestOptions(BaseModel, frozen=True):

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from knowq.errors import KnowqError
-from knowq.text import CONFIG_LIMIT, read_text
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import CONFIG_LIMIT, read_text
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -12,9 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from knowq.errors import KnowqError
-from knowq.files import write_atomically
-from knowq.home import home_dir
+from knowq.system.errors import KnowqError
+from knowq.system.files import write_atomically
+from knowq.system.home import home_dir
 
 _SOCKET_FOLDER_BYTES = 80  # A socket's whole path must stay under about 104 bytes.
 
@@ -85,7 +85,7 @@ class Stack:
 
     def record_processes(self, pids: list[int]) -> None:
         """Note the stack's processes, so that they can be ended if the supervisor is killed."""
-        from knowq.processes import ProcessId
+        from knowq.system.processes import ProcessId
 
         known = [ProcessId.of(pid) for pid in pids]
         with suppress(OSError):  # A full disk must not stop the supervision.
@@ -94,7 +94,7 @@ class Stack:
     def end_recorded_processes(self) -> None:
         import psutil
 
-        from knowq.processes import ProcessId
+        from knowq.system.processes import ProcessId
 
         try:
             recorded = [ProcessId(*row) for row in json.loads(self._process_list.read_bytes())]
@@ -128,7 +128,7 @@ class Stack:
 @cache
 def build_id() -> str:
     """Identifies the installed code, so that an upgrade or an edit restarts the stack."""
-    root = Path(__file__).parent.parent
+    root = Path(__file__).parents[2]
     digest = hashlib.sha256()
     for package in ("knowq", "workers"):
         for folder, subfolders, names in os.walk(root / package):

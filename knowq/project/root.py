@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 
 _MARKERS = ("knowz-vaults.md", ".ai-context", ".git")
 
@@ -80,7 +80,7 @@ class Project(NamedTuple):
         return git_dir.name if git_dir and (git_dir / "commondir").is_file() else ""
 
     def ensure_state_dir(self) -> Path:
-        from knowq.files import make_ignored_folder
+        from knowq.system.files import make_ignored_folder
 
         return make_ignored_folder(self.state_dir)
 

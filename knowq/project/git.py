@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from knowq.credentials import redact
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
+from knowq.text.credentials import redact
 
 _TIMEOUT_SECONDS = 30
 # A hook inherits these from git, and they would point every command at that hook's state.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from knowq.errors import Outage
+from knowq.system.errors import Outage
 
 # Longer than any healthy holder needs; a frozen one must not stall everybody for good.
 LOCK_WAIT_SECONDS = 20.0

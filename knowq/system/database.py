@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from knowq.errors import KnowqError, Outage
-from knowq.files import LOCK_WAIT_SECONDS
+from knowq.system.errors import KnowqError, Outage
+from knowq.system.files import LOCK_WAIT_SECONDS
 
 
 class Database:

@@ -18,10 +18,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from knowq import faults
-from knowq.credentials import find_credential
-from knowq.errors import KnowqError, Outage
-from knowq.files import (
+from knowq.project.replaced import Retired
+from knowq.project.root import Project
+from knowq.system import faults
+from knowq.system.errors import KnowqError, Outage
+from knowq.system.files import (
     append_durably,
     locked,
     make_ignored_folder,
@@ -29,9 +30,8 @@ from knowq.files import (
     staged_write,
     sync_folder,
 )
-from knowq.project import Project
-from knowq.retired import Retired
-from knowq.text import MB, TextFile, decode, read_bytes
+from knowq.text.credentials import find_credential
+from knowq.text.decoding import MB, TextFile, decode, read_bytes
 
 QUIET_SECONDS = 0.5  # A writer that pauses for longer than this is taken to have stopped.
 _SETTLE_SECONDS = 3.0

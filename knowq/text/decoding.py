@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.errors import KnowqError
+from knowq.system.errors import KnowqError
 
 MB = 1024 * 1024
 CONFIG_LIMIT = 10 * MB

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 
-from knowq.documents import read_toml
-from knowq.errors import KnowqError
-from knowq.home import home_dir
+from knowq.system.errors import KnowqError
+from knowq.system.home import home_dir
+from knowq.text.structured import read_toml
 
 
 def _split_commas(value: object) -> object:

@@ -15,8 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.errors import KnowqError
-from knowq.text import decode, sniff
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import decode, sniff
 
 _OPEN_IN_FLIGHT_SECONDS = 5.0  # An `open` that began before the rename may not show yet.
 _UNKNOWN_WRITERS_SECONDS = 3600.0  # Where the system cannot tell who has a file open.

@@ -1,0 +1,1 @@
+"""The operating system: errors, files, databases, the clock, logs and processes."""
