@@ -15,8 +15,8 @@ from collections import Counter
 from pathlib import Path
 from statistics import harmonic_mean, mean
 
-from knowq.curate.cache import FetchCache
-from knowq.curate.layout import KnowledgeBase
+from knowq.research.cache import FetchCache
+from knowq.research.layout import KnowledgeBase
 from tests.support.cli import Knowq, isolated_environment
 from tests.support.web import Web, hit
 

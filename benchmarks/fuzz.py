@@ -14,12 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks import harness
-from knowq.capture.blocks import parse_queue
+from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.triage import group_blocks, hold_secrets
 from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.tokens import tokenize
-from knowq.digest import buffer
-from knowq.digest.mentions import mentioned_files
+from knowq.increments import buffer
+from knowq.increments.mentions import mentioned_files
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import decode, to_lf
 from knowq.vaults.vault_file import parse_vaults

@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from knowq.capture.blocks import parse_queue
-from knowq.capture.editing import render
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import (
     PAYLOAD_LIMIT,
@@ -16,7 +14,9 @@ from knowq.capture.mutation import (
     read_mutation,
     short_hash,
 )
-from knowq.capture.queue import Queue
+from knowq.capture.queue.blocks import parse_queue
+from knowq.capture.queue.editing import render
+from knowq.capture.queue.files import Queue
 from knowq.jobs.messages import JobRequest, Message
 from knowq.project.root import Project
 from knowq.system import clock

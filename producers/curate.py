@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from knowq.curate import discovery
-from knowq.curate.binding import read_binding
-from knowq.curate.candidates import read_batch, read_candidates
-from knowq.curate.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
 from knowq.curate.messages import CurateArguments
-from knowq.curate.plan import read_plan
 from knowq.curate.search.catalog import FOLDER, folder_of, traits_of
 from knowq.jobs.messages import JobRequest
 from knowq.project.options import load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings
+from knowq.research import discovery
+from knowq.research.binding import read_binding
+from knowq.research.candidates import read_batch, read_candidates
+from knowq.research.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
+from knowq.research.plan import read_plan
 from knowq.system.errors import KnowqError, UsageError, explained
 
 

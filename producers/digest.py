@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.digest.buffer import outbox_of
 from knowq.digest.messages import TRIGGERS, DigestArguments
 from knowq.digest.status import buffer_status
+from knowq.increments.buffer import outbox_of
 from knowq.jobs.messages import JobRequest
 from knowq.project.git import GitError, Repository, ask_git, head_of
 from knowq.project.options import load_options

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from knowq.capture.messages import FlushResult
-from knowq.capture.status import has_waiting_blocks
+from knowq.capture.queue.status import has_waiting_blocks
 from knowq.curate.messages import CurateResult
 from knowq.digest.messages import DigestResult
 from knowq.digest.status import buffer_status

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from celery import Celery, chord
 
-from knowq.capture import knowz_writes
 from knowq.capture.batches import in_batches
+from knowq.capture.delivery import knowz_writes
 from knowq.capture.mutation import Mutation
-from knowq.capture.queue import Queue
-from knowq.digest.buffer import outbox_of
+from knowq.capture.queue.files import Queue
+from knowq.increments.buffer import outbox_of
 from knowq.project.root import Project
 from knowq.project.settings import load_settings
 from knowq.system import faults

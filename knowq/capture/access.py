@@ -3,14 +3,14 @@
 from contextlib import closing
 
 from knowq.capture.batches import spool_folder
-from knowq.capture.dispatch_log import DispatchLog, log_path
+from knowq.capture.delivery.dispatch_log import DispatchLog, log_path
 from knowq.capture.holds import holds_file
 from knowq.capture.messages import Hold
-from knowq.capture.queue import Queue
+from knowq.capture.queue.files import Queue
 from knowq.capture.survey import why_not_connected
-from knowq.jobs.ledger import Ledger
 from knowq.jobs.steps import Step
 from knowq.vaults.knowz.endpoint import Endpoint
+from knowq.vaults.knowz.ledger import Ledger
 from knowq.vaults.local import LocalVault, vault_path
 
 

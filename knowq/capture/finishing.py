@@ -7,14 +7,14 @@ from knowq.capture.batches import BatchOutcome, clear_spool
 from knowq.capture.holds import save_holds
 from knowq.capture.messages import APPLIED_LISTED, Applied, Done, FlushResult, Hold
 from knowq.capture.planning import Planned
-from knowq.capture.queue import Queue
+from knowq.capture.queue.files import Queue
 from knowq.capture.survey import connection_warnings, routed
 from knowq.capture.triage import Triage
-from knowq.jobs.ledger import Ledger
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Step
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
+from knowq.vaults.knowz.ledger import Ledger
 
 _KEYS_NAMED = 5
 

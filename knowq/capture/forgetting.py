@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from knowq.capture.batches import clear_spool
-from knowq.capture.queue import Queue
+from knowq.capture.queue.files import Queue
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.vaults.base import Item

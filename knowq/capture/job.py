@@ -4,10 +4,11 @@ import logging
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from knowq.capture import access, local_delivery
+from knowq.capture import access
 from knowq.capture.batches import Batch, BatchOutcome, read_spool
+from knowq.capture.delivery import local as local_delivery
+from knowq.capture.delivery.knowz import KnowzDelivery
 from knowq.capture.finishing import finish
-from knowq.capture.knowz_delivery import KnowzDelivery
 from knowq.capture.planning import Planned, plan
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import Message

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal, cast
 
-from knowq.capture.blocks import Block, Flaw
-from knowq.capture.labels import OPERATIONS
-from knowq.capture.payload import decode_payload
+from knowq.capture.queue.blocks import Block, Flaw
+from knowq.capture.queue.labels import OPERATIONS
+from knowq.capture.queue.payload import decode_payload
 from knowq.text.decoding import MB
 from knowq.text.markdown import bare, without_comment
 from knowq.vaults.vault_file import fold

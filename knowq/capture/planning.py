@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from knowq.capture import access, batches, local_delivery
+from knowq.capture import access, batches
 from knowq.capture.batches import Batch, BatchOutcome
+from knowq.capture.delivery import local as local_delivery
 from knowq.capture.messages import APPLIED_LISTED, Done
 from knowq.capture.mutation import Mutation
 from knowq.capture.preflight import recall
-from knowq.capture.queue import Queue, Reading
+from knowq.capture.queue.files import Queue, Reading
 from knowq.capture.survey import routed
 from knowq.capture.triage import Group
 from knowq.jobs.messages import Message

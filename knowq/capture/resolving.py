@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from knowq.capture.blocks import Block, parse_queue
-from knowq.capture.editing import replace_blocks, with_closing_rule, with_fields
 from knowq.capture.forgetting import erase_copies
 from knowq.capture.messages import Hold, place_handle
 from knowq.capture.mutation import Mutation, read_mutation, short_hash
-from knowq.capture.queue import Queue
+from knowq.capture.queue.blocks import Block, parse_queue
+from knowq.capture.queue.editing import replace_blocks, with_closing_rule, with_fields
+from knowq.capture.queue.files import Queue
 from knowq.capture.survey import waiting_groups
 from knowq.capture.triage import Group
 from knowq.project.root import Project

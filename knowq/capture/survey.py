@@ -2,11 +2,11 @@
 
 from contextlib import ExitStack, closing
 
-from knowq.capture import local_delivery
+from knowq.capture.delivery import local as local_delivery
 from knowq.capture.holds import load_holds
 from knowq.capture.messages import Done, FlushResult, Hold, Remaining
 from knowq.capture.preflight import EFFECTS, check_change
-from knowq.capture.queue import Queue, Reading
+from knowq.capture.queue.files import Queue, Reading
 from knowq.capture.triage import Group, route
 from knowq.project.options import load_options
 from knowq.project.root import Project

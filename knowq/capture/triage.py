@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from knowq.capture.blocks import Block, Flaw
 from knowq.capture.messages import Hold, Remaining, place_handle
 from knowq.capture.mutation import (
     Mutation,
@@ -15,6 +14,7 @@ from knowq.capture.mutation import (
     written_key,
 )
 from knowq.capture.preflight import behind
+from knowq.capture.queue.blocks import Block, Flaw
 from knowq.text.credentials import find_credential, redact
 from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import VaultEntry, VaultTable

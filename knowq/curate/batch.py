@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from urllib.parse import unquote
 
-from knowq.curate.details import SourceDetails
 from knowq.curate.fetch.results import Fetched
-from knowq.curate.formats import one_line, slug
-from knowq.curate.merge import Candidate, tier_of
 from knowq.curate.publishers import publisher_of
 from knowq.curate.scoring import Scored, Scorer
-from knowq.curate.urls import normalize
+from knowq.research.details import SourceDetails
+from knowq.research.formats import one_line, slug
+from knowq.research.merge import Candidate, tier_of
+from knowq.research.urls import normalize
 
 
 def build_batch(

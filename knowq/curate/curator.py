@@ -7,8 +7,6 @@ from contextlib import AsyncExitStack, aclosing
 from datetime import datetime
 
 from knowq.curate.batch import build_batch
-from knowq.curate.cache import FetchCache
-from knowq.curate.details import CuratorDetails, SearchDetails, write_details
 from knowq.curate.fetch.download import Downloader
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
@@ -16,9 +14,7 @@ from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Sources
 from knowq.curate.fetch.wire import Wire
 from knowq.curate.footprint import release_memory
-from knowq.curate.formats import write_json
 from knowq.curate.language import Language
-from knowq.curate.layout import KnowledgeBase, ResearchProject
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.messages import WAVE
 from knowq.curate.notes import JobNotes
@@ -30,6 +26,10 @@ from knowq.curate.search.wave import Findings, open_providers, search_all
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import PartOutcome
 from knowq.jobs.steps import Step
+from knowq.research.cache import FetchCache
+from knowq.research.details import CuratorDetails, SearchDetails, write_details
+from knowq.research.formats import write_json
+from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.system import faults
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage, explained, is_disk_full

@@ -6,19 +6,18 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import chain
 
-from knowq.curate.candidates import merge_batches, read_batch, read_candidates
-from knowq.curate.coverage.score import Verdict
 from knowq.curate.curator import CuratorOutcome
-from knowq.curate.details import CuratorDetails, read_details, write_details
-from knowq.curate.layout import ResearchProject
-from knowq.curate.merge import TIERS, Candidate, is_fetched, tier_of
 from knowq.curate.messages import CurateArguments, CurateResult
-from knowq.curate.metrics import metrics_row, record_row
 from knowq.curate.notes import JobNotes
 from knowq.curate.search.catalog import traits_of
-from knowq.curate.urls import normalize
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Step
+from knowq.research.candidates import merge_batches, read_batch, read_candidates
+from knowq.research.details import CuratorDetails, Verdict, read_details, write_details
+from knowq.research.layout import ResearchProject
+from knowq.research.merge import TIERS, Candidate, is_fetched, tier_of
+from knowq.research.metrics import metrics_row, record_row
+from knowq.research.urls import normalize
 from knowq.system import faults
 from knowq.system.clock import now
 from knowq.system.errors import KnowqError

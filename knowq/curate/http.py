@@ -9,7 +9,7 @@ from functools import cache
 import httpx
 
 from knowq import __version__
-from knowq.curate.formats import one_line
+from knowq.research.formats import one_line
 from knowq.system.clock import now
 
 ROBOT_NAME = "knowq"

@@ -1,18 +1,18 @@
 """The curate job: plan once, one curator for each sub-question, then the merge."""
 
-from knowq.curate.candidates import read_candidates
 from knowq.curate.curator import CuratorOutcome, run_curator
 from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.finish import Dispatch, finish
 from knowq.curate.footprint import load_libraries
-from knowq.curate.formats import write_json
-from knowq.curate.layout import KnowledgeBase, ResearchProject
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
 from knowq.curate.search.catalog import folder_of, require_configured
 from knowq.jobs.messages import FINISH, PLAN
 from knowq.jobs.steps import JobKind, Parts, Plan, Step
 from knowq.jobs.workspaces import require_visible
+from knowq.research.candidates import read_candidates
+from knowq.research.formats import write_json
+from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, write_atomically
 

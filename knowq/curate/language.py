@@ -10,7 +10,7 @@ from pathlib import Path
 
 import Stemmer
 
-from knowq.curate.formats import without_accents
+from knowq.research.formats import without_accents
 
 _STOPWORDS = {
     code: frozenset(listed.casefold().split())

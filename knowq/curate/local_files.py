@@ -12,11 +12,11 @@ from typing import Literal
 from knowq.curate.coverage import front_matter
 from knowq.curate.fetch.charsets import decode_page
 from knowq.curate.fetch.content import extract
-from knowq.curate.fetch.outcomes import MAX_BYTES, MAX_CHARACTERS, Document, Unavailable
-from knowq.curate.formats import DATA_LIMIT, one_line, write_json
-from knowq.curate.layout import REPORT_NAME, KnowledgeBase
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
+from knowq.research.formats import DATA_LIMIT, one_line, write_json
+from knowq.research.layout import REPORT_NAME, KnowledgeBase
+from knowq.research.outcomes import MAX_BYTES, MAX_CHARACTERS, Document, Unavailable
 from knowq.system.errors import KnowqError, explained
 from knowq.system.files import make_ignored_folder
 from knowq.text.decoding import read_bytes, to_lf

@@ -7,8 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from knowq.curate.formats import WithFallbacks, as_json
-from knowq.curate.urls import as_site
+from knowq.research.formats import WithFallbacks, as_json
+from knowq.research.urls import as_site
 from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json, validated
 

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from knowq.curate.metrics import Row
 from knowq.jobs import keys
+from knowq.research.metrics import Row
 
 _DAY = 24 * 3600
 

@@ -7,21 +7,22 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 
-from knowq.curate.binding import Binding, CuratorDefaults, read_binding
 from knowq.curate.coverage import front_matter
-from knowq.curate.coverage.score import Coverage, QuestionCoverage, Verdict, score_coverage
+from knowq.curate.coverage.score import Coverage, QuestionCoverage, score_coverage
 from knowq.curate.coverage.wiki import Wiki
 from knowq.curate.language import Language, detect_language
-from knowq.curate.layout import Confine, KnowledgeBase, ResearchProject, anywhere
 from knowq.curate.markets import Market, ResolvedMarket, resolve_market
 from knowq.curate.messages import WAVE, CurateArguments
-from knowq.curate.plan import Question, ResearchPlan, read_plan
 from knowq.curate.queries import Known, QueryWriter
 from knowq.curate.search.catalog import choose_providers, traits_of
 from knowq.curate.search.protocol import Query
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
 from knowq.project.settings import Settings
+from knowq.research.binding import Binding, CuratorDefaults, read_binding
+from knowq.research.details import Verdict
+from knowq.research.layout import Confine, KnowledgeBase, ResearchProject, anywhere
+from knowq.research.plan import Question, ResearchPlan, read_plan
 from knowq.system.clock import now
 from knowq.system.errors import KnowqError, explained
 from knowq.text.decoding import counted

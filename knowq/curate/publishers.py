@@ -2,7 +2,7 @@
 
 from tldextract import TLDExtract
 
-from knowq.curate.urls import host_of
+from knowq.research.urls import host_of
 
 # The bundled suffix list only: no download, no cache on disk.
 _split = TLDExtract(suffix_list_urls=(), cache_dir=None)

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.markets import Authority, Market
-from knowq.curate.plan import Question
 from knowq.curate.search.catalog import Traits
 from knowq.curate.search.protocol import Query
+from knowq.research.plan import Question
 
 # Words added for the analytical, the expert and the quantitative angle.
 _ANGLES = {

@@ -5,12 +5,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from knowq.curate.binding import CuratorDefaults, read_binding
-from knowq.curate.formats import one_line, slug, write_json
 from knowq.curate.language import Language, detect_language
-from knowq.curate.layout import KnowledgeBase, ResearchProject
 from knowq.curate.markets import Market, resolve_market
-from knowq.curate.plan import ResearchPlan, read_plan
+from knowq.research.binding import CuratorDefaults, read_binding
+from knowq.research.formats import one_line, slug, write_json
+from knowq.research.layout import KnowledgeBase, ResearchProject
+from knowq.research.plan import ResearchPlan, read_plan
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.structured import validated

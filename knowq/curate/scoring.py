@@ -7,15 +7,15 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from knowq.curate.details import Dimensions
 from knowq.curate.fetch.eurlex import is_eli
 from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.markets import Market
-from knowq.curate.plan import Question
 from knowq.curate.publishers import public_suffix
 from knowq.curate.queries import guidance_keywords
 from knowq.curate.search.protocol import Hit
-from knowq.curate.urls import is_on_site, normalize
+from knowq.research.details import Dimensions
+from knowq.research.plan import Question
+from knowq.research.urls import is_on_site, normalize
 
 # A snippet is short. It cannot hold all of a long question, and with a good half of the terms
 # it is fully on the subject; with a tenth, not at all.

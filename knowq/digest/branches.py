@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.digest.buffer import parse
-from knowq.digest.increment import ENTRY_MARK
+from knowq.increments.buffer import parse
+from knowq.increments.increment import ENTRY_MARK
 from knowq.project.git import GitError, Repository
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from knowq.digest.buffer import outbox_of, parse
-from knowq.digest.config import config_file
 from knowq.digest.messages import Claim, DigestArguments, DigestResult
 from knowq.digest.run import Digest
 from knowq.digest.status import buffer_status, last_flush_file
+from knowq.increments.buffer import outbox_of, parse
+from knowq.increments.config import config_file
 from knowq.jobs.messages import Message, PartOutcome
 from knowq.jobs.steps import Failed, JobKind, Plan, Step
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from knowq.digest.buffer import Seam
 from knowq.digest.messages import DigestResult
+from knowq.increments.buffer import Seam
 from knowq.jobs.messages import Message
 from knowq.project.root import Project
 from knowq.system.files import write_atomically

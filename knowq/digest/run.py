@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from knowq.digest import branches, staging
-from knowq.digest.buffer import Buffer, Seam, outbox_of, parse
 from knowq.digest.journal import journal_file, read_journal, write_journal
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, NotStaged
-from knowq.digest.shelf import Shelf
 from knowq.digest.status import last_flush_file
 from knowq.digest.survey import Survey, Work, held_in
+from knowq.increments.buffer import Buffer, Seam, outbox_of, parse
+from knowq.increments.folder import Shelf
 from knowq.jobs.steps import Step
 from knowq.project.git import GitError, Repository
 from knowq.system import faults

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.digest.buffer import outbox_of, parse
-from knowq.digest.config import read_thresholds
+from knowq.increments.buffer import outbox_of, parse
+from knowq.increments.config import read_thresholds
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import read_text

@@ -8,12 +8,12 @@ from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
 from knowq.digest.branches import digested_elsewhere
-from knowq.digest.buffer import Buffer, outbox_of
-from knowq.digest.config import read_modules
-from knowq.digest.entry import Entry
-from knowq.digest.increment import Batch, Traced
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, Held
-from knowq.digest.shelf import Draft, Shelf
+from knowq.increments.buffer import Buffer, outbox_of
+from knowq.increments.config import read_modules
+from knowq.increments.entry import Entry
+from knowq.increments.folder import Draft, Shelf
+from knowq.increments.increment import Batch, Traced
 from knowq.project.git import GitError, Repository
 from knowq.system.errors import KnowqError
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from knowq.curate.candidates import merge_files, read_candidates
-from knowq.curate.formats import one_line
-from knowq.curate.layout import ResearchProject
-from knowq.curate.merge import Candidate, tier_of
+from knowq.research.candidates import merge_files, read_candidates
+from knowq.research.formats import one_line
+from knowq.research.layout import ResearchProject
+from knowq.research.merge import Candidate, tier_of
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
 from producers.cli.columns import columns

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from knowq.curate.layout import KnowledgeBase
-from knowq.curate.plan import split_ids
+from knowq.research.layout import KnowledgeBase
+from knowq.research.plan import split_ids
 from knowq.text.decoding import counted
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from knowq.capture import resolving
-from knowq.capture.queue import Queue
+from knowq.capture.queue.files import Queue
 from knowq.capture.survey import waiting_groups
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import counted

@@ -4,7 +4,7 @@ import difflib
 import os
 from collections.abc import Iterator
 
-from knowq.digest.config import read_thresholds
+from knowq.increments.config import read_thresholds
 from knowq.project.options import ignored_options, load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings, config_file, load_settings, variable_for

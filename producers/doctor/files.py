@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from knowq.capture import dispatch_log
-from knowq.capture.queue import Queue
+from knowq.capture.delivery import dispatch_log
+from knowq.capture.queue.files import Queue
 from knowq.project.root import Project
 from producers.doctor.findings import Finding, failed, ok, warning
 

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from knowq.capture.status import has_waiting_blocks
+from knowq.capture.queue.status import has_waiting_blocks
 from knowq.digest.status import buffer_status
 from knowq.jobs.messages import JobRequest
 from knowq.project.git import Repository

@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-from knowq.capture.status import queue_outboxes
-from knowq.digest.buffer import outbox_of
+from knowq.capture.queue.status import queue_outboxes
+from knowq.increments.buffer import outbox_of
 from knowq.project.git import head_of, neutral_environment
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project

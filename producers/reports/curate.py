@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator
 
-from knowq.curate.formats import one_line
 from knowq.curate.messages import CurateResult
 from knowq.curate.search.catalog import KEYLESS
+from knowq.research.formats import one_line
 from knowq.text.decoding import counted
 from producers.reports import Report
 

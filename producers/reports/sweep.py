@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from knowq.curate.layout import ResearchProject
 from knowq.project.root import Project
+from knowq.research.layout import ResearchProject
 from knowq.vaults.local import vault_path
 from knowq.vaults.vault_file import load_vaults
 from producers.reports import capture, curate, digest

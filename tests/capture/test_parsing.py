@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knowq.capture.blocks import parse_queue
-from knowq.capture.editing import render, replace_blocks, with_key
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
+from knowq.capture.queue.blocks import parse_queue
+from knowq.capture.queue.editing import render, replace_blocks, with_key
 from knowq.capture.triage import group_blocks
 from knowq.text.decoding import decode, to_lf
 from knowq.vaults.routing import resolve_target

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from knowq.curate.details import read_details
-from knowq.curate.layout import ResearchProject
-from knowq.curate.urls import cache_key
+from knowq.research.details import read_details
+from knowq.research.layout import ResearchProject
+from knowq.research.urls import cache_key
 
 VECTORS = Path(__file__).parents[1] / "vectors" / "curate"
 GRANTS, NOISE, TARIFFS = QUESTIONS = (

@@ -11,24 +11,24 @@ import httpx
 import pytest
 
 from knowq.curate.batch import build_batch
-from knowq.curate.cache import FetchCache
 from knowq.curate.fetch import wire
 from knowq.curate.fetch.download import Downloader
 from knowq.curate.fetch.eurlex import celex_url
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
-from knowq.curate.fetch.outcomes import Unavailable
 from knowq.curate.fetch.sources import Sources
 from knowq.curate.fetch.wire import Wire
 from knowq.curate.language import Language
-from knowq.curate.layout import KnowledgeBase
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.markets import resolve_market
 from knowq.curate.notes import JobNotes
-from knowq.curate.plan import Question
 from knowq.curate.scoring import Scorer
 from knowq.curate.search.protocol import Hit
 from knowq.project.settings import Settings
+from knowq.research.cache import FetchCache
+from knowq.research.layout import KnowledgeBase
+from knowq.research.outcomes import Unavailable
+from knowq.research.plan import Question
 from knowq.system.errors import KnowqError
 from tests.support.web import Reply, Web, article
 

@@ -8,9 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from knowq.curate.cache import FetchCache
 from knowq.curate.curator import run_curator
-from knowq.curate.fetch.outcomes import Document, Unavailable
 from knowq.curate.fetch.walls import check_text
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
@@ -19,6 +17,8 @@ from knowq.jobs.steps import Step
 from knowq.jobs.store import JobStore
 from knowq.project.root import Project
 from knowq.project.settings import Settings
+from knowq.research.cache import FetchCache
+from knowq.research.outcomes import Document, Unavailable
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage
 from tests.curate.research import GRANTS, save

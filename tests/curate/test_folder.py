@@ -6,11 +6,11 @@ from unittest import mock
 
 import pytest
 
-from knowq.curate.layout import KnowledgeBase
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.folder import FolderSearch
 from knowq.curate.search.protocol import Query
 from knowq.curate.search.wave import search_all
+from knowq.research.layout import KnowledgeBase
 from tests.curate.research import save
 from tests.support.web import article, pdf
 

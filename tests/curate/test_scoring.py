@@ -4,10 +4,10 @@ import pytest
 
 from knowq.curate.language import Language
 from knowq.curate.markets import resolve_market
-from knowq.curate.plan import Question
 from knowq.curate.publishers import publisher_of
 from knowq.curate.scoring import Scorer
 from knowq.curate.search.protocol import Hit
+from knowq.research.plan import Question
 
 TODAY = date(2026, 3, 1)
 ENGLISH = "How do smart meters affect household electricity consumption in winter?"

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from knowq.curate import urls
-from knowq.curate.cache import Entry, FetchCache
 from knowq.curate.coverage.tokens import tokenize, tokens_match, weight
 from knowq.curate.fetch.pdf import normalize_pdf_text
-from knowq.curate.formats import as_json
-from knowq.curate.layout import KnowledgeBase
-from knowq.curate.merge import Merger
-from knowq.curate.metrics import metrics_row, record_row
+from knowq.research import urls
+from knowq.research.cache import Entry, FetchCache
+from knowq.research.formats import as_json
+from knowq.research.layout import KnowledgeBase
+from knowq.research.merge import Merger
+from knowq.research.metrics import metrics_row, record_row
 from tests.curate.research import VECTORS, load, save
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knowq.digest.buffer import Seam, parse
-from knowq.digest.entry import confidence, stated_confidence
-from knowq.digest.increment import Traced
-from knowq.digest.mentions import mentioned_files, stated_files
+from knowq.increments.buffer import Seam, parse
+from knowq.increments.entry import confidence, stated_confidence
+from knowq.increments.increment import Traced
+from knowq.increments.mentions import mentioned_files, stated_files
 from knowq.text.decoding import decode, read_text
 from tests.digest.context import EXPECTED, TOKEN, VECTORS, entry
 

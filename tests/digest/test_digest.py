@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from knowq.digest.buffer import LIMIT, parse
 from knowq.digest.status import buffer_status
+from knowq.increments.buffer import LIMIT, parse
 from knowq.project.root import Project
 from knowq.text.decoding import read_text
 from tests.digest.context import EXPECTED, TOKEN, VECTORS, entry, section

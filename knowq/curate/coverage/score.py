@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from math import fsum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from knowq.curate.coverage.tokens import PREFIX, tokenize, tokens_match, weight
 from knowq.curate.coverage.wiki import Page
-from knowq.curate.formats import SCHEMA_VERSION
-from knowq.curate.plan import Question
 from knowq.jobs.messages import Message
+from knowq.research.details import Verdict
+from knowq.research.formats import SCHEMA_VERSION
+from knowq.research.plan import Question
 
-Verdict = Literal["covered", "partial", "uncovered"]
 Matches = dict[str, list[str]]
 """Each question token that a page matches, with the page's tokens that do."""
 

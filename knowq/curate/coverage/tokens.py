@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from os.path import commonprefix
 
-from knowq.curate.formats import transliterate
+from knowq.research.formats import transliterate
 
 PREFIX = 5
 """Tokens that match always share this many first characters."""

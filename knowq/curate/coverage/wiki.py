@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.curate.coverage import front_matter
-from knowq.curate.layout import Confine
+from knowq.research.layout import Confine
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import CONFIG_LIMIT, decode, printable, read_bytes, require_readable, to_lf
 

@@ -5,7 +5,7 @@ import re
 from knowq.curate.fetch import isolated
 from knowq.curate.fetch.charsets import decode_page
 from knowq.curate.fetch.html import read_html
-from knowq.curate.fetch.outcomes import MAX_CHARACTERS, Document, Unavailable
+from knowq.research.outcomes import MAX_CHARACTERS, Document, Unavailable
 from knowq.text.decoding import to_lf
 
 _LEAST_PDF_CHARACTERS = 200

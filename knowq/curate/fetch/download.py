@@ -11,13 +11,13 @@ from protego import Protego
 from redis import Redis
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
-from knowq.curate.fetch.outcomes import Unavailable, is_transient
 from knowq.curate.fetch.walls import check_status
 from knowq.curate.fetch.wire import MAX_REDIRECTS, Reply, Wire, web_url
 from knowq.curate.http import ROBOT_NAME
 from knowq.curate.notes import JobNotes
 from knowq.jobs.gate import Gate, GateTimeout
 from knowq.project.settings import Settings
+from knowq.research.outcomes import Unavailable, is_transient
 
 _ROBOTS_BYTES = 500 * 1024  # RFC 9309's least.
 _QUEUE_SECONDS = 300

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from knowq.curate.urls import is_on_site
+from knowq.research.urls import is_on_site
 
 _ACT = re.compile(r"/eli/(reg|dir|dec)/([0-9]{4})/([0-9]{1,6})/oj(?:/[a-z]{2,3})?/?")
 _LETTERS = {"reg": "R", "dir": "L", "dec": "D"}

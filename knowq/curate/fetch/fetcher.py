@@ -9,15 +9,15 @@ from pathlib import Path
 
 from redis import Redis, RedisError
 
-from knowq.curate.cache import Entry, FetchCache
 from knowq.curate.fetch import eurlex, results
-from knowq.curate.fetch.outcomes import Unavailable
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Reading, Sources, failed_reading
 from knowq.curate.notes import JobNotes
-from knowq.curate.urls import cache_key
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import Message
+from knowq.research.cache import Entry, FetchCache
+from knowq.research.outcomes import Unavailable
+from knowq.research.urls import cache_key
 from knowq.system import faults
 from knowq.system.clock import now
 from knowq.system.errors import KnowqError, explained, is_disk_full

@@ -5,7 +5,7 @@ import re
 
 import trafilatura
 
-from knowq.curate.fetch.outcomes import MAX_CHARACTERS, Document
+from knowq.research.outcomes import MAX_CHARACTERS, Document
 
 _HEADINGS = [re.compile(rf"<{tag}\b[^<>]*>([^<]{{1,1000}})", re.I) for tag in ("title", "h1")]
 

@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import Literal
 
-from knowq.curate.fetch.outcomes import Document
+from knowq.research.outcomes import Document
 
 _CPU_SECONDS = 30
 _WALL_SECONDS = 120

@@ -4,7 +4,7 @@ import io
 import re
 import unicodedata
 
-from knowq.curate.fetch.outcomes import MAX_CHARACTERS, Document
+from knowq.research.outcomes import MAX_CHARACTERS, Document
 
 _MAX_PAGES = 2000
 _ASCII = str.maketrans(

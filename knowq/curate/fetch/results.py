@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from knowq.curate.cache import Entry
-from knowq.curate.fetch.outcomes import Document
-from knowq.curate.urls import cache_key
 from knowq.jobs.messages import Message
+from knowq.research.cache import Entry
+from knowq.research.outcomes import Document
+from knowq.research.urls import cache_key
 
 _THIN_WORDS = 1500
 

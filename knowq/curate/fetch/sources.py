@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from knowq.curate.cache import Entry
 from knowq.curate.fetch import results
 from knowq.curate.fetch.content import extract, is_slow
 from knowq.curate.fetch.download import Downloader
-from knowq.curate.fetch.outcomes import Document, Unavailable
 from knowq.curate.fetch.pdf import normalize_pdf_text
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.walls import check_text
 from knowq.curate.fetch.wire import Reply
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.publishers import publisher_of
-from knowq.curate.urls import has_pdf_suffix
+from knowq.research.cache import Entry
+from knowq.research.outcomes import Document, Unavailable
+from knowq.research.urls import has_pdf_suffix
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError
 

@@ -2,9 +2,9 @@
 
 import re
 
-from knowq.curate.fetch.outcomes import Document, Reason, Unavailable
 from knowq.curate.fetch.wire import Reply
 from knowq.curate.http import retry_after
+from knowq.research.outcomes import Document, Reason, Unavailable
 
 # An article may well quote any of these phrases, so only short pages are judged by them.
 _STUB_CHARACTERS = 900

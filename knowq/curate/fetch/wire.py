@@ -8,9 +8,9 @@ from typing import NamedTuple
 import httpx
 
 from knowq.curate.fetch.guard import AddressGuard
-from knowq.curate.fetch.outcomes import MAX_BYTES, NOT_REQUESTED, Unavailable
 from knowq.curate.http import TooLarge, common_headers, read_body, tls_context
-from knowq.curate.urls import is_web_url
+from knowq.research.outcomes import MAX_BYTES, NOT_REQUESTED, Unavailable
+from knowq.research.urls import is_web_url
 from knowq.text.decoding import MB
 
 MAX_REDIRECTS = 8

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from knowq.curate.cache import FetchCache
-from knowq.curate.candidates import read_candidates
 from knowq.curate.coverage.score import Coverage, QuestionCoverage
-from knowq.curate.details import CuratorDetails, read_details
-from knowq.curate.discovery import root_above
-from knowq.curate.formats import DATA_LIMIT
-from knowq.curate.layout import KnowledgeBase, ResearchProject
-from knowq.curate.merge import Candidate
-from knowq.curate.plan import read_plan
 from knowq.curate.report.sources import Source, sources_of
+from knowq.research.cache import FetchCache
+from knowq.research.candidates import read_candidates
+from knowq.research.details import CuratorDetails, read_details
+from knowq.research.discovery import root_above
+from knowq.research.formats import DATA_LIMIT
+from knowq.research.layout import KnowledgeBase, ResearchProject
+from knowq.research.merge import Candidate
+from knowq.research.plan import read_plan
 from knowq.system.errors import KnowqError, explained
 from knowq.text.structured import read_json, validated
 

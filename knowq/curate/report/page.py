@@ -8,12 +8,12 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from knowq.curate.details import WEIGHTS
-from knowq.curate.formats import one_line
-from knowq.curate.merge import TIERS, tier_of
 from knowq.curate.report.contents import Contents
 from knowq.curate.report.sources import fetch_state
 from knowq.curate.report.timeline import timelines
+from knowq.research.details import WEIGHTS
+from knowq.research.formats import one_line
+from knowq.research.merge import TIERS, tier_of
 from knowq.text.decoding import counted, printable
 
 _FOLDER = Path(__file__).parent

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from knowq.curate.cache import FetchCache
-from knowq.curate.details import CuratorDetails, Dimensions, SourceDetails
-from knowq.curate.merge import Candidate, Tier, is_fetched, tier_of
-from knowq.curate.urls import is_web_url, normalize
+from knowq.research.cache import FetchCache
+from knowq.research.details import CuratorDetails, Dimensions, SourceDetails
+from knowq.research.merge import Candidate, Tier, is_fetched, tier_of
+from knowq.research.urls import is_web_url, normalize
 from knowq.text.credentials import redact
 
 _EXCERPT_CHARACTERS = 320

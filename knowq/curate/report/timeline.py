@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from knowq.curate.details import CuratorDetails
+from knowq.research.details import CuratorDetails
 
 _THINNEST_PERCENT = 0.5
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.curate.formats import one_line
 from knowq.curate.language import Language, Subject
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
+from knowq.research.formats import one_line
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted, printable
 

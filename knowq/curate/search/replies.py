@@ -7,9 +7,9 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from knowq.curate.formats import one_line
 from knowq.curate.search.protocol import Hit, SearchFailed
-from knowq.curate.urls import is_web_url
+from knowq.research.formats import one_line
+from knowq.research.urls import is_web_url
 
 _MOST_HITS = 200
 _HIGHLIGHT = re.compile(r"</?(?:b|i|em|strong|mark|span|sub|sup)(?: [^<>]{0,80})?>")

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from redis import Redis
 
-from knowq.curate.details import SearchDetails
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.catalog import folder_of
 from knowq.curate.search.engines import Brave, Searxng, Tavily
@@ -16,6 +15,7 @@ from knowq.curate.search.keyless import OpenAlex, Wikipedia
 from knowq.curate.search.protocol import Answer, Hit, Provider, Query, SearchFailed
 from knowq.curate.search.service import Service
 from knowq.project.settings import Settings
+from knowq.research.details import SearchDetails
 from knowq.text.credentials import redact
 
 _REMOTE: dict[str, Callable[[Service, str], Provider]] = {

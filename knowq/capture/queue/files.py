@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from knowq.capture.blocks import Block, Flaw, ParsedQueue, parse_queue
-from knowq.capture.editing import replace_blocks, with_current_labels, with_key
 from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
-from knowq.capture.status import queue_outboxes
+from knowq.capture.queue.blocks import Block, Flaw, ParsedQueue, parse_queue
+from knowq.capture.queue.editing import replace_blocks, with_current_labels, with_key
+from knowq.capture.queue.status import queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
-from knowq.curate.layout import ResearchProject
-from knowq.curate.merge import Candidate, Merged, Merger, problem_with
+from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
+from knowq.research.layout import ResearchProject
+from knowq.research.merge import Candidate, Merged, Merger, problem_with
 from knowq.system.errors import KnowqError, explained
 from knowq.system.files import locked
 from knowq.text.structured import read_json

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.digest.increment import ENTRY_MARK, OWNER_MARK, Batch, extended, new_increment
+from knowq.increments.increment import ENTRY_MARK, OWNER_MARK, Batch, extended, new_increment
 from knowq.project.root import Project
 from knowq.system.errors import Outage
 from knowq.system.files import staged_write, sync_folder

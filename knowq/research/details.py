@@ -4,13 +4,15 @@ One file for each sub-question, `.candidates.details.<id>.json`, beside the batc
 """
 
 from datetime import datetime
+from typing import Literal
 
-from knowq.curate.coverage.score import Verdict
-from knowq.curate.formats import DATA_LIMIT, write_json
-from knowq.curate.layout import ResearchProject
 from knowq.jobs.messages import Message
+from knowq.research.formats import DATA_LIMIT, write_json
+from knowq.research.layout import ResearchProject
 from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json, validated
+
+Verdict = Literal["covered", "partial", "uncovered"]
 
 VERSION = 1
 WEIGHTS = {

@@ -7,7 +7,7 @@ anything else is marked with a `Payload Encoding` field.
 import json
 import re
 
-from knowq.capture.labels import BODY_LABELS, STEERING_LABELS
+from knowq.capture.queue.labels import BODY_LABELS, STEERING_LABELS
 from knowq.text.markdown import is_rule, split_field
 
 _STRUCTURE = re.compile(r"[ \t]*+(?:###|<{7}|>{7})|.*(?:```|~~~)")

@@ -8,8 +8,8 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from knowq.digest.entry import CONFIDENCES, Entry, confidence, indent_of, stated_confidence
-from knowq.digest.mentions import mentioned_files, stated_files
+from knowq.increments.entry import CONFIDENCES, Entry, confidence, indent_of, stated_confidence
+from knowq.increments.mentions import mentioned_files, stated_files
 from knowq.text.decoding import printable
 
 GENERAL = "general"

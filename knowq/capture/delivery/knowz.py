@@ -9,17 +9,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from knowq.capture import evidence, knowz_writes, preflight
-from knowq.capture.dispatch_log import DispatchLog
-from knowq.capture.evidence import Evidence
-from knowq.capture.knowz_writes import Queued, Write
+from knowq.capture import preflight
+from knowq.capture.delivery import evidence, knowz_writes
+from knowq.capture.delivery.dispatch_log import DispatchLog
+from knowq.capture.delivery.evidence import Evidence
+from knowq.capture.delivery.knowz_writes import Queued, Write
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation, short_hash
-from knowq.jobs.ledger import Attempt, Entry, Ledger, LedgerChanged, OpenEntry
 from knowq.jobs.steps import Step
 from knowq.system import faults, logs
 from knowq.system.processes import ProcessId
 from knowq.vaults.base import Item, Receipt
+from knowq.vaults.knowz.ledger import Attempt, Entry, Ledger, LedgerChanged, OpenEntry
 from knowq.vaults.knowz.replies import KnowzError, MissingTool, Rejected, Uncertain, Unreachable
 from knowq.vaults.knowz.vault import KnowzVault
 

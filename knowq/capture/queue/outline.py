@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import Literal, NamedTuple
 
-from knowq.capture.fences import Fences
-from knowq.capture.labels import BODY_LABELS, KNOWN_LABELS, ROUTING_LABELS, names_operation
-from knowq.capture.landmarks import Mark, marks_in
+from knowq.capture.queue.fences import Fences
+from knowq.capture.queue.labels import BODY_LABELS, KNOWN_LABELS, ROUTING_LABELS, names_operation
+from knowq.capture.queue.lines import Mark, marks_in
 from knowq.text.markdown import is_rule, line_before, lines_from, split_field
 
 _LONGEST_RUN = 16  # Lines of fields that are looked at, around a stray one.

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.capture.mutation import Mutation
-from knowq.jobs.ledger import Attempt, Entry, Ledger, parse_entry
 from knowq.project.root import Project
 from knowq.system.database import Database
+from knowq.vaults.knowz.ledger import Attempt, Entry, Ledger, parse_entry
 
 _MIGRATIONS = [
     [

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from knowq.digest.entry import HEAD_START, Entry, has_content, indent_of
+from knowq.increments.entry import HEAD_START, Entry, has_content, indent_of
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.text.credentials import find_credential

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from knowq.capture.labels import BODY_LABELS, KNOWN_LABELS, names_operation
-from knowq.capture.landmarks import split_heading
-from knowq.capture.outline import Outline, Start, outline
+from knowq.capture.queue.labels import BODY_LABELS, KNOWN_LABELS, names_operation
+from knowq.capture.queue.lines import split_heading
+from knowq.capture.queue.outline import Outline, Start, outline
 from knowq.text.decoding import first_unreadable
 from knowq.text.markdown import is_rule, line_before, lines_from, split_field
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
-from knowq.curate.urls import normalize
+from knowq.research.urls import normalize
 
 Candidate = dict[str, Any]
 Tier = Literal["primary", "secondary", "supporting"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from knowq.capture.labels import KNOWN_LABELS
+from knowq.capture.queue.labels import KNOWN_LABELS
 from knowq.text.markdown import lines_from, split_fence, split_field
 
 _HEADING = re.compile(r"###[ \t\xa0]++(?P<stamp>[^\n]{1,70}?)\s(?:--|—|–|-)(?:\s++|$)")

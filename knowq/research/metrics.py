@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
+from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json

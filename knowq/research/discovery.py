@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from knowq.curate.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
+from knowq.research.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
 from knowq.system.errors import UsageError
 
 _DEPTH = 3

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from knowq.capture import preflight
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation, short_hash
-from knowq.jobs.ledger import Attempt
 from knowq.vaults.base import Item
+from knowq.vaults.knowz.ledger import Attempt
 from knowq.vaults.knowz.vault import KnowzVault
 from knowq.vaults.vault_file import fold
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from knowq.capture.blocks import Block, with_line_feeds
-from knowq.capture.labels import BODY_LABELS
 from knowq.capture.mutation import Mutation
-from knowq.capture.payload import encode_payload
+from knowq.capture.queue.blocks import Block, with_line_feeds
+from knowq.capture.queue.labels import BODY_LABELS
+from knowq.capture.queue.payload import encode_payload
 from knowq.text.markdown import lines_from, split_field
 
 _RENAMED = {"content": "Payload", "targetvaulttype": "Target Vault"}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from knowq.digest.entry import Field
+from knowq.increments.entry import Field
 
 _PLACEHOLDER = re.compile(r"n/?a|none|null|tbd|unknown|general|[-—–?]+|暂?无|通用", re.IGNORECASE)
 _FILE_NAME = re.compile(

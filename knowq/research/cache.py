@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from knowq.curate.fetch.outcomes import NOT_REQUESTED, Reason, is_transient
-from knowq.curate.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
-from knowq.curate.layout import KnowledgeBase
-from knowq.curate.urls import cache_key
 from knowq.jobs.messages import Message
+from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
+from knowq.research.layout import KnowledgeBase
+from knowq.research.outcomes import NOT_REQUESTED, Reason, is_transient
+from knowq.research.urls import cache_key
 from knowq.system.clock import TIMESTAMP
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import to_lf

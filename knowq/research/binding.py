@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from knowq.curate.formats import WithFallbacks
-from knowq.curate.layout import KnowledgeBase
+from knowq.research.formats import WithFallbacks
+from knowq.research.layout import KnowledgeBase
 from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json, validated
 

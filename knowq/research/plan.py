@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from knowq.curate.formats import one_line
-from knowq.curate.layout import ResearchProject
-from knowq.curate.urls import as_site
 from knowq.jobs.messages import Message
+from knowq.research.formats import one_line
+from knowq.research.layout import ResearchProject
+from knowq.research.urls import as_site
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.structured import read_json, validated
 

@@ -37,7 +37,7 @@ def _has_waiting_blocks(outbox: Outbox) -> bool:
     text = outbox.read().text
     if not _MAY_HOLD_BLOCKS.search(text):
         return False
-    from knowq.capture.blocks import parse_queue
     from knowq.capture.mutation import is_superseded
+    from knowq.capture.queue.blocks import parse_queue
 
     return "\0" in text or not all(map(is_superseded, parse_queue(text).blocks))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from knowq.capture.landmarks import Mark
+from knowq.capture.queue.lines import Mark
 from knowq.text.markdown import closes
 
 _QUOTING_LANGUAGES = ("", "markdown", "md", "text", "txt", "plain", "plaintext")

@@ -1,0 +1,1 @@
+"""What a research project stores: plans, batches, candidates and the fetch cache."""
