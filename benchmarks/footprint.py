@@ -12,14 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import harness
+from knowq.api.capture import flush_request, queue_create
+from knowq.api.curate import CurateOptions, curate_request
+from knowq.api.digest import add_note, digest_request
+from knowq.api.setup import copy_example
+from knowq.client.jobs import JobClient
 from knowq.jobs.connection import open_redis
 from knowq.jobs.messages import JobResult
 from knowq.project.root import Project
-from producers.capture import flush_request, queue_create
-from producers.client import JobClient
-from producers.curate import CurateOptions, curate_request
-from producers.digest import add_note, digest_request
-from producers.setup import copy_example
 from tests.support.cli import Knowq
 
 _LANES = 3

@@ -9,8 +9,8 @@ import typer
 from knowq.auto.classifier import classify
 from knowq.auto.context import save_command
 from knowq.auto.outcome import Outcome
+from knowq.auto.trigger import consider
 from knowq.project.root import Project
-from producers.auto import consider
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
 from producers.hooks.entry import run_hook

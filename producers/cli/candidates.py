@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.curate import find_research
 from knowq.research.candidates import merge_files, read_candidates
 from knowq.research.formats import one_line
 from knowq.research.layout import ResearchProject
@@ -16,7 +17,6 @@ from producers.cli.command import Commands
 from producers.cli.curate import ProjectPath
 from producers.cli.invocation import Invocation
 from producers.cli.report import report
-from producers.curate import find_research
 
 commands = Commands("candidates", "List and merge the sources that curate found.")
 

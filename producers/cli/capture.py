@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.capture import flush_request, queue_change, queue_create, speaking_of
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation
+from knowq.capture.summary import describe
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import decode
-from producers.capture import flush_request, queue_change, queue_create, speaking_of
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation
-from producers.reports.capture import describe
 
 commands = Commands()
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.digest import add_note, digest_request
 from knowq.digest.messages import TRIGGERS
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation
-from producers.digest import add_note, digest_request
 
 commands = Commands()
 

@@ -19,7 +19,7 @@ from knowq.text.decoding import printable
 from producers import reports
 
 if TYPE_CHECKING:
-    from producers.client import JobClient
+    from knowq.client.jobs import JobClient
 
 Result = TypeVar("Result", bound=JobResult)
 
@@ -51,7 +51,7 @@ class Invocation:
 
     @cached_property
     def client(self) -> "JobClient":
-        from producers.client import JobClient  # Commands that need no Redis skip its import.
+        from knowq.client.jobs import JobClient  # Commands that need no Redis skip its import.
 
         return JobClient(self.project.root, self.settings)
 

@@ -7,16 +7,16 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.capture import flush_request
 from knowq.capture import resolving
 from knowq.capture.queue.files import Queue
+from knowq.capture.summary import describe_remaining, remedy_for
 from knowq.capture.survey import waiting_groups
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import counted
 from knowq.vaults.library import Library
-from producers.capture import flush_request
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation
-from producers.reports.capture import describe_remaining, remedy_for
 
 commands = Commands("pending", "List the waiting blocks and why they wait, or settle one.")
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from knowq.client.waiting import Observer
 from knowq.jobs.record import Progress
-from producers.waiting import Observer
 
 if TYPE_CHECKING:
     import rich.progress

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.setup import copy_example, initialise
+from knowq.api.sweep import RunResult, Sweep
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import NEEDS_ATTENTION, Invocation
-from producers.reports.sweep import describe, describe_demo, left_undone
-from producers.setup import copy_example, initialise
-from producers.sweep import RunResult, Sweep
+from producers.cli.run_summary import describe, describe_demo, left_undone
 
 commands = Commands()
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.curate import find_research
 from knowq.research.layout import REPORT_NAME
 from knowq.system.errors import UsageError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import counted
 from producers.cli.curate import ProjectPath
 from producers.cli.invocation import Invocation
-from producers.curate import find_research
 
 
 def report(

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.backlog import Waiting, oldest_waiting
+from knowq.client import stack as embedded
+from knowq.client.status import StackStatus, await_workers, stack_status
 from knowq.jobs.keys import QUEUES
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
-from producers import stack as embedded
-from producers.backlog import Waiting, oldest_waiting
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
-from producers.status import StackStatus, await_workers, stack_status
 
 commands = Commands()
 

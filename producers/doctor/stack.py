@@ -9,6 +9,7 @@ from typing import Any
 from redis import Redis, RedisError, ResponseError
 
 from knowq import __version__
+from knowq.client.stack import require_startable_redis
 from knowq.jobs.connection import connect, public_address, unreachable
 from knowq.jobs.embedded import Stack
 from knowq.jobs.keys import QUEUES
@@ -18,7 +19,6 @@ from knowq.project.settings import Settings
 from knowq.system.home import home_dir, log_file
 from knowq.text.decoding import counted
 from producers.doctor.findings import Finding, failed, ok, skipped, warning
-from producers.stack import require_startable_redis
 
 _WORKERS_START_SECONDS = 15.0  # An embedded stack may have been started a moment ago.
 _NEARLY_FULL = 0.9

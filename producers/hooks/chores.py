@@ -3,15 +3,15 @@
 from functools import partial
 from pathlib import Path
 
+from knowq.api.capture import flush_request
+from knowq.api.digest import digest_request, post_commit_request
 from knowq.capture.queue.status import has_waiting_blocks
+from knowq.client.jobs import JobClient
 from knowq.digest.status import buffer_status
 from knowq.jobs.messages import JobRequest
 from knowq.project.git import Repository
 from knowq.project.root import Project
 from knowq.project.settings import Settings, load_settings
-from producers.capture import flush_request
-from producers.client import JobClient
-from producers.digest import digest_request, post_commit_request
 from producers.hooks.failures import record_failure
 
 

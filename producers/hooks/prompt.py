@@ -12,7 +12,7 @@ def answer(project: Project, prompt: str) -> str | None:
         return None
 
     from knowq.auto.context import context_for
-    from producers.auto import consider
+    from knowq.auto.trigger import consider
 
     outcome = consider(project, prompt, intent)
     if outcome.failure:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from knowq.capture.messages import FlushResult
-from producers.reports.capture import remedy_for
+from knowq.capture.summary import remedy_for
 
 
 class Hit(BaseModel):

@@ -6,8 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from knowq.api.capture import flush_request, queue_change, queue_create, speaking_of
+from knowq.api.curate import CurateOptions, curate_request
+from knowq.api.digest import add_note, digest_request
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import Mutation
+from knowq.client.jobs import JobClient, Result
+from knowq.client.waiting import Observer
 from knowq.digest.messages import DigestResult
 from knowq.jobs.messages import JobRequest
 from knowq.jobs.record import Progress
@@ -16,12 +21,7 @@ from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from knowq.vaults.library import Library
 from producers import reports
-from producers.capture import flush_request, queue_change, queue_create, speaking_of
-from producers.client import JobClient, Result
-from producers.curate import CurateOptions, curate_request
-from producers.digest import add_note, digest_request
 from producers.mcp_server.results import Hit, Hits, JobOutcome, Noted, Receipt, ShownItem, Submitted
-from producers.waiting import Observer
 
 _WAIT_SECONDS = 30  # Clients commonly give a call up after a minute.
 

@@ -17,5 +17,5 @@ class Report(Generic[Result]):
 
 
 def for_kind(kind: str) -> Report[Any]:
-    report: Report[Any] = import_module(f"{__name__}.{kind}").REPORT
+    report: Report[Any] = import_module(f"knowq.{kind}.summary").REPORT
     return report

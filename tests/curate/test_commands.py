@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-import producers
+from knowq import api
+from knowq.api.curate import waiting_plans
 from knowq.curate.markets import market_codes, resolve_market
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from producers.curate import waiting_plans
 from tests.curate.research import GRANTS, NOISE, VECTORS, Research, load, save, snapshot
 
 
@@ -184,7 +184,7 @@ def test_waiting_plans(knowq, project, research):
 
 
 def test_the_example_curates_offline_wherever_it_is_copied(knowq, tmp_path):
-    copy = shutil.copytree(Path(producers.__file__).with_name("example"), tmp_path / "町 library")
+    copy = shutil.copytree(Path(api.__file__).with_name("example"), tmp_path / "町 library")
     command = knowq.at(copy).with_env(KNOWQ_SEARCH=None)
     assert command.json("curate", "--dry-run")["providers"] == [f"folder:{copy}/library"]
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from knowq.api.digest import digest_request, post_commit_request
+from knowq.client.jobs import JobClient
 from knowq.digest.messages import DigestResult
 from knowq.project.git import neutral_environment
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from producers.client import JobClient
-from producers.digest import digest_request, post_commit_request
 from producers.install import git as hook
 from tests.digest.context import Context, entry, section
 from tests.support.git import Git

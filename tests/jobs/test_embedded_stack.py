@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import psutil
 
-from producers.setup import copy_example
+from knowq.api.setup import copy_example
 from tests.support.knowz import API_KEY, KnowzServer
 from tests.support.queue import LOCAL, block, codes, enqueue, write_vaults
 from tests.support.waiting import wait_until

@@ -16,7 +16,7 @@ import yaml
 
 from tests.support.cli import isolated_environment
 from tests.support.deployment import free_port
-from workers.embedded import redis_program
+from workers.supervisor.embedded import redis_program
 
 DOCKER = Path(__file__).parents[2] / "docker"
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+):([-?])([^}]*)\}")

@@ -6,8 +6,8 @@ from urllib.parse import quote
 import pytest
 from redis import AuthenticationError
 
+from knowq.api.setup import copy_example
 from knowq.jobs.connection import open_redis, public_address
-from producers.setup import copy_example
 from tests.support.queue import LOCAL, block, enqueue, write_vaults
 from tests.support.waiting import wait_until
 from tests.support.web import article, hit

@@ -12,7 +12,7 @@ from knowq.jobs.connection import open_redis
 from knowq.jobs.presence import served_queues
 from knowq.jobs.store import JobStore
 from tests.support.waiting import wait_until
-from workers.embedded import redis_program
+from workers.supervisor.embedded import redis_program
 
 
 def free_port():

@@ -25,7 +25,7 @@ from knowq.text.credentials import find_credential
 from knowq.vaults.vault_file import load_vaults
 
 if TYPE_CHECKING:
-    from producers.client import JobClient
+    from knowq.client.jobs import JobClient
 
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
 
@@ -89,7 +89,7 @@ def speaking_of(mutation: Mutation, result: FlushResult, client: "JobClient") ->
     """A flush's result, completed if a racing flush had drained `mutation` first."""
     if result.mentions(mutation.key):
         return result
-    from producers import receipts  # Rarely needed, and slow to import.
+    from knowq.api import receipts  # Rarely needed, and slow to import.
 
     return receipts.including(mutation, result, client)
 

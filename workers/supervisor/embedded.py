@@ -20,8 +20,8 @@ from knowq.system import logs
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked
 from knowq.system.home import log_file
-from workers.children import TICK_SECONDS, Child, StopSignal, stop_all, worker_children
-from workers.keyring import Keyring
+from workers.supervisor.children import TICK_SECONDS, Child, StopSignal, stop_all, worker_children
+from workers.supervisor.keyring import Keyring
 
 log = logging.getLogger(__name__)
 

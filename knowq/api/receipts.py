@@ -6,6 +6,7 @@ from contextlib import closing
 from knowq.capture.messages import Applied, Done, FlushResult
 from knowq.capture.mutation import Mutation
 from knowq.capture.preflight import recall
+from knowq.client.jobs import JobClient
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.vaults.base import Receipt
@@ -13,7 +14,6 @@ from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.ledger import Ledger
 from knowq.vaults.library import Library
 from knowq.vaults.vault_file import VaultEntry
-from producers.client import JobClient
 
 
 def including(mutation: Mutation, result: FlushResult, client: JobClient) -> FlushResult:

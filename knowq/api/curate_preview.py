@@ -7,9 +7,9 @@ from pathlib import Path
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
 from knowq.curate.search.catalog import traits_of
+from knowq.curate.summary import open_web_notice
 from knowq.jobs.messages import Message
 from knowq.project.settings import Settings
-from producers.reports.curate import open_web_notice
 
 
 class PlannedQuery(Message):

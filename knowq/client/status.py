@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from knowq.client.stack import require_startable_redis
 from knowq.jobs import keys
 from knowq.jobs.connection import RedisUnreachable, connect, public_address
 from knowq.jobs.embedded import Stack
@@ -12,7 +13,6 @@ from knowq.jobs.store import JobStore
 from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError
 from knowq.system.home import log_file
-from producers.stack import require_startable_redis
 
 _WORKERS_START_SECONDS = 60.0
 

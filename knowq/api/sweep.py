@@ -5,6 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from knowq.api.capture import flush_request
+from knowq.api.curate import waiting_plans
+from knowq.api.digest import digest_request
 from knowq.capture.messages import FlushResult
 from knowq.capture.queue.status import has_waiting_blocks
 from knowq.curate.messages import CurateResult
@@ -14,9 +17,6 @@ from knowq.jobs.messages import JobRequest, JobResult, Message
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from knowq.system.errors import JobFailed, KnowqError
-from producers.capture import flush_request
-from producers.curate import waiting_plans
-from producers.digest import digest_request
 
 Result = TypeVar("Result", bound=JobResult)
 

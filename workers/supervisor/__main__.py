@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from knowq.jobs.keys import QUEUES
 from knowq.system import logs
 from knowq.system.errors import KnowqError, explained
-from workers.children import TICK_SECONDS, StopSignal, stop_all, worker_children
-from workers.embedded import run_stack
+from workers.supervisor.children import TICK_SECONDS, StopSignal, stop_all, worker_children
+from workers.supervisor.embedded import run_stack
 
 _GRACE_SECONDS = 50.0  # Inside the 60 s that docker/compose.yaml allows for stopping.
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
 
+from knowq.capture.summary import remedy_for
 from knowq.capture.survey import waiting_groups
 from knowq.digest.status import buffer_status
 from knowq.jobs.messages import Message
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
-from producers.reports.capture import remedy_for
 
 
 class Waiting(Message):

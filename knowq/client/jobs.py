@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from redis import RedisError
 
+from knowq.client import stack as embedded
+from knowq.client.waiting import Observer, Wait
 from knowq.jobs.accounts import caller_for
 from knowq.jobs.connection import (
     RedisUnreachable,
@@ -23,8 +25,6 @@ from knowq.jobs.store import JobStore, UnknownJob, new_job_id
 from knowq.project.settings import Settings, load_settings
 from knowq.system.errors import JobFailed, KnowqError
 from knowq.system.home import log_file
-from producers import stack as embedded
-from producers.waiting import Observer, Wait
 
 Result = TypeVar("Result", bound=JobResult)
 

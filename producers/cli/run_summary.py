@@ -6,12 +6,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from knowq.api.sweep import RunResult
+from knowq.capture import summary as capture
+from knowq.curate import summary as curate
+from knowq.digest import summary as digest
 from knowq.project.root import Project
 from knowq.research.layout import ResearchProject
 from knowq.vaults.local import vault_path
 from knowq.vaults.vault_file import load_vaults
-from producers.reports import capture, curate, digest
-from producers.sweep import RunResult
 
 
 def describe(result: RunResult) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Every operation, once, for the CLI, the MCP server and users' programs."""

@@ -1,0 +1,1 @@
+"""Keep workers running and, for the embedded stack, Redis too."""
