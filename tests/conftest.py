@@ -4,8 +4,11 @@ import pytest
 from hypothesis import settings
 
 from tests.support.cli import Knowq, isolated_environment
+from tests.support.context import Context
 from tests.support.deployment import Deployment, RedisServer
+from tests.support.git import Git
 from tests.support.queue import write_vaults
+from tests.support.research import Research
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -80,3 +83,18 @@ def server(shared_knowz, project):
     shared_knowz.reset()
     write_vaults(project, Team=shared_knowz.vault)
     return shared_knowz
+
+
+@pytest.fixture
+def context(project):
+    return Context(project)
+
+
+@pytest.fixture
+def git(knowq):
+    return Git.init(knowq)
+
+
+@pytest.fixture
+def research(project):
+    return Research(project)

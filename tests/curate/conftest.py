@@ -1,6 +1,5 @@
 import pytest
 
-from tests.curate.research import Research
 from tests.support.web import Web
 
 
@@ -8,11 +7,6 @@ from tests.support.web import Web
 def web():
     with Web() as served:
         yield served
-
-
-@pytest.fixture
-def research(project):
-    return Research(project)
 
 
 @pytest.fixture

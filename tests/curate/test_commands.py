@@ -11,7 +11,7 @@ from knowq.api.curate import waiting_plans
 from knowq.curate.markets import market_codes, resolve_market
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from tests.curate.research import GRANTS, NOISE, VECTORS, Research, load, save, snapshot
+from tests.support.research import GRANTS, NOISE, VECTORS, Research, load, save, snapshot
 
 
 def test_a_dry_run_needs_no_redis_and_writes_nothing(online, web, project, research):

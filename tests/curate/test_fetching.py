@@ -21,7 +21,7 @@ from knowq.research.cache import FetchCache
 from knowq.research.outcomes import Document, Unavailable
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage
-from tests.curate.research import GRANTS, save
+from tests.support.research import GRANTS, save
 from tests.support.web import Reply, article, hit, pdf
 
 GERMAN = "Die Förderung für Wärmepumpen beträgt bis zu 70 % – „größtenteils“ als Zuschuss. " * 6

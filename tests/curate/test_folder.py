@@ -11,7 +11,7 @@ from knowq.curate.search.folder import FolderSearch
 from knowq.curate.search.protocol import Query
 from knowq.curate.search.wave import search_all
 from knowq.research.layout import KnowledgeBase
-from tests.curate.research import save
+from tests.support.research import save
 from tests.support.web import article, pdf
 
 TEXT = "Grants for heat pumps exist in every region – “up to £7,500” for an older house."

@@ -8,8 +8,8 @@ import pytest
 from knowq.curate.search.protocol import Query
 from knowq.curate.search.wave import open_providers, search_all
 from knowq.project.settings import Settings
-from tests.curate.research import GRANTS, NOISE, snapshot
 from tests.support.deployment import free_port
+from tests.support.research import GRANTS, NOISE, snapshot
 from tests.support.web import Reply, article, hit
 
 KEY = "a-key-for-nobody-else"

@@ -11,7 +11,7 @@ from knowq.digest.status import buffer_status
 from knowq.increments.buffer import LIMIT, parse
 from knowq.project.root import Project
 from knowq.text.decoding import read_text
-from tests.digest.context import EXPECTED, TOKEN, VECTORS, entry, section
+from tests.support.context import EXPECTED, TOKEN, VECTORS, entry, section
 from tests.support.deployment import free_port
 
 

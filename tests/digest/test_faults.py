@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from contextlib import ExitStack
 
-from tests.digest.context import Context, entry
+from tests.support.context import Context, entry
 from tests.support.git import Git
 
 # Latest first, so that a job that is recovering rarely takes the next one's fault.

@@ -11,7 +11,7 @@ from knowq.project.git import neutral_environment
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from producers.install import git as hook
-from tests.digest.context import Context, entry, section
+from tests.support.context import Context, entry, section
 from tests.support.git import Git
 from tests.support.waiting import wait_until
 

@@ -9,7 +9,7 @@ from knowq.jobs.connection import open_redis
 from knowq.jobs.keys import QUEUES
 from knowq.jobs.presence import served_queues
 from knowq.jobs.store import JobStore
-from tests.ops.compose import LocalStack
+from tests.docker.compose import LocalStack
 from tests.support.cli import Knowq, isolated_environment
 from tests.support.waiting import wait_until
 from tests.support.web import Web

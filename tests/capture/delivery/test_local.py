@@ -8,7 +8,7 @@ import pytest
 from tests.capture.support import content, save, titles
 from tests.support.queue import LOCAL, block, codes, enqueue, queue_text, write_vaults
 
-QUEUES = Path(__file__).parents[1] / "vectors" / "capture" / "queues"
+QUEUES = Path(__file__).parents[2] / "vectors" / "capture" / "queues"
 TOKEN = "ghp_" + "a1B2" * 9
 
 

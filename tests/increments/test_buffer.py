@@ -10,7 +10,7 @@ from knowq.increments.entry import confidence, stated_confidence
 from knowq.increments.increment import Traced
 from knowq.increments.mentions import mentioned_files, stated_files
 from knowq.text.decoding import decode, read_text
-from tests.digest.context import EXPECTED, TOKEN, VECTORS, entry
+from tests.support.context import EXPECTED, TOKEN, VECTORS, entry
 
 
 def heads(text):

@@ -16,7 +16,7 @@ from knowq.research.formats import as_json
 from knowq.research.layout import KnowledgeBase
 from knowq.research.merge import Merger
 from knowq.research.metrics import metrics_row, record_row
-from tests.curate.research import VECTORS, load, save
+from tests.support.research import VECTORS, load, save
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 

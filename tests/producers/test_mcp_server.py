@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.support import TOKEN, connected, git, increments
+from tests.support.agents import TOKEN, connected, git, increments
 from tests.support.cli import Knowq
 from tests.support.deployment import free_port
 from tests.support.queue import queue_text

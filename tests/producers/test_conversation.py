@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from tests.agents.support import DECISION, QUESTION, connected, context_in, event, git, increments
+from tests.support.agents import DECISION, QUESTION, connected, context_in, event, git, increments
 from tests.support.cli import EXECUTABLE
 from tests.support.waiting import wait_until
 

@@ -15,7 +15,7 @@ from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import parse_vaults
 from tests.support.queue import HEADER, block
 
-VECTORS = Path(__file__).parents[1] / "vectors" / "capture"
+VECTORS = Path(__file__).parents[2] / "vectors" / "capture"
 EXPECTED = json.loads((VECTORS / "expected.json").read_text())
 
 

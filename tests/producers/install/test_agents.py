@@ -7,7 +7,7 @@ import pytest
 
 from knowq.project.root import Project
 from producers.install.installer import installed_agents
-from tests.agents.support import git
+from tests.support.agents import git
 from tests.support.cli import EXECUTABLE
 
 FORMATTER = {"type": "command", "command": "prettier --write ."}

@@ -11,7 +11,7 @@ import pytest
 
 from knowq.system.errors import KnowqError
 from producers.hooks.failures import failure_log, recent_failures, record_failure
-from tests.agents.support import (
+from tests.support.agents import (
     QUESTION,
     TOKEN,
     event,

@@ -10,7 +10,7 @@ import pytest
 from knowq.auto.context import context_for
 from knowq.auto.outcome import Outcome
 from knowq.vaults.library import Found
-from tests.agents.support import DECISION, QUESTION, TOKEN, context_in, event, failures, prompt
+from tests.support.agents import DECISION, QUESTION, TOKEN, context_in, event, failures, prompt
 from tests.support.deployment import free_port
 from tests.support.queue import block, enqueue
 

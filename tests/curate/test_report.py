@@ -10,8 +10,8 @@ from knowq.api.setup import copy_example
 from knowq.research.details import WEIGHTS
 from knowq.research.formats import write_json
 from knowq.research.layout import ResearchProject
-from tests.ops.tools import require_tool
 from tests.support.cli import Knowq
+from tests.support.tools import require_tool
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>{{ 7*7 }}</b>'
 

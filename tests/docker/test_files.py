@@ -8,8 +8,8 @@ import subprocess
 import pytest
 import yaml
 
-from tests.ops.compose import DOCKER, Checkout, read_services, read_variables
-from tests.ops.tools import require_tool
+from tests.docker.compose import DOCKER, Checkout, read_services, read_variables
+from tests.support.tools import require_tool
 
 SECRETS = ("REDIS_PASSWORD", "FLOWER_PASSWORD", "SEARXNG_SECRET")
 EXAMPLE = read_variables(DOCKER / ".env.example")
