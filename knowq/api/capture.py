@@ -85,7 +85,7 @@ def queue_change(
     return _enqueue(project, mutation, allow_secret)
 
 
-def speaking_of(mutation: Mutation, result: FlushResult, client: "JobClient") -> FlushResult:
+def with_own_outcome(mutation: Mutation, result: FlushResult, client: "JobClient") -> FlushResult:
     """A flush's result, completed if a racing flush had drained `mutation` first."""
     if result.mentions(mutation.key):
         return result

@@ -32,5 +32,5 @@ def erase_copies(project: Project) -> None:
     queue = Queue(project)
     with queue.lock():
         for outbox in queue.files.values():
-            outbox.erase_retired()
+            outbox.erase_replaced_copies()
     clear_spool(project, stale_after=_RUNNING_FLUSH_SECONDS)

@@ -58,7 +58,7 @@ class Wait:
             except RedisError:
                 self._client.revive()
                 address = public_address(self._client.redis_url)
-                self._endure(f"Redis at {address} does not answer.", "", _RECOVERY_SECONDS)
+                self._wait_out(f"Redis at {address} does not answer.", "", _RECOVERY_SECONDS)
             # Short jobs are noticed at once; long ones are not polled hard.
             time.sleep(min(0.002 + (time.monotonic() - self._began) / 20, _LONGEST_POLL_SECONDS))
 
@@ -83,12 +83,12 @@ class Wait:
         if self._queue in served_queues(self._client.store):
             self._last_healthy, self._noticed = time.monotonic(), False
         elif self._client.stack:
-            self._endure(trouble, f"See {log_file('stack')}.", _RECOVERY_SECONDS)
+            self._wait_out(trouble, f"See {log_file('stack')}.", _RECOVERY_SECONDS)
         else:
             patience = _RECOVERY_SECONDS if progress.started else _NO_WORKER_SECONDS
-            self._endure(trouble, "Start one with `knowq worker`.", patience)
+            self._wait_out(trouble, "Start one with `knowq worker`.", patience)
 
-    def _endure(self, trouble: str, fix: str, patience: float) -> None:
+    def _wait_out(self, trouble: str, fix: str, patience: float) -> None:
         lasted = time.monotonic() - self._last_healthy
         if lasted > patience:
             resume = f"The job is kept: resume with `knowq jobs wait {self._job_id}`."

@@ -6,24 +6,24 @@ The marks in the increments keep entries from repeating; losing this file loses 
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from knowq.digest.messages import DigestResult
-from knowq.increments.buffer import Seam
+from knowq.increments.buffer import EntryEnd
 from knowq.jobs.messages import Message
 from knowq.project.root import Project
 from knowq.system.files import write_atomically
 
 
-class Journal(Message):
+class Journal(Message, validate_by_name=True, serialize_by_alias=True):
     version: Literal[1] = 1
     job: str = ""
     finished: bool = True
     flushed_at: int = 0
     result: DigestResult = DigestResult()
-    witness: str | None = None
+    first_entry: str | None = Field(None, alias="witness")
     """An entry of the job's batch. Once an increment has it, the batch was written."""
-    seams: tuple[Seam, ...] = ()
+    entry_ends: tuple[EntryEnd, ...] = Field((), alias="seams")
     unstaged: tuple[str, ...] = ()
     """The names of increments that git has yet to be given."""
     amended: str | None = None

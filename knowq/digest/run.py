@@ -14,8 +14,8 @@ from knowq.digest.journal import journal_file, read_journal, write_journal
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, NotStaged
 from knowq.digest.status import last_flush_file
 from knowq.digest.survey import Survey, Work, held_in
-from knowq.increments.buffer import Buffer, Seam, outbox_of, parse
-from knowq.increments.folder import Shelf
+from knowq.increments.buffer import Buffer, EntryEnd, outbox_of, parse
+from knowq.increments.folder import IncrementFolder
 from knowq.jobs.steps import Step
 from knowq.project.git import GitError, Repository
 from knowq.system import faults
@@ -23,7 +23,7 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import remove_drafts, write_atomically
 from knowq.text.decoding import TextFile
 
-_MOST_SEAMS = 4
+_MOST_ENDS = 4
 
 
 class Digest:
@@ -33,7 +33,7 @@ class Digest:
         self._arguments = arguments
         self._claim = claim
         self._outbox = outbox_of(step.project)
-        self._shelf = Shelf(step.project, step.confine)
+        self._increments = IncrementFolder(step.project, step.confine)
         self._journal_file = step.confine(journal_file(step.project))
         self._journal = read_journal(self._journal_file)
         self._done: set[str] = set()
@@ -46,13 +46,13 @@ class Digest:
             self._repository = repository
         except KnowqError as error:
             self._no_repository = error.cause.rstrip(".")
-        self._survey = Survey(self._shelf, self._repository, arguments, claim)
+        self._survey = Survey(self._increments, self._repository, arguments, claim)
 
     def preview(self) -> DigestResult:
         """What a digest would do, or only what it holds if none is due. Changes nothing."""
         result, is_due = DigestResult(), self._claim.is_due
         if is_due:
-            self._done = self._shelf.entry_ids()
+            self._done = self._increments.entry_ids()
             result = self._survey.work(self._read(), self._done).result
         held = held_in(self._read())
         return result.model_copy(
@@ -66,9 +66,9 @@ class Digest:
             is_mine = journal.job == self._step.lease.job
             if is_mine and journal.finished:
                 return journal.result
-            self._done = done = self._shelf.entry_ids()
+            self._done = done = self._increments.entry_ids()
             buffer = self._read()
-            if is_mine and journal.witness in done:
+            if is_mine and journal.first_entry in done:
                 waiting = {entry.id for entry in buffer.entries} - done
                 done.update(self._survey.on_other_branches(waiting))
             else:
@@ -91,7 +91,7 @@ class Digest:
         self._record(
             finished=True,
             result=result,
-            seams=self._journal.seams if may_grow else (),
+            entry_ends=self._journal.entry_ends if may_grow else (),
             unstaged=self._still_unstaged(result),
         )
         faults.reach("digest.finished")
@@ -101,7 +101,7 @@ class Digest:
         return self._buffer_in(self._outbox.read())
 
     def _buffer_in(self, file: TextFile) -> Buffer:
-        return self._parse(file.text).parted_at(self._journal.seams, self._done)
+        return self._parse(file.text).parted_at(self._journal.entry_ends, self._done)
 
     def _record(self, **changes: object) -> None:
         self._step.check_lease()
@@ -109,22 +109,25 @@ class Digest:
         write_journal(self._journal_file, self._journal)
 
     def _write(self, work: Work) -> None:
-        seams = (*self._journal.seams, *(Seam.after(last.text) for last in work.taken[-1:]))
+        entry_ends = (
+            *self._journal.entry_ends,
+            *(EntryEnd.after(last.text) for last in work.taken[-1:]),
+        )
         names = (*self._journal.unstaged, *([work.draft.path.name] if work.draft else []))
         self._record(
             job=self._step.lease.job,
             finished=False,
             flushed_at=int(time.time()),
             result=work.result,
-            witness=work.first_new,
-            seams=seams[-_MOST_SEAMS:],
+            first_entry=work.first_new,
+            entry_ends=entry_ends[-_MOST_ENDS:],
             unstaged=tuple(dict.fromkeys(names))[-MOST_LISTED:],
             amended=None,
         )
-        remove_drafts(self._shelf.folder, "????-??-??_*")
+        remove_drafts(self._increments.path, "????-??-??_*")
         remove_drafts(self._project.context_dir, last_flush_file(self._project).name)
         if work.draft:
-            self._shelf.write(work.draft, self._before_rename)
+            self._increments.write(work.draft, self._before_rename)
             self._step.progressed()
 
     def _before_rename(self) -> None:
@@ -157,7 +160,7 @@ class Digest:
             branches.ease_merges(self._repository, self._step.confine)
         if not self._arguments.stage:
             return {}
-        increments = [self._shelf.folder / name for name in self._journal.unstaged]
+        increments = [self._increments.path / name for name in self._journal.unstaged]
         contents, withheld = staging.own_files(self._project, increments)
         self._step.check_lease()
         if self._repository:

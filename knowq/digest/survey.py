@@ -12,7 +12,7 @@ from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestRes
 from knowq.increments.buffer import Buffer, outbox_of
 from knowq.increments.config import read_modules
 from knowq.increments.entry import Entry
-from knowq.increments.folder import Draft, Shelf
+from knowq.increments.folder import Draft, IncrementFolder
 from knowq.increments.increment import Batch, Traced
 from knowq.project.git import GitError, Repository
 from knowq.system.errors import KnowqError
@@ -30,7 +30,7 @@ class Work(NamedTuple):
 
 @dataclass(frozen=True)
 class Survey:
-    shelf: Shelf
+    increments: IncrementFolder
     repository: Repository | None
     arguments: DigestArguments
     claim: Claim
@@ -65,17 +65,19 @@ class Survey:
     def on_other_branches(self, ids: set[str]) -> dict[str, str]:
         with suppress(GitError):
             if self.repository:
-                return digested_elsewhere(self.repository, self.shelf.project, ids)
+                return digested_elsewhere(self.repository, self.increments.project, ids)
         return {}
 
     def _is_unfinished(self, last: Entry) -> bool:
         is_claimed = last.id == self.claim.last_entry
-        return not (is_claimed or last.is_closed) and outbox_of(self.shelf.project).just_changed()
+        return (
+            not (is_claimed or last.is_closed) and outbox_of(self.increments.project).just_changed()
+        )
 
     def _batch(self, entries: Sequence[Entry]) -> Batch:
         arguments, changes, modules = self.arguments, self._changes(), {}
         with suppress(KnowqError, OSError):  # The domain is not worth keeping notes back for.
-            modules = read_modules(self.shelf.project)
+            modules = read_modules(self.increments.project)
         changed = list(changes)
         return Batch(
             notes=[Traced.of(entry, changed) for entry in entries],
@@ -90,7 +92,9 @@ class Survey:
     def _changes(self) -> dict[str, str]:
         with suppress(GitError):
             if self.repository and self.arguments.commit:
-                changes = self.repository.changes_in(self.arguments.commit, self.shelf.project.root)
+                changes = self.repository.changes_in(
+                    self.arguments.commit, self.increments.project.root
+                )
                 paths = [path for path in changes if not path.startswith(".ai-context/")]
                 return {path: changes[path] for path in paths[:_MOST_CHANGED_FILES]}
         return {}
@@ -99,8 +103,8 @@ class Survey:
         repository = self.repository
         if repository and repository.obstacle():
             # Aborting a rebase or merge resets tracked files; a new one survives.
-            return self.shelf.draft(batch, None)
-        return self.shelf.draft(batch, (repository and repository.branch()) or "")
+            return self.increments.draft(batch, None)
+        return self.increments.draft(batch, (repository and repository.branch()) or "")
 
 
 def held_in(buffer: Buffer) -> tuple[Held, ...]:

@@ -24,21 +24,21 @@ _HEADER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FENCE = r"(?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+)"
-_LANDMARK = re.compile(
+_HEAD_OR_FENCE = re.compile(
     rf"^\ufeff?(?P<indent>[ \t]*+)(?:{_FENCE}(?P<info>.*)|{HEAD_START})", re.MULTILINE
 )
 _CLOSING_FENCE = re.compile(r"^ {0,3}(`{3,}+|~{3,}+)[ \t]*+$", re.MULTILINE)
 _RECORD_START = re.compile(rf"^ {{0,3}}{HEAD_START}", re.MULTILINE)
 
 
-class Seam(NamedTuple):
+class EntryEnd(NamedTuple):
     """Where an entry ended when it was digested, in case its writer adds to it afterwards."""
 
     length: int
     checksum: str
 
     @classmethod
-    def after(cls, text: str) -> "Seam":
+    def after(cls, text: str) -> "EntryEnd":
         return cls(len(text), hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest())
 
 
@@ -67,11 +67,11 @@ class Buffer(NamedTuple):
                 ready.append(entry)
         return ready, held
 
-    def parted_at(self, seams: Iterable[Seam], done: Container[str]) -> "Buffer":
+    def parted_at(self, entry_ends: Iterable[EntryEnd], done: Container[str]) -> "Buffer":
         """Lines that were added to an entry after it was digested become a note of their own."""
         entries = self.entries
-        for seam in seams:
-            entries = [part for entry in entries for part in _parted(entry, seam, done)]
+        for end in entry_ends:
+            entries = [part for entry in entries for part in _parted(entry, end, done)]
         return self._replace(entries=entries)
 
     def without(self, ids: Container[str]) -> str:
@@ -106,7 +106,7 @@ def _head_offsets(text: str, begin: int) -> Iterator[int]:
     last_closed = {found[1]: found.start() for found in _CLOSING_FENCE.finditer(text)}
     fence, fence_indent = "", 0
     deepest: int | None = None
-    for mark in _LANDMARK.finditer(text, begin):
+    for mark in _HEAD_OR_FENCE.finditer(text, begin):
         indent = indent_of(mark["indent"])
         if marker := mark["fence"]:
             if fence:
@@ -119,11 +119,11 @@ def _head_offsets(text: str, begin: int) -> Iterator[int]:
             yield mark.start()
 
 
-def _parted(entry: Entry, seam: Seam, done: Container[str]) -> tuple[Entry, ...]:
-    if entry.id in done or len(entry.text) <= seam.length:
+def _parted(entry: Entry, end: EntryEnd, done: Container[str]) -> tuple[Entry, ...]:
+    if entry.id in done or len(entry.text) <= end.length:
         return (entry,)
-    before, added = entry.text[: seam.length], entry.text[seam.length :]
-    if Seam.after(before) == seam:
+    before, added = entry.text[: end.length], entry.text[end.length :]
+    if EntryEnd.after(before) == end:
         digested = Entry.of(before, entry.line, has_head=_starts_with_head(before))
         if digested.id in done:
             return digested, Entry.of(added, entry.line + before.count("\n"), has_head=False)
@@ -131,5 +131,5 @@ def _parted(entry: Entry, seam: Seam, done: Container[str]) -> tuple[Entry, ...]
 
 
 def _starts_with_head(text: str) -> bool:
-    mark = _LANDMARK.match(text)
+    mark = _HEAD_OR_FENCE.match(text)
     return mark is not None and not mark["fence"]

@@ -24,12 +24,12 @@ class Draft(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shelf:
+class IncrementFolder:
     project: Project
     confine: Callable[[Path], Path]
 
     @property
-    def folder(self) -> Path:
+    def path(self) -> Path:
         return self.project.context_dir / "increments"
 
     def entry_ids(self) -> set[str]:
@@ -49,9 +49,9 @@ class Shelf:
         """
         owner = _hashed(f"{batch.author}\n{branch}")
         day = f"{batch.time:%Y-%m-%d}"
-        self.confine(self.folder)
+        self.confine(self.path)
         by_owner: dict[str | None, tuple[Path, TextFile]] = {}
-        for path in sorted(self.folder.glob(f"{day}_*.md")):
+        for path in sorted(self.path.glob(f"{day}_*.md")):
             if path.is_file() and not path.is_symlink():
                 file = decode(read_bytes(path, _LIMIT), path)
                 mark = OWNER_MARK.search(file.text)
@@ -62,13 +62,13 @@ class Shelf:
             return Draft(path, file.encode(file.text), after)
         # The suffix keeps the name apart from other branches' and from archived files.
         slug = f"{batch.slug}-{_hashed(owner + batch.notes[0].entry.id)}"
-        while os.path.lexists(path := self.folder / f"{day}_{slug}.md"):
+        while os.path.lexists(path := self.path / f"{day}_{slug}.md"):
             slug = f"{batch.slug}-{_hashed(slug)}"
         return Draft(path, None, new_increment(batch, slug, owner).encode())
 
     def write(self, draft: Draft, last_check: Callable[[], None]) -> None:
-        self.folder.mkdir(exist_ok=True)
-        sync_folder(self.folder.parent)
+        self.path.mkdir(exist_ok=True)
+        sync_folder(self.path.parent)
         with staged_write(draft.path, draft.after):
             last_check()
             if (draft.path.read_bytes() if draft.path.exists() else None) != draft.before:
@@ -77,7 +77,7 @@ class Shelf:
     def _all(self) -> Iterator[Path]:
         context = self.project.context_dir
         # Walking follows no links, so the folders that people do link are named.
-        tops = (context, self.folder, self.folder / "archive", context / "archive")
+        tops = (context, self.path, self.path / "archive", context / "archive")
         for top in (top for top in tops if top is context or top.is_symlink()):
             self.confine(top)
             for folder, _, names in os.walk(top, onerror=_unless_missing):

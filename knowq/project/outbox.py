@@ -1,7 +1,7 @@
 """A user's file that knowq drains while agents append to it without any lock.
 
 Removing text means replacing the file, and an agent may still hold the old one open. So the
-replaced file is *retired*, not deleted, and whatever is written to it afterwards is carried
+replaced file is kept, not deleted, and whatever is written to it afterwards is carried
 over to the live file on the next visit. A crash can carry the same record twice; both formats
 drop such repeats by key or by hash.
 """
@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from knowq.project.replaced import Retired
+from knowq.project.replaced import ReplacedCopy
 from knowq.project.root import Project
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage
@@ -103,30 +103,28 @@ class Outbox:
         if not self._replace(edit, keep_to_limit=True):
             return False
         deadline = time.monotonic() + _LINGER_SECONDS
-        for newest in self._retired()[-1:]:
+        for newest in self._copies()[-1:]:
             while newest.has_writer() and time.monotonic() < deadline:
                 time.sleep(0.005)
         self._carry_over()
         if find_credential(self._read_unlimited().text):  # No copy of that may lie around.
             time.sleep(max(0, deadline - time.monotonic()))
-            self.erase_retired()
+            self.erase_replaced_copies()
         return True
 
     def has_late_writes(self) -> bool:
         """Whether text waits to be carried over. Needs no lock."""
-        return any(
-            retired.has_changed() for retired in self._retired() if not self._is_live(retired)
-        )
+        return any(copy.has_changed() for copy in self._copies() if not self._is_live(copy))
 
     def has_late_writers(self) -> bool:
         """Whether somebody still writes, or has written, to a replaced copy."""
-        return any(retired.has_writer() or retired.has_changed() for retired in self._retired())
+        return any(copy.has_writer() or copy.has_changed() for copy in self._copies())
 
-    def erase_retired(self) -> None:
+    def erase_replaced_copies(self) -> None:
         """Drop the replaced copies now, except those that somebody still writes to."""
-        for retired in self._retired():
-            if not retired.has_writer() and not retired.has_changed():
-                retired.path.unlink()
+        for copy in self._copies():
+            if not copy.has_writer() and not copy.has_changed():
+                copy.path.unlink()
 
     def _require_room(self, size: int) -> None:
         if size > self.limit:
@@ -168,22 +166,22 @@ class Outbox:
                 self._require_room(len(after))
             with suppress(_Rewritten):
                 with staged_write(self.path, after):
-                    self._retire(status, before)
+                    self._keep_copy(status, before)
                     faults.reach("outbox.retired")
                 faults.reach("outbox.replaced")
                 return True
         raise Outage(f"{self.path} keeps being rewritten by another program.", "Try again.")
 
-    def _retire(self, status: os.stat_result, before: bytes) -> None:
-        name = Retired.name_for(before, status.st_mtime_ns)
+    def _keep_copy(self, status: os.stat_result, before: bytes) -> None:
+        name = ReplacedCopy.name_for(before, status.st_mtime_ns)
         with suppress(FileNotFoundError):
-            linked = any(self._link(folder, name) for folder in self._retired_folders)
+            linked = any(self._link(folder, name) for folder in self._copy_folders)
             now = read_bytes(self.path, _NO_LIMIT)
             # Without a link nothing would catch an append, so even that must start us over.
             unchanged = now.startswith(before) if linked else now == before
             if unchanged and self.path.stat().st_ino == status.st_ino:
                 return
-        for folder in self._retired_folders:
+        for folder in self._copy_folders:
             (folder / name).unlink(missing_ok=True)
         raise _Rewritten
 
@@ -200,21 +198,21 @@ class Outbox:
         return True
 
     def _carry_over(self) -> None:
-        for _ in range(2):  # Completing a record replaces the file, which retires it again.
-            for retired in self._retired():
-                if self._is_live(retired) or retired.is_abandoned():
-                    retired.path.unlink()
-                elif retired.has_changed():
-                    self._carry(retired)
+        for _ in range(2):  # Completing a record replaces the file, which leaves one more copy.
+            for copy in self._copies():
+                if self._is_live(copy) or copy.is_abandoned():
+                    copy.path.unlink()
+                elif copy.has_changed():
+                    self._carry(copy)
 
-    def _carry(self, retired: Retired) -> None:
-        if (late := retired.late_text()) is None:
+    def _carry(self, copy: ReplacedCopy) -> None:
+        if (late := copy.late_text()) is None:
             return
-        whole, seam = late.known + late.added, len(late.known)
+        whole, known = late.known + late.added, len(late.known)
         starts = [found.start() for found in self.record_start.finditer(whole)]
-        begin = max((at for at in starts if at < seam), default=late.known.rfind("\n") + 1)
-        end = min((at for at in starts if at >= seam), default=len(whole))
-        begun, spill, rest = whole[begin:seam], whole[seam:end], whole[end:]
+        begin = max((at for at in starts if at < known), default=late.known.rfind("\n") + 1)
+        end = min((at for at in starts if at >= known), default=len(whole))
+        begun, spill, rest = whole[begin:known], whole[known:end], whole[end:]
 
         # A record that was half written at the rename gets its other half in place.
         if not (begun and spill and self._complete(begun, spill)):
@@ -224,7 +222,7 @@ class Outbox:
             gap = "\n" if live.text and not live.text.endswith(("\n", "\r")) else ""
             self._append(live._replace(bom=b"").encode(gap + rest))
         faults.reach("outbox.carried")
-        retired.mark_carried(late)
+        copy.mark_carried(late)
 
     def _complete(self, begun: str, spill: str) -> bool:
         """Add `spill` to the live record that reads `begun`. False if there is none."""
@@ -255,17 +253,17 @@ class Outbox:
         except FileNotFoundError:
             return TextFile()
 
-    def _is_live(self, retired: Retired) -> bool:
+    def _is_live(self, copy: ReplacedCopy) -> bool:
         """True if a crash came between the link and the rename."""
         with suppress(FileNotFoundError):
-            return retired.path.samefile(self.path)
+            return copy.path.samefile(self.path)
         return False
 
-    def _retired(self) -> list[Retired]:
-        return Retired.all_in(self._retired_folders)
+    def _copies(self) -> list[ReplacedCopy]:
+        return ReplacedCopy.all_in(self._copy_folders)
 
     @property
-    def _retired_folders(self) -> tuple[Path, Path]:
+    def _copy_folders(self) -> tuple[Path, Path]:
         # The second is for a file on another file system than the state folder.
         beside = self.path.resolve().parent / ".knowq-retired"
         return self.project.state_dir / "retired" / self._name, beside / self._name

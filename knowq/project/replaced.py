@@ -1,6 +1,6 @@
 """A replaced copy of an outbox's file, kept by a hard link while somebody may still write to it.
 
-Its name says what we had read of it: `<retired at>.<modified at>.<checksum>.<length>`.
+Its name says what we had read of it: `<replaced at>.<modified at>.<checksum>.<length>`.
 """
 
 import errno
@@ -30,19 +30,19 @@ class LateText(NamedTuple):
     modified_ns: int
 
 
-class Retired(NamedTuple):
-    retired_ns: int
+class ReplacedCopy(NamedTuple):
+    replaced_ns: int
     modified_ns: int
     checksum: int
     length: int
     path: Path
 
     @staticmethod
-    def name_for(data: bytes, modified_ns: int, retired_ns: int | None = None) -> str:
-        return f"{retired_ns or time.time_ns()}.{modified_ns}.{zlib.crc32(data)}.{len(data)}"
+    def name_for(data: bytes, modified_ns: int, replaced_ns: int | None = None) -> str:
+        return f"{replaced_ns or time.time_ns()}.{modified_ns}.{zlib.crc32(data)}.{len(data)}"
 
     @classmethod
-    def all_in(cls, folders: Iterable[Path]) -> list["Retired"]:
+    def all_in(cls, folders: Iterable[Path]) -> list["ReplacedCopy"]:
         """Oldest first."""
         names = ((_NAME.fullmatch(p.name), p) for folder in folders for p in folder.glob("*"))
         return sorted(cls(int(n[1]), int(n[2]), int(n[3]), int(n[4]), p) for n, p in names if n)
@@ -68,7 +68,7 @@ class Retired(NamedTuple):
         return False
 
     def is_abandoned(self) -> bool:
-        age = time.time() - self.retired_ns / 1e9
+        age = time.time() - self.replaced_ns / 1e9
         if age <= _OPEN_IN_FLIGHT_SECONDS:
             return False
         has_writer = self.has_writer()  # Asked first: after "no", the content is final.
@@ -81,11 +81,13 @@ class Retired(NamedTuple):
         modified_ns = self.path.stat().st_mtime_ns
         data = self.path.read_bytes()
         # A writer that started over, instead of appending, may have changed any part.
-        seam = self.length if zlib.crc32(data[: self.length]) == self.checksum else 0
+        known_length = self.length if zlib.crc32(data[: self.length]) == self.checksum else 0
         if has_writer and sniff(data)[1] == "utf-8":  # Half a line may yet become a heading.
-            data = data[: max(seam, data.rfind(b"\n") + 1)]
-        known, tail = decode(data[:seam], self.path), data[seam:]
-        if seam and known.codec == "utf-8":  # Apart, since the seam may run through a letter.
+            data = data[: max(known_length, data.rfind(b"\n") + 1)]
+        known, tail = decode(data[:known_length], self.path), data[known_length:]
+        if (
+            known_length and known.codec == "utf-8"
+        ):  # Apart, since the known_length may run through a letter.
             added = tail.decode(errors="surrogateescape")
         else:
             try:
@@ -97,5 +99,5 @@ class Retired(NamedTuple):
         return LateText(known.text, added, data, modified_ns)
 
     def mark_carried(self, late: LateText) -> None:
-        name = self.name_for(late.data, late.modified_ns, self.retired_ns)
+        name = self.name_for(late.data, late.modified_ns, self.replaced_ns)
         self.path.rename(self.path.with_name(name))

@@ -22,7 +22,7 @@ _CONTAMINATION = re.compile(
 )
 
 
-class Entry(Message):
+class CacheEntry(Message):
     url: str
     fetched_at: str
     fetch_method: str = "webfetch"
@@ -72,15 +72,15 @@ class FetchCache:
         self._confine = base.confine
         self.folder = base.fetch_cache
 
-    def read(self, url: str) -> Entry | None:
+    def read(self, url: str) -> CacheEntry | None:
         """An entry that is damaged or unreadable is a miss."""
         try:
-            entry = Entry.model_validate(read_json(self._path(url), DATA_LIMIT))
+            entry = CacheEntry.model_validate(read_json(self._path(url), DATA_LIMIT))
         except (OSError, KnowqError, ValueError):  # The last also for a URL that has no key.
             return None
         return entry if (entry.body.strip() if entry.status == "ok" else entry.reason) else None
 
-    def write(self, entry: Entry) -> None:
+    def write(self, entry: CacheEntry) -> None:
         self.folder.mkdir(exist_ok=True)
         # No fsync for each page: an entry that a power cut damages is fetched again.
         write_json(self._path(entry.url), entry.stored(), durable=False)

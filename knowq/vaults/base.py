@@ -14,7 +14,7 @@ class Item(NamedTuple):
     updated: str = ""
 
 
-class Hit(NamedTuple):
+class Match(NamedTuple):
     id: str
     title: str
     snippet: str
@@ -36,7 +36,7 @@ class Receipt(NamedTuple):
 
 
 class Vault(Protocol):
-    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Hit]:
+    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Match]:
         """Best first. `query` is plain text; `any_word` lets an item match only some words."""
 
     def get(self, item_id: str) -> Item | None: ...

@@ -11,7 +11,7 @@ from typing import Any
 from knowq.project.root import Project
 from knowq.system.database import Database
 from knowq.vaults import fulltext
-from knowq.vaults.base import Hit, Item, Listing, Receipt
+from knowq.vaults.base import Item, Listing, Match, Receipt
 from knowq.vaults.vault_file import LOCAL_PREFIX, fold
 
 _MIGRATIONS = [
@@ -59,7 +59,7 @@ class LocalVault:
 
     # Reading
 
-    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Hit]:
+    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Match]:
         if not (words := fulltext.query_words(query, any_word=any_word)):
             return []
         expression = fulltext.match_expression(words, any_word=any_word)
@@ -69,7 +69,9 @@ class LocalVault:
             in_title = f"title : ({expression})"
             titled = self._best(in_title, self._ranking_floor(in_title, limit), limit)
             rows = list(dict.fromkeys([*titled, *rows]))[:limit]
-        return [Hit(item_id, title, fulltext.snippet(text, words)) for item_id, title, text in rows]
+        return [
+            Match(item_id, title, fulltext.snippet(text, words)) for item_id, title, text in rows
+        ]
 
     def get(self, item_id: str) -> Item | None:
         return self._changed.get(item_id.lower()) or self._stored(item_id)

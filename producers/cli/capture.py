@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.capture import flush_request, queue_change, queue_create, speaking_of
+from knowq.api.capture import flush_request, queue_change, queue_create, with_own_outcome
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation
 from knowq.capture.summary import describe
@@ -122,14 +122,14 @@ def flush(
 
 
 def _flush_queued(cli: Invocation, queued: Mutation, no_wait: bool) -> None:
-    with cli.reassuring(
+    with cli.adding_to_errors(
         f"Your text is safe on disk, in {cli.project.queue_file}; `knowq flush` sends it."
     ):
         job_id = cli.client.submit(flush_request(cli.project))
         if no_wait:
             cli.emit_submitted(job_id)
         else:
-            _report(cli, speaking_of(queued, cli.wait(job_id, FlushResult), cli.client))
+            _report(cli, with_own_outcome(queued, cli.wait(job_id, FlushResult), cli.client))
 
 
 def _report(cli: Invocation, result: FlushResult) -> None:

@@ -68,5 +68,5 @@ def digest(
         dry_run=dry_run,
     )
     safe = f"Notes that are not in an increment yet are safe on disk in {cli.project.buffer_file}."
-    with cli.reassuring(safe if request.inputs else ""):
+    with cli.adding_to_errors(safe if request.inputs else ""):
         cli.run_job(request, no_wait=no_wait)

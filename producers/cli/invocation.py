@@ -109,7 +109,7 @@ class Invocation:
             ) from None
 
     @contextmanager
-    def reassuring(self, reassurance: str) -> Iterator[None]:
+    def adding_to_errors(self, remark: str) -> Iterator[None]:
         """If the block fails, add to the error that the user's text is safe, and where."""
         try:
             yield
@@ -117,7 +117,7 @@ class Invocation:
             raise  # The reader, such as `head`, has seen enough.
         except (KnowqError, OSError) as failure:
             error = explained(failure)
-            error.fix = f"{error.fix}\n{reassurance}".strip()
+            error.fix = f"{error.fix}\n{remark}".strip()
             raise error from None
 
 

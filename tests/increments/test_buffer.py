@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knowq.increments.buffer import Seam, parse
+from knowq.increments.buffer import EntryEnd, parse
 from knowq.increments.entry import confidence, stated_confidence
 from knowq.increments.increment import Traced
 from knowq.increments.mentions import mentioned_files, stated_files
@@ -146,9 +146,9 @@ def test_credentials_and_foreign_bytes_hold_only_their_entry():
 
 def test_a_seam_parts_a_digested_entry_from_what_was_added():
     first = "[DECISION] A\n"
-    grown, seams = parse(first + "  - Detail: late\n"), [Seam.after(first)]
-    assert grown.parted_at(seams, set()) == grown
-    before, added = grown.parted_at(seams, {only(first).id}).entries
+    grown, entry_ends = parse(first + "  - Detail: late\n"), [EntryEnd.after(first)]
+    assert grown.parted_at(entry_ends, set()) == grown
+    before, added = grown.parted_at(entry_ends, {only(first).id}).entries
     assert (before.id, added.summary) == (only(first).id, "- Detail: late")
 
 

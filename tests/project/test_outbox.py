@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from knowq.project import replaced as retired
+from knowq.project import replaced
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.system import faults
@@ -143,7 +143,7 @@ def test_a_record_cut_at_any_byte_comes_out_whole(outbox, monkeypatch):
         assert outbox.has_late_writes()
         assert visit(outbox) == record("b") + record("c"), cut
         assert not outbox.has_late_writes()
-        outbox.erase_retired()
+        outbox.erase_replaced_copies()
 
 
 def test_a_record_that_trickles_in_is_completed_in_place(outbox):
@@ -202,11 +202,11 @@ def test_a_kill_in_mid_carry_does_not_double_half_a_record(outbox, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells who writes to a file")
 def test_a_replaced_copy_is_kept_only_while_somebody_has_it_open(outbox, monkeypatch):
-    monkeypatch.setattr(retired, "_OPEN_IN_FLIGHT_SECONDS", 0)
+    monkeypatch.setattr(replaced, "_OPEN_IN_FLIGHT_SECONDS", 0)
     copies = outbox.project.state_dir / "retired"
     with outbox.path.open("a"):
         drain(outbox)
-        outbox.erase_retired()
+        outbox.erase_replaced_copies()
         assert outbox.has_late_writers()
         assert len(list(copies.glob("*/*"))) == 1
     visit(outbox)

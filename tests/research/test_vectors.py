@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from knowq.curate.coverage.tokens import tokenize, tokens_match, weight
 from knowq.curate.fetch.pdf import normalize_pdf_text
 from knowq.research import urls
-from knowq.research.cache import Entry, FetchCache
+from knowq.research.cache import CacheEntry, FetchCache
 from knowq.research.formats import as_json
 from knowq.research.layout import KnowledgeBase
 from knowq.research.merge import Merger
@@ -74,9 +74,9 @@ def test_cache_entries(research):
     for case in load(VECTORS / "cache/cases.json"):
         if not case["accepted"]:
             with pytest.raises(ValidationError):
-                Entry(**case["input"])
+                CacheEntry(**case["input"])
             continue
-        cache.write(Entry(**case["input"]))
+        cache.write(CacheEntry(**case["input"]))
         expected = VECTORS / "cache" / case["entry_file"]
         assert (cache.folder / expected.name).read_bytes() == expected.read_bytes()
 
@@ -84,7 +84,7 @@ def test_cache_entries(research):
 def test_freshness():
     for case in load(VECTORS / "cache/freshness.json"):
         written = NOON - timedelta(seconds=case["age_seconds"])
-        entry = Entry(
+        entry = CacheEntry(
             url="https://a.test",
             status=case["status"],
             reason="webfetch_4xx" if case["status"] == "unavailable" else None,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from knowq.capture.mutation import Mutation
 from knowq.project.root import Project
 from knowq.system.database import Database
-from knowq.vaults.knowz.ledger import Attempt, Entry, Ledger, parse_entry
+from knowq.vaults.knowz.ledger import Attempt, Ledger, LedgerEntry, parse_entry
 
 _MIGRATIONS = [
     [
@@ -31,7 +31,7 @@ class _Row(NamedTuple):
     scope: str
     fingerprint: str
     dispatched: float
-    entry: Entry | None
+    entry: LedgerEntry | None
 
 
 def log_path(project: Project) -> Path:
@@ -70,7 +70,7 @@ class DispatchLog:
                     (self._ledger.scope, each.key, self._job, each.fingerprint, now, copy),
                 )
 
-    def note(self, key: str, entry: Entry | None) -> None:
+    def note(self, key: str, entry: LedgerEntry | None) -> None:
         """Blank the key's row before a send; fill it again once the key is done."""
         with self._db.transaction():
             self._db.execute(
@@ -95,7 +95,7 @@ class DispatchLog:
                     (entry.model_dump_json(), scope, key, self._job),
                 )
 
-    def _restored(self, mutation: Mutation) -> Entry:
+    def _restored(self, mutation: Mutation) -> LedgerEntry:
         sql = "SELECT scope, fingerprint, dispatched, entry FROM dispatches WHERE key = ?"
         rows = [
             _Row(scope, fingerprint, dispatched, copy and parse_entry(copy))
@@ -105,7 +105,7 @@ class DispatchLog:
         entry = max(
             (row.entry for row in own if row.entry),
             key=lambda each: (len(each.receipts), each.attempt is not None),
-            default=Entry(),
+            default=LedgerEntry(),
         )
         if own:
             doubts = [row for row in own if row.entry is None]
@@ -119,4 +119,4 @@ class DispatchLog:
             sent=doubts[0].dispatched,
             send_anyway=mutation.send_anyway,
         )
-        return Entry(receipts=entry.receipts, attempt=lost)
+        return LedgerEntry(receipts=entry.receipts, attempt=lost)

@@ -20,7 +20,7 @@ from knowq.jobs.steps import Step
 from knowq.system import faults, logs
 from knowq.system.processes import ProcessId
 from knowq.vaults.base import Item, Receipt
-from knowq.vaults.knowz.ledger import Attempt, Entry, Ledger, LedgerChanged, OpenEntry
+from knowq.vaults.knowz.ledger import Attempt, Ledger, LedgerChanged, LedgerEntry, OpenEntry
 from knowq.vaults.knowz.replies import KnowzError, MissingTool, Rejected, Uncertain, Unreachable
 from knowq.vaults.knowz.vault import KnowzVault
 
@@ -94,7 +94,7 @@ class KnowzDelivery:
             self._step.progressed()
         return verdict
 
-    def _was_erased(self, mutation: Mutation, known: Done | Hold, entry: Entry) -> bool:
+    def _was_erased(self, mutation: Mutation, known: Done | Hold, entry: LedgerEntry) -> bool:
         """Asked only for a create that was written anew: a replayed queue costs no calls."""
         is_replay = any(mutation.shares_stamp(receipt.stamp) for receipt in entry.receipts)
         if isinstance(known, Hold) or mutation.operation != "create" or is_replay:
@@ -217,7 +217,7 @@ class KnowzDelivery:
             raise
         record.set_attempt(attempt.model_copy(update={"ended": self._step.store.now()}))
 
-    def _note(self, mutation: Mutation, entry: Entry | None) -> None:
+    def _note(self, mutation: Mutation, entry: LedgerEntry | None) -> None:
         if self._dispatches:
             self._dispatches.note(mutation.key, entry)
 

@@ -23,7 +23,7 @@ _BEFORE_FENCE = (
     r"|(?!>)[^\n`]*+(?=`{3,}+\w++[ \t\r]*+$)"
 )
 _OPENER = re.compile(_BEFORE_FENCE)
-_LANDMARK = re.compile(
+_STRUCTURAL_LINE = re.compile(
     r"^(?:(?P<heading>###[ \t\xa0])"
     r"|(?P<conflict><{7}|>{7})(?=\s|\Z)"
     r"|[-*+•_ \t\xa0]{0,12}+(?i:(?P<body>payload|content)|(?P<target>target vault(?: type)?))"
@@ -49,7 +49,7 @@ def split_heading(line: str) -> tuple[str, str] | None:
 
 
 def marks_in(text: str) -> Iterator[Mark]:
-    for found in _LANDMARK.finditer(text):
+    for found in _STRUCTURAL_LINE.finditer(text):
         line, offset = found[0], found.start()
         if found["heading"]:
             if split_heading(line):

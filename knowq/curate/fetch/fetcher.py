@@ -15,7 +15,7 @@ from knowq.curate.fetch.sources import Reading, Sources, failed_reading
 from knowq.curate.notes import JobNotes
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import Message
-from knowq.research.cache import Entry, FetchCache
+from knowq.research.cache import CacheEntry, FetchCache
 from knowq.research.outcomes import Unavailable
 from knowq.research.urls import cache_key
 from knowq.system import faults
@@ -24,7 +24,7 @@ from knowq.system.errors import KnowqError, explained, is_disk_full
 
 log = logging.getLogger(__name__)
 
-Read = Callable[[Entry | None], Awaitable[Reading]]
+Read = Callable[[CacheEntry | None], Awaitable[Reading]]
 _WAIT_SECONDS = 900  # The holder's own waits and deadlines end well before this.
 
 
@@ -53,7 +53,7 @@ class Fetcher:
         return await self._once(url, self._is_fresh, lambda old: self.sources.from_web(url, old))
 
     async def fetch_file(self, url: str, path: Path) -> Fetched:
-        def is_current(entry: Entry) -> bool:
+        def is_current(entry: CacheEntry) -> bool:
             with suppress(OSError, KnowqError):
                 return entry.etag == self.sources.files.stamp(path)
             return False
@@ -61,7 +61,7 @@ class Fetcher:
         return await self._once(url, is_current, lambda _: self.sources.from_folder(url, path))
 
     async def _fetch_act(self, url: str) -> Fetched:
-        async def give_up(_: Entry | None) -> Reading:
+        async def give_up(_: CacheEntry | None) -> Reading:
             raise Unavailable("webfetch_empty_body", "EUR-Lex gives no text for it")
 
         if known := self._at_hand(url, self._is_fresh):
@@ -73,7 +73,7 @@ class Fetcher:
                 return fetched.model_copy(update={"fields": fields})
         return await self._once(url, self._is_fresh, give_up)
 
-    async def _once(self, url: str, is_fresh: Callable[[Entry], bool], read: Read) -> Fetched:
+    async def _once(self, url: str, is_fresh: Callable[[CacheEntry], bool], read: Read) -> Fetched:
         if known := self._at_hand(url, is_fresh):
             return known
         place = hashlib.sha256(bytes(self.cache.folder / cache_key(url))).hexdigest()[:32]
@@ -83,7 +83,7 @@ class Fetcher:
             entry, fetched = await _attempt(url, read, self.cache.read(url))
             return self._keep(entry, fetched)
 
-    def _at_hand(self, url: str, is_fresh: Callable[[Entry], bool]) -> Fetched | None:
+    def _at_hand(self, url: str, is_fresh: Callable[[CacheEntry], bool]) -> Fetched | None:
         if (entry := self.cache.read(url)) is None:
             return None
         if stored := self.notes.recall(cache_key(url)):
@@ -92,7 +92,7 @@ class Fetcher:
                 return note.fetched.model_copy(update={"url": url})
         return results.from_cache(url, entry) if is_fresh(entry) else None
 
-    def _keep(self, entry: Entry, fetched: Fetched) -> Fetched:
+    def _keep(self, entry: CacheEntry, fetched: Fetched) -> Fetched:
         url = fetched.url
         good = None if fetched.ok else self.cache.read(url)
         if good and good.status == "ok":  # A failure never replaces a good body.
@@ -113,11 +113,11 @@ class Fetcher:
         faults.reach("curate.page.cached")
         return fetched
 
-    def _is_fresh(self, entry: Entry) -> bool:
+    def _is_fresh(self, entry: CacheEntry) -> bool:
         return entry.is_fresh(self.max_age_days, now())
 
 
-async def _attempt(url: str, read: Read, stale: Entry | None) -> Reading:
+async def _attempt(url: str, read: Read, stale: CacheEntry | None) -> Reading:
     try:
         return await read(stale)
     except Unavailable as problem:
@@ -130,5 +130,5 @@ async def _attempt(url: str, read: Read, stale: Entry | None) -> Reading:
         return failed_reading(url, Unavailable("webfetch_refused", detail))
 
 
-def _identity(entry: Entry) -> tuple[str, str]:
+def _identity(entry: CacheEntry) -> tuple[str, str]:
     return entry.fetched_at, entry.content_hash

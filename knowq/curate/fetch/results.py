@@ -3,7 +3,7 @@
 from typing import Any
 
 from knowq.jobs.messages import Message
-from knowq.research.cache import Entry
+from knowq.research.cache import CacheEntry
 from knowq.research.outcomes import Document
 from knowq.research.urls import cache_key
 
@@ -29,11 +29,11 @@ class Fetched(Message):
         return self.fields
 
 
-def from_cache(url: str, entry: Entry) -> Fetched:
+def from_cache(url: str, entry: CacheEntry) -> Fetched:
     return Fetched(url=url, fields=_fields(url, entry, is_cached=True))
 
 
-def from_document(entry: Entry, document: Document) -> Fetched:
+def from_document(entry: CacheEntry, document: Document) -> Fetched:
     fields = _fields(entry.url, entry, is_cached=False)
     if document.pdf_pages is None:
         words = len(entry.body.split()) if entry.fetch_method == "webfetch" else None
@@ -44,13 +44,13 @@ def from_document(entry: Entry, document: Document) -> Fetched:
     return Fetched(url=entry.url, fields=fields | {"pdf_text_extracted": True})
 
 
-def from_failure(entry: Entry, problem: str) -> Fetched:
+def from_failure(entry: CacheEntry, problem: str) -> Fetched:
     return Fetched(
         url=entry.url, fields=_fields(entry.url, entry, is_cached=False), problem=problem
     )
 
 
-def _fields(url: str, entry: Entry, *, is_cached: bool) -> dict[str, Any]:
+def _fields(url: str, entry: CacheEntry, *, is_cached: bool) -> dict[str, Any]:
     if entry.status == "ok":
         return {
             "status": "ok",

@@ -14,13 +14,13 @@ from knowq.curate.fetch.walls import check_text
 from knowq.curate.fetch.wire import Reply
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.publishers import publisher_of
-from knowq.research.cache import Entry
+from knowq.research.cache import CacheEntry
 from knowq.research.outcomes import Document, Unavailable
 from knowq.research.urls import has_pdf_suffix
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError
 
-Reading = tuple[Entry, Fetched]
+Reading = tuple[CacheEntry, Fetched]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Sources:
     files: LocalFiles
     normalize_pdf_body: bool = False
 
-    async def from_web(self, url: str, stale: Entry | None) -> Reading:
+    async def from_web(self, url: str, stale: CacheEntry | None) -> Reading:
         reply = await self.downloader.download(url, _conditions(stale))
         if reply.status == 304 and stale:
             entry = stale.model_copy(update={"fetched_at": timestamp(now())})
@@ -54,7 +54,7 @@ class Sources:
 
     def _reading(self, url: str, document: Document, **fields: Any) -> Reading:
         normalize = self.normalize_pdf_body and document.pdf_pages
-        entry = Entry(
+        entry = CacheEntry(
             url=url,
             fetched_at=timestamp(now()),
             status="ok",
@@ -66,7 +66,7 @@ class Sources:
 
 
 def failed_reading(url: str, problem: Unavailable) -> Reading:
-    entry = Entry(
+    entry = CacheEntry(
         url=url,
         fetched_at=timestamp(now()),
         status="unavailable",
@@ -77,7 +77,7 @@ def failed_reading(url: str, problem: Unavailable) -> Reading:
     return entry, results.from_failure(entry, problem.detail)
 
 
-def _conditions(stale: Entry | None) -> dict[str, str]:
+def _conditions(stale: CacheEntry | None) -> dict[str, str]:
     if stale is None or stale.status != "ok":
         return {}
     known = {"If-None-Match": stale.etag, "If-Modified-Since": stale.last_modified}

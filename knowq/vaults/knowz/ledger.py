@@ -53,7 +53,7 @@ class Attempt(Message):
     send_anyway: str = ""
 
 
-class Entry(Message):
+class LedgerEntry(Message):
     version: int = LEDGER_VERSION
     receipts: tuple[Receipt, ...] = ()
     attempt: Attempt | None = None
@@ -71,11 +71,11 @@ class Ledger:
         self._subjects = keys.subjects(scope)
         self._swap = store.redis.register_script(_SWAP)
 
-    def get_many(self, wanted: Sequence[str]) -> dict[str, Entry]:
+    def get_many(self, wanted: Sequence[str]) -> dict[str, LedgerEntry]:
         stored = self._store.redis.hmget(self._entries, wanted) if wanted else []
         return {key: parse_entry(text) for key, text in zip(wanted, stored, strict=True) if text}
 
-    def add_missing(self, entries: Mapping[str, Entry]) -> None:
+    def add_missing(self, entries: Mapping[str, LedgerEntry]) -> None:
         with self._store.redis.pipeline(transaction=False) as pipeline:
             for key, entry in entries.items():
                 pipeline.hsetnx(self._entries, key, entry.model_dump_json())
@@ -128,23 +128,23 @@ class OpenEntry:
         self._ledger = ledger
         self._key = key
         self._stored = stored
-        self.entry = parse_entry(stored) if stored else Entry()
+        self.entry = parse_entry(stored) if stored else LedgerEntry()
 
     def set_attempt(self, attempt: Attempt | None, *, fence: Lease | None = None) -> None:
-        self._save(Entry(receipts=self.entry.receipts, attempt=attempt), fence)
+        self._save(LedgerEntry(receipts=self.entry.receipts, attempt=attempt), fence)
 
     def add_receipt(self, receipt: Receipt) -> None:
-        self._save(Entry(receipts=(*self.entry.receipts, receipt)), None)
+        self._save(LedgerEntry(receipts=(*self.entry.receipts, receipt)), None)
 
-    def _save(self, entry: Entry, fence: Lease | None) -> None:
+    def _save(self, entry: LedgerEntry, fence: Lease | None) -> None:
         stored = entry.model_dump_json()
         if not self._ledger.swap(self._key, self._stored, stored, fence):
             raise LedgerChanged("Another flush is working on the same key.")
         self.entry, self._stored = entry, stored
 
 
-def parse_entry(stored: str) -> Entry:
-    entry = Entry.model_validate_json(stored)
+def parse_entry(stored: str) -> LedgerEntry:
+    entry = LedgerEntry.model_validate_json(stored)
     if entry.version > LEDGER_VERSION:
         raise KnowqError("The key ledger was written by a newer knowq.", "Upgrade this worker.")
     return entry

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from knowq.vaults import fulltext
-from knowq.vaults.base import Hit, Item, Listing
+from knowq.vaults.base import Item, Listing, Match
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.replies import MissingTool, Rejected, Uncertain
 from knowq.vaults.vault_file import fold
@@ -31,11 +31,11 @@ class KnowzVault:
     def close(self) -> None:
         self.client.close()
 
-    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Hit]:
+    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Match]:
         reply = self.client.read("search_knowledge", query=query, limit=limit, vaultId=self.id)
         words = fulltext.query_words(query)
         return [
-            Hit(
+            Match(
                 str(row.get("knowledgeId") or row.get("id") or ""),
                 str(row.get("title") or ""),
                 fulltext.snippet(str(row.get("content") or row.get("summary") or ""), words),
