@@ -22,13 +22,14 @@ from knowq.jobs.presence import Heartbeat
 from knowq.jobs.store import JobStore
 from knowq.project.settings import load_settings
 from knowq.system import logs
+from knowq.text.credentials import redact
 from workers import upkeep
 from workers.app import create_app
 from workers.runner import Runner
 
 
 def serve(queues: list[str], slots: int, *, embedded: bool) -> int:
-    logs.configure(logging.StreamHandler())
+    logs.configure(logging.StreamHandler(), redact)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps Celery off our handlers.
     warnings.simplefilter("ignore", SecurityWarning)  # About root and pickle; we take only JSON.
     settings = load_settings()

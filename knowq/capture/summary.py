@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from knowq.capture.messages import FlushResult, Remaining
 from knowq.text.decoding import counted
-from producers.reports import Report
 
 _SHOWN = 10
 
@@ -79,6 +78,3 @@ def describe_remaining(remaining: Sequence[Remaining], limit: int | None = None)
 
 def remedy_for(held: Remaining) -> str:
     return _REMEDIES.get(held.code) or _REMEDIES[held.reason]
-
-
-REPORT = Report(FlushResult, describe)

@@ -7,7 +7,6 @@ from knowq.curate.messages import CurateResult
 from knowq.curate.search.catalog import KEYLESS
 from knowq.research.formats import one_line
 from knowq.text.decoding import counted
-from producers.reports import Report
 
 _MOST_WARNINGS = 3
 
@@ -67,6 +66,3 @@ def _notes(result: CurateResult) -> Iterator[str]:
         yield f"`knowq jobs wait {result.job_id} --json` has {counted(more, 'more warning')}."
     if not result.open_web:
         yield open_web_notice(result.providers)
-
-
-REPORT = Report(CurateResult, describe)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from knowq.digest.messages import DigestResult, Held
 from knowq.text.decoding import counted
-from producers.reports import Report
 
 _MOST_FILES = 8
 _NOUNS = {"ARCHITECTURE": "architecture note", "EXTERNAL": "external dependency"}
@@ -50,6 +49,3 @@ def _warning(held: Held) -> str:
     if held.reason == "secret":
         return f"{where}: it holds a likely credential ({held.detail}). Remove that, then digest."
     return f"{where}: it is {held.detail}. Save the file as UTF-8, then digest."
-
-
-REPORT = Report(DigestResult, describe)

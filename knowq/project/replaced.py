@@ -85,9 +85,7 @@ class ReplacedCopy(NamedTuple):
         if has_writer and sniff(data)[1] == "utf-8":  # Half a line may yet become a heading.
             data = data[: max(known_length, data.rfind(b"\n") + 1)]
         known, tail = decode(data[:known_length], self.path), data[known_length:]
-        if (
-            known_length and known.codec == "utf-8"
-        ):  # Apart, since the known_length may run through a letter.
+        if known_length and known.codec == "utf-8":  # Apart, since the cut may split a letter.
             added = tail.decode(errors="surrogateescape")
         else:
             try:

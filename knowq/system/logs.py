@@ -2,13 +2,11 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from types import MappingProxyType
-
-from knowq.text.credentials import redact
 
 _fields: ContextVar[Mapping[str, str]] = ContextVar("log_fields", default=MappingProxyType({}))
 
@@ -24,6 +22,10 @@ def context(**fields: str) -> Iterator[None]:
 
 
 class JsonFormatter(logging.Formatter):
+    def __init__(self, redact: Callable[[str], str]) -> None:
+        super().__init__()
+        self._redact = redact
+
     def format(self, record: logging.LogRecord) -> str:
         if getattr(record, "preformatted", False):  # Relayed from another knowq process.
             return record.getMessage()
@@ -33,15 +35,16 @@ class JsonFormatter(logging.Formatter):
             "logger": record.name,
             "pid": record.process,
             **_fields.get(),
-            "message": redact(record.getMessage()),
+            "message": self._redact(record.getMessage()),
         }
         if record.exc_info:
-            line["traceback"] = redact(self.formatException(record.exc_info))
+            line["traceback"] = self._redact(self.formatException(record.exc_info))
         return json.dumps(line)
 
 
-def configure(handler: logging.Handler) -> None:
-    handler.setFormatter(JsonFormatter())
+def configure(handler: logging.Handler, redact: Callable[[str], str]) -> None:
+    """`redact` masks the credentials in every line."""
+    handler.setFormatter(JsonFormatter(redact))
     # Libraries stay at WARNING: below it they log URLs and message bodies.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for ours in ("knowq", "workers", "producers"):

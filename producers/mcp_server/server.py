@@ -24,7 +24,7 @@ _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False)
 
 def serve(project: Project) -> None:
     server = MCPServer("knowq", version=__version__, instructions=GUIDANCE)
-    logs.configure(logging.StreamHandler())
+    logs.configure(logging.StreamHandler(), redact)
     tools = Tools(project)
     reading = (tools.search, tools.show, tools.job_result)
     adding = (tools.save, tools.amend, tools.note, tools.flush, tools.digest, tools.curate)

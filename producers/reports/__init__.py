@@ -1,4 +1,4 @@
-"""Each kind of job's result, in words. One module for each kind, with a `REPORT`."""
+"""Each kind of job's result, in words."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,5 +17,5 @@ class Report(Generic[Result]):
 
 
 def for_kind(kind: str) -> Report[Any]:
-    report: Report[Any] = import_module(f"knowq.{kind}.summary").REPORT
-    return report
+    summary = import_module(f"knowq.{kind}.summary")
+    return Report(summary.describe.__annotations__["result"], summary.describe)

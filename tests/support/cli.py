@@ -60,6 +60,8 @@ class Knowq:
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(
             [EXECUTABLE, *map(str, arguments)],
+            # A suite that runs in the background would hand on its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             **{"cwd": self.project, "env": self.env, "encoding": "utf-8", **pipes, **options},
         )
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from knowq.jobs.keys import QUEUES
 from knowq.system import logs
 from knowq.system.errors import KnowqError, explained
+from knowq.text.credentials import redact
 from workers.supervisor.children import TICK_SECONDS, StopSignal, stop_all, worker_children
 from workers.supervisor.embedded import run_stack
 
@@ -18,7 +19,7 @@ _GRACE_SECONDS = 50.0  # Inside the 60 s that docker/compose.yaml allows for sto
 
 def supervise_workers(queues: Sequence[str], slots: int | None) -> None:
     """Serve somebody else's Redis. A worker can exit when that restarts, so it is supervised."""
-    logs.configure(logging.StreamHandler())
+    logs.configure(logging.StreamHandler(), redact)
     stop = StopSignal()
     workers = worker_children(queues, slots)
     while not stop.received:

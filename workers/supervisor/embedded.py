@@ -20,6 +20,7 @@ from knowq.system import logs
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked
 from knowq.system.home import log_file
+from knowq.text.credentials import redact
 from workers.supervisor.children import TICK_SECONDS, Child, StopSignal, stop_all, worker_children
 from workers.supervisor.keyring import Keyring
 
@@ -40,7 +41,7 @@ def run_stack(
     with locked(stack.supervisor_lock, wait=2 * _GRACE_SECONDS + 5):
         stack.end_recorded_processes()
         relay = _LogRelay() if idle_seconds else None
-        logs.configure(relay.handler if relay else logging.StreamHandler())
+        logs.configure(relay.handler if relay else logging.StreamHandler(), redact)
         output = relay.inlet if relay else None
         redis = Child("redis", _redis_command(stack), output)
         workers = worker_children(queues, slots, "--embedded", output=output)
