@@ -132,7 +132,7 @@ def test_a_file_deleted_during_the_edit_stays_deleted(outbox):
 
 
 def test_a_record_cut_at_any_byte_comes_out_whole(outbox, monkeypatch):
-    monkeypatch.setattr("knowq.outbox._LINGER_SECONDS", 0)
+    monkeypatch.setattr("knowq.project.outbox._LINGER_SECONDS", 0)
     late = record("b").encode()
     for cut in range(len(late) - 1):
         outbox.path.write_text(record("a"))

@@ -82,7 +82,7 @@ class Knowq:
         return Path(self.env["KNOWQ_HOME"])
 
     def arm(self, point, action=signal.SIGKILL):
-        """Make the next process that reaches `knowq.faults.reach(point)` signal itself."""
+        """Make the next process that reaches `knowq.system.faults.reach(point)` signal itself."""
         folder = Path(self.env["KNOWQ_FAULTS"])
         draft, armed = folder / ".draft", folder / f"{point}@{os.urandom(4).hex()}"
         draft.write_text(action.name)

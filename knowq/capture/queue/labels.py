@@ -1,4 +1,4 @@
-"""A block's field labels, as `knowq.markdown.split_field` spells them."""
+"""A block's field labels, as `split_field` spells them."""
 
 from knowq.text.markdown import without_comment
 
