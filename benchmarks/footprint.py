@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import harness
-from knowq.api.capture import flush_request, queue_create
-from knowq.api.curate import CurateOptions, curate_request
-from knowq.api.digest import add_note, digest_request
 from knowq.api.setup import copy_example
+from knowq.capture.intake import flush_request, queue_create
 from knowq.client.jobs import JobClient
+from knowq.curate.intake import CurateOptions, curate_request
+from knowq.digest.intake import add_note, digest_request
 from knowq.jobs.connection import open_redis
 from knowq.jobs.messages import JobResult
 from knowq.project.root import Project

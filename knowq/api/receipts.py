@@ -16,8 +16,10 @@ from knowq.vaults.library import Library
 from knowq.vaults.vault_file import VaultEntry
 
 
-def including(mutation: Mutation, result: FlushResult, client: JobClient) -> FlushResult:
-    """`result`, which does not mention `mutation`, with what its receipt says added."""
+def with_own_outcome(mutation: Mutation, result: FlushResult, client: JobClient) -> FlushResult:
+    """A flush's result, completed if a racing flush had drained `mutation` first."""
+    if result.mentions(mutation.key):
+        return result
     try:
         library = Library(Project(client.project_root), client.settings)
         vault = library.resolve(mutation.target)

@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from knowq.api.capture import flush_request
-from knowq.api.curate import waiting_plans
-from knowq.api.digest import digest_request
+from knowq.capture.intake import flush_request
 from knowq.capture.messages import FlushResult
 from knowq.capture.queue.status import has_waiting_blocks
+from knowq.curate.intake import waiting_plans
 from knowq.curate.messages import CurateResult
+from knowq.digest.intake import digest_request
 from knowq.digest.messages import DigestResult
 from knowq.digest.status import buffer_status
 from knowq.jobs.messages import JobRequest, JobResult, Message

@@ -7,7 +7,7 @@ from pathlib import Path
 from knowq.capture import access
 from knowq.capture.batches import Batch, BatchOutcome, read_spool
 from knowq.capture.delivery import local as local_delivery
-from knowq.capture.delivery.knowz import KnowzDelivery
+from knowq.capture.delivery.knowz_sender import KnowzDelivery
 from knowq.capture.finishing import finish
 from knowq.capture.planning import Planned, plan
 from knowq.jobs.gate import Gate

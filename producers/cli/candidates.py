@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.curate import find_research
+from knowq.curate.intake import find_research
 from knowq.research.candidates import merge_files, read_candidates
 from knowq.research.formats import one_line
 from knowq.research.layout import ResearchProject

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.curate import CurateOptions, curate_arguments, curate_request, root_for_plan
+from knowq.curate.intake import CurateOptions, curate_arguments, curate_request, root_for_plan
 from knowq.research.layout import KnowledgeBase
 from knowq.research.plan import split_ids
 from knowq.text.decoding import counted
@@ -101,7 +101,7 @@ def curate(
         here=cli.here,
     )
     if dry_run:
-        from knowq.api.curate_preview import describe, preview
+        from knowq.curate.preview import describe, preview
 
         shown = preview(curate_arguments(cli.project, cli.settings, options), cli.settings)
         cli.emit(shown, describe(shown))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.digest import add_note, digest_request
+from knowq.digest.intake import add_note, digest_request
 from knowq.digest.messages import TRIGGERS
 from producers.cli.command import Commands, NoWait
 from producers.cli.invocation import Invocation

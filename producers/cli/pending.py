@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.capture import flush_request
 from knowq.capture import resolving
+from knowq.capture.intake import flush_request
 from knowq.capture.queue.files import Queue
 from knowq.capture.summary import describe_remaining, remedy_for
 from knowq.capture.survey import waiting_groups

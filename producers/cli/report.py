@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.curate import find_research
+from knowq.curate.intake import find_research
 from knowq.research.layout import REPORT_NAME
 from knowq.system.errors import UsageError
 from knowq.system.files import write_atomically

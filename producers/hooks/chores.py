@@ -3,10 +3,10 @@
 from functools import partial
 from pathlib import Path
 
-from knowq.api.capture import flush_request
-from knowq.api.digest import digest_request, post_commit_request
+from knowq.capture.intake import flush_request
 from knowq.capture.queue.status import has_waiting_blocks
 from knowq.client.jobs import JobClient
+from knowq.digest.intake import digest_request, post_commit_request
 from knowq.digest.status import buffer_status
 from knowq.jobs.messages import JobRequest
 from knowq.project.git import Repository

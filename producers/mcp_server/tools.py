@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from knowq.api.capture import flush_request, queue_change, queue_create, with_own_outcome
-from knowq.api.curate import CurateOptions, curate_request
-from knowq.api.digest import add_note, digest_request
+from knowq.capture.intake import flush_request, queue_change, queue_create
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import Mutation
 from knowq.client.jobs import JobClient, Result
 from knowq.client.waiting import Observer
+from knowq.curate.intake import CurateOptions, curate_request
+from knowq.digest.intake import add_note, digest_request
 from knowq.digest.messages import DigestResult
 from knowq.jobs.messages import JobRequest
 from knowq.jobs.record import Progress
@@ -147,7 +147,7 @@ class Tools:
     def _deliver(self, queued: Mutation) -> Receipt:
         key = queued.key
         try:
-            return Receipt.of(key, with_own_outcome(queued, self.flush(), self._client()))
+            return Receipt.of(key(queued, self.flush(), self._client()))
         except (KnowqError, OSError) as error:
             # Not a tool error: the text is on disk, and an agent would send it again.
             where = f"It waits in {self._project.queue_file.name}; the next flush sends it."

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from knowq import api
-from knowq.api.curate import waiting_plans
+from knowq.curate.intake import waiting_plans
 from knowq.curate.markets import market_codes, resolve_market
 from knowq.project.root import Project
 from knowq.project.settings import Settings

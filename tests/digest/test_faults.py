@@ -20,7 +20,7 @@ WRITER = """
 import sys, time
 from pathlib import Path
 from knowq.project.root import Project
-from knowq.api.digest import add_note
+from knowq.digest.intake import add_note
 
 project, name = Project(Path.cwd()), sys.argv[1]
 for n in range(60):

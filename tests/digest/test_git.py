@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from knowq.api.digest import digest_request, post_commit_request
 from knowq.client.jobs import JobClient
+from knowq.digest.intake import digest_request, post_commit_request
 from knowq.digest.messages import DigestResult
 from knowq.project.git import neutral_environment
 from knowq.project.root import Project

@@ -3,9 +3,7 @@
 import uuid
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import (
     PAYLOAD_LIMIT,
     TITLE_LIMIT,
@@ -23,9 +21,6 @@ from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.text.credentials import find_credential
 from knowq.vaults.vault_file import load_vaults
-
-if TYPE_CHECKING:
-    from knowq.client.jobs import JobClient
 
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
 
@@ -83,15 +78,6 @@ def queue_change(
             "Word the title otherwise.",
         )
     return _enqueue(project, mutation, allow_secret)
-
-
-def with_own_outcome(mutation: Mutation, result: FlushResult, client: "JobClient") -> FlushResult:
-    """A flush's result, completed if a racing flush had drained `mutation` first."""
-    if result.mentions(mutation.key):
-        return result
-    from knowq.api import receipts  # Rarely needed, and slow to import.
-
-    return receipts.including(mutation, result, client)
 
 
 def _mutation(
