@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.receipts import with_own_outcome
 from knowq.capture.intake import flush_request, queue_change, queue_create
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation
@@ -129,7 +130,7 @@ def _flush_queued(cli: Invocation, queued: Mutation, no_wait: bool) -> None:
         if no_wait:
             cli.emit_submitted(job_id)
         else:
-            _report(cli(queued, cli.wait(job_id, FlushResult), cli.client))
+            _report(cli, with_own_outcome(queued, cli.wait(job_id, FlushResult), cli.client))
 
 
 def _report(cli: Invocation, result: FlushResult) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from knowq.api.receipts import with_own_outcome
 from knowq.capture.intake import flush_request, queue_change, queue_create
 from knowq.capture.messages import FlushResult
 from knowq.capture.mutation import Mutation
@@ -147,7 +148,7 @@ class Tools:
     def _deliver(self, queued: Mutation) -> Receipt:
         key = queued.key
         try:
-            return Receipt.of(key(queued, self.flush(), self._client()))
+            return Receipt.of(key, with_own_outcome(queued, self.flush(), self._client()))
         except (KnowqError, OSError) as error:
             # Not a tool error: the text is on disk, and an agent would send it again.
             where = f"It waits in {self._project.queue_file.name}; the next flush sends it."
