@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal, cast
 
-from knowq.capture.queue.blocks import Block, Flaw
-from knowq.capture.queue.labels import OPERATIONS
+from knowq.capture.queue.fields import OPERATIONS, Block, Flaw
 from knowq.capture.queue.payload import decode_payload
 from knowq.text.decoding import MB
 from knowq.text.markdown import bare, without_comment
@@ -34,7 +33,10 @@ class Mutation:
     category: str = ""
     source: str = ""
     stamp: str = ""
-    """The heading's timestamp; for a retry group, one on each line. No part of the identity."""
+    """The heading's timestamp; for a retry group, one on each line. No part of the identity.
+
+    Those above a blank line belong to copies that another change has overtaken.
+    """
     send_anyway: str = ""
     """Set by `pending resolve --send`. Each value permits one send."""
     previous_key: str = ""
@@ -43,8 +45,12 @@ class Mutation:
     @property
     def fingerprint(self) -> str:
         """Equal for mutations with the same effect on one vault."""
-        identity = self.knowledge_id.lower() or self.semantic_key
-        return short_hash(self.operation, identity, self.new_title or "", trimmed(self.payload))
+        return short_hash(*self.effect_parts, trimmed(self.payload))
+
+    @property
+    def effect_parts(self) -> tuple[str, str, str]:
+        """What makes its fingerprint, besides the payload."""
+        return self.operation, self.knowledge_id.lower() or self.semantic_key, self.new_title or ""
 
     @property
     def identity(self) -> str:
@@ -60,7 +66,13 @@ class Mutation:
         return replace(self, key=self.previous_key) if self.previous_key else None
 
     def shares_stamp(self, stamp: str) -> bool:
-        return not set(self.stamp.split("\n")).isdisjoint(stamp.split("\n"))
+        own = self.stamp.rpartition("\n\n")[2]
+        return not set(own.split("\n")).isdisjoint(stamp.split("\n"))
+
+    @property
+    def goes_back(self) -> bool:
+        """Whether the queue makes this change again, after another one has undone it."""
+        return "\n\n" in self.stamp
 
     @property
     def has_derived_key(self) -> bool:
@@ -177,7 +189,7 @@ def _incompleteness(
         return Flaw("MISSING_PAYLOAD", "It has no Payload or Content right after its fields.")
     if keyed and not block.closed:
         return Flaw(
-            "UNFINISHED", "It does not end in a `---` line: it is cut off, or text follows."
+            "UNFINISHED", "It does not end in a `---` line, so it may be cut off. If not, add one."
         )
     if not target:
         return Flaw("MISSING_TARGET_VAULT", "It has no Target Vault.")
@@ -195,6 +207,8 @@ def _payload(block: Block) -> str | Flaw:
         payload = decode_payload(_word(block, "payloadencoding"), block.body or "")
     except ValueError:
         return Flaw("BAD_PAYLOAD_ENCODING", "Its Payload does not match its Payload Encoding.")
+    if block.other_fields:
+        payload = "\n".join([*block.other_fields, "", payload])
     if len(payload) * 4 > PAYLOAD_LIMIT and len(payload.encode()) > PAYLOAD_LIMIT:
         return Flaw("PAYLOAD_TOO_LARGE", "Its Payload is over the limit of 1 MB; split it.")
     return payload

@@ -47,7 +47,9 @@ def recall(mutation: Mutation, receipts: Sequence[Receipt], job: str | None) -> 
     # A derived key is reused. Going back to older content is a new change, unless this is that
     # very block again, which only its timestamp can tell. An update may be going back even to
     # its key's last use, since another key can have changed the item in between.
-    may_go_back = mutation.has_derived_key and mutation.operation == "update"
+    may_go_back = mutation.goes_back or (
+        mutation.has_derived_key and mutation.operation == "update"
+    )
     for receipt in reversed(receipts):
         is_replay = mutation.shares_stamp(receipt.stamp) or (
             receipt is receipts[-1] and not may_go_back

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from knowq.capture.forgetting import erase_copies
 from knowq.capture.messages import Hold, place_handle
 from knowq.capture.mutation import Mutation, read_mutation, short_hash
-from knowq.capture.queue.blocks import Block, parse_queue
+from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.editing import replace_blocks, with_closing_rule, with_fields
+from knowq.capture.queue.fields import Block
 from knowq.capture.queue.files import Queue
 from knowq.capture.survey import waiting_groups
 from knowq.capture.triage import Group
@@ -170,17 +172,32 @@ def _edited(file: TextFile, wanted: _Changes) -> str:
         return with_closing_rule(written, file.newline) if is_newly_keyed else written
 
     left = {content: list(copies.values()) for content, copies in wanted.items()}
-    replacements = [
-        (block, replacement(block, left[content].pop()))
-        for block in parse_queue(file.text).blocks
+    blocks = parse_queue(file.text).blocks
+    replacements = {
+        block.start: replacement(block, left[content].pop())
+        for block in blocks
         if left.get(content := _content(block))  # Of equal blocks, only as many as were selected.
-    ]
-    return replace_blocks(file.text, replacements)
+    }
+    _require_whole_doubts(blocks, {start for start, text in replacements.items() if not text})
+    return replace_blocks(file.text, blocks, replacements)
+
+
+def _require_whole_doubts(blocks: list[Block], removed: set[int]) -> None:
+    """Blocks that may be one payload go together: the rest would be flushed as if it were whole."""
+    unclear = [block for block in blocks if block.flaw and block.flaw.code == "UNCLOSED_FENCE"]
+    for _, run in groupby(unclear, key=lambda block: block.flaw):
+        concerned = list(run)
+        if len({block.start in removed for block in concerned}) > 1:
+            lines = ", ".join(str(block.line) for block in concerned)
+            raise KnowqError(
+                f"The blocks on lines {lines} may be one payload, so none can go alone.",
+                "Name them all, or first correct the fence as `knowq pending` describes.",
+            )
 
 
 def _content(block: Block) -> tuple[object, ...]:
     """Finds a block again after the lines above it have changed."""
-    return block.stamp, block.title, tuple(block.fields.items()), block.body
+    return block.stamp, block.title, tuple(block.fields.items()), *block.other_fields, block.body
 
 
 def _runnable(block: Block) -> Mutation:

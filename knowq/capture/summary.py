@@ -26,7 +26,7 @@ _REMEDIES = {
     "mcp_failure": "Once the cause is gone, `knowq flush` again.",
     "secret": "Take it out of the file or, if it is harmless, `knowq pending resolve KEY --send`.",
     "UNRESOLVED_VAULT": "`knowq pending resolve KEY --vault NAME`, or [routing] in knowq.toml.",
-    "UNKNOWN_VAULT": "Correct knowz-vaults.md, or `knowq pending resolve KEY --vault NAME`.",
+    "UNKNOWN_VAULT": "Correct the vault's ID, or `knowq pending resolve KEY --vault NAME`.",
     "NOT_CONNECTED": "Set KNOWZ_API_KEY, then `knowq flush`.",
     "OTHER_ACCOUNT": "Flush again; with deployed workers, give them that account or unset yours.",
     "OUTCOME_UNKNOWN": (
@@ -35,6 +35,7 @@ _REMEDIES = {
     ),
     "AMEND_FAILED": "`knowq pending resolve KEY --send` asks the server anew.",
     "BEHIND_HELD_BLOCK": "Settle the earlier block first.",
+    "SUPERSEDED_TWIN": "`knowq pending resolve KEY` with --supersede, or with --rekey to send it.",
     "MERGE_CONFLICT": "Resolve the conflict in the file, then `knowq flush`.",
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import count
 from typing import Any
 
 from knowq.capture.messages import Hold, Remaining, place_handle
@@ -14,7 +15,7 @@ from knowq.capture.mutation import (
     written_key,
 )
 from knowq.capture.preflight import behind
-from knowq.capture.queue.blocks import Block, Flaw
+from knowq.capture.queue.fields import Block, Flaw
 from knowq.text.credentials import find_credential, redact
 from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import VaultEntry, VaultTable
@@ -104,18 +105,57 @@ def group_blocks(files: Mapping[str, Iterable[Block]]) -> Triage:
     """Sort blocks into retry groups, collisions, and malformed and superseded ones."""
     triage = Triage()
     by_key: dict[str, Group] = {}
+    withdrawn: dict[str, str] = {}
+    history = _History()
     for file, blocks in files.items():
         for block in blocks:
+            mutation = read_mutation(block)
             if is_superseded(block) and not (block.flaw and block.flaw.code == "MERGE_CONFLICT"):
                 triage.superseded += 1
-            elif isinstance(mutation := read_mutation(block), Flaw):
+                if isinstance(mutation, Mutation):
+                    withdrawn[mutation.identity] = f"line {block.line} of {file}"
+            elif isinstance(mutation, Flaw):
                 triage.groups.append(Group([(file, block)], hold=Hold("malformed", *mutation)))
             elif group := by_key.get(mutation.key):
-                _join(group, file, block, mutation)
+                goes_back = history.goes_back(mutation)
+                _join(group, file, block, mutation, goes_back=goes_back)
+                if goes_back and not group.hold:
+                    triage.groups.append(group)
             else:
+                history.add(mutation)
                 by_key[mutation.key] = Group([(file, block)], mutation, mutation.identity)
                 triage.groups.append(by_key[mutation.key])
+    # A change that was made again runs once, in its last place.
+    triage.groups = list({id(group): group for group in reversed(triage.groups)}.values())[::-1]
+    for group in triage.ready:
+        if place := withdrawn.get(group.identity):
+            detail = f"The same change, under the same key, is superseded on {place}."
+            group.hold = Hold("collision", "SUPERSEDED_TWIN", detail)
     return triage
+
+
+class _History:
+    """Tells a keyless block that is a retry from one that takes its item back to earlier text."""
+
+    def __init__(self) -> None:
+        self._turns = count()
+        self._of_key: dict[str, int] = {}
+        self._last_change: dict[str, int] = {}
+        self._last_update: dict[str, int] = {}
+
+    def add(self, mutation: Mutation) -> None:
+        if item := mutation.knowledge_id.lower():
+            self._of_key[mutation.key] = self._last_change[item] = next(self._turns)
+            if mutation.operation == "update":
+                self._last_update[item] = self._last_change[item]
+
+    def goes_back(self, repeat: Mutation) -> bool:
+        """Any change undoes an update, but only an update undoes an amend."""
+        undone = self._last_change if repeat.operation == "update" else self._last_update
+        is_undone = undone.get(repeat.knowledge_id.lower(), -1) > self._of_key.get(repeat.key, -1)
+        if goes_back := repeat.has_derived_key and is_undone:
+            self.add(repeat)
+        return goes_back
 
 
 def hold_secrets(triage: Triage) -> None:
@@ -164,10 +204,12 @@ def _keep_in_order(groups: Iterable[Group]) -> None:
         latest[item] = group
 
 
-def _join(group: Group, file: str, block: Block, mutation: Mutation) -> None:
+def _join(group: Group, file: str, block: Block, mutation: Mutation, *, goes_back: bool) -> None:
     group.places.append((file, block))
-    if group.mutation and len(group.places) <= _STAMPS_KEPT:  # Any of the copies may come back.
-        group.mutation = replace(group.mutation, stamp=f"{group.mutation.stamp}\n{block.stamp}")
+    if group.mutation and (goes_back or len(group.places) <= _STAMPS_KEPT):
+        earlier = group.mutation.stamp[-_STAMPS_KEPT * 72 :]  # Any of the copies may come back.
+        gap = "\n\n" if goes_back else "\n"
+        group.mutation = replace(group.mutation, stamp=earlier + gap + block.stamp)
     if mutation.identity != group.identity and group.hold is None:
         detail = f"The block on line {block.line} of {file} uses its key for a different change."
         group.hold = Hold("collision", "IDEMPOTENCY_KEY_COLLISION", detail)

@@ -69,6 +69,10 @@ def line_before(text: str, offset: int) -> tuple[int, str]:
     return 0, ""
 
 
+def follows_a_rule(text: str, offset: int) -> bool:
+    return is_rule(line_before(text, offset)[1])
+
+
 def _label_key(label: str) -> str:
     return label.lower().translate(_SEPARATORS)
 

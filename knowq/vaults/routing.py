@@ -26,22 +26,22 @@ def resolve_target(target: str, table: VaultTable, mapping: Mapping[str, str]) -
     token = _ALIASES.get(wanted, wanted)
 
     if named := _named(wanted, table):
-        return _only(named, target)
+        return _only(named, target, table)
     if explicit := mapped.get(wanted) or mapped.get(token):
         if named := _named(fold(explicit), table):
-            return _only(named, explicit)
-        return f"knowq.toml maps {target!r} to {explicit!r}, which is not in knowz-vaults.md."
+            return _only(named, explicit, table)
+        return f"knowq.toml maps {target!r} to {explicit!r}, which is not in {table.file}."
     typed = [v for v in table.vaults if v.type and _ALIASES.get(v.type, v.type) == token]
     if typed and (any(vault.id for vault in typed) or len(table.usable) != 1):
-        return _only(typed, target)
+        return _only(typed, target, table)
     if token in _DESCRIPTION_WORDS:
         if len(table.usable) == 1:
             return table.usable[0]
         if described := [v for v in table.vaults if _words(v) & _DESCRIPTION_WORDS[token]]:
-            return _only(described, target)
+            return _only(described, target, table)
     if not table.vaults:
-        return "No vault is configured in knowz-vaults.md; `knowq init` sets up a local one."
-    return f"No vault in knowz-vaults.md matches {target!r}."
+        return f"No vault is configured in {table.file}; `knowq init` sets up a local one."
+    return f"No vault in {table.file} matches {target!r}."
 
 
 def _named(wanted: str, table: VaultTable) -> list[VaultEntry]:
@@ -49,12 +49,12 @@ def _named(wanted: str, table: VaultTable) -> list[VaultEntry]:
     return by_id or [vault for vault in table.vaults if wanted and fold(vault.name) == wanted]
 
 
-def _only(matches: list[VaultEntry], target: str) -> VaultEntry | str:
+def _only(matches: list[VaultEntry], target: str, table: VaultTable) -> VaultEntry | str:
     usable = {vault.id: vault for vault in reversed(matches) if vault.id}
     if len(usable) == 1:
         return next(iter(usable.values()))
     if not usable:
-        return f"The vault {matches[0].name!r} has no ID in knowz-vaults.md."
+        return f"The vault {matches[0].name!r} has no ID in {table.file}."
     return f"{target!r} fits several vaults: {', '.join(vault.name for vault in matches)}."
 
 

@@ -38,6 +38,8 @@ class VaultEntry(NamedTuple):
 class VaultTable(NamedTuple):
     vaults: tuple[VaultEntry, ...] = ()
     default_name: str | None = None
+    file: str = "knowz-vaults.md"
+    """Where it was read from, for messages."""
 
     @property
     def usable(self) -> list[VaultEntry]:
@@ -66,7 +68,7 @@ def load_vaults(project: Project) -> VaultTable:
             f"{path}, line {line}: an unresolved git conflict.",
             "Resolve it and run the command again.",
         )
-    return parse_vaults(text)
+    return parse_vaults(text)._replace(file=path.relative_to(project.root).as_posix())
 
 
 def parse_vaults(text: str) -> VaultTable:

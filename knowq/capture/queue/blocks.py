@@ -1,179 +1,235 @@
-"""Parse a queue file, of any generation, into blocks that know their exact place in it."""
+"""Parse a queue file, of any generation, into blocks that know their exact place in it.
+
+A dated heading with a block's fields starts a block, unless a fence plainly quotes it. All else
+is payload, down to the closing rule. Where the text reads two ways, the blocks get a flaw.
+"""
 
 import re
-from bisect import bisect_left
-from dataclasses import dataclass, field
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
-from knowq.capture.queue.labels import BODY_LABELS, KNOWN_LABELS, names_operation
-from knowq.capture.queue.lines import split_heading
-from knowq.capture.queue.outline import Outline, Start, outline
+from knowq.capture.queue.fences import Fence, Fences
+from knowq.capture.queue.fields import Block, Flaw, field_below, read_fields, split_heading
+from knowq.capture.queue.lookalikes import Lookalike, find_lookalikes
 from knowq.text.decoding import first_unreadable
-from knowq.text.markdown import is_rule, line_before, lines_from, split_field
+from knowq.text.markdown import is_rule, line_before
 
+BOUNDARY = "<!-- knowq: the block above ends here -->"
+"""Written where a loose block would otherwise take in the text that comes to stand below it."""
 
-class Flaw(NamedTuple):
-    code: str
-    detail: str
-
-
-@dataclass(slots=True)
-class Block:
-    """`text[start:end]` runs from its heading to the next block, closing rules included."""
-
-    start: int
-    end: int
-    line: int
-    stamp: str = ""
-    title: str = ""
-    fields: dict[str, str] = field(default_factory=dict)
-    body: str | None = None
-    closed: bool = False
-    """Whether a rule ends it."""
-    flaw: Flaw | None = None
+_BOUNDARY = re.compile(rf"{BOUNDARY}(?:[ \t\r]*+(?:\n|\Z))++")
+_HEADING = re.compile(r"###[^\n]*+")
+_DASHES = re.compile(r"\n(?:[ \t\r]*+\n {0,3}-{3,}+| {0,3}---)[ \t\r]*+(?=\n)")
+_CONFLICT = re.compile(r"(?:<<<<<<<|>>>>>>>)(?!\S)")
 
 
 class ParsedQueue(NamedTuple):
     blocks: list[Block]
-    quoted_headings: list[int]
-    """The lines of block headings that are no blocks, being inside a fence or a payload."""
+    warnings: list[tuple[int, str]]
+    """By line: text that is taken as payload, but that its writer may have meant otherwise."""
 
 
 def parse_queue(text: str) -> ParsedQueue:
-    text = with_line_feeds(text)
-    found = outline(text)
-    starts = found.starts
-    if found.conflicts and (not starts or found.conflicts[0][0] < starts[0].offset):
-        starts = [Start(found.conflicts[0][0], "no heading"), *starts]
-    offsets = [start.offset for start in starts]
-    blocks = [
-        _read_block(text, start, end, line)
-        for start, end, line in zip(
-            starts, [*offsets[1:], len(text)], _lines_at(text, offsets), strict=False
-        )
-    ]
-    _flag_flaws(text, blocks, starts, found)
-    return ParsedQueue(blocks, _lines_at(text, sorted(found.quoted_headings)))
+    parser = _Parser(with_line_feeds(text))
+    boundaries = (found.end() for found in _at_line_start(_BOUNDARY, parser.text, 0, len(text)))
+    for start, end in pairwise([0, *boundaries, len(text)]):
+        parser.read_section(start, end)
+    if first_unreadable(text) is not None:
+        parser.flag_unreadable(text)
+    return ParsedQueue(parser.blocks, sorted(parser.warnings))
 
 
 def with_line_feeds(text: str) -> str:
-    """Lone CRs as LFs, which moves no offset."""
-    return re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
+    """Lone CRs as LFs, and NULs as spaces, which moves no offset."""
+    return (re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text).replace("\0", " ")
 
 
-def _read_block(text: str, start: Start, end: int, line: int) -> Block:
-    end = _before_remarks(text, start.offset, end)
-    block = Block(start.offset, end, line)
-    lines = lines_from(text, start.offset, end)
-    heading = next(lines)[1]
-    block.stamp, block.title = split_heading(heading) or ("", heading.strip("# \t")[:100])
-    label = ""
-    for offset, written in lines:
-        if not written.strip():
-            continue
-        found = split_field(written)
-        if found is None:
-            if not (label and written[0] in " \t"):
-                break
-            block.fields[label] += " " + written.strip()[:200]  # A wrapped value.
-            label = label if len(block.fields[label]) < 2000 else ""
-        elif found[0] in BODY_LABELS:
-            rest = text[offset + len(written) - len(found[1]) : end]
-            block.body, block.closed = _read_body(rest, padding=heading[len(heading.rstrip()) :])
-            block.flaw = block.flaw or _field_below(block.body, block.fields)
-            break
-        else:
-            label, value = found[0], found[1].strip()
-            if block.fields.setdefault(label, value) != value and label in KNOWN_LABELS:
-                block.flaw = Flaw(
-                    "REPEATED_FIELD", "It gives one field twice, with different values."
-                )
-    return block
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.blocks: list[Block] = []
+        self.warnings: list[tuple[int, str]] = []
+        self._fenced: list[int] = []
+        """Where the closed fences start and end, in turn."""
+        self._counted = (0, 1)
 
+    def read_section(self, start: int, end: int) -> None:
+        headed = list(self._headed(start, end))
+        fences = list(Fences(self.text, start, end, headed))
+        self._fenced = [at for each in fences if each.verdict == "closed" for at in each[1:]]
+        blocks = []
+        for block in headed:
+            if self._is_fenced(block.start):
+                self._warn(block.start, "this block heading is in a code fence, so it is text.")
+            else:
+                blocks.append(block)
 
-def _before_remarks(text: str, start: int, end: int) -> int:
-    """A section's heading or a comment after the closing rule is the file's, not the block's."""
-    # At the file's end, a heading may be as far as the block's writer has come.
-    remarks = ("<!--",) if end == len(text) else ("<!--", "# ", "## ")
-    cut = end
-    while cut > start:
-        offset, line = line_before(text, cut)
-        if not line.startswith(remarks) or (line[0] == "<" and not line.endswith("-->")):
-            return cut if cut < end and is_rule(line) else end
-        cut = offset
-    return end
+        conflicts = list(self._conflicts(start, end))
+        lookalikes = list(find_lookalikes(self.text, start, end, blocks, self._is_fenced))
+        if lookalikes:
+            blocks = sorted([*blocks, *(each.block for each in lookalikes)], key=_start)
+        if conflicts and not (blocks and blocks[0].start < conflicts[0][0]):
+            blocks.insert(0, Block(conflicts[0][0]))
+        for block, limit in zip(blocks, [*map(_start, blocks[1:]), end], strict=False):
+            self._read_body(block, limit)
+        self._flag(blocks, lookalikes, fences, conflicts)
+        self.blocks += blocks
 
-
-def _read_body(rest: str, padding: str) -> tuple[str, bool]:
-    """The body less outer blank lines and closing rules, and whether it had such a rule."""
-    lines = rest.replace("\r\n", "\n").split("\n")
-    closed = False
-    while lines and (not lines[-1].strip() or (len(lines) > 1 and is_rule(lines[-1]))):
-        closed = bool(lines.pop().strip()) or closed
-    first = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    if padding:  # An editor has padded every line, the heading included.
-        lines = [line.rstrip() for line in lines]
-    return "\n".join(lines[first:]).rstrip(), closed
-
-
-def _field_below(body: str, fields: dict[str, str]) -> Flaw | None:
-    """People add a field at the end of the list. As text, these would cause a wrong write."""
-    end = len(body)
-    while (start := body.rfind("\n", 0, end)) >= 0:
-        if not (found := split_field(body[start + 1 : end])) or not found[2]:
-            break
-        label, value = found[0], found[1].lower()
-        withdraws = label == "queuestatus" and "superseded" in value
-        steers = label == "knowledgeid" or names_operation(label, value)
-        if withdraws or (steers and "operation" not in fields):
-            return Flaw("FIELD_BELOW_PAYLOAD", "Its payload ends in a field; move that above it.")
-        end = start
-    return None
-
-
-def _flag_flaws(text: str, blocks: list[Block], starts: list[Start], found: Outline) -> None:
-    """Later checks overrule earlier ones, so that the root cause is the one reported."""
-    ends = [block.end - 1 for block in blocks]
-
-    for index, (block, start) in enumerate(zip(blocks, starts, strict=True)):
-        if start.flaw == "no fields":
-            block.flaw = Flaw(
-                "NOT_A_BLOCK", "This heading is not followed by `- **Label**:` fields."
-            )
-        elif start.flaw == "no heading":
-            block.flaw = Flaw(
-                "NOT_A_BLOCK", "These fields have no `### <time> -- <title>` heading."
-            )
-            if index and not blocks[index - 1].closed and not blocks[index - 1].flaw:
-                detail = f"It is unclear whether the fields on line {block.line} are part of it."
-                blocks[index - 1].flaw = Flaw("UNCLEAR_END", detail)
-
-    for offset, line in zip(
-        found.unclosed_fences, _lines_at(text, found.unclosed_fences), strict=True
-    ):
-        if blocks and blocks[0].start <= offset <= ends[-1]:
-            detail = f"The code fence on line {line} is never closed."
-            blocks[bisect_left(ends, offset)].flaw = Flaw("UNCLOSED_FENCE", detail)
-
-    if first_unreadable(text) is not None:
-        for block in blocks:
+    def flag_unreadable(self, text: str) -> None:
+        header = text[: self.blocks[0].start] if self.blocks else text
+        if (offset := header.find("\0")) >= 0:  # UTF-16 that was added hides its headings.
+            start = header.rfind("\n", 0, offset) + 1
+            self.blocks.insert(0, Block(start, len(header), self._line(start)))
+        for block in self.blocks:
             if (offset_in := first_unreadable(text[block.start : block.end])) is not None:
-                line = block.line + text.count("\n", block.start, block.start + offset_in)
-                block.flaw = Flaw(
-                    "BAD_ENCODING", f"Line {line} is not UTF-8; save the file as UTF-8."
+                offset = block.start + offset_in
+                cause = "has a NUL byte" if text[offset] == "\0" else "is not UTF-8"
+                detail = f"Line {self._line(offset)} {cause}; save the file as plain UTF-8 text."
+                block.flaw = Flaw("BAD_ENCODING", detail)
+
+    def _headed(self, start: int, end: int) -> Iterator[Block]:
+        for found in _at_line_start(_HEADING, self.text, start, end):
+            if heading := split_heading(found[0]):
+                block = Block(found.start(), stamp=heading[0], title=heading[1])
+                read_fields(self.text, block, found.end() + 1, end)
+                if block.body is not None or block.is_steered:
+                    yield block
+
+    def _conflicts(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """From marker to marker. A lone one concerns only the block that it is in."""
+        first = None
+        if self.text.find("<<<<<<<", start, end) < 0 and self.text.find(">>>>>>>", start, end) < 0:
+            return
+        for found in _at_line_start(_CONFLICT, self.text, start, end):
+            if self._is_fenced(offset := found.start()):
+                continue
+            if found[0][0] == ">" or first is not None:
+                first = offset if first is None else first
+                yield first, offset if found[0][0] == ">" else first
+            first = offset if found[0][0] == "<" else None
+        if first is not None:
+            yield first, first
+
+    def _read_body(self, block: Block, limit: int) -> None:
+        text = self.text
+        block.line = self._line(block.start)
+        body_end, block.end, block.closed = _ending(text, block.body_start, limit)
+        if block.body is None:
+            return
+        lines = text[block.body_start : body_end].replace("\r\n", "\n").split("\n")
+        if text[block.start : text.find("\n", block.start)].rstrip("\r")[-1:].isspace():
+            lines = [line.rstrip() for line in lines]  # An editor has padded every line.
+        first = next((index for index, line in enumerate(lines) if line.strip()), 0)
+        block.body = "\n".join(lines[first:]).rstrip()
+        block.flaw = block.flaw or field_below(block)
+
+        if "---" not in block.body:
+            return
+        rules = (found.end() for found in _DASHES.finditer(text, block.body_start, body_end))
+        if rule := next((offset for offset in rules if not self._is_fenced(offset)), None):
+            if block.closed:
+                self._warn(rule, "the text below this `---` is taken as part of the payload above.")
+            elif not block.flaw:
+                detail = (
+                    f"Text follows the `---` on line {self._line(rule)}, and no `---` ends it. "
+                    "Add one if that text is all payload; otherwise move it out of the file."
                 )
+                is_keyed = "idempotencykey" in block.fields
+                block.flaw = Flaw("UNFINISHED" if is_keyed else "UNCLEAR_END", detail)
 
-    conflict_lines = _lines_at(text, [first for first, _ in found.conflicts])
-    for (first, last), line in zip(found.conflicts, conflict_lines, strict=True):
-        for block in blocks[bisect_left(ends, first) : bisect_left(ends, last) + 1]:
-            block.flaw = Flaw("MERGE_CONFLICT", f"A git conflict begins on line {line}.")
+    def _flag(
+        self,
+        blocks: list[Block],
+        lookalikes: list[Lookalike],
+        fences: list[Fence],
+        conflicts: list[tuple[int, int]],
+    ) -> None:
+        """Later checks overrule earlier ones, so that the root cause is the one reported."""
+        starts = list(map(_start, blocks))
+
+        def between(first: int, last: int) -> list[Block]:
+            return blocks[max(bisect(starts, first) - 1, 0) : bisect(starts, last)]
+
+        maybe_payload = {each.block.start for each in lookalikes if each.may_be_payload}
+        for above, block in pairwise(blocks):
+            is_loose = block.body is None or not block.is_steered
+            if block.start in maybe_payload or (is_loose and not above.closed):
+                detail = (
+                    f"The text on line {block.line} may be part of it. If so, put that text in a "
+                    "code fence; if not, make it a whole block below a `---`."
+                )
+                above.flaw = above.flaw or Flaw("UNCLEAR_END", detail)
+
+        for verdict, first, last in fences:
+            if verdict == "closed" or not (concerned := between(first, last)):
+                continue
+            concerned[-1].leaves_fence_open = True
+            if verdict == "unclear":
+                quoted = concerned[concerned[0].start < first :]
+                span = " to ".join(
+                    dict.fromkeys(str(each.line) for each in (quoted[0], quoted[-1]))
+                )
+                detail = (
+                    f"The code fence on line {self._line(first)} is left open, or else it quotes "
+                    f"the block heading on line {span}. Close the fence where its code ends; if "
+                    "it is a quotation, also indent each quoted heading."
+                )
+                for block in concerned:
+                    block.flaw = Flaw("UNCLOSED_FENCE", detail)
+                    block.leaves_fence_open = block is concerned[-1]
+
+        for first, last in conflicts:
+            flaw = Flaw("MERGE_CONFLICT", f"A git conflict begins on line {self._line(first)}.")
+            for block in between(first, last):
+                block.flaw = flaw
+
+    def _is_fenced(self, offset: int) -> bool:
+        return bisect(self._fenced, offset) % 2 == 1
+
+    def _warn(self, offset: int, warning: str) -> None:
+        self.warnings.append((self._line(offset), warning))
+
+    def _line(self, offset: int) -> int:
+        """Counts from the offset that was last asked for, which keeps a pass linear."""
+        last, line = self._counted
+        line += self.text.count("\n", last, offset) - self.text.count("\n", offset, last)
+        self._counted = (offset, line)
+        return line
 
 
-def _lines_at(text: str, offsets: list[int]) -> list[int]:
-    """Line numbers for ascending offsets, in one pass."""
-    lines, line, previous = [], 1, 0
-    for offset in offsets:
-        line += text.count("\n", previous, offset)
-        lines.append(line)
-        previous = offset
-    return lines
+def _ending(text: str, start: int, limit: int) -> tuple[int, int, bool]:
+    """Where the payload ends, where the block does, and whether it has a closing rule.
+
+    A section's heading or a comment after the closing rule is the file's, not the block's.
+    """
+    # At the file's end, a heading may be as far as the block's writer has come.
+    remarks = ("<!--",) if limit == len(text) else ("<!--", "# ", "## ")
+    ending, cut, end = (limit, limit, False), limit, limit
+    while (above := line_before(text, cut))[0] >= start:
+        cut, line = above
+        if line == BOUNDARY:
+            ending = (cut, end, False)
+        elif is_rule(line):
+            ending, remarks = (cut, end, True), ("<!--", "# ", "## ")
+        elif line.startswith(remarks) and (line[0] == "#" or line.endswith("-->")):
+            end = cut
+        else:
+            break
+        if not cut:
+            break
+    return ending
+
+
+def _at_line_start(
+    pattern: re.Pattern[str], text: str, start: int, end: int
+) -> Iterator[re.Match[str]]:
+    # Many times faster than `^`, which keeps the engine from searching for the literal prefix.
+    for found in pattern.finditer(text, start, end):
+        if not found.start() or text[found.start() - 1] == "\n":
+            yield found
+
+
+def _start(block: Block) -> int:
+    return block.start

@@ -1,11 +1,13 @@
 """Write blocks and change them, touching no other byte of the file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import pairwise
 
 from knowq.capture.mutation import Mutation
-from knowq.capture.queue.blocks import Block, with_line_feeds
-from knowq.capture.queue.labels import BODY_LABELS
+from knowq.capture.queue.blocks import BOUNDARY, parse_queue, with_line_feeds
+from knowq.capture.queue.fields import BODY_LABELS, Block
 from knowq.capture.queue.payload import encode_payload
+from knowq.text.decoding import TextFile
 from knowq.text.markdown import lines_from, split_field
 
 _RENAMED = {"content": "Payload", "targetvaulttype": "Target Vault"}
@@ -29,12 +31,45 @@ def render(mutation: Mutation, *, allow_secret: bool = False) -> str:
     return f"\n### {mutation.stamp} -- {mutation.title}\n{lines}- **Payload**:\n{body}\n\n---\n"
 
 
-def replace_blocks(text: str, replacements: Iterable[tuple[Block, str]]) -> str:
-    """Put new text, or nothing, in the place of some blocks."""
+def replace_blocks(text: str, blocks: Sequence[Block], replacements: Mapping[int, str]) -> str:
+    """Put new text, or nothing, in the place of the blocks that start at these offsets.
+
+    The other blocks read as before: if new neighbours would change one, boundaries part them.
+    """
+    kept = [block for block in blocks if replacements.get(block.start) != ""]
+    edited = _spliced(text, blocks, replacements)
+    neighbours = list(pairwise([*blocks, Block(len(text))]))
+    is_loose = any(block.leaves_fence_open or not block.closed or block.flaw for block in kept)
+    if not (replacements and kept and (is_loose or any(a.end < b.start for a, b in neighbours))):
+        return edited
+    now = parse_queue(edited).blocks
+    if [_reading(block, replacements) for block in kept] == [_reading(block, ()) for block in now]:
+        return edited
+    newline, bounded = TextFile(text).newline, dict(replacements)
+    for block, below in neighbours:
+        written = replacements.get(block.start, text[block.start : block.end])
+        if written and (replacements.get(below.start) == "" or block.start in replacements):
+            bounded[block.start] = with_boundary(written, newline)
+    return _spliced(text, blocks, bounded)
+
+
+def _reading(block: Block, edited: Container[int]) -> tuple[object, ...]:
+    is_cut_off = not block.closed and block.start not in edited  # An edit may add the rule.
+    return block.title, block.body, block.flaw and block.flaw.code, is_cut_off
+
+
+def with_boundary(written: str, newline: str) -> str:
+    if written.rstrip().endswith(BOUNDARY):
+        return written
+    return written + ("" if written.endswith(("\n", "\r")) else newline) + BOUNDARY + newline
+
+
+def _spliced(text: str, blocks: Sequence[Block], replacements: Mapping[int, str]) -> str:
     pieces, position = [], 0
-    for block, replacement in sorted(replacements, key=lambda pair: pair[0].start):
-        pieces += [text[position : block.start], replacement]
-        position = block.end
+    for block in blocks:
+        if block.start in replacements:
+            pieces += [text[position : block.start], replacements[block.start]]
+            position = block.end
     return "".join([*pieces, text[position:]])
 
 
@@ -57,6 +92,9 @@ def with_key(written: str, block: Block, mutation: Mutation, newline: str) -> st
 
 
 def with_closing_rule(written: str, newline: str) -> str:
+    if written.rstrip().endswith(BOUNDARY):
+        closed = with_closing_rule(written.rstrip().removesuffix(BOUNDARY), newline)
+        return with_boundary(closed, newline)
     ending = "" if written.endswith(("\n", "\r")) else newline
     gap = "" if written.endswith(newline * 2) else newline  # Else Markdown sees a heading.
     return f"{written}{ending}{gap}---{newline}{newline}"

@@ -1,27 +1,31 @@
 """A project's two queue files: read them, migrate old blocks, and remove confirmed ones."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
-from knowq.capture.queue.blocks import Block, Flaw, ParsedQueue, parse_queue
-from knowq.capture.queue.editing import replace_blocks, with_current_labels, with_key
+from knowq.capture.queue.blocks import BOUNDARY, parse_queue
+from knowq.capture.queue.earlier_reading import Receipts, flushed_before
+from knowq.capture.queue.editing import replace_blocks, with_boundary, with_current_labels, with_key
+from knowq.capture.queue.fields import Block, Flaw
 from knowq.capture.queue.status import queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.system import faults
-from knowq.system.errors import KnowqError
-from knowq.text.decoding import TextFile, first_unreadable, to_lf
+from knowq.text.decoding import TextFile, to_lf
 from knowq.text.markdown import is_rule
+from knowq.vaults.base import Receipt
 
 _HEADER = "# Knowz Pending Captures\n\nWhat waits here has not reached a vault yet.\n\n---\n"
 _MOVED_NOTICE = (
     "# Legacy Pending-Capture Location\n\n"
     "This location is deprecated: queue captures in `knowz-pending.md` at the project's root.\n"
 )
+_WARNINGS_SHOWN = 20
 _STILL_WRITING = Flaw("UNFINISHED", "It has no closing `---` line, and may still be being written.")
 
 
@@ -31,6 +35,8 @@ class Reading:
 
     triage: Triage
     warnings: list[str]
+    replayed: list[tuple[str, Block, Receipt]]
+    """Blocks that were flushed under an earlier reading of the file. `triage` leaves them out."""
 
     def old_blocks(self, file: str) -> Iterator[tuple[Block, Mutation]]:
         """The runnable blocks of `file` that are keyless or in the legacy location."""
@@ -63,23 +69,36 @@ class Queue:
 
     def append(self, blocks: str) -> None:
         """Durably add rendered blocks. Needs the lock."""
-        self._root.read_settled(_lacks_closing_rule)  # Do not land inside an agent's block.
+        text = self._root.read_settled(_lacks_closing_rule).text  # Not inside an agent's block.
+        has_fences = "```" in text or "~~~" in text
+        if has_fences and any(each.leaves_fence_open for each in parse_queue(text).blocks):
+            blocks = blocks if text.rstrip().endswith(BOUNDARY) else f"{BOUNDARY}\n{blocks}"
         self._root.append(blocks, header=_HEADER)
 
-    def read(self) -> Reading:
-        parsed, warnings = {}, []
+    def read(self, receipts: Receipts | None = None) -> Reading:
+        """Only with `receipts` does it tell which blocks were flushed under an earlier reading."""
+        files, warnings, replayed = {}, [], []
         for name, outbox in self.files.items():
             text = outbox.read_settled(_lacks_closing_rule).text
-            parsed[name], quoted = _parse(text, is_growing=outbox.just_changed())
-            _require_one_encoding(outbox, text, parsed[name])
-            warnings += [
-                f"{name}, line {line}: this looks like a block heading, but it is inside a code "
-                "fence or a payload, so it is taken as text."
-                for line in quoted[:20]
-            ]
-        triage = group_blocks(parsed)
+            blocks, notes = parse_queue(text)
+            if blocks and not blocks[-1].closed and outbox.just_changed():
+                blocks[-1].flaw = blocks[-1].flaw or _STILL_WRITING
+            warnings += [f"{name}, line {line}: {note}" for line, note in notes[:_WARNINGS_SHOWN]]
+            if len(notes) > _WARNINGS_SHOWN:
+                warnings.append(f"{name}: {len(notes) - _WARNINGS_SHOWN:,} more such lines.")
+            done = list(flushed_before(text, blocks, receipts)) if receipts else []
+            replayed += [(name, block, receipt) for block, receipt in done]
+            gone = {block.start for block, _ in done}
+            files[name] = [block for block in blocks if block.start not in gone]
+        triage = group_blocks(files)
         hold_secrets(triage)
-        return Reading(triage, warnings)
+        return Reading(triage, warnings, replayed)
+
+    def remove_replayed(self, reading: Reading) -> None:
+        """Needs the lock. A block that has changed since the reading stays."""
+        for name in {name for name, _, _ in reading.replayed}:
+            done = {b.start: b for file, b, _ in reading.replayed if file == name}
+            self._remove_where(self.files[name], partial(_found_in, done))
 
     def migrate(self, reading: Reading) -> None:
         """Key the keyless blocks, and move the legacy ones to the root. Needs the lock.
@@ -107,20 +126,26 @@ class Queue:
         return self.files[file].rewrite(change)
 
     def _in_root(self, identities: Collection[str]) -> set[str]:
-        return {mutation.identity for _, mutation in _matching(self._root.read().text, identities)}
+        blocks = parse_queue(self._root.read().text).blocks
+        return {mutation.identity for _, mutation in _matching(blocks, identities)}
 
     def _copy_to_root(self, identities: Collection[str]) -> None:
         text = self._legacy.read().text
-        copies = {}
-        for block, mutation in _matching(text, identities):
+        copies = []
+        for block, mutation in _matching(parse_queue(text).blocks, identities):
             keyed = with_key(to_lf(text[block.start : block.end]), block, mutation, "\n")
-            copies[mutation.identity] = "\n" + with_current_labels(keyed).rstrip() + "\n"
+            copy = "\n" + with_current_labels(keyed).rstrip() + "\n"
+            copies.append(with_boundary(copy, "\n") if block.leaves_fence_open else copy)
         if copies:
-            self.append("".join(copies.values()))
+            self.append("".join(copies))
 
     def _remove_from(self, outbox: Outbox, identities: Collection[str]) -> None:
+        self._remove_where(outbox, lambda blocks: (b for b, _ in _matching(blocks, identities)))
+
+    def _remove_where(self, outbox: Outbox, pick: Callable[[list[Block]], Iterable[Block]]) -> None:
         def without_them(file: TextFile) -> str:
-            text = replace_blocks(file.text, ((b, "") for b, _ in _matching(file.text, identities)))
+            blocks = parse_queue(file.text).blocks
+            text = replace_blocks(file.text, blocks, {block.start: "" for block in pick(blocks)})
             if outbox is self._legacy and text != file.text and _needs_notice(text):
                 return _MOVED_NOTICE.replace("\n", file.newline) + (text and file.newline + text)
             return text
@@ -128,18 +153,8 @@ class Queue:
         outbox.rewrite(without_them)
 
 
-def _parse(text: str, *, is_growing: bool) -> ParsedQueue:
-    """A keyless block needs no closing rule, so a cut-off last one shows only by other signs."""
-    parsed = parse_queue(text)
-    if parsed.blocks and not (last := parsed.blocks[-1]).closed:
-        opened = text[max(0, last.start - 20) : last.start].rstrip().endswith("---")
-        if is_growing or (opened and not text.endswith(("\n", "\r"))):
-            last.flaw = last.flaw or _STILL_WRITING
-    return parsed
-
-
-def _matching(text: str, identities: Collection[str]) -> Iterator[tuple[Block, Mutation]]:
-    for block in parse_queue(text).blocks:
+def _matching(blocks: list[Block], identities: Collection[str]) -> Iterator[tuple[Block, Mutation]]:
+    for block in blocks:
         mutation = read_mutation(block)
         if isinstance(mutation, Flaw) or is_superseded(block):
             continue
@@ -147,15 +162,20 @@ def _matching(text: str, identities: Collection[str]) -> Iterator[tuple[Block, M
             yield block, mutation
 
 
+def _found_in(known: dict[int, Block], blocks: list[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if (same := known.get(block.start)) and replace(block, end=same.end) == same:
+            yield block
+
+
 def _with_keys(file: TextFile, identities: Collection[str]) -> str:
-    return replace_blocks(
-        file.text,
-        (
-            (block, with_key(file.text[block.start : block.end], block, mutation, file.newline))
-            for block, mutation in _matching(file.text, identities)
-            if not written_key(block)
-        ),
-    )
+    blocks = parse_queue(file.text).blocks
+    keyed = {
+        block.start: with_key(file.text[block.start : block.end], block, mutation, file.newline)
+        for block, mutation in _matching(blocks, identities)
+        if not written_key(block)
+    }
+    return replace_blocks(file.text, blocks, keyed)
 
 
 def _lacks_closing_rule(text: str) -> bool:
@@ -165,14 +185,3 @@ def _lacks_closing_rule(text: str) -> bool:
 
 def _needs_notice(text: str) -> bool:
     return "knowz-pending.md" not in text and not parse_queue(text).blocks
-
-
-def _require_one_encoding(outbox: Outbox, text: str, blocks: list[Block]) -> None:
-    # UTF-16 added to a UTF-8 file hides its headings. Inside a block, that block reports it.
-    header = text[: blocks[0].start] if blocks else text
-    if "\0" in header:
-        line = header.count("\n", 0, first_unreadable(header)) + 1
-        raise KnowqError(
-            f"{outbox.path}, line {line}: text in another encoding was added to the file.",
-            "Convert it to UTF-8 and run the command again.",
-        )

@@ -40,4 +40,4 @@ def _has_waiting_blocks(outbox: Outbox) -> bool:
     from knowq.capture.mutation import is_superseded
     from knowq.capture.queue.blocks import parse_queue
 
-    return "\0" in text or not all(map(is_superseded, parse_queue(text).blocks))
+    return not all(map(is_superseded, parse_queue(text).blocks))

@@ -130,13 +130,13 @@ def test_a_retry_group_runs_once_and_a_collision_not_at_all(local):
 
 def test_a_malformed_change_is_not_overtaken(local):
     item = save(local, "Rate", "start")
-    broken, later = "v1\n```", "v2"
+    broken, later = "v1\0", "v2"
     queue = enqueue(
         local.project,
         *(block("Rate", x, key=x[:2], operation="update", item=item) for x in (broken, later)),
     )
-    assert codes(local.json("flush", status=3)) == ["UNCLOSED_FENCE", "BEHIND_HELD_BLOCK"]
-    queue.write_text(queue.read_text().replace("```", ""))
+    assert codes(local.json("flush", status=3)) == ["BAD_ENCODING", "BEHIND_HELD_BLOCK"]
+    queue.write_text(queue.read_text().replace("\0", ""))
     local("flush")
     assert content(local, item) == "v2"
 
