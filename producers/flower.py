@@ -17,13 +17,14 @@ from tornado.httputil import HTTPHeaders, HTTPServerRequest
 from tornado.ioloop import IOLoop, PeriodicCallback
 from tornado.web import ErrorHandler, OutputTransform
 
+from knowq.jobs import kinds
 from knowq.jobs.connection import broker_url, drop_celery_variables, public_address
-from knowq.jobs.keys import QUEUES
 from knowq.system.errors import KnowqError, UsageError
 from knowq.system.hosts import is_loopback
 
 LOGIN_VARIABLE = "FLOWER_BASIC_AUTH"
 _REFRESH_SECONDS = 1.0
+_NAMED = ("project", "job", "step")
 
 _OPTIONS = {
     # Its controls bypass the job record; `knowq jobs retry` and `cancel` do not.
@@ -93,7 +94,7 @@ def _application(redis_url: str, address: str, port: int, logins: list[str]) -> 
     os.environ["FLOWER_UNAUTHENTICATED_API"] = str(not logins)
     drop_celery_variables()
     # Flower lists only the queues that have a worker, but the others are the ones that grow.
-    BaseHandler.get_active_queue_names = lambda _: list(QUEUES)
+    BaseHandler.get_active_queue_names = lambda _: list(kinds.queues())
 
     celery = Celery("knowq", broker=broker_url(redis_url), fixups=[])
     app = _Flower(options, celery, io_loop=IOLoop.current(), **web_settings)
@@ -105,9 +106,10 @@ def _application(redis_url: str, address: str, port: int, logins: list[str]) -> 
 
 
 def _with_short_arguments(task: Any) -> Any:
-    """The whole message would push the job and the step out of their column."""
-    if named := re.findall(r"'(job|step)': '([^']*)'", task.kwargs or ""):
-        task.kwargs = ", ".join(map(" ".join, named))
+    """The whole message would push the project, the job and the step out of their column."""
+    if named := re.findall(r"'(project|job|step)': (['\"])(.*?)\2", task.kwargs or ""):
+        values = {name: value for name, _, value in named}
+        task.kwargs = ", ".join(f"{name} {values[name]}" for name in _NAMED if name in values)
     return task
 
 

@@ -11,7 +11,7 @@ from celery import Celery
 from knowq.jobs import presence
 from knowq.jobs.store import JobStore
 from knowq.system import logs
-from workers.app import send
+from workers.tasks import send
 
 log = logging.getLogger(__name__)
 

@@ -3,13 +3,13 @@
 import logging
 import os
 import random
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 from redis import RedisError
@@ -17,44 +17,45 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 
 from knowq.jobs import accounts
 from knowq.jobs.embedded import Stack
-from knowq.jobs.messages import FINISH, PLAN, JobRequest, WakeUp
+from knowq.jobs.kinds import FINISH, PLAN, named
+from knowq.jobs.messages import JobRequest, WakeUp
 from knowq.jobs.record import Lease
-from knowq.jobs.steps import Failed, JobKind, LeaseLost, Step
-from knowq.jobs.store import JobStore
-from knowq.jobs.workspaces import require_visible
+from knowq.jobs.states import Claim, Recorded
+from knowq.jobs.steps import Failed, Followed, LeaseLost, Step, Steps
+from knowq.jobs.store import JobStore, new_job_id
 from knowq.project.root import Project
 from knowq.project.settings import Settings, load_settings
 from knowq.system import faults, logs
-from knowq.system.errors import KnowqError, Outage, explained
+from knowq.system.errors import KnowqError, Outage
 from knowq.text.credentials import redact
-from knowq.text.decoding import printable
+from knowq.text.decoding import counted, printable
+from workers.causes import as_knowq_error, without_users_text
+from workers.limits import TimeLimitReached, time_limit
 
 log = logging.getLogger(__name__)
 
-AnyKind = JobKind[Any, Any, Any, Any]
-MAX_OUTAGES = 4
-_STEP_SECONDS = 3600
+AnySteps = Steps[Any, Any, Any, Any]
+
+_LONGEST_BACKOFF_SECONDS = 30
 _REDIS_PATIENCE_SECONDS = 60  # Finished work is worth waiting out a restart for.
 
 
 @dataclass(frozen=True)
 class Report:
-    """How a delivery ended, and which steps it made ready."""
+    """How a delivery ended, and what it made ready. Flower shows `summary` or `failure`."""
 
-    status: str
-    parts: list[str] = field(default_factory=list)
-    failed: bool = False
+    summary: str = ""
+    failure: str = ""
+    retry_in: float | None = None
+    parts: Sequence[WakeUp] = ()
+    finish_is_ready: bool = False
+    follow_up: WakeUp | None = None
 
-    @property
-    def summary(self) -> str:
-        """The task's result, as Flower shows it."""
-        if self.status in ("recorded", "last"):
-            return "failed" if self.failed else "done"
-        return self.status
 
-    @property
-    def finish_is_ready(self) -> bool:
-        return self.status == "last"
+_LOST = Report("left to another worker, or cancelled")
+
+Recording = Callable[[], Report]
+"""Writes a step's outcome into the record. It is safe to repeat."""
 
 
 @dataclass(frozen=True)
@@ -65,103 +66,159 @@ class Runner:
     stack: Stack | None
     """The embedded stack that this worker belongs to, if any."""
 
-    def run(self, kind: AnyKind, wake_up: WakeUp) -> Report:
-        lease = Lease(wake_up.job, wake_up.step, os.urandom(8).hex())
-        with logs.context(job=lease.job, step=lease.step):
-            status = self.store.claim(lease, f"{self.name}/{os.getpid()}", self.lease_seconds)
-            if status != "claimed":
-                log.log(logging.ERROR if status == "dead" else logging.DEBUG, "step %s", status)
-                return Report(status)
+    def run(self, wake_up: WakeUp) -> Report:
+        with logs.context(job=wake_up.job, step=wake_up.step):
+            lease, claim = self._claim(wake_up)
+            if claim is Claim.DEAD:
+                log.error("step is dead")
+                return Report(failure=self.store.step(lease.job, lease.step).error or claim)
+            if claim is not Claim.CLAIMED:
+                return Report(f"nothing to do: {claim}")
             started = time.monotonic()
             faults.reach(f"{wake_up.task_name}.claimed")
-            with _killed_after(_STEP_SECONDS), self._renewing(lease):
-                record = self._attempt(kind, lease)
+            with self._renewing(lease):
                 report: Report = Retrying(
                     retry=retry_if_exception_type(RedisError),
                     stop=stop_after_delay(_REDIS_PATIENCE_SECONDS),
                     wait=wait_fixed(0.25),
                     reraise=True,
-                )(record)
+                )(self._attempt(wake_up, lease))
             faults.reach(f"{wake_up.task_name}.recorded")
             log.info("step ended in %.3f s", time.monotonic() - started)
             return report
 
-    def _attempt(self, kind: AnyKind, lease: Lease) -> Callable[[], Report]:
-        """Do the work. Returns the call that records it, which is safe to repeat."""
+    def refuse(self, wake_up: WakeUp, cause: str) -> None:
+        """Fail a step that this worker cannot even start, so that nobody waits for it."""
+        lease, claim = self._claim(wake_up)
+        if claim is Claim.CLAIMED:
+            cause = f"The worker {self.name} cannot run {wake_up.task_name}: {cause}."
+            self._fail(lease, KnowqError(cause, "See its log, and install knowq again."))
+
+    def note_death(self, wake_up: WakeUp, pid: int | None) -> None:
+        """A death that is known need not wait for its lease to run out."""
+        self.store.end_lease(wake_up.job, wake_up.step, f"{self.name}/{pid}")
+
+    def _claim(self, wake_up: WakeUp) -> tuple[Lease, Claim]:
+        lease = Lease(wake_up.job, wake_up.step, os.urandom(8).hex())
+        return lease, self.store.claim(lease, f"{self.name}/{os.getpid()}", self.lease_seconds)
+
+    def _attempt(self, wake_up: WakeUp, lease: Lease) -> Recording:
+        limit = wake_up.rule.time_limit
         try:
-            request = self.store.request(lease.job)
-            step = self._step(request, lease)
-            if lease.step == PLAN:
-                return self._plan(kind, step, request)
-            if lease.step == FINISH:
-                return self._finish(kind, step, request)
-            return self._part(kind, step)
+            with time_limit(limit) as restart_clock:
+                steps: AnySteps = resolve_name(named(wake_up.kind).steps)
+                request = self.store.request(lease.job)
+                step = self._step(request, lease, restart_clock)
+                if lease.step == PLAN:
+                    return self._plan(steps, step, request, wake_up)
+                if lease.step == FINISH:
+                    return self._finish(steps, step, request)
+                return self._part(steps, step)
         except LeaseLost:
             log.warning("lease lost; leaving the step to its new holder")
-            return lambda: Report("lost")
+            return lambda: _LOST
+        except TimeLimitReached:
+            log.exception("step hung here")
+            hung = KnowqError(
+                f"It made no progress for {limit:g} s, and was ended.",
+                f"The worker's log shows where it hung; `knowq jobs retry {lease.job}` reruns it.",
+            )
+            return partial(self._fail, lease, hung)
         except (Outage, RedisError) as error:
-            return partial(self._postpone, lease, _reason(error))
+            return partial(self._postpone, lease, as_knowq_error(error), wake_up.rule.retry_for)
         except Exception as error:
-            expected = isinstance(error, KnowqError | OSError)
-            log.error("step failed: %s", _reason(error), exc_info=not expected)
-            return self._outcome(lease, failure=_reason(error))
+            if not isinstance(error, KnowqError | OSError):
+                log.exception("step raised")
+            return partial(self._fail, lease, as_knowq_error(error))
 
-    def _plan(self, kind: AnyKind, step: Step, request: JobRequest) -> Callable[[], Report]:
-        _require_access(step, request)
-        plan = kind.plan(step, kind.arguments.model_validate(request.arguments))
+    def _plan(self, steps: AnySteps, step: Step, request: JobRequest, woken: WakeUp) -> Recording:
+        for path in (request.project, *request.inputs):
+            step.require_visible(path)
+        plan = steps.plan(step, steps.arguments.model_validate(request.arguments))
         shared = plan.shared.model_dump_json()
         parts = {name: part.model_dump_json() for name, part in plan.parts.items()}
 
         def record() -> Report:
-            status = self.store.record_plan(step.lease, shared, parts, kind.replans)
-            return Report(status, [] if status == "lost" else list(parts))
+            recorded = self.store.record_plan(step.lease, shared, parts, steps.replans, plan.remote)
+            if recorded is Recorded.LOST:
+                return _LOST
+            return Report(
+                f"planned {counted(len(parts), 'part')}",
+                parts=[woken.of_step(name, remote=name in plan.remote) for name in parts],
+                finish_is_ready=recorded is Recorded.LAST,
+            )
 
         return record
 
-    def _part(self, kind: AnyKind, step: Step) -> Callable[[], Report]:
-        assert kind.parts is not None
-        part = kind.parts.input.model_validate_json(self.store.input(*step.lease[:2]))
-        outcome = kind.parts.run(step, part)
-        return self._outcome(step.lease, outcome.model_dump_json(), outcome.failure)
+    def _part(self, steps: AnySteps, step: Step) -> Recording:
+        assert steps.parts is not None
+        part = steps.parts.input.model_validate_json(self.store.input(*step.lease[:2]))
+        outcome = steps.parts.run(step, part)
+        output = outcome.model_dump_json()
+        if outcome.failure:
+            return partial(self._fail, step.lease, KnowqError(outcome.failure), output)
+        return lambda: _reported(self.store.record_outcome(step.lease, output), outcome.tally)
 
-    def _finish(self, kind: AnyKind, step: Step, request: JobRequest) -> Callable[[], Report]:
-        require_visible(step.confine(request.project))
+    def _finish(self, steps: AnySteps, step: Step, request: JobRequest) -> Recording:
+        step.require_visible(request.project)
         job = step.lease.job
         outcomes = {}
         for name in self.store.part_names(job):
             output = self.store.output(job, name)
-            if output and kind.parts:
-                outcomes[name] = kind.parts.outcome.model_validate_json(output)
+            if output and steps.parts:
+                outcomes[name] = steps.parts.outcome.model_validate_json(output)
             else:
                 outcomes[name] = Failed(self.store.step(job, name).error or "It did not finish.")
-        shared = kind.shared.model_validate_json(self.store.output(job, PLAN) or "")
-        arguments = kind.arguments.model_validate(request.arguments)
-        result = kind.finish(step, arguments, shared, outcomes)
-        return self._outcome(
-            step.lease, result.model_copy(update={"job_id": job}).model_dump_json()
+        shared = steps.shared.model_validate_json(self.store.output(job, PLAN) or "")
+        ended = steps.finish(
+            step, steps.arguments.model_validate(request.arguments), shared, outcomes
         )
+        result, follow_up = ended if isinstance(ended, Followed) else (ended, None)
+        output = result.model_copy(update={"job_id": job}).model_dump_json()
+        if follow_up is None:
+            return lambda: _reported(self.store.record_outcome(step.lease, output), result.tally)
+        follow_up, new_id = follow_up.model_copy(update={"caller": request.caller}), new_job_id()
 
-    def _outcome(
-        self, lease: Lease, output: str = "", failure: str | None = None
-    ) -> Callable[[], Report]:
-        return lambda: Report(
-            self.store.record_outcome(lease, output, failure), failed=bool(failure)
-        )
+        def record() -> Report:
+            if not (recorded := self.store.record_finish(step.lease, output, follow_up, new_id)):
+                return _LOST
+            wake_up = WakeUp.for_job(new_id, follow_up) if recorded == new_id else None
+            return Report(result.tally, follow_up=wake_up)
 
-    def _postpone(self, lease: Lease, reason: str) -> Report:
-        outages = self.store.step(lease.job, lease.step).outages
-        if outages >= MAX_OUTAGES:
-            log.error("step failed after %d outages: %s", outages + 1, reason)
-            return self._outcome(lease, failure=reason)()
-        log.warning("step postponed: %s", reason)
-        self.store.postpone(lease, 2**outages * random.uniform(0.5, 1), reason)
-        return Report("postponed")
+        return record
 
-    def _step(self, request: JobRequest, lease: Lease) -> Step:
+    def _fail(self, lease: Lease, error: KnowqError, output: str = "") -> Report:
+        log.error("step failed: %s", error)
+        cause = self._for_flower(lease, error)
+        recorded = self.store.record_outcome(lease, output, printable(redact(str(error))))
+        return _reported(recorded, failure=cause)
+
+    def _postpone(self, lease: Lease, error: KnowqError, retry_for: float) -> Report:
+        step = self.store.step(lease.job, lease.step)
+        if step.outage_since and self.store.now() - step.outage_since.timestamp() >= retry_for:
+            return self._fail(lease, error)
+        log.warning("step postponed: %s", error)
+        delay = min(2**step.outages, _LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+        if self.store.postpone(lease, delay, printable(redact(str(error)))) is Recorded.LOST:
+            return _LOST
+        return Report(failure=self._for_flower(lease, error), retry_in=delay)
+
+    def _for_flower(self, lease: Lease, error: KnowqError) -> str:
+        folders: list[str] = []
+        with suppress(KnowqError):
+            folders = self.store.request(lease.job).folders
+        return without_users_text(printable(redact(error.cause)), folders)
+
+    def _step(self, request: JobRequest, lease: Lease, restart_clock: Callable[[], None]) -> Step:
         settings = self._settings_for(request)
-        missing = accounts.missing_accounts(request.caller, settings)
         return Step(
-            self.store, lease, Project(request.project), settings, missing, self.stack is not None
+            self.store,
+            lease,
+            Project(request.project),
+            settings,
+            accounts.missing_accounts(request.caller, settings),
+            is_embedded=self.stack is not None,
+            restart_clock=restart_clock,
         )
 
     def _settings_for(self, request: JobRequest) -> Settings:
@@ -190,31 +247,7 @@ class Runner:
             ended.set()
 
 
-@contextmanager
-def _killed_after(seconds: float) -> Iterator[None]:
-    """A step that hangs would renew its lease for ever. Killed, it counts as a crash.
-
-    Celery's own time limit keeps a timer for every finished task until the limit has passed.
-    """
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-
-
-def _require_access(step: Step, request: JobRequest) -> None:
-    for path in (request.project, *request.inputs):
-        require_visible(step.confine(path))
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, KnowqError | OSError):
-        reason = str(explained(error))
-    elif isinstance(error, RedisError):
-        reason = f"Redis failed: {error}"
-    else:
-        # Its message may quote a user's text, so that stays out of the record.
-        reason = f"A fault in knowq ({type(error).__name__}). The worker's log has the details."
-    return printable(redact(reason))
+def _reported(recorded: Recorded, summary: str = "", failure: str = "") -> Report:
+    if recorded is Recorded.LOST:
+        return _LOST
+    return Report(summary, failure, finish_is_ready=recorded is Recorded.LAST)

@@ -1,50 +1,70 @@
-"""What a worker does every second: beat, reconcile, and recycle its idle pool."""
+"""What a worker does every second: beat, reconcile, and look after its pool."""
 
 import logging
+import os
 from contextlib import suppress
 from typing import Any
 
-from celery import Celery, bootsteps
+from celery import bootsteps
 from redis import RedisError
 
-from knowq.jobs import presence
-from knowq.jobs.store import JobStore
+from knowq import __version__
+from knowq.jobs import kinds, presence
+from knowq.jobs.accounts import accounts_in
+from knowq.jobs.embedded import MEMBER_VARIABLE
+from workers.context import job_store, own_settings
+from workers.lifecycle import pool_forks
+from workers.pool import Recycler, StallWatch
 from workers.reconciler import reconcile_once
-from workers.recycler import Recycler
 
 log = logging.getLogger(__name__)
 
 _INTERVAL_SECONDS = 1.0
 
 
-def install(app: Celery, store: JobStore, heartbeat: presence.Heartbeat) -> None:
+class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
     """It runs on the consumer's own timer: a worker that is not consuming is absent."""
-    recycler = Recycler(heartbeat.slots)
 
-    def tick(pool: Any) -> None:
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def __init__(self, consumer: Any, **options: Any) -> None:
+        super().__init__(consumer, **options)
+        self._timer: Any = None
+        self._recycler = Recycler(forks=pool_forks(consumer.app))
+        self._stall_watch = StallWatch()
+
+    def start(self, consumer: Any) -> None:
+        self._tick(consumer)
+        self._timer = consumer.timer.call_repeatedly(_INTERVAL_SECONDS, self._tick, (consumer,))
+        log.info("%s is serving %s", consumer.hostname, ", ".join(_heartbeat(consumer).queues))
+
+    def stop(self, consumer: Any) -> None:
+        if self._timer:
+            self._timer.cancel()
+        with suppress(RedisError):
+            presence.withdraw(job_store(), consumer.hostname)
+
+    shutdown = stop
+
+    def _tick(self, consumer: Any) -> None:
         try:
-            pool.maintain_pool()  # Celery itself may refill an empty slot only after 5 s.
-            recycler.tick(pool)
-            presence.announce(store, heartbeat)
-            reconcile_once(app, store)
+            presence.announce(job_store(), _heartbeat(consumer))
+            reconcile_once(consumer.app, job_store())
+            self._stall_watch.tick(consumer.pool)
+            consumer.pool.maintain_pool()  # Celery itself may refill a slot only after 5 s.
+            self._recycler.tick(consumer.pool)
         except Exception as error:
             log.warning("upkeep failed: %s", error)
 
-    class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
-        requires = ("celery.worker.consumer.tasks:Tasks",)
-        timer: Any = None
 
-        def start(self, consumer: Any) -> None:
-            tick(consumer.pool)
-            self.timer = consumer.timer.call_repeatedly(_INTERVAL_SECONDS, tick, (consumer.pool,))
-            log.info("%s is serving %s", heartbeat.name, ", ".join(heartbeat.queues))
-
-        def stop(self, consumer: Any) -> None:
-            if self.timer:
-                self.timer.cancel()
-            with suppress(RedisError):
-                presence.withdraw(store, heartbeat.name)
-
-        shutdown = stop
-
-    app.steps["consumer"].add(Upkeep)
+def _heartbeat(consumer: Any) -> presence.Heartbeat:
+    on_demand = (queue.name for queue in kinds.queues().values() if queue.pool.on_demand)
+    return presence.Heartbeat(
+        name=consumer.hostname,
+        queues=tuple(queue.name for queue in consumer.task_consumer.queues),
+        standby=tuple(on_demand) if MEMBER_VARIABLE in os.environ else (),
+        kinds=tuple(kinds.registered()),
+        slots=consumer.pool.limit or 1,
+        version=__version__,
+        services=tuple(accounts_in(own_settings())),
+    )

@@ -9,8 +9,8 @@ from contextlib import suppress
 from redis import RedisError
 
 from benchmarks.campaign.load import Unit
+from knowq.jobs import kinds
 from knowq.jobs.connection import open_redis
-from knowq.jobs.keys import QUEUES
 from knowq.jobs.store import JobStore
 from knowq.system.errors import KnowqError
 from tests.support.cli import Knowq
@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 120
 
 
 class EmbeddedKnowq:
-    queues = QUEUES
+    queues = tuple(kinds.queues())
     skipped_faults = ()
 
     def __init__(self, knowq: Knowq) -> None:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from knowq.capture.summary import remedy_for
 from knowq.capture.survey import waiting_groups
+from knowq.client.status import StackStatus
 from knowq.digest.status import buffer_status
 from knowq.jobs.messages import Message
 from knowq.project.root import Project
@@ -21,6 +22,10 @@ class Waiting(Message):
     since: datetime
     why: str
     fix: str
+
+
+class Status(StackStatus):
+    oldest_waiting: Waiting | None
 
 
 def oldest_waiting(project: Project) -> Waiting | None:

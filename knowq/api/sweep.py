@@ -1,29 +1,24 @@
-"""`knowq run`: find everything that waits in a project, and see it through."""
+"""`knowq run`: ask each kind of job what is due in a project, and see it through."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
-from knowq.capture.intake import flush_request
+from pydantic import Field, SerializeAsAny
+
 from knowq.capture.messages import FlushResult
-from knowq.capture.queue.status import has_waiting_blocks
-from knowq.curate.intake import waiting_plans
-from knowq.curate.messages import CurateResult
-from knowq.digest.intake import digest_request
+from knowq.curate.messages import CurateResult, WebPlan
 from knowq.digest.messages import DigestResult
-from knowq.digest.status import buffer_status
-from knowq.jobs.messages import JobRequest, JobResult, Message
+from knowq.jobs import kinds
+from knowq.jobs.messages import JobRequest, JobResult, Message, RunOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from knowq.system.errors import JobFailed, KnowqError
 
-Result = TypeVar("Result", bound=JobResult)
-
-
-class WebPlan(Message):
-    project_path: Path
-    sub_question_ids: tuple[str, ...]
+if TYPE_CHECKING:
+    from knowq.client.jobs import JobClient
 
 
 class RunResult(Message):
@@ -35,60 +30,54 @@ class RunResult(Message):
     """Plans that wait for `--web`."""
     errors: list[str] = []
     """Jobs that could not run. One does not keep the others from running."""
+    job_ids: list[str] = []
+    results: list[tuple[str, SerializeAsAny[JobResult]]] = Field([], exclude=True)
+    """Each job's kind and result, also of the kinds that have no field above."""
 
     @property
     def needs_attention(self) -> bool:
-        results = (self.flush, self.digest, *self.curate)
-        return bool(self.errors) or any(result.needs_attention for result in results)
-
-
-class Waiter(Protocol):
-    def __call__(self, job_id: str, result: type[Result]) -> Result: ...
+        return bool(self.errors) or any(result.needs_attention for _, result in self.results)
 
 
 class Sweep:
-    def __init__(
-        self, project: Project, settings: Settings, *, web: bool, search: Sequence[str] = ()
-    ) -> None:
-        self.result = RunResult(project=project.root)
-        self.jobs: list[tuple[str, str]] = []
-        """Each submitted job's kind and id."""
-        self._requests: list[JobRequest] = []
-        if has_waiting_blocks(project):
-            self._requests.append(flush_request(project))
-        if _has_notes(project):
-            self._requests.append(digest_request(project, settings))
-        for plan in waiting_plans(project, settings, search):
-            if plan.request is None:
-                self.result.errors.append(plan.problem or "")
-            elif plan.searches_web and not web:
-                listed = WebPlan(
-                    project_path=plan.project_path, sub_question_ids=plan.sub_question_ids
-                )
-                self.result.web_plans.append(listed)
-            else:
-                self._requests.append(plan.request)
+    def __init__(self, project: Project, settings: Settings, options: RunOptions) -> None:
+        """Besides requests, a kind may give the error that keeps a job from being one."""
+        due: list[Any] = [
+            found
+            for kind in kinds.registered().values()
+            if kind.waiting
+            for found in resolve_name(kind.waiting)(project, settings, options)
+        ]
+        self._requests = [each for each in due if isinstance(each, JobRequest)]
+        self._result = RunResult(
+            project=project.root,
+            web_plans=[each for each in due if isinstance(each, WebPlan)],
+            errors=[str(each) for each in due if isinstance(each, KnowqError)],
+        )
 
-    def submit(self, submit: Callable[[JobRequest], str]) -> None:
-        self.jobs = [(request.kind, submit(request)) for request in self._requests]
-
-    def collect(self, wait: Waiter) -> RunResult:
-        results: dict[str, Any] = {}
-        for kind, job_id in self.jobs:
+    def see_through(
+        self, connect: Callable[[], "JobClient"], *, no_wait: bool, timeout: float | None
+    ) -> RunResult:
+        result = self._result
+        if not self._requests:
+            return result
+        client = connect()
+        result.job_ids.extend(map(client.submit, self._requests))
+        if no_wait:
+            return result
+        began = time.monotonic()
+        for request, job_id in zip(self._requests, result.job_ids, strict=True):
+            left = None if timeout is None else timeout - (time.monotonic() - began)
             try:
-                if kind == "capture":
-                    results["flush"] = wait(job_id, FlushResult)
-                elif kind == "digest":
-                    results["digest"] = wait(job_id, DigestResult)
-                else:
-                    self.result.curate.append(wait(job_id, CurateResult))
+                ended = client.wait(job_id, resolve_name(kinds.named(request.kind).result), left)
+                result.results.append((request.kind, ended))
             except JobFailed as error:
-                self.result.errors.append(str(error))
-        return self.result.model_copy(update=results)
-
-
-def _has_notes(project: Project) -> bool:
-    with suppress(KnowqError, OSError):  # The digest will say what is wrong with the buffer.
-        buffer = buffer_status(project)
-        return bool(buffer.entries or buffer.held or buffer.locked)
-    return True
+                result.errors.append(str(error))
+        by_kind = dict(result.results)
+        return result.model_copy(
+            update={
+                "flush": by_kind.get("capture", result.flush),
+                "digest": by_kind.get("digest", result.digest),
+                "curate": [each for kind, each in result.results if kind == "curate"],
+            }
+        )

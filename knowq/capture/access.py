@@ -1,17 +1,10 @@
-"""What a capture step opens: the queue, vaults and ledgers, each within the worker's bounds."""
-
-from contextlib import closing
+"""What a capture step opens: the queue and the vaults, within the worker's bounds."""
 
 from knowq.capture.batches import spool_folder
-from knowq.capture.delivery.dispatch_log import DispatchLog, log_path
+from knowq.capture.delivery.base import Delivery, delivery_for
 from knowq.capture.holds import holds_file
-from knowq.capture.messages import Hold
 from knowq.capture.queue.files import Queue
-from knowq.capture.survey import why_not_connected
 from knowq.jobs.steps import Step
-from knowq.vaults.knowz.endpoint import Endpoint
-from knowq.vaults.knowz.ledger import Ledger
-from knowq.vaults.local import LocalVault, vault_path
 
 
 def queue(step: Step) -> Queue:
@@ -29,17 +22,5 @@ def queue(step: Step) -> Queue:
     return Queue(project)
 
 
-def local_vault(step: Step, vault_id: str) -> closing[LocalVault]:
-    return closing(LocalVault(step.confine(vault_path(step.project, vault_id))))
-
-
-def ledger(step: Step, vault_id: str) -> Ledger:
-    return Ledger(step.store, Endpoint.configured(step.settings).scope(vault_id))
-
-
-def dispatch_log(step: Step, ledger: Ledger) -> closing[DispatchLog]:
-    return closing(DispatchLog(step.confine(log_path(step.project)), ledger, step.lease.job))
-
-
-def why_offline(step: Step, brand: str = "Knowz") -> Hold | None:
-    return why_not_connected(step.settings, brand, other_account="knowz" in step.missing_accounts)
+def delivery(step: Step, vault_id: str | None) -> Delivery:
+    return delivery_for(step.project, step.settings, vault_id or "")

@@ -2,20 +2,20 @@
 
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
-from knowq.jobs.messages import Message, PartOutcome
+from knowq.jobs.messages import Message, PartOutcome, tally
+from knowq.jobs.record import Lease
 from knowq.project.root import Project
 from knowq.system.files import naming
 from knowq.text.decoding import MB
 
-LOCAL_BATCH = 1000  # One transaction and one fsync each.
-KNOWZ_BATCH = 200
 _BATCH_CHARACTERS = 4 * MB
 _STALE_SPOOL_SECONDS = 24 * 3600
 
@@ -46,6 +46,12 @@ class BatchOutcome(PartOutcome):
         )
 
     @property
+    def tally(self) -> str:
+        return tally(
+            {**Counter(each.effect for each in self.done.values()), "held": len(self.held)}
+        )
+
+    @property
     def failure(self) -> str | None:
         return next(
             (hold.detail for hold in self.held.values() if hold.reason == "mcp_failure"), None
@@ -73,12 +79,17 @@ def spool_folder(project: Project) -> Path:
     return project.state_dir / "spool"
 
 
-def write_spool(path: Path, mutations: list[Mutation]) -> Path:
-    """Not fsynced: the queue still has every block, should this be lost."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with naming(path):
-        path.write_bytes(_Mutations.dump_json(mutations))
-    return path
+def spooled(
+    project: Project, lease: Lease, vault_id: str, batches: Iterable[list[Mutation]]
+) -> Iterator[tuple[Batch, list[Mutation]]]:
+    """Give each batch a file. Not fsynced: the queue still has every block, should it be lost."""
+    folder = spool_folder(project) / lease.job
+    folder.mkdir(parents=True, exist_ok=True)
+    for batch in batches:
+        path = folder / f"{lease.token}-{batch[0].identity}.json"
+        with naming(path):
+            path.write_bytes(_Mutations.dump_json(batch))
+        yield Batch(vault_id=vault_id, spool=path), batch
 
 
 def read_spool(path: Path) -> list[Mutation]:

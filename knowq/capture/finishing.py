@@ -5,23 +5,23 @@ from collections.abc import Mapping
 from knowq.capture import access
 from knowq.capture.batches import BatchOutcome, clear_spool
 from knowq.capture.holds import save_holds
+from knowq.capture.intake import flush_request
 from knowq.capture.messages import APPLIED_LISTED, Applied, Done, FlushResult, Hold
 from knowq.capture.planning import Planned
 from knowq.capture.queue.files import Queue
 from knowq.capture.survey import connection_warnings, routed
 from knowq.capture.triage import Triage
 from knowq.jobs.messages import Message
-from knowq.jobs.steps import Failed, Step
+from knowq.jobs.steps import Failed, Followed, Step
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
-from knowq.vaults.knowz.ledger import Ledger
 
 _KEYS_NAMED = 5
 
 
 def finish(
     step: Step, _: Message, planned: Planned, outcomes: Mapping[str, BatchOutcome | Failed]
-) -> FlushResult:
+) -> FlushResult | Followed:
     queue = access.queue(step)
     if not planned.queued and not queue.exists():
         return FlushResult()
@@ -29,14 +29,14 @@ def finish(
     faults.reach("capture.cleanup")
     with queue.lock():
         step.check_lease()
-        for scope in planned.ledger_scopes:
-            with access.dispatch_log(step, Ledger(step.store, scope)) as dispatches:
-                dispatches.settle(step.store.open_jobs())
+        for vault_id in planned.vault_ids:
+            access.delivery(step, vault_id).conclude(step)
         _remove(queue, outcome.done, planned)
         left = routed(step.project, queue.read()).triage
         save_holds(step.project, outcome.held)
     clear_spool(step.project, step.lease.job)
-    return _result(planned, outcome, left)
+    result = _result(planned, outcome, left)
+    return Followed(result, flush_request(step.project)) if planned.follows_up else result
 
 
 def _combined(planned: Planned, outcomes: Mapping[str, BatchOutcome | Failed]) -> BatchOutcome:

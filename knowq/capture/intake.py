@@ -1,9 +1,11 @@
 """Queue captures and ask for flushes. The text is on disk before anything else can fail."""
 
 import uuid
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from knowq.capture.messages import FlushArguments
 from knowq.capture.mutation import (
     PAYLOAD_LIMIT,
     TITLE_LIMIT,
@@ -15,8 +17,10 @@ from knowq.capture.mutation import (
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.editing import render
 from knowq.capture.queue.files import Queue
-from knowq.jobs.messages import JobRequest, Message
+from knowq.capture.queue.status import has_waiting_blocks
+from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.root import Project
+from knowq.project.settings import Settings
 from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.text.credentials import find_credential
@@ -25,7 +29,9 @@ from knowq.vaults.vault_file import load_vaults
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
 
 
-def flush_request(project: Project) -> JobRequest:
+def flush_request(project: Project, saved_to: str | None = None) -> JobRequest:
+    if saved_to and not _has_several_vaults(project):
+        saved_to = None  # It could change nothing, and equal requests join.
     inputs = (
         project.queue_file,
         project.legacy_queue_file,
@@ -33,7 +39,12 @@ def flush_request(project: Project) -> JobRequest:
         project.legacy_vaults_file,
         project.options_file,
     )
-    return JobRequest.of("capture", project.root, Message(), inputs)
+    return JobRequest.of("capture", project.root, FlushArguments(saved_to=saved_to), inputs)
+
+
+def waiting(project: Project, settings: Settings, options: RunOptions) -> Iterator[JobRequest]:
+    if has_waiting_blocks(project):
+        yield flush_request(project)
 
 
 def queue_create(
@@ -133,6 +144,12 @@ def _require_fit(mutation: Mutation) -> None:
             "The body is over the limit of 1 MB, so nothing was saved.",
             "Split it into several items.",
         )
+
+
+def _has_several_vaults(project: Project) -> bool:
+    with suppress(KnowqError, OSError):
+        return len(load_vaults(project).usable) > 1
+    return False
 
 
 def _default_target(project: Project) -> str:

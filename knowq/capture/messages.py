@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from knowq.jobs.messages import JobResult, Message
+from pydantic import Field
+
+from knowq.jobs.messages import JobResult, Message, tally
 
 ROOT_QUEUE = "knowz-pending.md"
 LEGACY_QUEUE = "knowzcode/pending_captures.md"
@@ -38,6 +40,11 @@ class Done(NamedTuple):
     effect: Effect
     item_id: str | None
     remark: str = ""
+
+
+class FlushArguments(Message):
+    saved_to: str | None = None
+    """The target of the save that asks for this flush."""
 
 
 class Remaining(Message):
@@ -85,5 +92,38 @@ class FlushResult(JobResult):
         return key in {each.key for each in self.applied} | {each.key for each in self.remaining}
 
     @property
+    def tally(self) -> str:
+        counts = self.model_dump(include=set(get_args(Effect)))
+        return tally({**counts, "held": len(self.remaining)})
+
+    @property
     def needs_attention(self) -> bool:
         return bool(self.remaining)
+
+
+class SaveResult(FlushResult):
+    """The flush that a `save`, `amend` or `update` has asked for."""
+
+    key: str = ""
+    """That of its own block, which `applied` or `remaining` has."""
+
+
+class ResolveResult(FlushResult):
+    discarded: int = 0
+
+
+class Ready(Message):
+    key: str | None
+    title: str
+    file: str
+    line: int
+
+
+class HeldBlock(Remaining):
+    fix: str
+
+
+class Pending(Message):
+    ready: list[Ready]
+    remaining: list[HeldBlock]
+    warnings: list[str] = Field(exclude=True)

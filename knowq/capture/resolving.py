@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -19,8 +19,9 @@ from knowq.capture.survey import waiting_groups
 from knowq.capture.triage import Group
 from knowq.project.root import Project
 from knowq.system import clock
-from knowq.system.errors import KnowqError
+from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import TextFile
+from knowq.vaults.library import Library
 
 _MAY_BE_WRITTEN = ("OUTCOME_UNKNOWN", "AMEND_QUEUED")
 
@@ -47,6 +48,29 @@ Decision = Callable[[Selection, Block], dict[str, str] | None]
 
 _Changes = dict[tuple[object, ...], dict[int, dict[str, str] | None]]
 """By a block's content, then by the line of each selected copy."""
+
+
+def chosen(project: Project, *, vault: str | None, reason: str, **ways: bool) -> Decision:
+    """The one decision among the options of `pending resolve`."""
+
+    @cache
+    def name_of(target: str) -> str:
+        return Library(project).resolve(target).name
+
+    decisions = {
+        "rekey": rekey(name_of),
+        "send": send_anyway(),
+        "done": mark_done,
+        "supersede": supersede(reason),
+        "discard": discard,
+    }
+    asked = [decisions[way] for way, is_asked in ways.items() if is_asked]
+    asked += [retarget(name_of(vault))] if vault else []
+    if len(asked) != 1:
+        raise UsageError(
+            "Choose one of --vault, --rekey, --send, --done, --supersede and --discard."
+        )
+    return asked[0]
 
 
 def retarget(vault: str) -> Decision:

@@ -1,29 +1,30 @@
-"""Submit jobs and wait for them. The CLI, the hooks and the MCP server all come through here."""
+"""Submit jobs and wait for them."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from redis import RedisError
 
 from knowq.client import stack as embedded
-from knowq.client.waiting import Observer, Wait
+from knowq.client.observer import Observer
+from knowq.client.waiting import Wait
 from knowq.jobs.accounts import caller_for
 from knowq.jobs.connection import (
     RedisUnreachable,
-    broker_url,
     connect,
-    drop_celery_variables,
     unreachable,
 )
 from knowq.jobs.embedded import Stack
-from knowq.jobs.messages import FINISH, PLAN, JobRequest, JobResult, Kind, WakeUp
+from knowq.jobs.kinds import FINISH
+from knowq.jobs.messages import JobRequest, JobResult, WakeUp
+from knowq.jobs.states import JobState
 from knowq.jobs.store import JobStore, UnknownJob, new_job_id
 from knowq.project.settings import Settings, load_settings
-from knowq.system.errors import JobFailed, KnowqError
+from knowq.system.errors import JobFailed, KnowqError, StillRunning
 from knowq.system.home import log_file
 
 Result = TypeVar("Result", bound=JobResult)
@@ -32,7 +33,10 @@ _REDIS_START_SECONDS = 20.0
 
 
 class JobClient:
-    def __init__(self, project_root: Path, settings: Settings | None = None) -> None:
+    def __init__(
+        self, project_root: Path, settings: Settings | None = None, observer: Observer | None = None
+    ) -> None:
+        self._observer = observer or Observer()
         self.project_root = project_root
         self.settings = settings or load_settings(project_root)
         self.stack = None if self.settings.redis_url else Stack.of_user()
@@ -50,15 +54,13 @@ class JobClient:
         while time.monotonic() < deadline:
             with suppress(RedisUnreachable):
                 return JobStore(connect(self.redis_url))
-            embedded.require_startable_redis(self.stack)
+            embedded.require_startable(self.stack)
             time.sleep(0.01)
             self.revive()
         raise RedisUnreachable("The embedded Redis did not start.", f"See {log_file('stack')}.")
 
-    def run(
-        self, request: JobRequest, result: type[Result], observer: Observer | None = None
-    ) -> Result:
-        return self.wait(self.submit(request), result, observer)
+    def run(self, request: JobRequest, result: type[Result]) -> Result:
+        return self.wait(self.submit(request), result)
 
     def submit(self, request: JobRequest) -> str:
         """Returns the id of the new job, or of the running one that it joined."""
@@ -67,31 +69,31 @@ class JobClient:
         self._submitted[job_id] = request
         return job_id
 
-    def wait(self, job_id: str, result: type[Result], observer: Observer | None = None) -> Result:
+    def wait(self, job_id: str, result: type[Result], timeout: float | None = None) -> Result:
         """The job's result. Raises KnowqError if it failed or nobody is there to run it."""
-        with self.reaching_redis():
-            job_id = Wait(self, job_id, observer or Observer()).until_ended()
+        with self._observer.watching(job_id), self.reaching_redis():
+            job_id = Wait(self, job_id, self._observer, timeout).until_ended()
             return self.result(job_id, result)
 
     def result(self, job_id: str, result: type[Result]) -> Result:
         if output := self.store.output(job_id, FINISH):
             return result.model_validate_json(output)
         record = self.store.record(job_id)
-        if record.state == "failed":
+        if record.state is JobState.FAILED:
             raise JobFailed(f"The {record.request.kind} job {job_id} failed: {record.error}")
-        if record.state == "cancelled":
+        if record.state is JobState.CANCELLED:
             raise JobFailed(
                 f"Job {job_id} was cancelled.", f"`knowq jobs retry {job_id}` takes it up again."
             )
-        raise KnowqError(f"Job {job_id} is still running.", f"Try `knowq jobs wait {job_id}`.")
+        raise StillRunning(job_id)
 
     def retry(self, job_id: str) -> list[str]:
         """Run the failed, dead and cancelled steps again. Returns their names."""
         with self.reaching_redis():
             request = self.store.request(job_id)
             steps = self.store.retry(job_id, caller_for(load_settings(request.project)).settings)
-        for step in steps:
-            self._wake(request.kind, job_id, step)
+            for step in steps:
+                self._wake(self.store.wake_up(job_id, step))
         return steps
 
     def resubmit(self, job_id: str) -> str:
@@ -133,22 +135,10 @@ class JobClient:
         caller = caller.model_copy(update={"accounts": accounts})
         recorded = store.submit(request.model_copy(update={"caller": caller}), job_id)
         if recorded == job_id:
-            self._wake(request.kind, job_id, PLAN)
+            self._wake(WakeUp.for_job(job_id, request))
         return recorded
 
-    def _wake(self, kind: Kind, job_id: str, step: str) -> None:
-        from kombu.exceptions import KombuError
+    def _wake(self, wake_up: WakeUp) -> None:
+        from knowq.client.wake import wake  # Celery is slow to import.
 
-        wake_up = WakeUp(kind=kind, job=job_id, step=step)
-        # The job is recorded, so a lost wake-up only means waiting for the reconciler.
-        with suppress(KombuError, RedisError, OSError):
-            self._celery.send_task(wake_up.task_name, retry=False, **wake_up.task_options())
-
-    @cached_property
-    def _celery(self) -> Any:
-        from celery import Celery
-
-        drop_celery_variables()
-        app = Celery("knowq", broker=broker_url(self.redis_url), set_as_current=False, fixups=[])
-        app.conf.broker_transport_options = {"max_retries": 0, "socket_timeout": 5}
-        return app
+        wake(self.redis_url, wake_up)

@@ -4,15 +4,15 @@ import hashlib
 import json
 import os
 import subprocess
-import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+from knowq.jobs import kinds
 from knowq.jobs.accounts import accounts_in, fingerprint
 from knowq.jobs.connection import RedisUnreachable, connect
-from knowq.jobs.embedded import Stack, build_id
+from knowq.jobs.embedded import Stack, build_id, module_command, with_our_code_first
 from knowq.project.settings import (
     STACK_SETTINGS,
     Settings,
@@ -25,7 +25,7 @@ from knowq.system.errors import KnowqError, UsageError
 from knowq.system.files import LockTimeout, locked
 from knowq.system.home import home_dir, log_file
 
-SUPERVISOR = [sys.executable, "-P", "-m", "workers.supervisor"]
+SUPERVISOR = module_command("workers.supervisor")
 _START_SECONDS = 40.0
 _STOP_SECONDS = 15.0
 
@@ -34,7 +34,8 @@ _STOP_SECONDS = 15.0
 _INHERITED = frozenset(
     "HOME LANG LANGUAGE LOGNAME PATH PYTHONPATH TMPDIR TZ USER "
     "XDG_CONFIG_HOME XDG_DATA_HOME SSL_CERT_DIR SSL_CERT_FILE "
-    f"HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy {faults.VARIABLE}".split()
+    f"HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy "
+    f"{faults.VARIABLE} {kinds.EXTRA_KINDS_VARIABLE}".split()
 )
 
 
@@ -74,7 +75,8 @@ def become_supervisor(settings: Settings, queues: Sequence[str], slots: int | No
 
         connect(settings.redis_url)
         # The address may come from this project's table, which a worker does not read.
-        variables = neutral_environment() | {variable_for("redis_url"): settings.redis_url}
+        variables = with_our_code_first(neutral_environment())
+        variables[variable_for("redis_url")] = settings.redis_url
     elif queues:
         raise UsageError(
             "The embedded stack must serve every queue.",
@@ -88,13 +90,22 @@ def become_supervisor(settings: Settings, queues: Sequence[str], slots: int | No
     os.execve(command[0], command, variables)
 
 
-def require_startable_redis(stack: Stack) -> None:
-    if (status := stack.ask("status")) and status.get("redis_refuses"):
+def require_startable(stack: Stack, queues: Collection[str] = ()) -> None:
+    """Raises with the cause if Redis, or the worker for one of `queues`, keeps failing to start."""
+    refusals: dict[str, str] = (stack.ask("status") or {}).get("refusals", {})
+    log = log_file("stack")
+    if "redis" in refusals:
         raise RedisUnreachable(
-            f"The embedded Redis keeps stopping with an error; {log_file('stack')} has it.",
+            f"The embedded Redis keeps stopping with an error; {log} has it.",
             "If the disk is full, free some space. If its data is damaged, run `knowq down` and "
             f"move {stack.folder / 'appendonlydir'} away: what waits is in your projects' files.",
         )
+    for name, last_words in refusals.items():
+        if set(name.split("+")) & set(queues):
+            raise KnowqError(
+                f"The {name} worker cannot start: {last_words.rstrip('.')}.",
+                f"See {log}. Once that is mended, `knowq down` and `knowq up` resume its jobs.",
+            )
 
 
 def deposit_credentials(stack: Stack, settings: Settings, project: Path | None) -> dict[str, str]:
@@ -110,7 +121,9 @@ def deposit_credentials(stack: Stack, settings: Settings, project: Path | None) 
 
 
 def signature(settings: Settings) -> str:
-    wanted = json.dumps([build_id(), _stack_variables(settings)], sort_keys=True)
+    wanted = json.dumps(
+        [build_id(), list(kinds.registered()), _stack_variables(settings)], sort_keys=True
+    )
     return hashlib.sha256(wanted.encode()).hexdigest()[:16]
 
 
@@ -120,7 +133,7 @@ def environment(settings: Settings) -> dict[str, str]:
         for name, value in os.environ.items()
         if name in _INHERITED or name.startswith("LC_")
     }
-    return (
+    return with_our_code_first(
         inherited | _stack_variables(settings) | {"KNOWQ_HOME": str(home_dir()), "PYTHONUTF8": "1"}
     )
 
@@ -128,8 +141,9 @@ def environment(settings: Settings) -> dict[str, str]:
 def _stack_variables(settings: Settings) -> dict[str, str]:
     values = {variable_for(name): getattr(settings, name) for name in STACK_SETTINGS}
     return {
-        variable: ",".join(value) if isinstance(value, tuple) else str(float(value))
+        variable: ",".join(value) if isinstance(value, tuple) else str(value)
         for variable, value in values.items()
+        if value is not None
     }
 
 

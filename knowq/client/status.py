@@ -3,8 +3,10 @@
 import time
 from contextlib import suppress
 
-from knowq.client.stack import require_startable_redis
-from knowq.jobs import keys
+from pydantic import Field
+
+from knowq.client.stack import require_startable
+from knowq.jobs import kinds
 from knowq.jobs.connection import RedisUnreachable, connect, public_address
 from knowq.jobs.embedded import Stack
 from knowq.jobs.messages import Message
@@ -37,13 +39,17 @@ class StackStatus(Message):
     supervisor_pid: int | None = None
     redis: RedisStatus
     workers: list[WorkerStatus] = []
-    queues: dict[str, int] = dict.fromkeys(keys.QUEUES, 0)
+    queues: dict[str, int] = Field(default_factory=lambda: dict.fromkeys(kinds.queues(), 0))
     open_jobs: int = 0
 
     @property
     def unserved_queues(self) -> list[str]:
         served = {queue for worker in self.workers for queue in worker.queues}
-        return [queue for queue in keys.QUEUES if queue not in served]
+        return [
+            name
+            for name, queue in kinds.queues().items()
+            if name not in served and not (self.embedded and queue.pool.on_demand)
+        ]
 
 
 def stack_status(settings: Settings) -> StackStatus:
@@ -54,7 +60,7 @@ def stack_status(settings: Settings) -> StackStatus:
         return _running(store, redis, [_worker(beat, None) for beat in live_workers(store)], None)
 
     stack = Stack.of_user()
-    require_startable_redis(stack)
+    require_startable(stack)
     if own := stack.ask("status"):
         with suppress(RedisUnreachable):
             store = JobStore(connect(stack.redis_url))
@@ -73,6 +79,7 @@ def await_workers(settings: Settings) -> StackStatus:
     """The status, once the embedded stack serves every queue."""
     deadline = time.monotonic() + _WORKERS_START_SECONDS
     while (found := stack_status(settings)).embedded and found.unserved_queues:
+        require_startable(Stack.of_user(), found.unserved_queues)
         if time.monotonic() > deadline:
             raise KnowqError("The workers did not start.", f"See {log_file('stack')}.")
         time.sleep(0.05)
@@ -88,7 +95,7 @@ def _running(
         supervisor_pid=supervisor_pid,
         redis=redis,
         workers=workers,
-        queues={queue: store.redis.llen(queue) for queue in keys.QUEUES},
+        queues={queue: store.redis.llen(queue) for queue in kinds.queues()},
         open_jobs=len(store.open_jobs()),
     )
 

@@ -5,12 +5,16 @@ from typing import Protocol
 
 from redis import RedisError
 
+from knowq.client.observer import Observer
+from knowq.client.stack import require_startable
+from knowq.jobs import kinds
 from knowq.jobs.connection import public_address
 from knowq.jobs.embedded import Stack
 from knowq.jobs.presence import served_queues
-from knowq.jobs.record import Progress
+from knowq.jobs.record import JobRecord
+from knowq.jobs.states import JobState, StepState
 from knowq.jobs.store import JobStore, UnknownJob
-from knowq.system.errors import KnowqError
+from knowq.system.errors import KnowqError, StillRunning
 from knowq.system.home import log_file
 
 _LONGEST_POLL_SECONDS = 0.1
@@ -18,16 +22,6 @@ _CHECK_SECONDS = 1.0
 _NOTICE_SECONDS = 2.0
 _NO_WORKER_SECONDS = 10.0
 _RECOVERY_SECONDS = 60.0  # For a worker or a Redis that was there, and may be restarting.
-
-
-class Observer:
-    """Hears how a wait goes. This one ignores it."""
-
-    def progress(self, kind: str, job_id: str, progress: Progress) -> None:
-        pass
-
-    def notice(self, text: str) -> None:
-        pass
 
 
 class _Client(Protocol):
@@ -41,13 +35,17 @@ class _Client(Protocol):
 
 
 class Wait:
-    def __init__(self, client: _Client, job_id: str, observer: Observer) -> None:
+    def __init__(
+        self, client: _Client, job_id: str, observer: Observer, timeout: float | None
+    ) -> None:
         self._client = client
         self._job_id = job_id
         self._observer = observer
-        self._queue: str | None = None
+        self._timeout = timeout
+        self._kind: kinds.Kind | None = None
         self._began = self._last_healthy = self._last_check = time.monotonic()
         self._noticed = False
+        self._outages_told: set[str] = set()
 
     def until_ended(self) -> str:
         """Returns the job's id, which differs if it had to be submitted again."""
@@ -59,34 +57,55 @@ class Wait:
                 self._client.revive()
                 address = public_address(self._client.redis_url)
                 self._wait_out(f"Redis at {address} does not answer.", "", _RECOVERY_SECONDS)
+            waited = time.monotonic() - self._began
+            if self._timeout is not None and waited >= self._timeout:
+                raise StillRunning(self._job_id)
             # Short jobs are noticed at once; long ones are not polled hard.
-            time.sleep(min(0.002 + (time.monotonic() - self._began) / 20, _LONGEST_POLL_SECONDS))
+            time.sleep(min(0.002 + waited / 20, _LONGEST_POLL_SECONDS))
 
     def _has_ended(self) -> bool:
         store = self._client.store
         try:
-            self._queue = self._queue or store.request(self._job_id).kind
+            self._kind = self._kind or kinds.named(store.request(self._job_id).kind)
             progress = store.progress(self._job_id)
+            self._observer.progress(self._kind, progress)
+            if progress.state is not JobState.RUNNING:
+                return True
+            if time.monotonic() - self._last_check > _CHECK_SECONDS:
+                self._last_check = time.monotonic()
+                job = store.record(self._job_id)
+                self._check_workers(self._kind, job, has_started=progress.started)
+                self._tell_of_outages(job)
         except UnknownJob:
             self._job_id = self._client.resubmit(self._job_id)
             self._observer.notice("Redis has lost the job, so it was submitted again.")
-            return False
-        self._observer.progress(self._queue, self._job_id, progress)
-        if progress.state == "running" and time.monotonic() - self._last_check > _CHECK_SECONDS:
-            self._last_check = time.monotonic()
-            self._check_workers(progress)
-        return progress.state != "running"
+        return False
 
-    def _check_workers(self, progress: Progress) -> None:
+    def _check_workers(self, kind: kinds.Kind, job: JobRecord, *, has_started: bool) -> None:
         self._client.revive()  # Also hands our credentials to a supervisor that is new.
-        trouble = f"No worker is serving the {self._queue} queue."
-        if self._queue in served_queues(self._client.store):
+        open_steps = (step for step in job.steps if step.state.is_open)
+        needed = {kind.rule(step.name, remote=step.remote).queue.name for step in open_steps}
+        if stack := self._client.stack:
+            require_startable(stack, needed)
+        if not (unserved := needed - served_queues(self._client.store, kind.name)):
             self._last_healthy, self._noticed = time.monotonic(), False
-        elif self._client.stack:
+            return
+        trouble = f"No worker is serving the {min(unserved)} queue."
+        if min(unserved) in served_queues(self._client.store):
+            trouble = f"No worker of the {min(unserved)} queue knows {kind.name} jobs."
+        if stack:
             self._wait_out(trouble, f"See {log_file('stack')}.", _RECOVERY_SECONDS)
         else:
-            patience = _RECOVERY_SECONDS if progress.started else _NO_WORKER_SECONDS
+            patience = _RECOVERY_SECONDS if has_started else _NO_WORKER_SECONDS
             self._wait_out(trouble, "Start one with `knowq worker`.", patience)
+
+    def _tell_of_outages(self, job: JobRecord) -> None:
+        reasons = {
+            step.error for step in job.steps if step.state is StepState.WAITING and step.error
+        }
+        for reason in sorted(reasons - self._outages_told):
+            self._observer.notice(f"A step is put off, and will be tried again: {reason}")
+        self._outages_told |= reasons
 
     def _wait_out(self, trouble: str, fix: str, patience: float) -> None:
         lasted = time.monotonic() - self._last_healthy

@@ -35,7 +35,7 @@ from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage, explained, is_disk_full
 from knowq.system.files import locked
 
-_WAVE_WAIT_SECONDS = 3000  # Within the time limit of a step.
+_WAVE_WAIT_SECONDS = 1500  # Within the time limit of a step.
 
 
 class CuratorOutcome(PartOutcome):
@@ -76,6 +76,7 @@ class _Curator:
             if self._task.in_waves:
                 wave = Gate(self._redis, f"wave:{self._step.lease.job}", WAVE)
                 await stack.enter_async_context(wave.entered(_WAVE_WAIT_SECONDS))
+                self._step.restart_clock()
             return await self._curate()
 
     async def _curate(self) -> CuratorOutcome:

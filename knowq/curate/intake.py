@@ -1,12 +1,12 @@
 """Turn a wish to curate into a job: for the command, `knowq run` and the MCP server."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from knowq.curate.messages import CurateArguments
+from knowq.curate.messages import CurateArguments, WebPlan
 from knowq.curate.search.catalog import FOLDER, folder_of, traits_of
-from knowq.jobs.messages import JobRequest
+from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.options import load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings
@@ -32,16 +32,6 @@ class CurateOptions:
     fresh: bool = False
     here: Path | None = None
     """The project's root unless given."""
-
-
-@dataclass(frozen=True)
-class WaitingPlan:
-    project_path: Path
-    sub_question_ids: tuple[str, ...] = ()
-    searches_web: bool = False
-    request: JobRequest | None = None
-    problem: str | None = None
-    """Why there is no `request`."""
 
 
 def curate_request(project: Project, settings: Settings, options: CurateOptions) -> JobRequest:
@@ -106,24 +96,20 @@ def root_for_plan(
     return discovery.root_above(here) or usual
 
 
-def waiting_plans(
-    project: Project, settings: Settings, search: Sequence[str] = ()
-) -> list[WaitingPlan]:
+def waiting(
+    project: Project, settings: Settings, options: RunOptions
+) -> Iterator[JobRequest | WebPlan | KnowqError]:
     """Every plan with sub-questions that have no successful batch, or one not yet merged."""
-    waiting = []
     for path in discovery.research_projects(project.root):
-        ids: tuple[str, ...] = ()
         try:
             if ids := _waiting_questions(ResearchProject(path)):
-                options = CurateOptions(path, sub_question_ids=ids, search=search)
-                request = curate_request(project, settings, options)
+                wanted = CurateOptions(path, sub_question_ids=ids, search=options.search)
+                request = curate_request(project, settings, wanted)
                 providers = request.arguments["search"]
-                searches_web = not (providers and all(map(folder_of, providers)))
-                waiting.append(WaitingPlan(path, ids, searches_web, request))
+                may_run = options.web or (providers and all(map(folder_of, providers)))
+                yield request if may_run else WebPlan(project_path=path, sub_question_ids=ids)
         except (KnowqError, OSError) as error:
-            problem = explained(error)
-            waiting.append(WaitingPlan(path, ids, problem=str(problem)))
-    return waiting
+            yield explained(error)
 
 
 def _waiting_questions(research: ResearchProject) -> tuple[str, ...]:

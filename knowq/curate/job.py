@@ -7,9 +7,8 @@ from knowq.curate.footprint import load_libraries
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
 from knowq.curate.search.catalog import folder_of, require_configured
-from knowq.jobs.messages import FINISH, PLAN
-from knowq.jobs.steps import JobKind, Parts, Plan, Step
-from knowq.jobs.workspaces import require_visible
+from knowq.jobs.kinds import FINISH, PLAN
+from knowq.jobs.steps import Parts, Plan, Step, Steps
 from knowq.research.candidates import read_candidates
 from knowq.research.formats import write_json
 from knowq.research.layout import KnowledgeBase, ResearchProject
@@ -42,7 +41,7 @@ def _check_before_searching(step: Step, arguments: CurateArguments, prepared: Pr
     AddressGuard(step.settings.fetch_allow_networks)
     step.confine(KnowledgeBase(arguments.knowledge_root).fetch_cache)
     for folder in filter(None, map(folder_of, prepared.providers)):
-        require_visible(step.confine(folder))
+        step.require_visible(folder)
     if not arguments.fresh:
         read_candidates(ResearchProject(arguments.project_path, step.confine))
 
@@ -72,7 +71,7 @@ def _step_name(question_id: str) -> str:
 
 load_libraries()
 
-JOB = JobKind(
+STEPS = Steps(
     arguments=CurateArguments,
     shared=Dispatch,
     plan=plan,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from knowq.jobs.messages import JobResult, Message
+from knowq.jobs.messages import JobResult, Message, tally
 
 WAVE = 8
 """The most curators of one job that run at once."""
@@ -18,6 +18,13 @@ class CurateArguments(Message):
     market_config: Path | None = None
     normalize_pdf_body: bool = False
     fresh: bool = False
+
+
+class WebPlan(Message):
+    """A plan that `knowq run` leaves alone, since it would search the web."""
+
+    project_path: Path
+    sub_question_ids: tuple[str, ...]
 
 
 class CurateResult(JobResult):
@@ -43,6 +50,11 @@ class CurateResult(JobResult):
     failures: dict[str, str]
     empty_sub_questions: list[str]
     warnings: list[str]
+
+    @property
+    def tally(self) -> str:
+        counts = self.model_dump(include={"candidates", "fetched", "unavailable"})
+        return tally({**counts, "curators failed": len(self.failed_sub_questions)})
 
     @property
     def needs_attention(self) -> bool:

@@ -4,14 +4,14 @@ import getpass
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from knowq.digest.messages import TRIGGERS, DigestArguments
 from knowq.digest.status import buffer_status
 from knowq.increments.buffer import outbox_of
-from knowq.jobs.messages import JobRequest
+from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.git import GitError, Repository, ask_git, head_of
 from knowq.project.options import load_options
 from knowq.project.root import Project
@@ -106,6 +106,14 @@ def post_commit_request(
     # Without the commit, HEAD may already be a later one, which must not be amended.
     amend = None if commit else False
     return digest_request(project, settings, trigger="post-commit", amend=amend, commit=commit)
+
+
+def waiting(project: Project, settings: Settings, options: RunOptions) -> Iterator[JobRequest]:
+    with suppress(KnowqError, OSError):  # The digest will say what is wrong with the buffer.
+        buffer = buffer_status(project)
+        if not (buffer.entries or buffer.held or buffer.locked):
+            return
+    yield digest_request(project, settings)
 
 
 def _from_root(project: Project, written: str) -> str:

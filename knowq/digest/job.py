@@ -9,7 +9,7 @@ from knowq.digest.status import buffer_status, last_flush_file
 from knowq.increments.buffer import outbox_of, parse
 from knowq.increments.config import config_file
 from knowq.jobs.messages import Message, PartOutcome
-from knowq.jobs.steps import Failed, JobKind, Plan, Step
+from knowq.jobs.steps import Failed, Plan, Step, Steps
 
 
 def plan(step: Step, arguments: DigestArguments) -> Plan[Claim, Message]:
@@ -58,6 +58,6 @@ def _confine(step: Step) -> None:
         step.confine(path)
 
 
-JOB: JobKind[DigestArguments, Claim, Message, PartOutcome] = JobKind(
+STEPS: Steps[DigestArguments, Claim, Message, PartOutcome] = Steps(
     DigestArguments, Claim, plan, finish, replans=True
 )

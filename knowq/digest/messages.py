@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from knowq.jobs.messages import JobResult, Message
+from knowq.jobs.messages import JobResult, Message, tally
 
 TRIGGERS = ("manual", "auto-dialogue", "post-commit", "session-end")
 MOST_LISTED = 100  # Of files, types or held entries: a result lives in Redis, so it stays small.
@@ -62,6 +62,10 @@ class DigestResult(JobResult):
     not_amended: str | None = None
     due: bool = True
     dry_run: bool = False
+
+    @property
+    def tally(self) -> str:
+        return tally({"digested": self.entries, "repeated": self.repeats, "held": len(self.held)})
 
     @property
     def needs_attention(self) -> bool:

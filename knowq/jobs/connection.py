@@ -93,5 +93,6 @@ def broker_url(url: str) -> str:
 
 def drop_celery_variables() -> None:
     """Celery prefers them to our settings, and a user's are meant for some other app."""
-    for name in [name for name in os.environ if name.startswith("CELERY_")]:
-        del os.environ[name]
+    for name in list(os.environ):
+        if name.startswith("CELERY_") and not name.startswith("CELERY_LOG_"):
+            del os.environ[name]

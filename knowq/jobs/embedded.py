@@ -6,6 +6,8 @@ import os
 import re
 import socket
 import stat
+import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +18,10 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.system.home import home_dir
 
+MEMBER_VARIABLE = "KNOWQ_STACK_MEMBER"
+"""Set in the workers that the embedded stack has started."""
+
+_INSTALLED_IN = Path(__file__).parents[2]
 _SOCKET_FOLDER_BYTES = 80  # A socket's whole path must stay under about 104 bytes.
 
 
@@ -125,13 +131,24 @@ class Stack:
             self.socket_folder.chmod(0o700)
 
 
+def module_command(module: str) -> list[str]:
+    """Runs one of our modules. With -P, a project's own `workers` folder cannot shadow it."""
+    return [sys.executable, "-P", "-m", module]
+
+
+def with_our_code_first(environment: Mapping[str, str]) -> dict[str, str]:
+    """Nor can a package of that name on PYTHONPATH, which we may need to find our libraries."""
+    if not (theirs := environment.get("PYTHONPATH")):
+        return dict(environment)
+    return {**environment, "PYTHONPATH": f"{_INSTALLED_IN}{os.pathsep}{theirs}"}
+
+
 @cache
 def build_id() -> str:
     """Identifies the installed code, so that an upgrade or an edit restarts the stack."""
-    root = Path(__file__).parents[2]
     digest = hashlib.sha256()
     for package in ("knowq", "workers"):
-        for folder, subfolders, names in os.walk(root / package):
+        for folder, subfolders, names in os.walk(_INSTALLED_IN / package):
             subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
             for name in sorted(names):
                 if name.endswith((".py", ".lua")):

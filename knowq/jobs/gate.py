@@ -5,11 +5,13 @@ import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-
-from redis import Redis
+from typing import TYPE_CHECKING
 
 from knowq.jobs import keys
 from knowq.system.errors import Outage
+
+if TYPE_CHECKING:  # Reading a Knowz vault needs no Redis.
+    from redis import Redis
 
 # A caller renews its place while it works, so a killed one blocks others only this long.
 _PLACE_SECONDS = 6.0
@@ -44,7 +46,7 @@ class GateTimeout(Outage):
 class Gate:
     """At most `places` calls at once, starting at least `interval` seconds apart."""
 
-    def __init__(self, redis: Redis, name: str, places: int, interval: float = 0) -> None:
+    def __init__(self, redis: "Redis", name: str, places: int, interval: float = 0) -> None:
         self._redis = redis
         self._keys = keys.gate(name)
         self._limits = (places, int(interval * 1000), int(_PLACE_SECONDS * 1000))

@@ -1,7 +1,4 @@
-"""Every Redis key that knowq uses, apart from Celery's own."""
-
-QUEUES = ("capture", "digest", "curate")
-"""Lists: Celery's wake-up messages, one queue for each kind of job."""
+"""Every Redis key that knowq uses, apart from Celery's own and the kinds' queues."""
 
 JOB_PREFIX = "knowq:job:"
 """Hash for each job: its request, steps and outcomes. Expires after the job ends."""

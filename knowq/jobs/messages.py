@@ -1,25 +1,32 @@
 """What travels through Redis. All of it is JSON, versioned, and free of credentials."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+from knowq.jobs import kinds
 
 FORMAT_VERSION = 1
-
-Kind = Literal["capture", "digest", "curate"]
-PLAN = "plan"
-FINISH = "finish"
-PART_TASKS = {"capture": "capture.apply", "curate": "curate.curator"}
 
 
 class Message(BaseModel, frozen=True, defer_build=True):
     """Base of every job's arguments, parts and outcomes. Unknown fields are ignored."""
 
 
+def tally(counts: Mapping[str, int]) -> str:
+    """Such as "1 created, 1 held"."""
+    return ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "no change"
+
+
 class PartOutcome(Message):
+    @property
+    def tally(self) -> str:
+        """The outcome in counts, for Flower. It holds none of the user's text."""
+        return "done"
+
     @property
     def failure(self) -> str | None:
         """Why `jobs retry` should run this part again, if it should."""
@@ -28,6 +35,13 @@ class PartOutcome(Message):
 
 class JobResult(Message):
     job_id: str | None = None
+    ended: bool = Field(True, exclude=True)
+    """False if nobody waited for the job. Then only `job_id` is known."""
+
+    @property
+    def tally(self) -> str:
+        """The outcome in counts, for Flower. It holds none of the user's text."""
+        return "done"
 
     @property
     def needs_attention(self) -> bool:
@@ -45,7 +59,7 @@ class Caller(Message):
 
 class JobRequest(Message):
     version: int = FORMAT_VERSION
-    kind: Kind
+    kind: str
     project: Path
     arguments: dict[str, Any] = {}
     inputs: tuple[Path, ...] = ()
@@ -54,7 +68,7 @@ class JobRequest(Message):
 
     @classmethod
     def of(
-        cls, kind: Kind, project: Path, arguments: Message, inputs: Iterable[Path]
+        cls, kind: str, project: Path, arguments: Message, inputs: Iterable[Path]
     ) -> "JobRequest":
         return cls(
             kind=kind,
@@ -62,6 +76,12 @@ class JobRequest(Message):
             arguments=arguments.model_dump(mode="json"),
             inputs=tuple(path for path in inputs if path.exists()),
         )
+
+    @property
+    def folders(self) -> list[str]:
+        """The project, and the other places that the arguments name."""
+        paths = (each for each in self.arguments.values() if str(each).startswith("/"))
+        return [str(self.project), *paths]
 
     def signature(self) -> str:
         """Equal for requests that ask for the same work."""
@@ -73,19 +93,39 @@ class JobRequest(Message):
         return ",".join(f"{file.st_ino}:{file.st_size}:{file.st_mtime_ns}" for file in found)
 
 
+class RunOptions(Message):
+    """What `knowq run` tells each kind, when it asks for the jobs that are due."""
+
+    web: bool = False
+    search: tuple[str, ...] = ()
+
+
 class WakeUp(Message):
     """A Celery message. It only says which step to look at; the job record has the rest."""
 
     version: int = FORMAT_VERSION
-    kind: Kind
+    kind: str
     job: str
     step: str
+    remote: bool = False
+    project: str = ""
+    """The name of the project's folder, for Flower."""
+
+    @classmethod
+    def for_job(cls, job_id: str, request: JobRequest) -> "WakeUp":
+        return cls(kind=request.kind, job=job_id, step=kinds.PLAN, project=request.project.name)
+
+    def of_step(self, step: str, *, remote: bool = False) -> "WakeUp":
+        return self.model_copy(update={"step": step, "remote": remote})
 
     @property
     def task_name(self) -> str:
-        is_part = self.step not in (PLAN, FINISH)
-        return PART_TASKS[self.kind] if is_part else f"{self.kind}.{self.step}"
+        return kinds.named(self.kind).task_name(self.step)
+
+    @property
+    def rule(self) -> kinds.StepRule:
+        return kinds.named(self.kind).rule(self.step, remote=self.remote)
 
     def task_options(self) -> dict[str, Any]:
         """The arguments of Celery's `send_task` or `signature`, after the name."""
-        return {"kwargs": self.model_dump(), "queue": self.kind, "ignore_result": True}
+        return {"kwargs": self.model_dump(), "queue": self.rule.queue.name, "ignore_result": True}

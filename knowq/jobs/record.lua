@@ -2,8 +2,8 @@
 -- so that workers' clocks need not agree.
 --
 -- A record is a hash: `request`, `kind`, `state`, `created`, `finished`, `generation`, `error`,
--- `parts` (names, in plan order), `total`, `open` (parts without an outcome), and for each step
--- `step:<name>` (its state), `in:<name>` and `out:<name>`.
+-- `parts` (names, in plan order), `total`, `open` (parts without an outcome), `follow_up`, and
+-- for each step `step:<name>` (its state), `in:<name>` and `out:<name>`. states.py has the words.
 
 local DUE, OPEN, INDEX = KEYS[1], KEYS[2], KEYS[3]
 local operation, prefix, id = ARGV[1], ARGV[2], ARGV[3]
@@ -12,7 +12,7 @@ local job = prefix .. id
 local KEEP_MS = 24 * 3600 * 1000
 local MAX_CRASHES = 3
 local FIRST_RESEND_MS = 3000
-local FINISH_GRACE_MS = 500 -- The chord usually starts the finish; this is the fallback.
+local GRACE_MS = 500 -- For a step that Celery usually sends by itself, as the chord does the finish.
 
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
@@ -31,11 +31,10 @@ local function save(name, step, due)
   end
 end
 
-local function enqueue(name, delay)
-  local earlier = load(name)
-  local attempts = earlier and earlier.attempts or 0
-  save(name, {state = 'waiting', attempts = attempts, crashes = 0, outages = 0, resends = 0},
-    now + delay)
+local function enqueue(name, delay, remote)
+  local earlier = load(name) or {}
+  save(name, {state = 'waiting', attempts = earlier.attempts or 0, crashes = 0, outages = 0,
+    resends = 0, remote = remote or earlier.remote}, now + delay)
 end
 
 local function parts()
@@ -72,7 +71,7 @@ local function settle(name, step, state, output, reason)
   if name == 'finish' or (name == 'plan' and state ~= 'done') then
     close(state == 'done' and 'done' or 'failed', reason)
   elseif name ~= 'plan' and redis.call('HINCRBY', job, 'open', -1) == 0 then
-    enqueue('finish', FINISH_GRACE_MS)
+    enqueue('finish', GRACE_MS)
     return 'last'
   end
   return 'recorded'
@@ -120,7 +119,7 @@ function operations.claim(name, token, worker, lease)
       return 'dead'
     end
   elseif step.state ~= 'waiting' then
-    return 'already ' .. step.state
+    return 'already ended'
   elseif (step.not_before or 0) > now then
     return 'backing off'
   end
@@ -130,11 +129,19 @@ function operations.claim(name, token, worker, lease)
   return 'claimed'
 end
 
+function operations.end_lease(name, worker)
+  local step = load(name)
+  if step and step.state == 'running' and step.worker == worker then
+    step.expires = now
+    save(name, step, now + GRACE_MS) -- Celery usually delivers it again before that.
+  end
+end
+
 function operations.renew(name, token, lease, progressed)
   local step = held(name, token)
   if not step then return 'lost' end
   step.expires = now + lease
-  if progressed == '1' then step.crashes = 0 end
+  if progressed == '1' then step.crashes, step.outage_since = 0, nil end
   save(name, step, step.expires)
   return 'held'
 end
@@ -144,18 +151,18 @@ function operations.is_held(name, token)
   return step and step.expires > now and 'held' or 'lost'
 end
 
-function operations.planned(name, token, shared, replans, names)
+function operations.planned(name, token, shared, replans, names, remote)
   local step = held(name, token)
   if not step then return 'lost' end
-  local planned = cjson.decode(names)
+  local planned, is_remote = cjson.decode(names), cjson.decode(remote)
   redis.call('HSET', job, 'parts', names, 'total', #planned, 'open', #planned, 'replans', replans)
   for index, part in ipairs(planned) do
-    redis.call('HSET', job, 'in:' .. part, ARGV[8 + index])
-    enqueue(part, FIRST_RESEND_MS)
+    redis.call('HSET', job, 'in:' .. part, ARGV[9 + index])
+    enqueue(part, FIRST_RESEND_MS, is_remote[part])
   end
   settle(name, step, 'done', shared)
   if #planned > 0 then return 'recorded' end
-  enqueue('finish', FINISH_GRACE_MS)
+  enqueue('finish', GRACE_MS)
   return 'last'
 end
 
@@ -166,12 +173,22 @@ function operations.settle(name, token, output, reason)
     unless_empty(reason))
 end
 
+function operations.finish_and_submit(name, token, output, next_id, request, kind, join, stamp)
+  if operations.settle(name, token, output, '') == 'lost' then return false end
+  local finished = job
+  id, job = next_id, prefix .. next_id
+  local submitted = operations.submit(request, kind, join, stamp)
+  redis.call('HSET', finished, 'follow_up', submitted)
+  return submitted
+end
+
 function operations.postpone(name, token, delay, reason)
   local step = held(name, token)
   if not step then return 'lost' end
   step.state, step.token, step.error = 'waiting', nil, reason
   step.outages, step.not_before = step.outages + 1, now + delay
-  save(name, step, step.not_before)
+  step.outage_since = step.outage_since or step.started
+  save(name, step, step.not_before + GRACE_MS) -- Celery retries it at `not_before`.
   return 'recorded'
 end
 
@@ -239,4 +256,4 @@ function operations.retry(request)
   return again
 end
 
-return operations[operation](ARGV[4], ARGV[5], ARGV[6], ARGV[7], ARGV[8])
+return operations[operation](unpack(ARGV, 4, 11))

@@ -3,15 +3,15 @@
 import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, computed_field
 
-from knowq.jobs.messages import FINISH, FORMAT_VERSION, PLAN, JobRequest, Message
+from knowq.jobs.kinds import FINISH, PLAN
+from knowq.jobs.messages import FORMAT_VERSION, JobRequest, Message
+from knowq.jobs.states import JobState, StepState
 from knowq.system.errors import KnowqError
 
-JobState = Literal["running", "done", "failed", "cancelled"]
-StepState = Literal["waiting", "running", "done", "failed", "dead", "cancelled"]
 RedisTime = Annotated[
     datetime, BeforeValidator(lambda ms: datetime.fromtimestamp(int(ms) / 1e3, UTC))
 ]
@@ -37,11 +37,14 @@ class StepRecord(Message):
     attempts: int
     crashes: int
     outages: int
+    outage_since: RedisTime | None = Field(None, exclude=True)
+    remote: bool = False
     worker: str | None = None
     started: RedisTime | None = None
     finished: RedisTime | None = None
     error: str | None = None
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def seconds(self) -> float | None:
         if self.started and self.finished:
@@ -57,6 +60,8 @@ class JobRecord(Message):
     created: RedisTime
     finished: RedisTime | None = None
     error: str | None = None
+    follow_up: str | None = None
+    """The job that its finish named."""
     steps: list[StepRecord]
 
     @classmethod

@@ -2,15 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from redis import Redis
 
 from knowq.jobs import keys
+from knowq.jobs.kinds import PLAN
 from knowq.jobs.messages import JobRequest, WakeUp
 from knowq.jobs.record import JobRecord, Lease, Progress, StepRecord, parse_request
+from knowq.jobs.states import Claim, JobState, Recorded
 from knowq.system.errors import KnowqError
 
 _SCRIPT = Path(__file__).with_name("record.lua").read_text(encoding="utf-8")
@@ -37,9 +40,7 @@ class JobStore:
 
     def submit(self, request: JobRequest, job_id: str) -> str:
         """Record a new job under `job_id`, or return the id of a running one that covers it."""
-        join = keys.joinable(request.signature())
-        stored = request.model_dump_json()
-        return str(self._run("submit", job_id, stored, request.kind, join, request.input_stamp()))
+        return str(self._run("submit", job_id, *_submission(request)))
 
     def cancel(self, job_id: str) -> bool:
         return bool(self._run("cancel", job_id) == "cancelled")
@@ -52,12 +53,13 @@ class JobStore:
         stored = request.model_copy(update={"caller": caller}).model_dump_json()
         return list(self._run("retry", job_id, stored))
 
-    # Workers. A change returns "lost" once the lease has passed to somebody else, and "last"
-    # when it makes the finish ready.
+    # Workers
 
-    def claim(self, lease: Lease, worker: str, seconds: float) -> str:
-        """Returns "claimed", or why there is nothing to do."""
-        return str(self._run("claim", *lease, worker, int(seconds * 1000)))
+    def claim(self, lease: Lease, worker: str, seconds: float) -> Claim:
+        return Claim(self._run("claim", *lease, worker, int(seconds * 1000)))
+
+    def end_lease(self, job_id: str, step: str, dead_worker: str) -> None:
+        self._run("end_lease", job_id, step, dead_worker)
 
     def renew(self, lease: Lease, seconds: float, *, progressed: bool = False) -> bool:
         return bool(self._run("renew", *lease, int(seconds * 1000), int(progressed)) == "held")
@@ -66,24 +68,50 @@ class JobStore:
         return bool(self._run("is_held", *lease) == "held")
 
     def record_plan(
-        self, lease: Lease, shared: str, parts: Mapping[str, str], replans: bool
-    ) -> str:
-        names = json.dumps(list(parts))
-        return str(self._run("planned", *lease, shared, int(replans), names, *parts.values()))
+        self,
+        lease: Lease,
+        shared: str,
+        parts: Mapping[str, str],
+        replans: bool,
+        remote: Collection[str] = (),
+    ) -> Recorded:
+        names, marked = json.dumps(list(parts)), json.dumps(dict.fromkeys(remote, True))
+        return Recorded(
+            self._run("planned", *lease, shared, int(replans), names, marked, *parts.values())
+        )
 
-    def record_outcome(self, lease: Lease, output: str = "", failure: str | None = None) -> str:
-        return str(self._run("settle", *lease, output, failure or ""))
+    def record_outcome(
+        self, lease: Lease, output: str = "", failure: str | None = None
+    ) -> Recorded:
+        return Recorded(self._run("settle", *lease, output, failure or ""))
 
-    def postpone(self, lease: Lease, seconds: float, reason: str) -> str:
-        return str(self._run("postpone", *lease, int(seconds * 1000), reason))
+    def record_finish(
+        self, lease: Lease, output: str, follow_up: JobRequest, new_id: str
+    ) -> str | None:
+        """End a job and submit its follow-up, as one change. Returns the follow-up's id."""
+        submitted = self._run("finish_and_submit", *lease, output, new_id, *_submission(follow_up))
+        return submitted and str(submitted)
 
-    def take_due(self, queues: set[str]) -> Iterator[WakeUp]:
-        """The steps on `queues` whose lease has run out, or whose message seems lost."""
+    def postpone(self, lease: Lease, seconds: float, reason: str) -> Recorded:
+        return Recorded(self._run("postpone", *lease, int(seconds * 1000), reason))
+
+    def take_due(self, queues: Collection[str]) -> Iterator[WakeUp]:
+        """The steps on `queues` whose lease has run out, or whose message seems lost.
+
+        A job of a kind or a format that is unknown here is left to those who know it.
+        """
         for member in self.redis.zrangebyscore(keys.DUE_STEPS, "-inf", int(self.now() * 1000)):
             job_id, _, step = member.partition("/")
-            kind = self.redis.hget(keys.job(job_id), "kind")
-            if (kind is None or kind in queues) and self._run("take_due", job_id, step) == "taken":
-                yield WakeUp(kind=kind, job=job_id, step=step)
+            try:
+                wake_up = self.wake_up(job_id, step)
+                is_served = wake_up.rule.queue.name in queues
+            except UnknownJob:
+                self._run("take_due", job_id, step)  # Clears it away.
+            except KnowqError:
+                continue
+            else:
+                if is_served and self._run("take_due", job_id, step) == "taken":
+                    yield wake_up
 
     # Readers
 
@@ -93,6 +121,22 @@ class JobStore:
 
     def request(self, job_id: str) -> JobRequest:
         return parse_request(self._field(job_id, "request"))
+
+    def knows(self, job_id: str) -> bool:
+        return bool(self.redis.exists(keys.job(job_id)))
+
+    def wake_up(self, job_id: str, step: str) -> WakeUp:
+        plan = WakeUp.for_job(job_id, self.request(job_id))
+        return plan.of_step(step, remote=self.step(job_id, step).remote)
+
+    def plans_of(self, kind: str, project: Path) -> Iterator[tuple[str, str]]:
+        """The id and the plan's output of each such job that is planned and still running."""
+        for job_id in self.open_jobs():
+            with suppress(KnowqError):
+                request = self.request(job_id)
+                is_such = (request.kind, request.project) == (kind, project)
+                if is_such and (planned := self.output(job_id, PLAN)):
+                    yield job_id, planned
 
     def part_names(self, job_id: str) -> list[str]:
         return list(json.loads(self._field(job_id, "parts")))
@@ -116,8 +160,8 @@ class JobStore:
             raise UnknownJob(job_id)
         started = json.loads(plan)["attempts"] > 0
         if total is None:
-            return Progress(state, None, 0, started)
-        return Progress(state, int(total), int(total) - int(left), started)
+            return Progress(JobState(state), None, 0, started)
+        return Progress(JobState(state), int(total), int(total) - int(left), started)
 
     def record(self, job_id: str) -> JobRecord:
         key = keys.job(job_id)
@@ -133,10 +177,8 @@ class JobStore:
 
     def newest_first(self) -> Iterator[JobRecord]:
         for job_id in self.redis.zrevrange(keys.JOBS, 0, -1):
-            try:
+            with suppress(KnowqError):  # Expired, or of a later format.
                 yield self.record(job_id)
-            except UnknownJob:
-                continue
 
     def _field(self, job_id: str, name: str) -> str:
         if (value := self.redis.hget(keys.job(job_id), name)) is None:
@@ -148,3 +190,8 @@ class JobStore:
             keys=[keys.DUE_STEPS, keys.OPEN_JOBS, keys.JOBS],
             args=[operation, keys.JOB_PREFIX, job_id, *arguments],
         )
+
+
+def _submission(request: JobRequest) -> tuple[str, str, str, str]:
+    join = keys.joinable(request.signature())
+    return request.model_dump_json(), request.kind, join, request.input_stamp()

@@ -25,13 +25,19 @@ def confine(path: Path, workspaces: Sequence[str]) -> Path:
     return real
 
 
-def require_visible(path: Path) -> None:
+def require_visible(path: Path, *, is_embedded: bool = True) -> None:
     """An unmounted project must never pass for one with nothing to do."""
-    if not os.path.exists(path):  # noqa: PTH110 - unlike Path's, this survives a denied parent.
+    if os.path.exists(path):  # noqa: PTH110 - unlike Path's, this survives a denied parent.
+        return
+    if is_embedded:  # Its workers see what their user sees.
         raise KnowqError(
-            f"The worker on {socket.gethostname()} cannot see {path}.",
-            "Mount the project there at the same path, readable for the worker's user.",
+            f"{path} was deleted or moved, or cannot be read.",
+            "Put it back, or run the command again where it is now.",
         )
+    raise KnowqError(
+        f"The worker on {socket.gethostname()} cannot see {path}.",
+        "If it still exists, mount the project there at the same path, readable for the worker.",
+    )
 
 
 def _folders(entry: str) -> list[str]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 
@@ -22,7 +22,7 @@ def _split_commas(value: object) -> object:
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 
-STACK_SETTINGS = frozenset({"workspaces", "idle_seconds", "lease_seconds"})
+STACK_SETTINGS = frozenset({"workspaces", "idle_seconds", "lease_seconds", "start_method"})
 
 
 class Settings(BaseModel, frozen=True):
@@ -31,8 +31,9 @@ class Settings(BaseModel, frozen=True):
     # The stack
     redis_url: str | None = Field(None, repr=False)
     workspaces: CommaList = ()
-    idle_seconds: float = Field(600, gt=0)
-    lease_seconds: float = Field(8, ge=1)
+    idle_seconds: float = Field(600.0, gt=0)
+    lease_seconds: float = Field(8.0, ge=1)
+    start_method: Literal["fork", "spawn"] | None = None
 
     # Capture
     knowz_mcp_url: str | None = Field(None, repr=False)

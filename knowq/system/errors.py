@@ -1,15 +1,22 @@
 """Failures, classified by what happens next."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class KnowqError(Exception):
     """A failure that a person can act on. It is shown without a traceback."""
 
     def __init__(self, cause: str, fix: str = "") -> None:
-        super().__init__(f"{cause} {fix}".strip())
+        super().__init__(cause)
         self.cause = cause
         self.fix = fix
+        self.details: dict[str, str] = {}
+        """What a program needs to carry on, such as `job_id`."""
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}".strip()
 
 
 class UsageError(KnowqError):
@@ -22,6 +29,28 @@ class Outage(KnowqError):
 
 class JobFailed(KnowqError):
     """The job ran, or was cancelled, and has no result."""
+
+
+class StillRunning(KnowqError):
+    """The wait has timed out. The job goes on."""
+
+    def __init__(self, job_id: str) -> None:
+        super().__init__(
+            f"Job {job_id} is still running.", f"`knowq jobs wait {job_id}` gives its result."
+        )
+        self.job_id = self.details["job_id"] = job_id
+
+
+@contextmanager
+def remarking(remark: str, **details: str) -> Iterator[None]:
+    """If the block fails, add to the error, as that the user's text is safe, and where."""
+    try:
+        yield
+    except (KnowqError, OSError) as failure:
+        error = explained(failure)
+        error.fix = f"{error.fix}\n{remark}".strip()
+        error.details |= details
+        raise error from None
 
 
 def explained(error: KnowqError | OSError) -> KnowqError:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import read_text
 from knowq.text.markdown import bare, closes, split_fence, split_field, without_comment
+
+Storage = Literal["local", "knowz"]
 
 LOCAL_PREFIX = "local:"
 
@@ -32,7 +34,7 @@ class VaultEntry(NamedTuple):
 
     @property
     def is_local(self) -> bool:
-        return (self.id or "").lower().startswith(LOCAL_PREFIX)
+        return storage_of(self.id or "") == "local"
 
 
 class VaultTable(NamedTuple):
@@ -55,6 +57,10 @@ class VaultTable(NamedTuple):
             )
         typed = [vault for vault in self.usable if vault.type == "ecosystem"]
         return next(iter(typed or (self.usable if len(self.usable) == 1 else ())), None)
+
+
+def storage_of(vault_id: str) -> Storage:
+    return "local" if vault_id.lower().startswith(LOCAL_PREFIX) else "knowz"
 
 
 def load_vaults(project: Project) -> VaultTable:

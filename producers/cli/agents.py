@@ -6,10 +6,8 @@ from typing import Annotated
 
 import typer
 
-from knowq.auto.classifier import classify
+from knowq.api.agents import AutoResult
 from knowq.auto.context import save_command
-from knowq.auto.outcome import Outcome
-from knowq.auto.trigger import consider
 from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
@@ -30,19 +28,10 @@ def auto(
     message: Annotated[list[str], typer.Argument(metavar="MESSAGE", help="A chat message.")],
 ) -> None:
     """Classify a chat message and route it, as the prompt hook does. Never saves."""
-    text = " ".join(message)
-    outcome = consider(cli.project, text, classify(text))
-    warnings = [str(outcome.failure)] if outcome.failure else []
-    for warning in warnings:
+    outcome = cli.knowq.auto(" ".join(message))
+    for warning in outcome.warnings:
         cli.notice(warning)
-    value = {
-        "intent": outcome.intent,
-        "vault": outcome.vault,
-        "items": [each._asdict() for each in outcome.items],
-        "template": outcome.template,
-        "warnings": warnings,
-    }
-    cli.emit(value, _describe(outcome, cli.project))
+    cli.emit(outcome, _describe(outcome, cli.project))
 
 
 @commands.command("hook", "hook prompt < event.json", "hook post-commit")
@@ -63,7 +52,7 @@ def mcp(cli: Invocation) -> None:
     serve(cli.project if cli.directory else Project.find(named))
 
 
-def _describe(outcome: Outcome, project: Project) -> Iterator[str]:
+def _describe(outcome: AutoResult, project: Project) -> Iterator[str]:
     if outcome.intent == "none":
         yield "Neither a question about the team's past nor knowledge to save."
     elif outcome.vault is None:

@@ -11,6 +11,7 @@ import typer
 from knowq import __version__
 from knowq.system.errors import UsageError
 from producers.cli.command import DIRECTORY_OPTION
+from producers.cli.help import Group
 from producers.cli.invocation import Invocation
 
 # Help panel, module in this package, and the commands that its `commands` group defines.
@@ -58,6 +59,7 @@ def run(arguments: list[str]) -> int:
 
 def build(only: str | None = None) -> typer.Typer:
     app = typer.Typer(
+        cls=Group,
         help=_HELP,
         no_args_is_help=True,
         pretty_exceptions_enable=False,

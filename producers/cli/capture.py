@@ -6,14 +6,11 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.receipts import with_own_outcome
-from knowq.capture.intake import flush_request, queue_change, queue_create
-from knowq.capture.messages import FlushResult
-from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation
+from knowq.capture.mutation import PAYLOAD_LIMIT
 from knowq.capture.summary import describe
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import decode
-from producers.cli.command import Commands, NoWait
+from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.invocation import Invocation
 
 commands = Commands()
@@ -42,13 +39,20 @@ def save(
     key: Key = None,
     allow_secret: AllowSecret = False,
     no_wait: NoWait = False,
+    timeout: Timeout = None,
 ) -> None:
     """Queue a new item, then flush."""
-    text = _body(cli, body)
-    queued = queue_create(
-        cli.project, title, text, vault=vault, category=category, key=key, allow_secret=allow_secret
+    saved = cli.knowq.save(
+        title,
+        _body(cli, body),
+        vault=vault,
+        category=category,
+        key=key,
+        allow_secret=allow_secret,
+        no_wait=no_wait,
+        timeout=timeout,
     )
-    _flush_queued(cli, queued, no_wait)
+    cli.emit_result(saved, describe)
 
 
 @commands.command("amend", 'amend 7e5f0000-… --body "The cut-off is now 20 minutes."')
@@ -61,20 +65,20 @@ def amend(
     key: Key = None,
     allow_secret: AllowSecret = False,
     no_wait: NoWait = False,
+    timeout: Timeout = None,
 ) -> None:
     """Queue a correction or an addition to an item, then flush."""
-    text = _body(cli, body)
-    queued = queue_change(
-        cli.project,
-        "amend",
+    saved = cli.knowq.amend(
         item_id,
-        text,
+        _body(cli, body),
         vault=vault,
         category=category,
         key=key,
         allow_secret=allow_secret,
+        no_wait=no_wait,
+        timeout=timeout,
     )
-    _flush_queued(cli, queued, no_wait)
+    cli.emit_result(saved, describe)
 
 
 @commands.command("update", "update 7e5f0000-… < runbook.md")
@@ -88,21 +92,21 @@ def update(
     key: Key = None,
     allow_secret: AllowSecret = False,
     no_wait: NoWait = False,
+    timeout: Timeout = None,
 ) -> None:
     """Queue a replacement of an item's whole text, then flush."""
-    text = _body(cli, body)
-    queued = queue_change(
-        cli.project,
-        "update",
+    saved = cli.knowq.update(
         item_id,
-        text,
+        _body(cli, body),
         title=title,
         vault=vault,
         category=category,
         key=key,
         allow_secret=allow_secret,
+        no_wait=no_wait,
+        timeout=timeout,
     )
-    _flush_queued(cli, queued, no_wait)
+    cli.emit_result(saved, describe)
 
 
 @commands.command("flush", "flush", "flush --dry-run")
@@ -112,29 +116,10 @@ def flush(
         bool, typer.Option("--dry-run", help="Say what would happen; change nothing.")
     ] = False,
     no_wait: NoWait = False,
+    timeout: Timeout = None,
 ) -> None:
     """Drain knowz-pending.md into the vaults."""
-    if not dry_run:
-        cli.run_job(flush_request(cli.project), no_wait=no_wait)
-        return
-    from knowq.capture import survey
-
-    _report(cli, survey.dry_run(cli.project, cli.settings))
-
-
-def _flush_queued(cli: Invocation, queued: Mutation, no_wait: bool) -> None:
-    with cli.adding_to_errors(
-        f"Your text is safe on disk, in {cli.project.queue_file}; `knowq flush` sends it."
-    ):
-        job_id = cli.client.submit(flush_request(cli.project))
-        if no_wait:
-            cli.emit_submitted(job_id)
-        else:
-            _report(cli, with_own_outcome(queued, cli.wait(job_id, FlushResult), cli.client))
-
-
-def _report(cli: Invocation, result: FlushResult) -> None:
-    cli.emit(result, describe(result), needs_attention=result.needs_attention)
+    cli.emit_result(cli.knowq.flush(dry_run=dry_run, no_wait=no_wait, timeout=timeout), describe)
 
 
 def _body(cli: Invocation, given: str | None) -> str:

@@ -1,21 +1,51 @@
 """What every command shares: `--json`, `-C`, error messages and exit statuses."""
 
 import inspect
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from knowq.system.errors import KnowqError, UsageError, explained
-from producers.cli.invocation import Interrupted, Invocation
+from producers.cli.help import Command, Group
+from producers.cli.invocation import Invocation
+from producers.cli.progress import Interrupted
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
+
+
+def _seconds(given: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (seconds := float(given)) < math.inf:
+            return seconds
+    raise typer.BadParameter(f"{given!r} is not a number of seconds.")
+
+
+def whole_number(least: int = 1, most: int = 10**9) -> Callable[[str], int]:
+    """A parser for an option. Typer's own ranges would be printed in the help."""
+
+    def parse(given: str) -> int:
+        with suppress(ValueError):
+            if least <= (number := int(given)) <= most:
+                return number
+        raise typer.BadParameter(f"{given!r} is not a whole number from {least} to {most:,}.")
+
+    return parse
+
 
 DIRECTORY_OPTION = typer.Option(
     "-C", metavar="DIR", help="Use this project instead of the nearest one.", show_default=False
 )
 NoWait = Annotated[bool, typer.Option("--no-wait", help="Print the job's id and return at once.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS", parser=_seconds, help="Stop waiting after this long. The job goes on."
+    ),
+]
 _Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on stdout.")]
 
 _INTERRUPTED = 130
@@ -47,11 +77,11 @@ class Commands:
     def add_to(self, app: typer.Typer, panel: str) -> None:
         if self._group is None:
             for name, handler, epilog in self._entries:
-                app.command(name, epilog=epilog, rich_help_panel=panel)(handler)
+                app.command(name, cls=Command, epilog=epilog, rich_help_panel=panel)(handler)
             return
-        group = typer.Typer(no_args_is_help=self._default is None)
+        group = typer.Typer(cls=Group, no_args_is_help=self._default is None)
         for name, handler, epilog in self._entries:
-            group.command(name, epilog=epilog)(handler)
+            group.command(name, cls=Command, epilog=epilog)(handler)
         if self._default:
             group.callback(invoke_without_command=True)(self._default)
         app.add_typer(group, name=self._group, help=self._help, rich_help_panel=panel)

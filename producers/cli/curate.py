@@ -1,16 +1,15 @@
 """`knowq plan` and `knowq curate`."""
 
 import shlex
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from knowq.curate.intake import CurateOptions, curate_arguments, curate_request, root_for_plan
-from knowq.research.layout import KnowledgeBase
-from knowq.research.plan import split_ids
+from knowq.curate.summary import describe
 from knowq.text.decoding import counted
-from producers.cli.command import Commands, NoWait
+from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.invocation import Invocation
 
 commands = Commands()
@@ -43,15 +42,19 @@ def plan(
     knowledge_root: Root = None,
 ) -> None:
     """Start a research project from your own questions."""
-    from knowq.curate.scaffold import start_project
-
-    root = root_for_plan(cli.project, cli.here, topic, knowledge_slug, knowledge_root)
-    path = start_project(KnowledgeBase(root), topic, questions, market)
+    planned = cli.knowq.plan(
+        topic,
+        questions,
+        market=market,
+        knowledge_slug=knowledge_slug,
+        knowledge_root=knowledge_root,
+    )
+    path = planned.project_path
     lines = [
         f"Planned {counted(len(questions), 'sub-question')} in {path}",
         f"Next: knowq curate --project-path {shlex.quote(str(path))}",
     ]
-    cli.emit({"project_path": path, "knowledge_root": root}, lines)
+    cli.emit(planned, lines)
 
 
 @commands.command(
@@ -87,23 +90,25 @@ def curate(
         bool, typer.Option("--dry-run", help="Print the queries; search and write nothing.")
     ] = False,
     no_wait: NoWait = False,
+    timeout: Timeout = None,
 ) -> None:
     """Search, score and fetch sources for a plan, and merge them into candidates.json."""
-    options = CurateOptions(
+    curate = partial(
+        cli.knowq.curate,
         project_path=project_path,
         knowledge_slug=knowledge_slug,
         knowledge_root=knowledge_root,
-        sub_question_ids=() if sub_question_ids is None else split_ids(sub_question_ids),
+        sub_question_ids=() if sub_question_ids is None else sub_question_ids,
         search=search or (),
         market_config=market_config,
         normalize_pdf_body=normalize_pdf_body,
         fresh=fresh,
-        here=cli.here,
     )
     if dry_run:
-        from knowq.curate.preview import describe, preview
+        from knowq.curate import preview
 
-        shown = preview(curate_arguments(cli.project, cli.settings, options), cli.settings)
-        cli.emit(shown, describe(shown))
+        planned: Any = curate(dry_run=True)
+        cli.emit(planned, preview.describe(planned))
     else:
-        cli.run_job(curate_request(cli.project, cli.settings, options), no_wait=no_wait)
+        curated: Any = curate(no_wait=no_wait, timeout=timeout)
+        cli.emit_result(curated, describe)

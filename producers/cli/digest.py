@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from knowq.digest.intake import add_note, digest_request
 from knowq.digest.messages import TRIGGERS
-from producers.cli.command import Commands, NoWait
+from knowq.digest.summary import describe
+from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.invocation import Invocation
 
 commands = Commands()
@@ -36,9 +36,9 @@ def note(
     ] = None,
 ) -> None:
     """Add a note to the buffer, where it waits for the next digest."""
-    path = add_note(cli.project, type, summary, detail=detail, files=file or (), source=source)
-    shown = path.relative_to(cli.project.root)
-    cli.emit({"buffer": path}, [f"The note is saved on disk in {shown}, for the next digest."])
+    noted = cli.knowq.note(type, summary, detail=detail, files=file or (), source=source)
+    shown = noted.buffer.relative_to(cli.knowq.root)
+    cli.emit(noted, [f"The note is saved on disk in {shown}, for the next digest."])
 
 
 @commands.command("digest", "digest", "digest --dry-run", "digest --if-due", "digest --amend")
@@ -57,16 +57,15 @@ def digest(
         bool, typer.Option("--dry-run", help="Say what would be written, and change nothing.")
     ] = False,
     no_wait: NoWait = False,
+    timeout: Timeout = None,
 ) -> None:
     """Move the buffered notes into today's increment, and stage it."""
-    request = digest_request(
-        cli.project,
-        cli.settings,
+    digested = cli.knowq.digest(
         trigger=trigger,
         if_due=if_due,
-        amend=amend or None,
+        amend=amend,
         dry_run=dry_run,
+        no_wait=no_wait,
+        timeout=timeout,
     )
-    safe = f"Notes that are not in an increment yet are safe on disk in {cli.project.buffer_file}."
-    with cli.adding_to_errors(safe if request.inputs else ""):
-        cli.run_job(request, no_wait=no_wait)
+    cli.emit_result(digested, describe)

@@ -10,7 +10,10 @@ from producers.install import installer
 
 commands = Commands()
 
-Target = Annotated[Literal["claude", "cursor", "git"], typer.Argument(help="What to wire up.")]
+Target = Annotated[
+    Literal["claude", "cursor", "git"],
+    typer.Argument(metavar="TARGET", help="claude, cursor or git."),
+]
 Shared = Annotated[
     bool,
     typer.Option("--shared", help="Use the settings that the team commits, not your own."),

@@ -9,7 +9,7 @@ import typer
 
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
-from producers.cli.command import Commands
+from producers.cli.command import Commands, whole_number
 from producers.cli.invocation import Invocation
 
 if TYPE_CHECKING:
@@ -36,7 +36,9 @@ def doctor(cli: Invocation) -> None:
 @commands.command("flower", "flower", "flower --port 8555")
 def flower(
     cli: Invocation,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 5555,
+    port: Annotated[
+        int, typer.Option(metavar="N", parser=whole_number(0, 65535), help="0 takes a free one.")
+    ] = 5555,
     address: Annotated[
         str, typer.Option(help="Any but loopback needs FLOWER_BASIC_AUTH=USER:PASSWORD.")
     ] = "127.0.0.1",
@@ -47,18 +49,19 @@ def flower(
             "Flower is not installed.",
             "Install knowq with its `flower` extra: `make install` in its checkout does.",
         )
+    from knowq.client.jobs import JobClient
     from producers.flower import logins_for, serve
 
     def announce(url: str) -> None:
         cli.emit({"url": url}, [f"Flower is at {url}, with metrics at /metrics. Ctrl-C stops it."])
         sys.stdout.flush()
 
-    logins = logins_for(address)
-    with cli.client.reaching_redis():
-        cli.client.store.now()
-    stack = cli.client.stack
+    logins, client = logins_for(address), JobClient(cli.project.root)
+    with client.reaching_redis():
+        client.store.now()
+    stack = client.stack
     serve(
-        cli.client.redis_url,
+        client.redis_url,
         address,
         port,
         logins,

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.setup import copy_example, initialise
-from knowq.api.sweep import RunResult, Sweep
-from producers.cli.command import Commands, NoWait
+from knowq.api.setup import copy_example
+from knowq.api.sweep import RunResult
+from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.invocation import NEEDS_ATTENTION, Invocation
 from producers.cli.run_summary import describe, describe_demo, left_undone
 
@@ -22,19 +22,20 @@ def demo(
         Path | None, typer.Argument(metavar="[DIR]", help="A new folder; default: a temporary one.")
     ] = None,
     no_wait: NoWait = False,
+    timeout: Timeout = None,
 ) -> None:
     """Copy an example project to a new folder and run all three jobs on it, offline."""
-    cli.project = copy_example(folder and cli.here / folder)
+    example = cli.knowq_at(copy_example(folder and (cli.directory or Path()) / folder).root)
     # Named here, so that the user's own KNOWQ_SEARCH cannot take the demo to the web.
-    sweep = Sweep(cli.project, cli.settings, web=False, search=["folder:library"])
-    _see_through(cli, sweep, describe_demo, no_wait)
+    result = example.run(search="folder:library", no_wait=no_wait, timeout=timeout)
+    _emit_run(cli, result, describe_demo, no_wait)
 
 
 @commands.command("init", "init")
 def init(cli: Invocation) -> None:
     """Give this project a local vault and a place for notes. Keeps what exists."""
-    outcome = initialise(cli.project)
-    lines = [f"{verb.capitalize()} {path}" for verb, paths in outcome.items() for path in paths]
+    outcome = cli.knowq.init()
+    lines = [f"{verb.capitalize()} {path}" for verb, paths in outcome for path in paths]
     vaults_file = cli.project.find_vaults_file() or cli.project.vaults_file
     lines += [
         "",
@@ -52,20 +53,22 @@ def run(
     cli: Invocation,
     web: Annotated[bool, typer.Option("--web", help="Also run plans that search the web.")] = False,
     no_wait: NoWait = False,
+    timeout: Timeout = None,
 ) -> None:
     """Flush, digest and curate whatever is waiting in this project."""
-    _see_through(cli, Sweep(cli.project, cli.settings, web=web), describe, no_wait)
+    _emit_run(cli, cli.knowq.run(web=web, no_wait=no_wait, timeout=timeout), describe, no_wait)
 
 
-def _see_through(
-    cli: Invocation, sweep: Sweep, in_words: Callable[[RunResult], Iterable[str]], no_wait: bool
+def _emit_run(
+    cli: Invocation,
+    result: RunResult,
+    in_words: Callable[[RunResult], Iterable[str]],
+    no_wait: bool,
 ) -> None:
-    sweep.submit(lambda request: cli.client.submit(request))
     if no_wait:
-        for line in left_undone(sweep.result):
+        for line in left_undone(result):
             cli.notice(line)
-        cli.emit_submitted(*(job_id for _, job_id in sweep.jobs))
-        cli.exit_status = NEEDS_ATTENTION if sweep.result.errors else 0
+        cli.emit_submitted(*result.job_ids)
+        cli.exit_status = NEEDS_ATTENTION if result.errors else 0
     else:
-        result = sweep.collect(cli.wait)
         cli.emit(result, in_words(result), needs_attention=result.needs_attention)

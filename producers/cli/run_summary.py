@@ -7,22 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from knowq.api.sweep import RunResult
-from knowq.capture import summary as capture
-from knowq.curate import summary as curate
-from knowq.digest import summary as digest
 from knowq.project.root import Project
 from knowq.research.layout import ResearchProject
 from knowq.vaults.local import vault_path
 from knowq.vaults.vault_file import load_vaults
+from producers import summaries
 
 
 def describe(result: RunResult) -> Iterator[str]:
-    sections = [
-        list(capture.describe(result.flush)) if result.flush.job_id else [],
-        list(digest.describe(result.digest)),
-        *(list(curate.describe(each)) for each in result.curate),
-        list(left_undone(result)),
-    ]
+    sections = [list(summaries.describe(kind, ended)) for kind, ended in result.results]
+    sections.append(list(left_undone(result)))
     yield "\n\n".join("\n".join(lines) for lines in sections if lines) or "Nothing is waiting."
 
 

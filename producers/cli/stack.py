@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.backlog import Waiting, oldest_waiting
+from knowq.api.backlog import Waiting
 from knowq.client import stack as embedded
-from knowq.client.status import StackStatus, await_workers, stack_status
-from knowq.jobs.keys import QUEUES
+from knowq.client.jobs import JobClient
+from knowq.client.status import StackStatus, await_workers
+from knowq.jobs import kinds
+from knowq.project.settings import load_settings
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
-from producers.cli.command import Commands
+from producers.cli.command import Commands, whole_number
 from producers.cli.invocation import Invocation
 
 commands = Commands()
@@ -20,9 +22,10 @@ commands = Commands()
 @commands.command("up", "up")
 def up(cli: Invocation) -> None:
     """Start the embedded stack now. Other commands do so when they need it."""
-    with cli.client.reaching_redis():
-        cli.client.store.now()
-        found = await_workers(cli.settings)
+    client = JobClient(cli.project.root)
+    with client.reaching_redis():
+        client.store.now()
+        found = await_workers(client.settings)
     cli.emit(found, _describe(found))
 
 
@@ -38,12 +41,8 @@ def down(cli: Invocation) -> None:
 @commands.command("status", "status", "status --json")
 def status(cli: Invocation) -> None:
     """Show the stack, the queue depths, and what has waited longest in this project."""
-    with cli.client.reaching_redis():
-        found = stack_status(cli.settings)
-    oldest = oldest_waiting(cli.project)
-    cli.emit(
-        {**dict(found), "oldest_waiting": oldest}, [*_describe(found), *_describe_waiting(oldest)]
-    )
+    found = cli.knowq.status()
+    cli.emit(found, [*_describe(found), *_describe_waiting(found.oldest_waiting)])
 
 
 @commands.command("worker", "worker", "worker --queue curate --concurrency 16")
@@ -51,17 +50,28 @@ def worker(
     cli: Invocation,
     queue: Annotated[
         list[str] | None,
-        typer.Option("--queue", "--queues", "-Q", help="capture, digest or curate; default: all."),
+        typer.Option(
+            "--queue",
+            "--queues",
+            "-Q",
+            metavar="NAME",
+            help=f"{', '.join(kinds.queues())}. Default: all.",
+        ),
     ] = None,
     concurrency: Annotated[
-        int | None, typer.Option(min=1, help="Slots in each pool; default: 3, and 8 for curate.")
+        int | None,
+        typer.Option(
+            metavar="N", parser=whole_number(), help="Slots in each pool. Default: 3 to 8."
+        ),
     ] = None,
 ) -> None:
     """Serve KNOWQ_REDIS_URL in the foreground. Without it, run the embedded stack here."""
     queues = [name.strip() for names in queue or () for name in names.split(",")]
-    if unknown := sorted(set(queues) - set(QUEUES)):
-        raise UsageError(f"There is no queue called {unknown[0]!r}.", f"Use {', '.join(QUEUES)}.")
-    embedded.become_supervisor(cli.settings, queues, concurrency)
+    if unknown := sorted(set(queues) - set(kinds.queues())):
+        raise UsageError(
+            f"There is no queue called {unknown[0]!r}.", f"Use {', '.join(kinds.queues())}."
+        )
+    embedded.become_supervisor(load_settings(cli.project.root), queues, concurrency)
 
 
 def _describe(found: StackStatus) -> Iterator[str]:

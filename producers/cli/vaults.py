@@ -6,17 +6,16 @@ from typing import Annotated
 
 import typer
 
+from knowq.api.reading import ShownItem, Warned
 from knowq.text.decoding import counted
-from knowq.vaults.library import Library, Shown
 from producers.cli.columns import columns
-from producers.cli.command import Commands
+from producers.cli.command import Commands, whole_number
 from producers.cli.invocation import Invocation
 
 commands = Commands()
 
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="The item's id.")]
 OnlyVault = Annotated[str | None, typer.Option("--vault", help="Only this vault.")]
-_MOST = 10**9
 
 
 @commands.command("search", 'search "refund policy"', "search 超时 --limit 3 --json")
@@ -25,29 +24,30 @@ def search(
     query: Annotated[
         list[str], typer.Argument(metavar="QUERY", help="Plain words; all must occur.")
     ],
-    limit: Annotated[int, typer.Option(min=1, max=_MOST, help="Show at most this many.")] = 10,
+    limit: Annotated[
+        int, typer.Option(metavar="N", parser=whole_number(), help="Show at most this many.")
+    ] = 10,
     vault: OnlyVault = None,
 ) -> None:
     """Search the project's vaults."""
-    library = Library(cli.project)
-    found = library.search(" ".join(query), limit, vault=vault)
-    lines = [f"{each.title}\n  {each.snippet}\n  {each.id} in {each.vault}" for each in found]
-    _emit(cli, library, {"items": [each._asdict() for each in found]}, lines or ["Nothing found."])
+    found = cli.knowq.search(" ".join(query), limit=limit, vault=vault)
+    lines = [f"{each.title}\n  {each.snippet}\n  {each.id} in {each.vault}" for each in found.items]
+    _emit(cli, found, lines or ["Nothing found."])
 
 
 @commands.command("list", "list", 'list --vault "Deck Software" --limit 20')
 def list_items(
     cli: Invocation,
     limit: Annotated[
-        int | None, typer.Option(min=1, max=_MOST, help="Only the newest so many.")
+        int | None,
+        typer.Option(metavar="N", parser=whole_number(), help="Only the newest so many."),
     ] = None,
     vault: OnlyVault = None,
 ) -> None:
     """List the vaults' items, newest first."""
-    library = Library(cli.project)
-    items = library.listings(limit, vault=vault)
-    lines = columns([(each.id, each.updated[:10], each.vault, each.title) for each in items])
-    _emit(cli, library, {"items": [each._asdict() for each in items]}, lines or ["No items yet."])
+    listed = cli.knowq.list(limit=limit, vault=vault)
+    lines = columns([(each.id, each.updated[:10], each.vault, each.title) for each in listed.items])
+    _emit(cli, listed, lines or ["No items yet."])
 
 
 @commands.command("show", "show 7e5f0000-…", "show 7e5f0000-… --versions")
@@ -59,14 +59,8 @@ def show(
     ] = False,
 ) -> None:
     """Show one item in full."""
-    shown = Library(cli.project).show(item_id, versions=versions)
-    value: dict[str, object] = shown.item._asdict() | {"vault": shown.vault.name}
-    if versions:
-        value["versions"] = [
-            {"title": each.title, "content": each.content, "updated": each.updated}
-            for each in shown.earlier_versions
-        ]
-    cli.emit(value, _describe(shown))
+    item = cli.knowq.show(item_id, versions=versions)
+    cli.emit(item.model_dump(exclude=None if versions else {"versions"}), _describe(item))
 
 
 @commands.command("export", "export vault-backup")
@@ -76,37 +70,26 @@ def export(
     vault: OnlyVault = None,
 ) -> None:
     """Write every item as a Markdown file."""
-    from knowq.vaults.export import export_item
-
-    library, folder = Library(cli.project), cli.here / folder
-    paths = library.for_each_item(
-        lambda entry, item: export_item(folder, entry.name, item), vault=vault
-    )
-    lines = [f"Exported {counted(len(paths), 'item')} to {folder}."]
-    _emit(cli, library, {"exported": len(paths), "directory": folder.resolve()}, lines)
+    done = cli.knowq.export(folder, vault=vault)
+    _emit(cli, done, [f"Exported {counted(done.exported, 'item')} to {done.directory}."])
 
 
 @commands.command("forget", "forget 7e5f0000-…")
 def forget(cli: Invocation, item_id: ItemId) -> None:
     """Erase a local item with its versions. A replay does not bring it back."""
-    from knowq.capture.forgetting import forget_item
-
-    item = forget_item(cli.project, item_id)
-    cli.emit({"forgotten": item.id}, [f"Forgot {item.id}: {item.title}"])
+    item = cli.knowq.forget(item_id)
+    cli.emit(item, [f"Forgot {item.forgotten}: {item.title}"])
 
 
-def _emit(
-    cli: Invocation, library: Library, value: dict[str, object], lines: Iterable[str]
-) -> None:
-    for warning in library.warnings:
+def _emit(cli: Invocation, result: Warned, lines: Iterable[str]) -> None:
+    for warning in result.warnings:
         cli.notice(warning)
-    cli.emit(value | {"warnings": library.warnings}, lines, needs_attention=bool(library.warnings))
+    cli.emit(result, lines, needs_attention=bool(result.warnings))
 
 
-def _describe(shown: Shown) -> Iterator[str]:
-    item = shown.item
+def _describe(item: ShownItem) -> Iterator[str]:
     yield item.title
-    yield ", ".join(filter(None, [item.id, shown.vault.name, item.category, item.updated]))
+    yield ", ".join(filter(None, [item.id, item.vault, item.category, item.updated]))
     yield f"\n{item.content}"
-    for number, version in enumerate(shown.earlier_versions, 1):
+    for number, version in enumerate(item.versions or (), 1):
         yield f"\n--- version {number}, {version.updated} ---\n{version.content}"

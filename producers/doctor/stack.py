@@ -9,10 +9,10 @@ from typing import Any
 from redis import Redis, RedisError, ResponseError
 
 from knowq import __version__
-from knowq.client.stack import require_startable_redis
+from knowq.client.stack import require_startable
+from knowq.jobs import kinds
 from knowq.jobs.connection import connect, public_address, unreachable
 from knowq.jobs.embedded import Stack
-from knowq.jobs.keys import QUEUES
 from knowq.jobs.presence import Heartbeat, live_workers, served_queues
 from knowq.jobs.store import JobStore
 from knowq.project.settings import Settings
@@ -37,7 +37,7 @@ class StackProbe:
             yield _stopped_stack()
             return
         if self._stack:
-            require_startable_redis(self._stack)
+            require_startable(self._stack)
         try:
             with connect(self._url) as redis:
                 yield ok(f"{public_address(self._url)} answers.")
@@ -53,10 +53,12 @@ class StackProbe:
         restart = (
             f"Run `knowq down`, `knowq up` and see {log_file('stack')}." if self._stack else ""
         )
-        for queue in QUEUES:
+        for queue in kinds.queues():
             if serving := [worker for worker in self._workers if queue in worker.queues]:
                 slots = counted(sum(worker.slots for worker in serving), "slot")
                 yield ok(f"{queue} has {counted(len(serving), 'worker')} with {slots}.")
+            elif any(queue in worker.standby for worker in self._workers):
+                yield ok(f"{queue} gets its worker when there is work.")
             else:
                 start = f"Start one with `knowq worker --queue {queue}`."
                 yield failed(f"No worker serves {queue}.", restart or start)
@@ -76,7 +78,8 @@ class StackProbe:
 
     def _find_workers(self, store: JobStore) -> list[Heartbeat]:
         deadline = time.monotonic() + (_WORKERS_START_SECONDS if self._stack else 0)
-        while time.monotonic() < deadline and not served_queues(store) >= set(QUEUES):
+        while time.monotonic() < deadline and not served_queues(store) >= set(kinds.queues()):
+            require_startable(Stack.of_user(), kinds.queues())
             time.sleep(0.1)
         return live_workers(store)
 

@@ -1,33 +1,20 @@
 """What the tools return, where that is more than a job's own result."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from knowq.capture.messages import FlushResult
+from knowq import KnowqError, StillRunning
+from knowq.capture.messages import SaveResult
 from knowq.capture.summary import remedy_for
+from knowq.text.credentials import redact
 
 
-class Hit(BaseModel):
-    id: str
-    title: str
-    vault: str
-    snippet: str
-
-
-class Hits(BaseModel):
-    items: list[Hit]
-    warnings: list[str]
-
-
-class ShownItem(BaseModel):
-    id: str
-    title: str
-    vault: str
-    content: str
-    category: str
-    updated: str
+def explain(error: KnowqError) -> str:
+    """An error as an agent should read it."""
+    if isinstance(error, StillRunning):
+        error.fix = error.fix.replace(f"`knowq jobs wait {error.job_id}`", "`job_result`")
+    return redact(" ".join(str(error).split("\n")))
 
 
 class Receipt(BaseModel):
@@ -40,7 +27,8 @@ class Receipt(BaseModel):
     job_id: str | None = None
 
     @classmethod
-    def of(cls, key: str, flush: FlushResult) -> "Receipt":
+    def of(cls, flush: SaveResult) -> "Receipt":
+        key = flush.key
         receipt = cls(status="queued", key=key, job_id=flush.job_id)
         if held := next((each for each in flush.remaining if each.key == key), None):
             receipt.detail = f"{held.code}: {held.detail} {remedy_for(held)}"
@@ -52,10 +40,6 @@ class Receipt(BaseModel):
         else:
             receipt.detail = "Another flush took it up; `knowq pending` lists what still waits."
         return receipt
-
-
-class Noted(BaseModel):
-    buffer: Path
 
 
 class Submitted(BaseModel):

@@ -13,9 +13,10 @@ from mcp.types import ToolAnnotations
 from knowq import __version__
 from knowq.project.root import Project
 from knowq.system import logs
-from knowq.system.errors import KnowqError, explained
+from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from producers.install.guidance import GUIDANCE
+from producers.mcp_server.results import explain
 from producers.mcp_server.tools import Tools
 
 _READS = ToolAnnotations(read_only_hint=True)
@@ -44,9 +45,7 @@ def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
     def call(**arguments: Any) -> Any:
         try:
             return tool(**arguments)
-        except OSError as error:
-            raise ToolError(redact(str(explained(error)))) from None
         except KnowqError as error:
-            raise ToolError(redact(str(error))) from None
+            raise ToolError(explain(error)) from None
 
     return call

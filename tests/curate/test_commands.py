@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from knowq import api
-from knowq.curate.intake import waiting_plans
+from knowq.curate import intake
 from knowq.curate.markets import market_codes, resolve_market
+from knowq.curate.messages import WebPlan
+from knowq.jobs.messages import RunOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from tests.support.research import GRANTS, NOISE, VECTORS, Research, load, save, snapshot
@@ -164,7 +166,7 @@ def test_providers_come_from_the_flag_the_setting_the_project_then_the_default(k
 
 def test_waiting_plans(knowq, project, research):
     def waiting(*search):
-        return waiting_plans(Project(project), Settings(), search)
+        return list(intake.waiting(Project(project), Settings(), RunOptions(search=search)))
 
     research.plan(GRANTS, NOISE)
     save(Research(project, "broken").files.plan, "{")
@@ -173,12 +175,12 @@ def test_waiting_plans(knowq, project, research):
     knowq(*curate, "--sub-question-ids", "sq-01")
 
     broken, partial = waiting()
-    assert "not valid JSON" in broken.problem and broken.request is None
-    assert (partial.sub_question_ids, partial.searches_web) == (("sq-02",), True)
-    assert not waiting("folder:docs")[1].searches_web
+    assert "not valid JSON" in broken.cause
+    assert partial == WebPlan(project_path=research.path, sub_question_ids=("sq-02",))
+    assert waiting("folder:docs")[1].arguments["sub_question_ids"] == ["sq-02"]
 
     knowq(*curate)
-    assert waiting() == [broken]
+    assert list(map(str, waiting())) == [str(broken)]
     research.files.candidates.unlink()  # As when a job is cancelled before its merge.
     assert waiting()[1].sub_question_ids == ("sq-01", "sq-02")
 

@@ -5,8 +5,8 @@ import httpx
 import pytest
 from redis import RedisError
 
+from knowq.jobs import kinds
 from knowq.jobs.connection import open_redis
-from knowq.jobs.keys import QUEUES
 from knowq.jobs.presence import served_queues
 from knowq.jobs.store import JobStore
 from tests.docker.compose import LocalStack
@@ -40,9 +40,9 @@ def compose(tmp_path_factory):
         store = JobStore(open_redis(url))
         stack.start("redis")
         wait_until(lambda: answers(store.redis.ping), "Redis")
-        for service in ("flower", *QUEUES):
+        for service in ("flower", "capture", "digest", "curate"):
             stack.start(service)
-        wait_until(lambda: served_queues(store) == set(QUEUES), "the workers")
+        wait_until(lambda: served_queues(store) == set(kinds.queues()), "the workers")
         host = Knowq(stack.workspace, isolated_environment(folder / "host"))
         with httpx.Client(
             base_url=f"http://127.0.0.1:{stack.flower_port}",

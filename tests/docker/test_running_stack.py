@@ -7,6 +7,7 @@ import pytest
 from redis import AuthenticationError
 
 from knowq.api.setup import copy_example
+from knowq.jobs import kinds
 from knowq.jobs.connection import open_redis, public_address
 from tests.support.queue import LOCAL, block, enqueue, write_vaults
 from tests.support.waiting import wait_until
@@ -127,9 +128,10 @@ def test_a_project_that_the_worker_cannot_see_is_no_empty_queue(compose, tmp_pat
 
 def test_flower_shows_workers_queues_tasks_and_metrics(compose, demo):
     flower = compose.flower
-    wait_until(lambda: len(flower.get("/api/workers").json()) == 3, "three workers")
+    pools = len(compose.knowq.json("status")["workers"])
+    wait_until(lambda: len(flower.get("/api/workers").json()) == pools >= 3, "every worker")
     queues = flower.get("/api/queues/length").json()["active_queues"]
-    assert [queue["name"] for queue in queues] == ["capture", "digest", "curate"]
+    assert [queue["name"] for queue in queues] == list(kinds.queues())
 
     def names_of(job):
         tasks = flower.get("/api/tasks").json().values()

@@ -57,7 +57,7 @@ def test_the_finish_waits_for_every_part_and_each_outcome_is_recorded_once(plann
     assert claim(planned, "a", "twin") == "running elsewhere"
     assert record(planned, "a", "first") == "recorded"
     assert record(planned, "a", "again") == "lost"
-    assert (claim(planned, "a"), claim(planned, "finish")) == ("already done", "not ready")
+    assert (claim(planned, "a"), claim(planned, "finish")) == ("already ended", "not ready")
     claim(planned, "b")
     assert record(planned, "b") == "last"
     assert (planned.output("job", "a"), claim(planned, "finish")) == ("first", "claimed")
@@ -118,7 +118,7 @@ def test_a_retry_runs_only_what_failed_and_an_ended_job_keeps_little(planned, re
 def test_cancelling_takes_the_lease_away(planned):
     claim(planned, "a")
     assert planned.cancel("job")
-    assert (record(planned, "a"), claim(planned, "b")) == ("lost", "already cancelled")
+    assert (record(planned, "a"), claim(planned, "b")) == ("lost", "already ended")
     assert planned.retry("job") == ["a", "b"]
 
 

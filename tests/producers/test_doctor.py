@@ -5,7 +5,7 @@ import json
 import pytest
 
 from knowq import __version__
-from knowq.jobs.keys import QUEUES
+from knowq.jobs import kinds
 from knowq.jobs.presence import Heartbeat, announce
 from tests.support.cli import Knowq, isolated_environment
 from tests.support.deployment import free_port
@@ -38,6 +38,9 @@ def found(knowq, area, status="failed"):
     assert "hunter2" not in outcome.stdout + outcome.stderr
     wanted = [check for check in checks if (check["name"], check["status"]) == (area, status)]
     return "\n".join(f"{check['detail']} {check['fix']}" for check in wanted)
+
+
+QUEUES = tuple(kinds.queues())
 
 
 def beat(store, queues=QUEUES, version=__version__, services=()):

@@ -8,6 +8,7 @@ import time
 import httpx
 import pytest
 
+from knowq.jobs import kinds
 from tests.support.waiting import wait_until
 
 IDLE_SECONDS = 3
@@ -22,7 +23,8 @@ def test_it_starts_the_embedded_stack_keeps_it_up_and_serves_only_this_machine(o
         with httpx.Client(base_url=url, trust_env=False) as flower:
             wait_until(lambda: len(flower.get("/api/workers").json()) == 2, "both workers")
             queues = flower.get("/api/queues/length")
-            assert [queue["messages"] for queue in queues.json()["active_queues"]] == [0, 0, 0]
+            depths = {each["name"]: each["messages"] for each in queues.json()["active_queues"]}
+            assert depths == dict.fromkeys(kinds.queues(), 0)
             assert "flower_worker_online{" in flower.get("/metrics").text
             assert "access-control-allow-origin" not in queues.headers
             assert flower.get("/api/tasks", headers={"Host": "other.test"}).status_code == 403

@@ -81,11 +81,11 @@ def test_a_part_that_always_dies_is_parked_and_can_be_retried(knowq):
 
 def test_a_step_that_hangs_is_killed_even_inside_c_code():
     script = (
-        "from workers.runner import _killed_after\n"
-        "with _killed_after(0.2): print('in time', flush=True); sum(range(10**15))"
+        "from workers.limits import time_limit\n"
+        "with time_limit(0.2): print('in time', flush=True); sum(range(10**15))"
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
-    assert (ended.stdout, ended.returncode) == (b"in time\n", -signal.SIGALRM)
+    assert (ended.stdout, ended.returncode) == (b"in time\n", 1)
 
 
 def test_a_waiting_command_outlasts_a_redis_that_restarts_and_is_emptied(deployment):
@@ -120,7 +120,7 @@ def test_without_a_worker_a_command_says_so_and_ctrl_c_leaves_the_job(deployment
     assert "cancelled" in knowq("jobs", "wait", job, status=1).stderr
     deployment.start_worker("capture")
     assert knowq.json("jobs", "retry", job)["created"] == 2
-    assert [each["pid"] for each in knowq.json("status")["workers"]] == [None]
+    assert {each["pid"] for each in knowq.json("status")["workers"]} == {None}
     wait_until(lambda: not deployment.redis.client.exists(keys.DUE_STEPS))
 
     lines = [json.loads(line) for line in deployment.log.read_text().splitlines()]

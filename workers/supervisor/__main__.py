@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 
-from knowq.jobs.keys import QUEUES
+from knowq.jobs import kinds
 from knowq.system import logs
 from knowq.system.errors import KnowqError, explained
 from knowq.text.credentials import redact
@@ -31,12 +31,12 @@ def supervise_workers(queues: Sequence[str], slots: int | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--queue", action="append", choices=QUEUES)
+    parser.add_argument("--queue", action="append", choices=kinds.queues())
     parser.add_argument("--slots", type=int)
     parser.add_argument("--embedded", metavar="SIGNATURE", help="run the embedded stack")
     parser.add_argument("--idle-seconds", type=float, help="detach, and leave when idle")
     options = parser.parse_args()
-    queues = options.queue or QUEUES
+    queues = options.queue or list(kinds.queues())
     if options.embedded is None:
         supervise_workers(queues, options.slots)
         return

@@ -11,12 +11,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from knowq.jobs import kinds
+from knowq.jobs.embedded import module_command
+from knowq.text.credentials import redact
+from workers.supervisor.relay import Relay
+
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.1
-# A whole plan's curators run in one wave. Captures and digests have a pool of their own,
-# so that no number of curates can delay them.
-_POOLS = ((("capture", "digest"), 3), (("curate",), 8))
 _PR_SET_PDEATHSIG = 1
 _STABLE_SECONDS = 10.0  # A child that lived this long was not crashing at start-up.
 _REFUSALS = 3
@@ -27,40 +29,56 @@ _LONGEST_PAUSE_SECONDS = 4.0
 class Child:
     name: str
     command: Sequence[str]
-    output: int | None = None
-    """A descriptor for its stdout and stderr; None shares the supervisor's."""
+    output: Relay | None = None
+    """None shares the supervisor's stdout and stderr."""
+    on_demand: tuple[str, ...] = ()
+    """The queues that it is started for, if it runs only while there is work."""
+    is_wanted: bool = field(default=True, init=False)
     process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _started: float = field(default=0, init=False)
     _start_at: float = field(default=0, init=False)
     _quick_deaths: int = field(default=0, init=False)
     _refusals: int = field(default=0, init=False)
 
+    def __post_init__(self) -> None:
+        self.is_wanted = not self.on_demand
+
     @property
     def pid(self) -> int | None:
         return self.process.pid if self.process and self.process.poll() is None else None
 
     @property
-    def refuses_to_start(self) -> bool:
-        """Whether it keeps ending with an error of its own, rather than by a signal."""
-        return self._refusals >= _REFUSALS and self.pid is None
+    def refusal(self) -> str | None:
+        """Its last words, if it keeps ending with an error of its own rather than by a signal."""
+        if self._refusals < _REFUSALS or self.pid:
+            return None
+        return redact(self.output.last_words) if self.output else ""
+
+    def dismiss(self) -> None:
+        """Let it end, and stay away until it is wanted again."""
+        if self.is_wanted and self.process:
+            self.process.terminate()
+        self.is_wanted = False
 
     def keep_running(self) -> bool:
         """Start the process if it is due. Returns whether it did."""
         now = time.monotonic()
         if self.process and self.process.poll() is not None:
-            log.warning("%s ended with status %s", self.name, self.process.returncode)
+            level = logging.WARNING if self.is_wanted else logging.INFO
+            log.log(level, "%s ended with status %s", self.name, self.process.returncode)
             was_quick = now - self._started < _STABLE_SECONDS
             self._quick_deaths = self._quick_deaths + 1 if was_quick else 0
             self._refusals = self._refusals + 1 if was_quick and self.process.returncode > 0 else 0
             self._start_at = now + min(0.25 * self._quick_deaths, _LONGEST_PAUSE_SECONDS)
             self.process = None
-        if self.process or now < self._start_at:
+        if self.process or not self.is_wanted or now < self._start_at:
             return False
+        output = self.output.inlet if self.output else None
         self.process = subprocess.Popen(
             self.command,
             stdin=subprocess.DEVNULL,
-            stdout=self.output,
-            stderr=self.output,
+            stdout=output,
+            stderr=output,
             preexec_fn=_dying_with_parent(),
         )
         self._started = now
@@ -81,15 +99,21 @@ class StopSignal:
 
 
 def worker_children(
-    queues: Sequence[str], slots: int | None, *flags: str, output: int | None = None
+    queues: Sequence[str], slots: int | None, embedded_log: logging.Handler | None = None
 ) -> list[Child]:
+    """A worker for each pool that serves any of `queues`."""
+    by_pool: dict[kinds.Pool, list[str]] = {}
+    for queue in kinds.with_companions(queues):
+        by_pool.setdefault(queue.pool, []).append(queue.name)
     children = []
-    for pool, default_slots in _POOLS:
-        if served := [queue for queue in pool if queue in queues]:
-            # -P: a project's own `workers` folder must not shadow ours.
-            command = [sys.executable, "-P", "-m", "workers.worker", *served, *flags]
-            command += ["--slots", str(slots or default_slots)]
-            children.append(Child("+".join(served), command, output))
+    for pool, served in by_pool.items():
+        name = "+".join(served)
+        command = [*module_command("workers.worker"), *served, "--slots", str(slots or pool.slots)]
+        if embedded_log is None:
+            children.append(Child(name, command))
+        else:
+            on_demand = tuple(served) if pool.on_demand else ()
+            children.append(Child(name, [*command, "--embedded"], Relay(embedded_log), on_demand))
     return children
 
 

@@ -2,8 +2,8 @@
 
 import json
 import logging
-import logging.handlers
 import os
+import re
 import select
 import shutil
 import socket
@@ -19,17 +19,15 @@ from knowq.jobs.embedded import Stack
 from knowq.system import logs
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked
-from knowq.system.home import log_file
 from knowq.text.credentials import redact
 from workers.supervisor.children import TICK_SECONDS, Child, StopSignal, stop_all, worker_children
 from workers.supervisor.keyring import Keyring
+from workers.supervisor.relay import Relay, stack_log
 
 log = logging.getLogger(__name__)
 
-_LOG_BYTES = 5 * 1024 * 1024
-_LOG_BACKUPS = 3
 _GRACE_SECONDS = 5.0  # A step cut off here resumes with the next stack.
-_IDLE_RECHECK_SECONDS = 5.0
+_ON_DEMAND_IDLE_SECONDS = 60.0
 
 
 def run_stack(
@@ -40,20 +38,18 @@ def run_stack(
     stack.prepare()
     with locked(stack.supervisor_lock, wait=2 * _GRACE_SECONDS + 5):
         stack.end_recorded_processes()
-        relay = _LogRelay() if idle_seconds else None
-        logs.configure(relay.handler if relay else logging.StreamHandler(), redact)
-        output = relay.inlet if relay else None
-        redis = Child("redis", _redis_command(stack), output)
-        workers = worker_children(queues, slots, "--embedded", output=output)
+        handler = stack_log() if idle_seconds else logging.StreamHandler()
+        logs.configure(handler, redact)
+        redis = Child("redis", _redis_command(stack), Relay(handler))
+        workers = worker_children(queues, slots, handler)
         supervisor = _Supervisor(stack, signature, redis, workers, idle_seconds)
         try:
-            supervisor.run(relay)
+            supervisor.run()
         finally:
             stack.control_socket.unlink(missing_ok=True)
             stop_all(workers, _GRACE_SECONDS if supervisor.has_open_jobs() else 0)
             stop_all([redis], _GRACE_SECONDS)
-            if relay:
-                relay.drain()
+            supervisor.relay_output()
             log.info("stopped")
             if stack.socket_folder != stack.folder:
                 shutil.rmtree(stack.socket_folder, ignore_errors=True)
@@ -73,24 +69,41 @@ class _Supervisor:
         self._redis = redis
         self._workers = workers
         self._idle_seconds = idle_seconds
+        self._relays = [child.output for child in (redis, *workers) if child.output]
         self._keyring = Keyring()
         self._stop = StopSignal()
-        self._last_used = self._last_idle_check = time.monotonic()
+        self._last_used = self._last_busy = self._last_look = time.monotonic()
 
-    def run(self, relay: "_LogRelay | None") -> None:
+    def run(self) -> None:
         self._stack.prepare()  # The previous supervisor may have removed the socket folder.
         self._stack.control_socket.unlink(missing_ok=True)
         with socket.socket(socket.AF_UNIX) as control:
             control.bind(str(self._stack.control_socket))
             control.listen(128)
             while not (self._stop.received or self._is_abandoned() or self._is_idle()):
+                self._follow_demand()
                 self._keep_children_running()
-                watched = [control.fileno(), *([relay.outlet] if relay else [])]
+                watched = [control.fileno(), *(relay.outlet for relay in self._relays)]
                 ready, _, _ = select.select(watched, [], [], TICK_SECONDS)
+                self.relay_output()
                 if control.fileno() in ready:
                     self._serve(control)
-                if relay:
-                    relay.drain()
+
+    def relay_output(self) -> None:
+        for relay in self._relays:
+            relay.drain()
+
+    def _follow_demand(self) -> None:
+        if (now := time.monotonic()) - self._last_look < TICK_SECONDS:
+            return
+        self._last_look = now
+        if is_busy := self.has_open_jobs():
+            self._last_busy = now
+        for worker in filter(lambda each: each.on_demand, self._workers):
+            if is_busy:
+                worker.is_wanted = worker.is_wanted or self._exists(*worker.on_demand)
+            elif now - self._last_busy > _ON_DEMAND_IDLE_SECONDS:
+                worker.dismiss()
 
     def _keep_children_running(self) -> None:
         children = [self._redis, *self._workers]
@@ -120,7 +133,11 @@ class _Supervisor:
             "signature": self._signature,
             "pid": os.getpid(),
             "redis_pid": self._redis.pid,
-            "redis_refuses": self._redis.refuses_to_start,
+            "refusals": {
+                child.name: child.refusal
+                for child in (self._redis, *self._workers)
+                if child.refusal is not None
+            },
             "workers": {worker.name: worker.pid for worker in self._workers},
         }
 
@@ -130,47 +147,20 @@ class _Supervisor:
         return not all(path.exists() for path in needed)
 
     def _is_idle(self) -> bool:
-        if self._idle_seconds is None:
-            return False
-        now = time.monotonic()
-        if now - self._last_idle_check < min(_IDLE_RECHECK_SECONDS, self._idle_seconds / 2):
-            return False
-        self._last_idle_check = now
-        if self.has_open_jobs():
-            self._last_used = now
-        return now - self._last_used > self._idle_seconds
+        unused_for = time.monotonic() - max(self._last_used, self._last_busy)
+        return self._idle_seconds is not None and unused_for > self._idle_seconds
 
     def has_open_jobs(self) -> bool:
+        return self._exists(keys.OPEN_JOBS)
+
+    def _exists(self, *names: str) -> bool:
         # One inline command: importing a Redis client would double this process's memory.
         with suppress(OSError), socket.socket(socket.AF_UNIX) as line:
             line.settimeout(1)
             line.connect(str(self._stack.redis_socket))
-            line.sendall(f"EXISTS {keys.OPEN_JOBS}\r\n".encode())
-            return line.recv(16).startswith(b":1")
+            line.sendall(f"EXISTS {' '.join(names)}\r\n".encode())
+            return re.match(rb":[1-9]", line.recv(16)) is not None
         return False
-
-
-class _LogRelay:
-    """Gathers every child's output, so that one process alone writes and rotates the log."""
-
-    def __init__(self) -> None:
-        self.handler = logging.handlers.RotatingFileHandler(
-            log_file("stack"), maxBytes=_LOG_BYTES, backupCount=_LOG_BACKUPS, encoding="utf-8"
-        )
-        self.outlet, self.inlet = os.pipe()
-        os.set_blocking(self.outlet, False)
-        self._unfinished = b""
-
-    def drain(self) -> None:
-        with suppress(BlockingIOError):
-            *lines, self._unfinished = (self._unfinished + os.read(self.outlet, 1 << 16)).split(
-                b"\n"
-            )
-            for line in filter(None, lines):
-                text = line.decode(errors="replace")
-                record = logging.LogRecord("stack.output", logging.INFO, "", 0, text, None, None)
-                record.preformatted = text.startswith('{"time"')
-                self.handler.handle(record)
 
 
 def _redis_command(stack: Stack) -> list[str]:

@@ -7,6 +7,7 @@ a write with an unknown outcome is looked for, never blindly sent again.
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 
 from knowq.capture import preflight
@@ -18,9 +19,10 @@ from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation, short_hash
 from knowq.jobs.steps import Step
 from knowq.system import faults, logs
+from knowq.system.errors import KnowqError
 from knowq.system.processes import ProcessId
 from knowq.vaults.base import Item, Receipt
-from knowq.vaults.knowz.ledger import Attempt, Ledger, LedgerChanged, LedgerEntry, OpenEntry
+from knowq.vaults.knowz.ledger import Attempt, Ledger, LedgerChanged, LedgerEntry, OpenEntry, Turn
 from knowq.vaults.knowz.replies import KnowzError, MissingTool, Rejected, Uncertain, Unreachable
 from knowq.vaults.knowz.vault import KnowzVault
 
@@ -30,7 +32,7 @@ _FAILURES_IN_A_ROW = 3  # Then the server is taken to be down, and the rest of t
 _SERVER_DOWN = ("UNREACHABLE", "UNAUTHORIZED", "THROTTLED")
 
 
-class KnowzDelivery:
+class KnowzSender:
     def __init__(
         self, step: Step, vault: KnowzVault, ledger: Ledger, dispatches: DispatchLog | None
     ) -> None:
@@ -47,13 +49,20 @@ class KnowzDelivery:
     def _deliver_one(self, mutation: Mutation) -> Done | Hold:
         with logs.context(key=mutation.key):
             self._step.check_lease()
+            self._step.restart_clock()
+            if self._dispatches:
+                self._dispatches.reconcile([mutation])
             mutation = self._where_it_has_history(mutation)
             try:
                 with self._ledger.exclusive(
                     mutation.subject, mutation.key, self._step.lease
-                ) as rival:
+                ) as turn:
                     faults.reach("capture.claimed")
-                    verdict = self._settle(mutation, self._ledger.open(mutation.key), rival)
+                    record = self._ledger.open(mutation.key)
+                    try:
+                        verdict = self._settle(mutation, record, turn)
+                    finally:
+                        self._copy_to_log(mutation, record)
             except LedgerChanged as error:
                 verdict = Hold("mcp_failure", "BUSY", error.cause)
             except KnowzError as error:
@@ -72,7 +81,7 @@ class KnowzDelivery:
         was_tried = entry.attempt is not None and entry.attempt.fingerprint == earlier.fingerprint
         return earlier if was_tried or preflight.has_history(earlier, entry.receipts) else mutation
 
-    def _settle(self, mutation: Mutation, record: OpenEntry, rival: Attempt | None) -> Done | Hold:
+    def _settle(self, mutation: Mutation, record: OpenEntry, turn: Turn) -> Done | Hold:
         job = self._step.lease.job
         if known := preflight.recall(mutation, record.entry.receipts, job):
             return preflight.ERASED if self._was_erased(mutation, known, record.entry) else known
@@ -81,14 +90,13 @@ class KnowzDelivery:
         ):
             return self._failures[-1]
 
-        verdict = self._resume(mutation, record) or self._first_send(mutation, record, rival)
+        verdict = self._resume(mutation, record) or self._first_send(mutation, record, turn)
         if isinstance(verdict, Done):
             faults.reach("capture.answered")
             writer = "" if verdict.effect == "reconciled" else job
             record.add_receipt(
                 Receipt(mutation.fingerprint, mutation.stamp, verdict.item_id, writer)
             )
-            self._note(mutation, record.entry)
             faults.reach("capture.confirmed")
             self._failures.clear()
             self._step.progressed()
@@ -116,12 +124,10 @@ class KnowzDelivery:
         may_send = mutation.send_anyway not in ("", attempt.send_anyway)
         if attempt.request_id:  # The server has taken it, so first hear what became of it.
             verdict = knowz_writes.await_amend(self._client, mutation, attempt.request_id)
-            return None if may_send and isinstance(verdict, Hold) else verdict
-        if may_send:
-            return None
-        if attempt.tool == knowz_writes.ASYNC_AMEND:
-            return None  # The server knows a repeat by its request id, and answers with its state.
-
+            is_over = isinstance(verdict, Hold) and verdict.code != "AMEND_QUEUED"
+            return None if may_send and is_over else verdict
+        if may_send or attempt.tool == knowz_writes.ASYNC_AMEND:
+            return None  # That tool knows a repeat by its request id, and answers with its state.
         if attempt.ended is None and attempt.sender and attempt.sender.is_known_dead():
             attempt = attempt.model_copy(update={"ended": self._step.store.now()})
             record.set_attempt(attempt)
@@ -137,10 +143,12 @@ class KnowzDelivery:
 
     # A new attempt
 
-    def _first_send(
-        self, mutation: Mutation, record: OpenEntry, rival: Attempt | None
-    ) -> Done | Hold:
+    def _first_send(self, mutation: Mutation, record: OpenEntry, turn: Turn) -> Done | Hold:
         knowz_writes.require_tools(self._client, mutation)
+        unanswered = record.entry.attempt
+        if unanswered and unanswered.tool == knowz_writes.ASYNC_AMEND and not unanswered.request_id:
+            # It may be queued, so ask under the same request id even if a send is permitted.
+            mutation = replace(mutation, send_anyway=unanswered.send_anyway)
         item = None
         if mutation.operation != "create":
             item = self._vault.get(mutation.knowledge_id)
@@ -152,7 +160,7 @@ class KnowzDelivery:
             verdict = preflight.check_create(mutation, evidence.namesakes(self._vault, mutation))
         if verdict:
             return verdict
-        if rival and not mutation.send_anyway and self._why_in_flight(rival):
+        if turn.rival and not mutation.send_anyway and self._why_in_flight(turn.rival):
             detail = "A write to the same item or title, under another key, may still land."
             return Hold("mcp_failure", "BEHIND_HELD_BLOCK", detail)
 
@@ -160,14 +168,19 @@ class KnowzDelivery:
         *preferred, last_resort = knowz_writes.ways_to_write(self._vault, mutation, item, repeats)
         for write in preferred:
             try:
-                return self._send(mutation, record, write, item)
+                return self._send(mutation, record, turn, write, item)
             except Rejected as refusal:
                 if refusal.status != 404:  # Some servers advertise a tool that they lack.
                     raise
-        return self._send(mutation, record, last_resort, item)
+        return self._send(mutation, record, turn, last_resort, item)
 
     def _send(
-        self, mutation: Mutation, record: OpenEntry, write: Write | Hold, item: Item | None
+        self,
+        mutation: Mutation,
+        record: OpenEntry,
+        turn: Turn,
+        write: Write | Hold,
+        item: Item | None,
     ) -> Done | Hold:
         if isinstance(write, Hold):
             return write
@@ -177,7 +190,7 @@ class KnowzDelivery:
                 write.tool,
                 write.arguments,
                 write.wait,
-                guard=lambda: self._on_record(mutation, record, write.tool, before),
+                guard=lambda: self._on_record(mutation, record, turn, write.tool, before),
             )
             answer = knowz_writes.read_answer(write.tool, mutation, reply)
         except Uncertain as error:
@@ -192,10 +205,10 @@ class KnowzDelivery:
 
     @contextmanager
     def _on_record(
-        self, mutation: Mutation, record: OpenEntry, tool: str, before: str
+        self, mutation: Mutation, record: OpenEntry, turn: Turn, tool: str, before: str
     ) -> Iterator[None]:
         """Around one call: *sent* first, and afterwards whatever has become certain."""
-        earlier = record.entry.attempt
+        earlier = record.entry
         attempt = Attempt(
             fingerprint=mutation.fingerprint,
             sent=self._step.store.now(),
@@ -204,22 +217,34 @@ class KnowzDelivery:
             content_before=before,
             send_anyway=mutation.send_anyway,
         )
-        self._note(mutation, None)
-        record.set_attempt(attempt, fence=self._step.lease)
+        record.set_attempt(attempt, fence=turn)
+        self._announce(mutation, record, earlier)
         faults.reach("capture.sent")
         try:
             yield
         except Rejected:
-            record.set_attempt(earlier)
+            record.set_attempt(earlier.attempt)
             raise
         except Uncertain:
             record.set_attempt(attempt.model_copy(update={"ended": self._step.store.now()}))
             raise
         record.set_attempt(attempt.model_copy(update={"ended": self._step.store.now()}))
 
-    def _note(self, mutation: Mutation, entry: LedgerEntry | None) -> None:
+    def _announce(self, mutation: Mutation, record: OpenEntry, earlier: LedgerEntry) -> None:
+        """Nothing is sent unless the project's log says so first."""
+        try:
+            dispatches = self._dispatches
+            ahead = dispatches and dispatches.announce(mutation.key, earlier, record.entry)
+        except KnowqError:
+            record.set_attempt(earlier.attempt)
+            raise
+        if ahead:
+            record.adopt(ahead)
+            raise LedgerChanged("Another stack's flush is working on the same key.")
+
+    def _copy_to_log(self, mutation: Mutation, record: OpenEntry) -> None:
         if self._dispatches:
-            self._dispatches.note(mutation.key, entry)
+            self._dispatches.copy(mutation.key, record.entry)
 
     def _look_at_once(self, mutation: Mutation, record: OpenEntry, error: Uncertain) -> Done | Hold:
         assert record.entry.attempt is not None

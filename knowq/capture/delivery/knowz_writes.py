@@ -9,7 +9,7 @@ from knowq.capture.mutation import TITLE_LIMIT, Mutation
 from knowq.capture.preflight import EFFECTS
 from knowq.vaults.base import Item
 from knowq.vaults.knowz.client import KnowzClient
-from knowq.vaults.knowz.replies import KnowzError, Uncertain
+from knowq.vaults.knowz.replies import KnowzError, Rejected, Uncertain
 from knowq.vaults.knowz.vault import KnowzVault
 
 AMEND = "amend_knowledge"
@@ -100,6 +100,9 @@ def await_amend(client: KnowzClient, mutation: Mutation, request_id: str) -> Don
                 AMEND_STATUS, amendRequestId=request_id, knowledgeId=mutation.knowledge_id
             )
         except KnowzError as error:
+            if isinstance(error, Rejected) and error.status == 404:
+                detail = "The server had taken the amend, but no longer knows of it."
+                return Hold("mcp_failure", "OUTCOME_UNKNOWN", detail)
             detail = f"The server has taken the amend, but does not say how it went. {error.cause}"
             return Hold("mcp_failure", "AMEND_QUEUED", detail)
         status = str(reply.get("status") if isinstance(reply, dict) else None).lower()

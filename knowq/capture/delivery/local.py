@@ -1,13 +1,68 @@
 """Apply mutations to a local vault. A batch and its receipts commit together, or not at all."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from knowq.capture import preflight
+from knowq.capture.batches import Batch, BatchOutcome, in_batches, read_spool, spooled
+from knowq.capture.delivery.base import Delivery
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
-from knowq.system import clock, faults
+from knowq.system import clock, faults, logs
 from knowq.vaults.base import Receipt
-from knowq.vaults.local import LocalVault
+from knowq.vaults.local import LocalVault, vault_path
+
+if TYPE_CHECKING:
+    from knowq.jobs.steps import Step
+    from knowq.jobs.store import JobStore
+
+log = logging.getLogger(__name__)
+
+_BATCH = 1000  # One transaction and one fsync each.
+
+
+class LocalDelivery(Delivery):
+    def foresee(self, mutations: Sequence[Mutation]) -> list[Done | Hold | None]:
+        if not self._path.exists():
+            return [preflight.check_change(m, None) if m.knowledge_id else None for m in mutations]
+        with closing(LocalVault(self._path)) as vault:
+            return [_recall(vault, each, None) or _preflight(vault, each) for each in mutations]
+
+    def receipts(self, key: str, store: "JobStore") -> Sequence[Receipt]:
+        if not self._path.exists():
+            return []
+        with closing(LocalVault(self._path)) as vault:
+            return vault.receipts(key)
+
+    def batches(
+        self, step: "Step", mutations: list[Mutation]
+    ) -> Iterator[tuple[Batch, list[Mutation]]]:
+        return spooled(step.project, step.lease, self.vault_id, in_batches(mutations, _BATCH))
+
+    def mark_done(self, step: "Step", mutation: Mutation) -> None:
+        with self._opened(step) as vault, vault.transaction():
+            if _recall(vault, mutation, None) is None:
+                vault.add_receipt(mutation.key, Receipt(mutation.fingerprint, mutation.stamp, None))
+
+    def apply(self, step: "Step", batch: Batch) -> BatchOutcome:
+        assert batch.spool is not None
+        mutations = read_spool(step.confine(batch.spool))
+        with self._opened(step) as vault:
+            step.check_lease()
+            verdicts = deliver(vault, mutations, step.lease.job)
+        with logs.context(key=mutations[0].key):
+            log.info("settled this key and %d more in %s", len(mutations) - 1, self.vault_id)
+        return BatchOutcome.of(mutations, verdicts)
+
+    @property
+    def _path(self) -> Path:
+        return vault_path(self.project, self.vault_id)
+
+    def _opened(self, step: "Step") -> closing[LocalVault]:
+        return closing(LocalVault(step.confine(self._path)))
 
 
 def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[Done | Hold]:
@@ -17,17 +72,6 @@ def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[
         faults.reach("capture.sent")
     faults.reach("capture.confirmed")
     return verdicts
-
-
-def check(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
-    """What would become of the mutation; None if it would be written."""
-    return _recall(vault, mutation, None) or _preflight(vault, mutation)
-
-
-def mark_done(vault: LocalVault, mutation: Mutation) -> None:
-    with vault.transaction():
-        if _recall(vault, mutation, None) is None:
-            vault.add_receipt(mutation.key, Receipt(mutation.fingerprint, mutation.stamp, None))
 
 
 def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:

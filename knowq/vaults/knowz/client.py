@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
-from knowq.system.errors import Outage
+from knowq.jobs.gate import Gate, GateTimeout
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.replies import (
     KnowzError,
@@ -21,7 +21,6 @@ from knowq.vaults.knowz.replies import (
 )
 
 if TYPE_CHECKING:
-    from knowq.jobs.gate import Gate
     from knowq.vaults.knowz.session import Session
 
 Guard = Callable[[], AbstractContextManager[object]]
@@ -37,7 +36,7 @@ class KnowzClient:
     """A blocking client. With a `gate`, its calls count against every worker's."""
 
     def __init__(
-        self, endpoint: Endpoint, gate: "Gate | None" = None, *, patient: bool = True
+        self, endpoint: Endpoint, gate: Gate | None = None, *, patient: bool = True
     ) -> None:
         self.endpoint = endpoint
         self._gate = gate
@@ -91,7 +90,7 @@ class KnowzClient:
                         await self._disconnect()
                         raise
                     return read_reply(tool, text, is_error)
-        except Outage as busy:
+        except GateTimeout as busy:
             raise Rejected(busy.cause, 429) from None
 
     async def _connected(self) -> "Session":

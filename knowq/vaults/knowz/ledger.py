@@ -1,13 +1,14 @@
 """The key ledger for one Knowz vault: what each Idempotency Key has done, or may have done.
 
-A key is *claimed* once it has an entry, *sent* while the entry has an attempt, and *done* when
-that has become a receipt. Entries never expire. A local vault keeps receipts in its own file.
+A key is *sent* while its entry has an attempt, and *done* when that has become a receipt. Entries
+never expire. A local vault keeps receipts in its own file.
 """
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from knowq.jobs import keys
 from knowq.jobs.messages import Message
@@ -20,12 +21,13 @@ from knowq.vaults.base import Receipt
 LEDGER_VERSION = 1
 _SUBJECT_WAIT_SECONDS = 45.0
 
-# Set a hash field if it is unchanged and, when a job record is named, if our lease still holds.
+# Set a hash field if it is unchanged and, when a turn is named, if our lease and subject hold.
 _SWAP = """
 if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
 if KEYS[2] then
   local step = redis.call('HGET', KEYS[2], 'step:' .. ARGV[4])
   if not step or cjson.decode(step).token ~= ARGV[5] then return 0 end
+  if redis.call('HGET', KEYS[3], ARGV[6]) ~= ARGV[7] then return 0 end
 end
 if ARGV[3] == '' then
   redis.call('HDEL', KEYS[1], ARGV[1])
@@ -57,6 +59,25 @@ class LedgerEntry(Message):
     version: int = LEDGER_VERSION
     receipts: tuple[Receipt, ...] = ()
     attempt: Attempt | None = None
+    revision: int = 0
+    """Counts its changes, so that of two copies the later one is known."""
+
+    @property
+    def progress(self) -> tuple[int, int, bool]:
+        return len(self.receipts), self.revision, self.attempt is not None
+
+    def changed(self, **fields: object) -> "LedgerEntry":
+        return self.model_copy(update={**fields, "revision": self.revision + 1})
+
+
+class Turn(NamedTuple):
+    """One step's hold on an item or a title."""
+
+    lease: Lease
+    subject: str
+    stored: str
+    rival: Attempt | None
+    """The attempt that another key has left undecided on it."""
 
 
 class LedgerChanged(Outage):
@@ -75,42 +96,34 @@ class Ledger:
         stored = self._store.redis.hmget(self._entries, wanted) if wanted else []
         return {key: parse_entry(text) for key, text in zip(wanted, stored, strict=True) if text}
 
-    def add_missing(self, entries: Mapping[str, LedgerEntry]) -> None:
-        with self._store.redis.pipeline(transaction=False) as pipeline:
-            for key, entry in entries.items():
-                pipeline.hsetnx(self._entries, key, entry.model_dump_json())
-            pipeline.execute()
-
     def open(self, key: str) -> "OpenEntry":
         return OpenEntry(self, key, self._store.redis.hget(self._entries, key) or "")
 
-    def swap(self, key: str, old: str, new: str, lease: Lease | None) -> bool:
-        fence = [keys.job(lease.job)] if lease else []
-        arguments = [key, old, new, *(lease[1:] if lease else ())]
-        return bool(self._swap(keys=[self._entries, *fence], args=arguments))
+    def swap(self, key: str, old: str, new: str, turn: Turn | None) -> bool:
+        fence = [keys.job(turn.lease.job), self._subjects] if turn else []
+        held = [*turn.lease[1:], turn.subject, turn.stored] if turn else []
+        return bool(self._swap(keys=[self._entries, *fence], args=[key, old, new, *held]))
 
     @contextmanager
-    def exclusive(self, subject: str, key: str, lease: Lease) -> Iterator[Attempt | None]:
-        """Have an item or a title to ourselves, for as long as our step holds its lease.
-
-        Yields the attempt that another key has left undecided on it, if there is one.
-        """
+    def exclusive(self, subject: str, key: str, lease: Lease) -> Iterator[Turn]:
+        """Have an item or a title to ourselves, for as long as our step holds its lease."""
         deadline = time.monotonic() + _SUBJECT_WAIT_SECONDS
         while True:
             old = self._store.redis.hget(self._subjects, subject) or ""
             owner, earlier_keys = json.loads(old) if old else (None, [])
             if owner is None or Lease(*owner) == lease or not self._store.is_held(Lease(*owner)):
-                undecided = self._undecided([each for each in earlier_keys if each != key])
-                ours = json.dumps([lease, [*undecided, key]])
+                others = [each for each in earlier_keys if each != key]
+                ours = json.dumps([lease, [*others, key]])
                 if self._swap(keys=[self._subjects], args=[subject, old, ours]):
                     break
             if time.monotonic() > deadline:
                 raise LedgerChanged("Another flush is still writing to the same item.")
             time.sleep(0.05)
         try:
-            yield next(reversed(undecided.values()), None)
+            # Read only now: until the swap, the last owner could still record an attempt.
+            yield Turn(lease, subject, ours, next(reversed(self._undecided(others).values()), None))
         finally:
-            left = list(self._undecided([*undecided, key]))
+            left = list(self._undecided([*others, key]))
             self._swap(
                 keys=[self._subjects],
                 args=[subject, ours, json.dumps([None, left]) if left else ""],
@@ -130,16 +143,16 @@ class OpenEntry:
         self._stored = stored
         self.entry = parse_entry(stored) if stored else LedgerEntry()
 
-    def set_attempt(self, attempt: Attempt | None, *, fence: Lease | None = None) -> None:
-        self._save(LedgerEntry(receipts=self.entry.receipts, attempt=attempt), fence)
+    def set_attempt(self, attempt: Attempt | None, *, fence: Turn | None = None) -> None:
+        self.adopt(self.entry.changed(attempt=attempt), fence)
 
     def add_receipt(self, receipt: Receipt) -> None:
-        self._save(LedgerEntry(receipts=(*self.entry.receipts, receipt)), None)
+        self.adopt(self.entry.changed(receipts=(*self.entry.receipts, receipt), attempt=None))
 
-    def _save(self, entry: LedgerEntry, fence: Lease | None) -> None:
+    def adopt(self, entry: LedgerEntry, fence: Turn | None = None) -> None:
         stored = entry.model_dump_json()
         if not self._ledger.swap(self._key, self._stored, stored, fence):
-            raise LedgerChanged("Another flush is working on the same key.")
+            raise LedgerChanged("Another flush is working on the same key or item.")
         self.entry, self._stored = entry, stored
 
 

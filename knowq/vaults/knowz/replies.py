@@ -96,4 +96,6 @@ def _seconds(value: Any) -> float | None:
 
 
 def _brief(text: str) -> str:
-    return redact(" ".join(text[:2000].split()))[:200].rstrip(".") + "."
+    """The server's own words, in quotes, since they may repeat the user's."""
+    said = redact(" ".join(text[:2000].replace("”", '"').split()))
+    return f"“{said[:200].rstrip('.')}”."

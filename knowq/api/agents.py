@@ -1,0 +1,29 @@
+"""`auto`: what the prompt hook would make of a chat message."""
+
+from knowq.api.base import Base, operation
+from knowq.api.reading import FoundItem, Warned
+
+
+class AutoResult(Warned):
+    intent: str
+    """`query`, `save` or `none`."""
+    vault: str | None
+    items: list[FoundItem]
+    template: str | None
+
+
+class Agents(Base):
+    @operation
+    def auto(self, message: str) -> AutoResult:
+        """Classify a chat message and route it, as the prompt hook does. Never saves."""
+        from knowq.auto.classifier import classify
+        from knowq.auto.trigger import consider
+
+        outcome = consider(self._project, message, classify(message))
+        return AutoResult(
+            intent=outcome.intent,
+            vault=outcome.vault,
+            items=[FoundItem(**each._asdict()) for each in outcome.items],
+            template=outcome.template,
+            warnings=[str(outcome.failure)] if outcome.failure else [],
+        )

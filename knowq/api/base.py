@@ -1,0 +1,83 @@
+"""What every part of `Knowq` has: the project, its settings, and a way to run a job."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, ParamSpec, TypeVar, cast
+
+from knowq.client.observer import Observer
+from knowq.jobs.messages import JobRequest, JobResult
+from knowq.project.root import Project
+from knowq.project.settings import Settings, load_settings
+from knowq.system.errors import explained
+
+if TYPE_CHECKING:
+    from knowq.client.jobs import JobClient
+
+PathLike = str | os.PathLike[str]
+Result = TypeVar("Result", bound=JobResult)
+Value = TypeVar("Value")
+Parameters = ParamSpec("Parameters")
+
+
+def operation(method: Callable[Parameters, Value]) -> Callable[Parameters, Value]:
+    """Marks a public method. A full disk and its like leave it as a `KnowqError`."""
+
+    @wraps(method)
+    def call(*arguments: Parameters.args, **options: Parameters.kwargs) -> Value:
+        try:
+            return method(*arguments, **options)
+        except OSError as error:
+            raise explained(error) from None
+
+    return call
+
+
+class Base:
+    def __init__(
+        self, project: PathLike | None = None, *, observer: Observer | None = None
+    ) -> None:
+        """`project` is the project's folder, as `-C` names it. Default: the nearest one upwards.
+
+        Relative paths count from that folder or, by default, from the working one.
+        """
+        self._project = Project.find() if project is None else Project.at(Path(project))
+        self._here = Path.cwd() if project is None else self._project.root
+        self._observer = observer or Observer()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.root)!r})"
+
+    @property
+    def root(self) -> Path:
+        """The project's folder."""
+        return self._project.root
+
+    def _settings(self) -> Settings:
+        return load_settings(self.root)
+
+    def _client(self) -> "JobClient":
+        from knowq.client.jobs import JobClient  # What needs no Redis skips its import.
+
+        return JobClient(self.root, observer=self._observer)
+
+    def _run(
+        self, request: JobRequest, result: type[Result], no_wait: bool, timeout: float | None
+    ) -> Result:
+        client = self._client()
+        job_id = client.submit(request)
+        return not_waited_for(result, job_id) if no_wait else client.wait(job_id, result, timeout)
+
+
+def not_waited_for(result: type[Result], job_id: str) -> Result:
+    return cast(Result, result.model_construct(job_id=job_id, ended=False))
+
+
+def optional_path(given: PathLike | None) -> Path | None:
+    return None if given is None else Path(given)
+
+
+def as_tuple(given: str | Iterable[str]) -> tuple[str, ...]:
+    """One string is one value, not a sequence of letters."""
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -1,0 +1,60 @@
+"""`note` and `digest`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from knowq.api.base import Base, as_tuple, operation
+from knowq.digest.messages import DigestResult
+from knowq.jobs.messages import Message
+from knowq.system.errors import remarking
+
+
+class Noted(Message):
+    buffer: Path
+
+
+class Noting(Base):
+    @operation
+    def note(
+        self,
+        type: str,
+        summary: str,
+        *,
+        detail: str | None = None,
+        files: str | Iterable[str] = (),
+        source: str | None = None,
+    ) -> Noted:
+        """Add a note to the buffer, where it waits for the next digest. Needs no Redis."""
+        from knowq.digest.intake import add_note
+
+        path = add_note(
+            self._project, type, summary, detail=detail, files=as_tuple(files), source=source
+        )
+        return Noted(buffer=path)
+
+    @operation
+    def digest(
+        self,
+        *,
+        trigger: str = "manual",
+        if_due: bool = False,
+        amend: bool = False,
+        dry_run: bool = False,
+        no_wait: bool = False,
+        timeout: float | None = None,
+    ) -> DigestResult:
+        """Move the buffered notes into today's increment, and stage it."""
+        from knowq.digest.intake import digest_request
+
+        request = digest_request(
+            self._project,
+            self._settings(),
+            trigger=trigger,
+            if_due=if_due,
+            amend=amend or None,
+            dry_run=dry_run,
+        )
+        buffer = self._project.buffer_file
+        safe = f"Notes that are not in an increment yet are safe on disk in {buffer}."
+        with remarking(safe if request.inputs else ""):
+            return self._run(request, DigestResult, no_wait, timeout)

@@ -1,0 +1,161 @@
+"""`plan`, `curate`, and what is done with its candidates."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from knowq.api.base import Base, PathLike, as_tuple, operation, optional_path
+from knowq.curate.messages import CurateResult
+from knowq.jobs.messages import Message
+from knowq.system.errors import KnowqError, UsageError
+
+if TYPE_CHECKING:
+    from knowq.curate.preview import Preview
+    from knowq.research.layout import ResearchProject
+
+
+class Planned(Message):
+    project_path: Path
+    knowledge_root: Path
+
+
+class Candidates(Message):
+    project_path: Path
+    candidates: list[dict[str, Any]]
+    """As in `candidates.json`."""
+
+
+class Merged(Message):
+    added: int
+    merged: int
+    candidates: int
+    rejected: list[dict[str, Any]]
+    file: Path
+
+
+class WrittenReport(Message):
+    report: Path
+    candidates: int
+    warnings: list[str]
+
+
+class Researching(Base):
+    @operation
+    def plan(
+        self,
+        topic: str,
+        questions: str | Iterable[str],
+        *,
+        market: str | None = None,
+        knowledge_slug: str | None = None,
+        knowledge_root: PathLike | None = None,
+    ) -> Planned:
+        """Start a research project from your own questions."""
+        from knowq.curate.intake import root_for_plan
+        from knowq.curate.scaffold import start_project
+        from knowq.research.layout import KnowledgeBase
+
+        named = optional_path(knowledge_root)
+        root = root_for_plan(self._project, self._here, topic, knowledge_slug, named)
+        path = start_project(KnowledgeBase(root), topic, [*as_tuple(questions)], market)
+        return Planned(project_path=path, knowledge_root=root)
+
+    @overload
+    def curate(self, *, dry_run: Literal[True], **options: Any) -> "Preview": ...
+    @overload
+    def curate(self, **options: Any) -> CurateResult: ...
+    @operation  # type: ignore[misc]
+    def curate(
+        self,
+        *,
+        project_path: PathLike | None = None,
+        knowledge_slug: str | None = None,
+        knowledge_root: PathLike | None = None,
+        sub_question_ids: str | Iterable[str] = (),
+        search: str | Iterable[str] = (),
+        market_config: PathLike | None = None,
+        normalize_pdf_body: bool = False,
+        fresh: bool = False,
+        dry_run: bool = False,
+        no_wait: bool = False,
+        timeout: float | None = None,
+    ) -> "CurateResult | Preview":
+        """Search, score and fetch sources for a plan, and merge them into `candidates.json`.
+
+        A dry run gives the queries instead, and searches and writes nothing.
+        """
+        from knowq.curate.intake import CurateOptions, curate_arguments, curate_request
+        from knowq.research.plan import split_ids
+
+        ids = split_ids(sub_question_ids) if isinstance(sub_question_ids, str) else sub_question_ids
+        options = CurateOptions(
+            project_path=optional_path(project_path),
+            knowledge_slug=knowledge_slug,
+            knowledge_root=optional_path(knowledge_root),
+            sub_question_ids=tuple(ids),
+            search=as_tuple(search),
+            market_config=optional_path(market_config),
+            normalize_pdf_body=normalize_pdf_body,
+            fresh=fresh,
+            here=self._here,
+        )
+        settings = self._settings()
+        if dry_run:
+            from knowq.curate.preview import preview
+
+            return preview(curate_arguments(self._project, settings, options), settings)
+        request = curate_request(self._project, settings, options)
+        return self._run(request, CurateResult, no_wait, timeout)
+
+    @operation
+    def candidates(self, *, project_path: PathLike | None = None) -> Candidates:
+        """The sources that a research project's curates have found."""
+        from knowq.research.candidates import read_candidates
+
+        research = self._research(project_path)
+        if (found := read_candidates(research)) is None:
+            raise KnowqError(f"{research.path} has not been curated.", "Run `knowq curate` first.")
+        return Candidates(project_path=research.path, candidates=found)
+
+    @operation
+    def merge(self, batches: Iterable[PathLike], *, project_path: PathLike | None = None) -> Merged:
+        """Merge batches of candidates that were written elsewhere, in the order given."""
+        from knowq.research.candidates import merge_files
+
+        research = self._research(project_path)
+        added, merged, total, rejected = merge_files(research, [self._here / b for b in batches])
+        return Merged(
+            added=added,
+            merged=merged,
+            candidates=total,
+            rejected=rejected,
+            file=research.candidates,
+        )
+
+    @operation
+    def report(
+        self, *, project_path: PathLike | None = None, output: PathLike | None = None
+    ) -> WrittenReport:
+        """Write one self-contained HTML page with each sub-question's sources."""
+        from knowq.curate.report.contents import gather
+        from knowq.curate.report.page import render
+        from knowq.research.layout import REPORT_NAME
+        from knowq.system.files import write_atomically
+
+        research = self._research(project_path)
+        path = self._here / Path(output).expanduser() if output else research.path
+        path = path / REPORT_NAME if path.is_dir() else path
+        if path.suffix.lower() not in (".html", ".htm"):  # A slip must not cost a file.
+            raise UsageError(f"{path} is no folder and no HTML file.", "End the name with .html.")
+        contents = gather(research)
+        write_atomically(path, render(contents).encode(), durable=False)
+        count = len(contents.candidates)
+        return WrittenReport(report=path, candidates=count, warnings=contents.warnings)
+
+    def _research(self, project_path: PathLike | None) -> "ResearchProject":
+        from knowq.curate.intake import find_research
+
+        research = find_research(self._project, self._here, optional_path(project_path))
+        if not research.path.is_dir():
+            raise KnowqError(f"{research.path} is not a folder.", "Correct --project-path.")
+        return research

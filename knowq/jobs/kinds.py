@@ -1,0 +1,117 @@
+"""The registry of the kinds of job. The supervisor imports this, so it stays light.
+
+A kind's own code is named here, not imported: each process loads only the pieces that it uses.
+"""
+
+import os
+from collections.abc import Collection, Mapping
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from knowq.system.errors import KnowqError
+
+PLAN = "plan"
+FINISH = "finish"
+
+EXTRA_KINDS_VARIABLE = "KNOWQ_KINDS"
+"""More modules with a `KIND`, with commas between them. For tests and experiments."""
+
+_BUILT_IN = ("knowq.capture.kind", "knowq.digest.kind", "knowq.curate.kind")
+
+
+class Pool(NamedTuple):
+    """One Celery worker. Steps wait for a slot only behind the steps of their own pool."""
+
+    name: str
+    slots: int
+    on_demand: bool = False
+    """Whether the embedded stack runs it only while there is work for it."""
+
+
+LOCAL_POOL = Pool("local", 3)
+
+
+class Queue(NamedTuple):
+    name: str
+    pool: Pool
+    served_with: str = ""
+    """A worker that is started for that queue serves this one too."""
+
+
+class StepRule(NamedTuple):
+    queue: Queue
+    time_limit: float
+    """Seconds after which a step that has made no progress fails."""
+    retry_for: float
+    """Seconds for which an outage is tried again, with backoff."""
+
+
+class Kind(NamedTuple):
+    name: str
+    plan: StepRule
+    finish: StepRule
+    steps: str
+    """`module:name` of its `Steps`."""
+    result: str
+    """`module:name` of its `JobResult` class."""
+    describe: str
+    """`module:name` of a function that puts that result into lines of words."""
+    waiting: str = ""
+    """`module:name` of a function that gives `knowq run` a request for each job that is due."""
+    part: StepRule | None = None
+    remote_part: StepRule | None = None
+    """For the parts that the plan marks as waiting on a server."""
+    part_task: str = "part"
+    parts_noun: str = "parts"
+
+    @property
+    def queues(self) -> list[Queue]:
+        rules = (self.plan, self.part, self.remote_part, self.finish)
+        return list(dict.fromkeys(rule.queue for rule in rules if rule))
+
+    @property
+    def task_names(self) -> list[str]:
+        steps = (PLAN, self.part_task, FINISH) if self.part else (PLAN, FINISH)
+        return [self.task_name(step) for step in steps]
+
+    def task_name(self, step: str) -> str:
+        return f"{self.name}.{step if step in (PLAN, FINISH) else self.part_task}"
+
+    def rule(self, step: str, *, remote: bool = False) -> StepRule:
+        if step in (PLAN, FINISH):
+            return self.plan if step == PLAN else self.finish
+        return (remote and self.remote_part) or self.part or self.plan
+
+
+class UnknownKind(KnowqError):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"This knowq does not know jobs of the kind {name!r}.",
+            "Use the version of knowq that submitted the job.",
+        )
+
+
+def registered() -> Mapping[str, Kind]:
+    return _load(os.environ.get(EXTRA_KINDS_VARIABLE, ""))
+
+
+def named(name: str) -> Kind:
+    if (kind := registered().get(name)) is None:
+        raise UnknownKind(name)
+    return kind
+
+
+def queues() -> dict[str, Queue]:
+    return {queue.name: queue for kind in registered().values() for queue in kind.queues}
+
+
+def with_companions(names: Collection[str]) -> list[Queue]:
+    """The queues that a worker serves when it is started for `names`."""
+    return [each for each in queues().values() if each.name in names or each.served_with in names]
+
+
+@cache
+def _load(extra: str) -> dict[str, Kind]:
+    modules = (*_BUILT_IN, *filter(None, extra.split(",")))
+    return {kind.name: kind for kind in (import_module(module).KIND for module in modules)}

@@ -1,0 +1,78 @@
+"""Set a worker and its pool's processes up, whether those are forked or spawned."""
+
+import gc
+import logging
+import os
+import threading
+import time
+from pkgutil import resolve_name
+from typing import Any
+
+import billiard
+from celery import signals
+from celery.utils.text import str_to_list
+
+from knowq.jobs import kinds
+from knowq.system import logs
+from knowq.text.credentials import redact
+from workers.context import own_settings
+
+log = logging.getLogger(__name__)
+
+
+def choose_start_method() -> None:
+    """Without the setting, the platform's own: spawn on macOS, and fork on Linux."""
+    if method := own_settings().start_method:
+        billiard.set_start_method(method, force=True)
+
+
+def pool_forks(app: Any) -> bool:
+    return bool(app.conf.worker_pool_start_method == billiard.get_start_method() == "fork")
+
+
+def _log_as_json(loglevel: int | None, logfile: str | None, **_: object) -> None:
+    logs.configure(logging.FileHandler(logfile) if logfile else logging.StreamHandler(), redact)
+    logging.getLogger("celery").setLevel(loglevel or logging.WARNING)
+
+
+def _remember_exclusions(instance: Any, options: dict[str, Any], **_: object) -> None:
+    instance.excluded_queues = str_to_list(options.get("exclude_queues")) or ()
+
+
+def _prepare_worker(instance: Any, **_: object) -> None:
+    """`-Q capture` also serves `capture.remote`, unless `-X` says otherwise."""
+    queues = instance.app.amqp.queues
+    for queue in kinds.with_companions(set(queues.consume_from)):
+        if queue.name not in instance.excluded_queues:
+            queues.select_add(queues[queue.name])
+    if pool_forks(instance.app):
+        _preload(set(queues.consume_from))
+
+
+def _preload(served: set[str]) -> None:
+    """Imported before the pool forks, the jobs' code is shared by its processes."""
+    for kind in kinds.registered().values():
+        if served & {queue.name for queue in kind.queues}:
+            try:
+                resolve_name(kind.steps)
+            except Exception as error:  # Its steps will fail with this cause; others can run.
+                log.error("cannot load the %s job: %r", kind.name, error)
+    gc.freeze()  # Collections in the pool would otherwise copy every shared page.
+
+
+def _leave_with_worker(**_: object) -> None:
+    """Celery ties a pool process to its worker only on Linux, and not if that is already dead."""
+
+    def watch() -> None:
+        while os.getppid() == worker_pid:
+            time.sleep(1)
+        os._exit(1)
+
+    if worker_pid := billiard.current_process()._parent_pid:
+        threading.Thread(target=watch, daemon=True).start()
+
+
+signals.setup_logging.connect(_log_as_json)
+signals.celeryd_init.connect(_remember_exclusions)
+signals.celeryd_after_setup.connect(_prepare_worker)
+signals.worker_process_init.connect(_leave_with_worker)
