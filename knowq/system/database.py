@@ -8,6 +8,9 @@ from pathlib import Path
 from knowq.system.errors import KnowqError, Outage
 from knowq.system.files import LOCK_WAIT_SECONDS
 
+# Without `fullfsync`, a commit on macOS stays in the drive's cache.
+_PRAGMAS = ("journal_mode=TRUNCATE", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON")
+
 
 class Database:
     """`migrations[n]` holds the statements that lead from format version n to n + 1.
@@ -23,7 +26,7 @@ class Database:
                 path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
             self.execute = self._connection.execute
-            for pragma in ("journal_mode=TRUNCATE", "synchronous=FULL", "secure_delete=ON"):
+            for pragma in _PRAGMAS:
                 self.execute(f"PRAGMA {pragma}")
             if self._version() < len(migrations):
                 self._migrate()

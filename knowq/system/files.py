@@ -1,17 +1,27 @@
 """The one atomic write and the one file lock."""
 
+import errno
 import fcntl
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from knowq.system.errors import Outage
+from knowq.system.errors import KnowqError, Outage
 
 # Longer than any healthy holder needs; a frozen one must not stall everybody for good.
 LOCK_WAIT_SECONDS = 20.0
+
+_STAMP_BYTES = 16
+_USE_A_LOCAL_DISK = (
+    "Keep the folder on a local disk. With Docker Desktop, use a named volume instead of a "
+    "bind mount, or run knowq outside the container."
+)
+_held: dict[bytes, tuple[Path, int]] = {}
+"""The path and inode of each lock that this process holds, by the stamp that it wrote there."""
+os.register_at_fork(after_in_child=_held.clear)
 
 
 class LockTimeout(Outage):
@@ -20,21 +30,67 @@ class LockTimeout(Outage):
 
 @contextmanager
 def locked(path: Path, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
-    """Hold an exclusive `flock` on `path`, which is created if needed and never deleted."""
-    with path.open("ab") as file:
+    """Hold an exclusive `flock` on `path`, which is created if needed and never deleted.
+
+    Some mounts grant it twice. One that always does is refused. For one that does so now and
+    then, each holder stamps the file, and an atomic write stops if its stamp is gone.
+    """
+    with open(
+        path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o666)
+    ) as file:
         deadline = time.monotonic() + wait
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() >= deadline:
-                    raise LockTimeout(
-                        f"Another process has held {path} for {wait:g} s.",
-                        "Let it finish, or end it if it is stuck, then try again.",
-                    ) from None
-                time.sleep(0.01)
-        yield
+        while not _try_lock(file.fileno(), path):
+            if time.monotonic() >= deadline:
+                raise LockTimeout(
+                    f"Another process has held {path} for {wait:g} s.",
+                    "Let it finish, or end it if it is stuck, then try again.",
+                )
+            time.sleep(0.01)
+        status, stamp = os.fstat(file.fileno()), os.urandom(_STAMP_BYTES // 2).hex().encode()
+        with suppress(FileNotFoundError), path.open("r+b") as rival:
+            if os.fstat(rival.fileno()).st_ino == status.st_ino and _try_lock(rival.fileno(), path):
+                raise _no_locks(path)
+        # A link may have come with a clone, and lead to somebody's text.
+        if status.st_size in (0, _STAMP_BYTES) and not path.is_symlink():
+            with suppress(OSError):  # A full disk is for the write itself to report.
+                os.pwrite(file.fileno(), stamp, 0)
+                _held[stamp] = path, status.st_ino
+        try:
+            yield
+        finally:
+            _held.pop(stamp, None)
+
+
+def _try_lock(descriptor: int, path: Path) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError as error:
+        if error.errno in (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS):
+            raise _no_locks(path) from None
+        raise
+    return True
+
+
+def _no_locks(path: Path) -> KnowqError:
+    return KnowqError(
+        f"The file system of {path} has no exclusive locks, so two writers could lose text.",
+        _USE_A_LOCAL_DISK,
+    )
+
+
+def _require_sole_holder() -> None:
+    for stamp, (path, inode) in _held.copy().items():
+        with suppress(OSError), path.open("rb") as file:
+            # Other tools empty a lock file as they begin to wait for it.
+            is_taken = file.read(_STAMP_BYTES) not in (stamp, b"")
+            if is_taken and stamp in _held and os.fstat(file.fileno()).st_ino == inode:
+                raise Outage(
+                    f"The file system gave the lock {path} to a second process, so this one "
+                    "stopped before its next write.",
+                    f"Try again. {_USE_A_LOCAL_DISK}",
+                )
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = True) -> None:
@@ -45,7 +101,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
 
 @contextmanager
 def staged_write(
-    path: Path, data: bytes, *, mode: int = 0o666, durable: bool = True
+    path: Path, data: bytes | Iterable[bytes], *, mode: int = 0o666, durable: bool = True
 ) -> Iterator[None]:
     """Write beside `path`, run the body for last checks, then rename into place.
 
@@ -56,11 +112,12 @@ def staged_write(
     try:
         with naming(path), open(draft, "xb", opener=lambda n, f: os.open(n, f, mode)) as file:
             _copy_access(path, file.fileno())
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             if durable:
-                os.fsync(file.fileno())
+                _sync(file.fileno())
         yield
+        _require_sole_holder()
         draft.replace(path)
     finally:
         with suppress(OSError):
@@ -87,7 +144,7 @@ def append_durably(path: Path, data: bytes) -> None:
             if os.fstat(file.fileno()).st_size == file.tell():
                 file.truncate(file.tell() - written)
             raise
-        os.fsync(file.fileno())
+        _sync(file.fileno())
     if is_new:
         sync_folder(path.parent)
 
@@ -96,9 +153,21 @@ def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with suppress(OSError):  # Some network and container mounts cannot sync a folder.
-            os.fsync(descriptor)
+            _sync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    # On macOS, fsync leaves the data in the drive's cache. Not every file system can do better.
+    if (full_sync := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+                raise
+    os.fsync(descriptor)
 
 
 def make_ignored_folder(folder: Path) -> Path:

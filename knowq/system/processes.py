@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ import psutil
 
 class ProcessId(NamedTuple):
     host: str
+    """Only for messages."""
     pid_space: str
     """One boot of one machine or container; a pid means nothing outside it."""
     pid: int
@@ -27,7 +29,11 @@ class ProcessId(NamedTuple):
         return cls.of(os.getpid())
 
     def is_local(self) -> bool:
-        return self.pid_space == _pid_space()
+        if self.pid_space == _pid_space():
+            return True
+        # Where there is no boot id, and in older records, it reads `<host>/<boot time>`.
+        # macOS changes its host name with the network, so only the time counts.
+        return not _linux_space() and self.pid_space.rpartition("/")[2] == _boot_time()
 
     def find(self) -> psutil.Process | None:
         """The live process, if it is on this machine and its pid was not reused."""
@@ -49,8 +55,22 @@ def _started(process: psutil.Process) -> float:
 
 @cache
 def _pid_space() -> str:
-    try:
+    return _linux_space() or _macos_space() or f"{socket.gethostname()}/{_boot_time()}"
+
+
+def _linux_space() -> str | None:
+    with suppress(OSError):
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{boot}/{Path('/proc/self/ns/pid').stat().st_ino}"
-    except OSError:
-        return f"{socket.gethostname()}/{psutil.boot_time():.0f}"
+    return None
+
+
+def _macos_space() -> str | None:
+    command = ["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"]
+    with suppress(OSError, subprocess.SubprocessError):
+        return subprocess.run(command, capture_output=True, text=True, timeout=5).stdout.strip()
+    return None
+
+
+def _boot_time() -> str:
+    return f"{psutil.boot_time():.0f}"
