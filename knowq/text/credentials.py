@@ -2,6 +2,8 @@
 
 import re
 
+from knowq.text.passwords import passwords_in
+
 # Each pattern starts with a literal, which keeps a scan linear and fast on large files.
 _SHAPES = {
     "private key": r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----",
@@ -36,12 +38,16 @@ def find_credential(text: str) -> str | None:
         for found in pattern.finditer(text):
             if not _PLACEHOLDER.search(found[0]):
                 return kind
-    return None
+    return next((password.kind for password in passwords_in(text)), None)
 
 
 def redact(text: str) -> str:
-    """Text that is safe to log or print: tokens, and passwords in URLs, are masked."""
+    """Text that is safe to log or print: tokens and passwords are masked."""
     text = _URL_KEY.sub(r"\1***", _URL_LOGIN.sub(r"://\1:***@", text))
     for pattern in _PATTERNS.values():
         text = pattern.sub("***", text)
-    return text
+    pieces, done = [], 0
+    for start, end, _ in sorted(passwords_in(text)):
+        pieces += [text[done:start], "***"] if start >= done else []
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
