@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack, aclosing, suppress
 from datetime import datetime
 
 from knowq.curate.batch import build_batch
@@ -27,9 +27,9 @@ from knowq.jobs.gate import Gate
 from knowq.jobs.messages import PartOutcome
 from knowq.jobs.steps import Step
 from knowq.research.cache import FetchCache
-from knowq.research.details import CuratorDetails, SearchDetails, write_details
-from knowq.research.formats import write_json
+from knowq.research.details import CuratorDetails, SearchDetails
 from knowq.research.layout import KnowledgeBase, ResearchProject
+from knowq.research.scratch import Scratch
 from knowq.system import faults
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage, explained, is_disk_full
@@ -69,6 +69,7 @@ class _Curator:
         self._redis = step.store.redis
         self._base = KnowledgeBase(assignment.arguments.knowledge_root, step.confine)
         self._project = ResearchProject(assignment.arguments.project_path, step.confine)
+        self._scratch = Scratch(self._project, step.lease.job)
         self._files = LocalFiles(self._base)
 
     async def run(self) -> CuratorOutcome:
@@ -81,6 +82,9 @@ class _Curator:
 
     async def _curate(self) -> CuratorOutcome:
         started = now()
+        if self._task.arguments.fresh:
+            with suppress(OSError):  # Writing the batch will say what is wrong.
+                self._scratch.watch_merges()
         hits, searches, warnings = await self._search()
         errors = [f"{search.provider}: {search.error}" for search in searches if search.error]
         if errors and not hits:
@@ -126,8 +130,7 @@ class _Curator:
         )
         with locked(self._project.lock):
             self._step.check_lease()
-            write_details(self._project, details)
-            write_json(self._project.batch(task.question.id), batch)
+            self._scratch.write(batch, details)
         faults.reach("curate.batch.written")
 
         fetches = [entry["fetch"] for entry in batch]

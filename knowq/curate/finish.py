@@ -17,6 +17,7 @@ from knowq.research.details import CuratorDetails, Verdict, read_details, write_
 from knowq.research.layout import ResearchProject
 from knowq.research.merge import TIERS, Candidate, is_fetched, tier_of
 from knowq.research.metrics import metrics_row, record_row
+from knowq.research.scratch import Scratch
 from knowq.research.urls import normalize
 from knowq.system import faults
 from knowq.system.clock import now
@@ -46,6 +47,7 @@ def finish(
     by_step: Mapping[str, CuratorOutcome | Failed],
 ) -> CurateResult:
     project = ResearchProject(arguments.project_path, step.confine)
+    scratch = Scratch(project, step.lease.job)
     notes = JobNotes(step.store.redis, step.lease.job)
     outcomes = {
         question: _as_outcome(step, name, by_step[name])
@@ -53,8 +55,8 @@ def finish(
     }
     with locked(project.lock):
         step.check_lease()
-        batches = _read_batches(project, outcomes)
-        candidates = _merge(project, batches, step.lease.job if dispatch.sets_aside else None)
+        batches = _read_batches(scratch, outcomes, notes.has_merged())
+        candidates = _merge(scratch, batches, dispatch.sets_aside)
         faults.reach("curate.merged")
         result = _result(arguments, dispatch, outcomes, candidates)
         if outdated := _outdated(candidates, batches):
@@ -75,9 +77,17 @@ def finish(
         except (OSError, KnowqError) as error:
             result.warnings.append(f"run-metrics.json was not written: {error}")
         faults.reach("curate.metrics.written")
+        for question in (question for question, each in outcomes.items() if not each.error):
+            try:
+                scratch.publish(question)
+            except (OSError, KnowqError) as error:
+                result.warnings.append(f"The batch of {question} is merged, but not kept: {error}")
+            faults.reach("curate.published")
         for question in result.failed_sub_questions:
             with suppress(OSError, KnowqError):  # The result has the reason too.
                 _record_failure(project, question, outcomes[question], dispatch, step.lease.job)
+        scratch.remove()
+        _remove_abandoned_scratch(step, project)
     notes.forget_fetches()
     return result
 
@@ -91,31 +101,48 @@ def _as_outcome(step: Step, name: str, outcome: CuratorOutcome | Failed) -> Cura
 
 
 def _read_batches(
-    project: ResearchProject, outcomes: dict[str, CuratorOutcome]
+    scratch: Scratch, outcomes: dict[str, CuratorOutcome], has_merged: bool
 ) -> list[list[Candidate]]:
     """A batch that has gone missing turns its curator's outcome into a failure."""
     batches = []
     for question, outcome in outcomes.items():
         try:
-            if not outcome.error:
-                batches.append(read_batch(project.batch(question)))
+            if outcome.error:
+                continue
+            # If an earlier attempt merged it, another job's may have taken its place since.
+            if (path := scratch.find_batch(question)).exists() or not has_merged:
+                batches.append(read_batch(path))
         except (OSError, KnowqError) as error:
             outcomes[question] = outcome.model_copy(update={"error": f"Its batch is lost: {error}"})
     return batches
 
 
-def _merge(
-    project: ResearchProject, batches: list[list[Candidate]], set_aside_as: str | None
-) -> list[Candidate]:
+def _merge(scratch: Scratch, batches: list[list[Candidate]], sets_aside: bool) -> list[Candidate]:
+    project = scratch.project
     if not batches:  # Later phases would take even an empty file for a curated project.
         with suppress(KnowqError):
             return read_candidates(project) or []
         return []
+    if not sets_aside:
+        return merge_batches(project, batches)[0]
+    # What other jobs merged while this one ran is as fresh as its own.
+    meanwhile = [read_batch(path) for path in scratch.merged_meanwhile()]
     # The name holds the job's id, so a repeated finish does not set aside its own work.
-    if set_aside_as and not (earlier := project.set_aside(set_aside_as)).exists():
+    if not (earlier := project.set_aside(scratch.job_id)).exists():
         with suppress(FileNotFoundError):
             project.candidates.rename(earlier)
-    return merge_batches(project, batches)[0]
+    return merge_batches(project, meanwhile + batches)[0]
+
+
+def _remove_abandoned_scratch(step: Step, project: ResearchProject) -> None:
+    """A job that this Redis does not know may be running on another, so it gets a week."""
+    for job in project.jobs_with_scratch():
+        scratch, is_over = Scratch(project, job), False
+        with suppress(KnowqError):
+            is_over = step.store.progress(job).state in ("done", "cancelled")
+        with suppress(OSError, KnowqError):
+            if is_over or scratch.is_stale():
+                scratch.remove()
 
 
 def _outdated(candidates: list[Candidate], batches: list[list[Candidate]]) -> int:

@@ -12,6 +12,7 @@ from knowq.jobs.steps import Parts, Plan, Step, Steps
 from knowq.research.candidates import read_candidates
 from knowq.research.formats import write_json
 from knowq.research.layout import KnowledgeBase, ResearchProject
+from knowq.research.scratch import Scratch
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, write_atomically
 
@@ -21,6 +22,8 @@ def plan(step: Step, arguments: CurateArguments) -> Plan[Dispatch, Assignment]:
     prepared = prepare(arguments, step.settings, step.confine, step.missing_accounts)
     _check_before_searching(step, arguments, prepared)
     _write_envelopes(step, project, prepared)
+    if arguments.fresh:
+        Scratch(project, step.lease.job).watch_merges()
     parts = {_step_name(each.question.id): each for each in prepared.assignments}
     dispatch = Dispatch(
         started=prepared.started,

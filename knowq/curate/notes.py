@@ -7,6 +7,7 @@ from knowq.jobs import keys
 from knowq.research.metrics import Row
 
 _DAY = 24 * 3600
+_MONTH = 30 * _DAY  # For as long as the job might be retried.
 
 
 class JobNotes:
@@ -26,8 +27,14 @@ class JobNotes:
     def forget_fetches(self) -> None:
         self._redis.delete(self._fetched)
 
+    def has_merged(self) -> bool:
+        """Whether an earlier attempt at the finish got as far as its row."""
+        return bool(self._redis.exists(self._rows))
+
     def announce_row(self, row: Row) -> list[Row]:
         """Returns the rows that earlier attempts at the finish may have written."""
         pipeline = self._redis.pipeline().lrange(self._rows, 0, -1)
-        earlier = pipeline.rpush(self._rows, json.dumps(row)).expire(self._rows, _DAY).execute()[0]
+        earlier = (
+            pipeline.rpush(self._rows, json.dumps(row)).expire(self._rows, _MONTH).execute()[0]
+        )
         return [json.loads(each) for each in earlier]

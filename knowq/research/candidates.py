@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.research.layout import ResearchProject
 from knowq.research.merge import Candidate, Merged, Merger, problem_with
+from knowq.research.scratch import pass_on
 from knowq.system.errors import KnowqError, explained
 from knowq.system.files import locked
 from knowq.text.structured import read_json
@@ -39,6 +40,7 @@ def merge_batches(
     merger = Merger(store["candidates"])
     counts = [merger.add(batch) for batch in batches]
     if any(batches) or existing is None:
+        pass_on(project, [entry for batch in batches for entry in batch])
         write_json(project.candidates, store)
     return merger.candidates, counts
 

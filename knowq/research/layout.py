@@ -8,6 +8,7 @@ Confine = Callable[[Path], Path]
 
 BASES_FOLDER = "cogni-knowledge"
 REPORT_NAME = "candidates-report.html"
+_SCRATCH = ".knowq-job."
 
 
 def anywhere(path: Path) -> Path:
@@ -69,6 +70,13 @@ class ResearchProject:
 
     def details(self, question_id: str) -> Path:
         return self._own(f".candidates.details.{question_id}.json")
+
+    def scratch(self, job_id: str) -> Path:
+        return self._own(f"{_SCRATCH}{job_id}")
+
+    def jobs_with_scratch(self) -> list[str]:
+        folders = self._own("").glob(f"{_SCRATCH}*")
+        return sorted(each.name.removeprefix(_SCRATCH) for each in folders if not each.is_symlink())
 
     def set_aside(self, job_id: str) -> Path:
         return self._own(f"candidates.before-{job_id}.json")

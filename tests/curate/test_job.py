@@ -112,7 +112,7 @@ def test_batches_merge_in_plan_order_whoever_ends_first(online, web, research, s
     "points",
     [
         ("curate.page.cached", "curate.merged"),
-        ("curate.batch.written", "curate.metrics.written"),
+        ("curate.batch.written", "curate.metrics.written", "curate.published"),
     ],
 )
 def test_killed_steps_give_the_same_candidates_and_one_metrics_row(
@@ -128,6 +128,7 @@ def test_killed_steps_give_the_same_candidates_and_one_metrics_row(
 
     assert all(fault.wait() for fault in faults)
     assert lasting(research.candidates) == undisturbed
+    assert research.batch("sq-03") and research.files.jobs_with_scratch() == []
     assert (len(research.metrics), result["cache_hits"]) == (1, 0)
 
 
@@ -150,6 +151,7 @@ def test_a_curator_that_wakes_after_losing_its_lease_writes_nothing(online, web,
         )
     )
     assert not research.files.batch("sq-01").exists()
+    assert research.files.jobs_with_scratch() == []
 
 
 def test_jobs_retry_runs_only_the_failed_curator(online, web, research, sources):
@@ -263,3 +265,13 @@ def test_a_deployed_worker_keeps_to_its_workspaces(deployment, project, research
         path.symlink_to(moved)
         assert "KNOWQ_WORKSPACES" in knowq("curate", status=1).stderr
         path.unlink()
+
+
+def test_a_retry_after_another_curate_keeps_the_sources_of_both(online, web, research, sources):
+    web.results("tariffs", Reply("no", 400))
+    job = online.json("curate", status=3)["job_id"]
+    save(online.project / "docs/grants.md", f"# {GRANTS}\nSeveral.")
+    online("curate", "--search", "folder:docs")
+    web.results("tariffs", hit(web.url("/tariffs", 2), TARIFFS))
+    result = online.json("jobs", "retry", job)
+    assert (result["candidates"], result["failed_sub_questions"]) == (6, [])
