@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 class Initialised(Message):
     created: list[Path]
     kept: list[Path]
+    updated: list[Path]
 
 
 class JobSummary(Message):

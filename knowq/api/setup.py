@@ -2,8 +2,11 @@
 
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+from knowq.digest.merge_rules import ease_merges, write_team_rules
+from knowq.project.git import GitError, Repository
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
@@ -37,7 +40,10 @@ _VAULTS = """\
 
 
 def initialise(project: Project) -> dict[str, list[Path]]:
-    """Create what is missing and keep what exists. Returns the `created` and `kept` paths."""
+    """Create what is missing and keep what exists.
+
+    Returns the `created` and `kept` paths, and git's rule files that were `updated`.
+    """
     outcome: dict[str, list[Path]] = {"created": [], "kept": []}
     if existing := project.find_vaults_file():
         outcome["kept"].append(existing)
@@ -46,6 +52,9 @@ def initialise(project: Project) -> dict[str, list[Path]]:
         outcome["created"].append(project.vaults_file)
     outcome["kept" if project.context_dir.is_dir() else "created"].append(project.context_dir)
     project.context_dir.mkdir(exist_ok=True)
+    outcome["updated"] = write_team_rules(project)
+    with suppress(GitError):
+        ease_merges(Repository.holding(project.root))
     return outcome
 
 

@@ -1,62 +1,105 @@
-"""Keep digests on different branches from repeating or contradicting each other."""
+"""Find the notes that git has brought back, though another branch or worktree digested them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from knowq.increments.buffer import parse
-from knowq.increments.increment import ENTRY_MARK
-from knowq.project.git import GitError, Repository
+from knowq.increments.buffer import LIMIT, parse
+from knowq.increments.folder import IncrementFolder, marks_in
+from knowq.project.git import Repository, as_lines
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
-from knowq.system.files import append_durably
 from knowq.text.decoding import decode
 
-_NEWEST_BRANCHES = 100
-_MERGE_RULES = tuple(
-    f"**/.ai-context/{name} merge=union"
-    for name in (".last-flush-time", "buffer.md", "increments/*.md")
-)
+_NEWEST = 100  # Of the branches, and of the stashes.
 
 
-def digested_elsewhere(repository: Repository, project: Project, ids: set[str]) -> dict[str, str]:
-    """The branch whose increments have each entry, for those that a checkout brought back."""
-    suspects = ids & _committed_entries(repository, project) if ids else set()
-    if not suspects:
-        return {}
-    newest = ("--sort=-committerdate", f"--count={_NEWEST_BRANCHES}", "--format=%(refname)")
-    refs = repository.ask("for-each-ref", *newest, "refs/heads", "refs/remotes").split("\n")
-    others = sorted(set(refs) - {repository.branch(), ""})
-    folder = repository.name_of(project.context_dir)
-    if not others or not folder:
-        return {}
-    search = ("grep", "--no-color", "-z", "-F", "-e", "<!-- knowq:")
-    scope = (f":(literal){folder}", f":(literal,exclude){folder}/buffer.md")
-    found: dict[str, str] = {}
-    for line in repository.ask(*search, *others, "--", *scope).split("\n"):
-        if (mark := ENTRY_MARK.search(line)) and mark[1] in suspects:
-            found.setdefault(mark[1], line.partition(":")[0].split("/", 2)[-1])
+class Elsewhere(NamedTuple):
+    """Where an increment has each entry, by the entry's id."""
+
+    committed: dict[str, str]
+    uncommitted: dict[str, str]
+    """These may yet be thrown away, so the buffer must keep its copy."""
+
+
+def digested_elsewhere(
+    repository: Repository, increments: IncrementFolder, ids: Set[str]
+) -> Elsewhere:
+    found = Elsewhere({}, {})
+    folder = repository.name_of(increments.project.context_dir)
+    if not ids or not folder:
+        return found
+    branches, stashes = _branches(repository), _stashes(repository)
+    worktrees = [top for top in repository.worktrees() if top != repository.top]
+    if not (branches or stashes or worktrees):
+        return found
+    # A note that was typed again is new here; only a committed buffer comes back by itself.
+    wanted = _committed_among(ids, repository, increments.project)
+    found.committed.update(_in_commits(repository, branches, folder, wanted))
+    found.uncommitted.update(_in_commits(repository, stashes, folder, wanted))
+    for top in worktrees:
+        with suppress(KnowqError, OSError):  # Gone, or hidden from this worker: write it again.
+            theirs = replace(increments, project=Project((top / folder).parent))
+            there = wanted & theirs.entry_ids() if wanted else set()
+            found.uncommitted.update(dict.fromkeys(there, f"the worktree {top}"))
+            wanted -= there
     return found
 
 
-def ease_merges(repository: Repository, confine: Callable[[Path], Path]) -> None:
-    """Every digest changes the same lines of two files. Have git keep both sides."""
-    with suppress(OSError, KnowqError):  # A convenience: without it the digest is still right.
-        path = confine(repository.own_path("info/attributes"))
-        text = os.fsdecode(path.read_bytes()) if path.exists() else ""
-        if missing := [rule for rule in _MERGE_RULES if rule not in text]:
-            gap = "\n" if text and not text.endswith("\n") else ""
-            path.parent.mkdir(exist_ok=True)
-            append_durably(path, (gap + "\n".join(missing) + "\n").encode())
+def _branches(repository: Repository) -> dict[str, str]:
+    newest = ("--sort=-committerdate", f"--count={_NEWEST}", "--format=%(refname)")
+    refs = repository.ask("for-each-ref", *newest, "refs/heads", "refs/remotes").split("\n")
+    return {ref: ref.split("/", 2)[-1] for ref in sorted(set(refs) - {repository.branch(), ""})}
 
 
-def _committed_entries(repository: Repository, project: Project) -> set[str]:
-    name = repository.name_of(project.buffer_file)
-    try:
-        data = repository.run("cat-file", "blob", f"HEAD:{name}") if name else b""
-    except GitError:  # The buffer is not tracked.
-        return set()
-    with suppress(KnowqError):
-        return {entry.id for entry in parse(decode(data, project.buffer_file).text).entries}
+def _stashes(repository: Repository) -> dict[str, str]:
+    listed = ("rev-list", "--walk-reflogs", "--ignore-missing", f"-{_NEWEST}", "refs/stash", "--")
+    return {
+        f"{commit}{part}": f"stash@{{{number}}}"
+        for number, commit in enumerate(repository.ask(*listed).split())
+        for part in ("", "^3")  # The third parent has the untracked files.
+    }
+
+
+def _committed_among(ids: Set[str], repository: Repository, project: Project) -> set[str]:
+    blobs = repository.look_up([f"HEAD:{repository.name_of(project.buffer_file)}"]).values()
+    for _, data in repository.read(blob for blob in blobs if blob.size <= LIMIT):
+        with suppress(KnowqError):
+            entries = parse(decode(data, project.buffer_file).text).entries
+            return {entry.id for entry in entries if entry.id in ids}
     return set()
+
+
+def _in_commits(
+    repository: Repository, places: Mapping[str, str], folder: str, wanted: set[str]
+) -> Iterator[tuple[str, str]]:
+    """The place that has each entry, which then leaves `wanted`."""
+    if not wanted or not places:
+        return
+    blobs = _unseen_files(repository, places, folder)
+    for blob, data in repository.read(repository.look_up(blobs).values()):
+        with suppress(KnowqError):
+            for entry in wanted.intersection(marks_in(data, Path(folder))):
+                wanted.remove(entry)
+                yield entry, blobs[blob]
+        if not wanted:
+            return
+
+
+def _unseen_files(repository: Repository, places: Mapping[str, str], folder: str) -> dict[str, str]:
+    """Branches share most increments. Git lists each once, and none that HEAD has."""
+    trees = repository.look_up(f"{commit}:{folder}" for commit in ("HEAD", *places))
+    seen = [f"^{own.id}"] if (own := trees.pop(f"HEAD:{folder}", None)) else []
+    by_tree = {tree.id: places[name.partition(":")[0]] for name, tree in reversed(trees.items())}
+    command = ("rev-list", "--objects", "--missing=allow-any", "--stdin")
+    listed = repository.run(*command, stdin=as_lines([*seen, *reversed(by_tree)]))
+    files, place = {}, ""
+    for line in os.fsdecode(listed).split("\n"):
+        object_id, _, path = line.partition(" ")
+        place = by_tree.get(object_id, place)
+        if path.endswith(".md") and path != "buffer.md":
+            files[object_id] = place
+    return files

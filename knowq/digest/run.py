@@ -9,18 +9,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from knowq.digest import branches, staging
+from knowq.digest import merge_rules, staging
 from knowq.digest.journal import journal_file, read_journal, write_journal
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, NotStaged
 from knowq.digest.status import last_flush_file
 from knowq.digest.survey import Survey, Work, held_in
+from knowq.digest.versions import earlier_buffers
 from knowq.increments.buffer import Buffer, EntryEnd, outbox_of, parse
 from knowq.increments.folder import IncrementFolder
+from knowq.increments.torn import Mending, find_torn
 from knowq.jobs.steps import Step
 from knowq.project.git import GitError, Repository
 from knowq.system import faults
 from knowq.system.errors import KnowqError
-from knowq.system.files import remove_drafts, write_atomically
+from knowq.system.files import locked, remove_drafts, write_atomically
 from knowq.text.decoding import TextFile
 
 _MOST_ENDS = 4
@@ -37,6 +39,7 @@ class Digest:
         self._journal_file = step.confine(journal_file(step.project))
         self._journal = read_journal(self._journal_file)
         self._done: set[str] = set()
+        self._mending = Mending({})
         self._parse = lru_cache(1)(parse)
         self._repository: Repository | None = None
         self._no_repository = ""
@@ -52,37 +55,53 @@ class Digest:
         """What a digest would do, or only what it holds if none is due. Changes nothing."""
         result, is_due = DigestResult(), self._claim.is_due
         if is_due:
-            self._done = self._increments.entry_ids()
-            result = self._survey.work(self._read(), self._done).result
+            self._take_stock()
+            result = self._work().result
         held = held_in(self._read())
         return result.model_copy(
             update={"held": held, "due": is_due, "dry_run": self._arguments.dry_run}
         )
 
     def run(self) -> DigestResult:
-        with self._outbox.lock():
+        # One digest at a time in all worktrees, so that each sees what the others wrote. The
+        # buffer's own lock, which `note` needs, is never held while git runs.
+        with locked(self._project.ensure_state_dir() / "digest.lock"):
             self._step.check_lease()
             self._journal = journal = read_journal(self._journal_file)
             is_mine = journal.job == self._step.lease.job
             if is_mine and journal.finished:
                 return journal.result
-            self._done = done = self._increments.entry_ids()
-            buffer = self._read()
-            if is_mine and journal.first_entry in done:
-                waiting = {entry.id for entry in buffer.entries} - done
-                done.update(self._survey.on_other_branches(waiting))
+            if self._repository:
+                merge_rules.ease_merges(self._repository, self._step.confine)
+            with self._outbox.lock():  # Taking it carries late writes over.
+                self._step.check_lease()
+            self._take_stock()
+            if is_mine and journal.first_entry in self._done:
+                waiting = {entry.id for entry in self._read().entries} - self._done
+                self._done.update(self._survey.elsewhere(waiting).committed)
             else:
-                work = self._survey.work(buffer, done)
+                work = self._work()
                 if not work.taken and journal.finished:
                     self._clear()  # At most a lock marker.
-                    return DigestResult(held=held_in(self._read()))
+                    return work.result.model_copy(update={"held": held_in(self._read())})
                 self._write(work)
-                done.update(entry.id for entry in work.taken)
+                self._done.update(entry.id for entry in work.taken)
+                del work  # It is as large as the buffer.
             faults.reach("digest.written")
             self._clear()
             self._note_the_time()
             faults.reach("digest.cleared")
             return self._conclude()
+
+    def _take_stock(self) -> None:
+        self._done = self._increments.entry_ids()
+        if self._repository:
+            entries = self._read().entries
+            earlier = earlier_buffers(self._repository, self._project) if entries else []
+            self._mending = find_torn(entries, earlier)
+
+    def _work(self) -> Work:
+        return self._survey.work(self._read(), self._done, self._mending.restored)
 
     def _conclude(self) -> DigestResult:
         fields, left = self._hand_to_git(), self._read()
@@ -101,7 +120,9 @@ class Digest:
         return self._buffer_in(self._outbox.read())
 
     def _buffer_in(self, file: TextFile) -> Buffer:
-        return self._parse(file.text).parted_at(self._journal.entry_ends, self._done)
+        buffer = self._parse(file.text).as_digested(self._done)
+        buffer = buffer.parted_at(self._journal.entry_ends, self._done)
+        return buffer._replace(entries=self._mending.applied_to(buffer.entries))
 
     def _record(self, **changes: object) -> None:
         self._step.check_lease()
@@ -143,7 +164,8 @@ class Digest:
             self._step.check_lease()
             return left
 
-        self._outbox.rewrite(without_done)
+        with self._outbox.lock():
+            self._outbox.rewrite(without_done)
 
     def _note_the_time(self) -> None:
         if self._repository and self._repository.operation():
@@ -156,8 +178,6 @@ class Digest:
 
     def _hand_to_git(self) -> dict[str, Any]:
         """The result's fields about staging and amending."""
-        if self._repository:
-            branches.ease_merges(self._repository, self._step.confine)
         if not self._arguments.stage:
             return {}
         increments = [self._increments.path / name for name in self._journal.unstaged]

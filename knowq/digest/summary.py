@@ -17,6 +17,13 @@ def describe(result: DigestResult) -> Iterator[str]:
         yield f"{counted(repeats, 'repeated note')} {cleared}, not written twice."
     for branch, count in result.on_other_branches.items():
         yield f"{counted(count, 'note')} {cleared}: already in an increment on {branch}."
+    for place, count in result.uncommitted_elsewhere.items():
+        yield (
+            f"{counted(count, 'note')} left in the buffer: already in an uncommitted increment in "
+            f"{place}. Commit or discard that, and the next digest settles it."
+        )
+    if result.mended:
+        yield f"{counted(result.mended, 'note')} torn by a merge, restored from git's history."
     by_reason: dict[str, list[str]] = {}
     for each in result.not_staged:
         by_reason.setdefault(each.reason, []).append(each.path)

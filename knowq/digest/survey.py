@@ -1,19 +1,19 @@
 """Work out what a digest has to do. Nothing here changes a file."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
-from knowq.digest.branches import digested_elsewhere
+from knowq.digest.branches import Elsewhere, digested_elsewhere
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, Held
 from knowq.increments.buffer import Buffer, outbox_of
 from knowq.increments.config import read_modules
 from knowq.increments.entry import Entry
 from knowq.increments.folder import Draft, IncrementFolder
-from knowq.increments.increment import Batch, Traced
+from knowq.increments.increment import Batch
 from knowq.project.git import GitError, Repository
 from knowq.system.errors import KnowqError
 
@@ -35,7 +35,7 @@ class Survey:
     arguments: DigestArguments
     claim: Claim
 
-    def work(self, buffer: Buffer, done: set[str]) -> Work:
+    def work(self, buffer: Buffer, done: set[str], mended: Container[str]) -> Work:
         taken, _ = buffer.sorted_out()
         if taken and taken[-1] is buffer.entries[-1] and self._is_unfinished(taken[-1]):
             taken = taken[:-1]
@@ -43,10 +43,14 @@ class Survey:
         for entry in taken:
             if entry.id not in done:
                 fresh.setdefault(entry.id, entry)
-        elsewhere = self.on_other_branches(set(fresh))
-        new = [entry for entry in fresh.values() if entry.id not in elsewhere]
+        committed, uncommitted = self.elsewhere(fresh.keys())
+        taken = [entry for entry in taken if entry.id not in uncommitted]
+        new = [e for e in fresh.values() if e.id not in committed and e.id not in uncommitted]
         result = DigestResult(
-            repeats=len(taken) - len(new), on_other_branches=Counter(elsewhere.values())
+            repeats=len(taken) - len(new),
+            on_other_branches=Counter(committed.values()),
+            uncommitted_elsewhere=Counter(uncommitted.values()),
+            mended=sum(entry.id in mended for entry in new),
         )
         if not new:
             return Work(taken, result)
@@ -56,17 +60,17 @@ class Survey:
             "increment": draft.path,
             "entries": len(new),
             "appended": draft.before is not None,
-            "types": dict(Counter(entry.type for entry in new).most_common(MOST_LISTED)),
+            "types": dict(batch.types.most_common(MOST_LISTED)),
             "confidence": batch.confidence,
             "affected_files": tuple(batch.files[:MOST_LISTED]),
         }
         return Work(taken, result.model_copy(update=written), draft, new[0].id)
 
-    def on_other_branches(self, ids: set[str]) -> dict[str, str]:
+    def elsewhere(self, ids: Set[str]) -> Elsewhere:
         with suppress(GitError):
             if self.repository:
-                return digested_elsewhere(self.repository, self.increments.project, ids)
-        return {}
+                return digested_elsewhere(self.repository, self.increments, ids)
+        return Elsewhere({}, {})
 
     def _is_unfinished(self, last: Entry) -> bool:
         is_claimed = last.id == self.claim.last_entry
@@ -78,9 +82,7 @@ class Survey:
         arguments, changes, modules = self.arguments, self._changes(), {}
         with suppress(KnowqError, OSError):  # The domain is not worth keeping notes back for.
             modules = read_modules(self.increments.project)
-        changed = list(changes)
-        return Batch(
-            notes=[Traced.of(entry, changed) for entry in entries],
+        batch = Batch(
             author=arguments.author,
             time=datetime.now(timezone(timedelta(seconds=arguments.utc_offset))),
             trigger=arguments.trigger,
@@ -88,6 +90,9 @@ class Survey:
             changes={path: f"{what} in the commit" for path, what in changes.items()},
             modules=modules,
         )
+        for entry in entries:
+            batch.add(entry)
+        return batch
 
     def _changes(self) -> dict[str, str]:
         with suppress(GitError):
@@ -101,10 +106,13 @@ class Survey:
 
     def _draft(self, batch: Batch) -> Draft:
         repository = self.repository
-        if repository and repository.obstacle():
-            # Aborting a rebase or merge resets tracked files; a new one survives.
-            return self.increments.draft(batch, None)
-        return self.increments.draft(batch, (repository and repository.branch()) or "")
+        if not repository:
+            return self.increments.draft(batch, "")
+        # Aborting a rebase or merge resets tracked files; a new one survives.
+        branch = None if repository.obstacle() else repository.branch()
+        # Two machines may well share a path, but hardly its inode too.
+        clone = f"\n{repository.git_dir}\n{repository.git_dir.stat().st_ino}"
+        return self.increments.draft(batch, branch, clone)
 
 
 def held_in(buffer: Buffer) -> tuple[Held, ...]:

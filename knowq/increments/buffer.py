@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections.abc import Container, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
-from knowq.increments.entry import HEAD_START, Entry, has_content, indent_of
+from knowq.increments.entry import HEAD_START, PLAIN_HEAD, Entry, has_content, indent_of
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.text.credentials import find_credential
@@ -13,21 +14,29 @@ from knowq.text.decoding import MB, first_unreadable, to_lf
 
 LIMIT = 50 * MB
 
-_LOCK = re.compile(r"^\ufeff?\[LOCKED(?::[^\]\n]{0,200})?\][ \t]*+\n?", re.MULTILINE)
+# A marker is cleared without a copy, so `[LOCKED: table users]` or `[LOCKED] out` must not pass.
+_LOCK = re.compile(
+    r"^\ufeff?\[LOCKED(?:: ?[\w-]{0,40}(?: at [\dTZ :.+/-]{1,40})?\]|\](?=[ \t]*+(?:$|\[)))"
+    r"[ \t]*+\n?",
+    re.MULTILINE,
+)
 _QUOTE = r"(?:\n\s*+>.*+)"
 # The header is cleared without a copy, so a heading that only mentions a buffer must not pass:
-# it has to name the file as one, or be followed by both quoted lines.
+# it starts by naming the file, and has only a subtitle or is followed by both quoted lines.
 _HEADER = re.compile(
-    r"\s*+#[^\n]{0,40}?(?:buffer|缓冲)"
+    r"\s*+#++\W{0,8}?(?:(?:knowledge|context|lore|ai|notes?|session|知识|对话)\W?){0,3}"
+    r"(?:buffer|缓冲)"
     rf"(?:[^\n]{{0,200}}+{_QUOTE}{{2}}|[ \t区]*+(?:[—–:：(（-][^\n]{{0,200}})?${_QUOTE}?)\s*?"
     r"(?:\n(?:[ \t]*+\n)*+|\Z)",
     re.IGNORECASE | re.MULTILINE,
 )
 _FENCE = r"(?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+)"
 _HEAD_OR_FENCE = re.compile(
-    rf"^\ufeff?(?P<indent>[ \t]*+)(?:{_FENCE}(?P<info>.*)|{HEAD_START})", re.MULTILINE
+    rf"^\ufeff?(?P<indent>[^\S\n]*+)(?:{_FENCE}(?P<info>.*)|{HEAD_START})", re.MULTILINE
 )
 _CLOSING_FENCE = re.compile(r"^ {0,3}(`{3,}+|~{3,}+)[ \t]*+$", re.MULTILINE)
+_PLAIN_HEAD = re.compile(rf"\ufeff?[ \t]*+{PLAIN_HEAD}")
+_LONGEST_QUOTE = 64_000
 _RECORD_START = re.compile(rf"^ {{0,3}}{HEAD_START}", re.MULTILINE)
 
 
@@ -52,11 +61,13 @@ class Buffer(NamedTuple):
     header: str
     entries: list[Entry]
     locked: bool
+    doubtful: frozenset[int] = frozenset()
+    """Where the entries start that a stricter reading takes for more of the entry above."""
 
     def sorted_out(self) -> tuple[list[Entry], list[Hold]]:
         """The entries that may be digested, and those that must stay."""
-        whole = "".join(entry.text for entry in self.entries)
-        if not find_credential(whole) and first_unreadable(whole) is None:
+        sources = {entry.source for entry in self.entries}
+        if not any(find_credential(each) or first_unreadable(each) is not None for each in sources):
             return self.entries, []
         ready, held = [], []
         for entry in self.entries:
@@ -74,6 +85,24 @@ class Buffer(NamedTuple):
             entries = [part for entry in entries for part in _parted(entry, end, done)]
         return self._replace(entries=entries)
 
+    def as_digested(self, done: Container[str]) -> "Buffer":
+        """An earlier release read several entries as one. If it wrote that, they stay one."""
+        if not self.doubtful:
+            return self
+        runs: list[list[Entry]] = []
+        for entry in self.entries:
+            if runs and entry.start in self.doubtful:
+                runs[-1].append(entry)
+            else:
+                runs.append([entry])
+        entries = []
+        for first, *others in runs:
+            has_head = first.has_head and first.start not in self.doubtful
+            end = (others or [first])[-1].end
+            one = Entry.within(first.source, first.start, end, first.line, has_head=has_head)
+            entries += [one] if one.id in done else [first, *others]
+        return self._replace(entries=entries, doubtful=frozenset())
+
     def without(self, ids: Container[str]) -> str:
         """The text that is left when these entries and the lock marker are gone."""
         kept = "".join(entry.text for entry in self.entries if entry.id not in ids)
@@ -89,47 +118,65 @@ def parse(text: str) -> Buffer:
     found = _HEADER.match(text)
     header = found[0] if found else ""
     first_line = locks + header.count("\n") + 1
-    return Buffer(header, list(_entries(text, len(header), first_line)), locks > 0)
+    starts, doubtful = [], set()
+    for start, is_doubtful in _heads(text, len(header)):
+        starts.append(start)
+        if is_doubtful:
+            doubtful.add(start)
+    entries = list(_entries(text, [len(header), *starts, len(text)], first_line))
+    return Buffer(header, entries, locks > 0, frozenset(doubtful))
 
 
-def _entries(text: str, begin: int, line: int) -> Iterator[Entry]:
-    starts = [begin, *_head_offsets(text, begin), len(text)]
-    for index in range(len(starts) - 1):
-        piece = text[starts[index] : starts[index + 1]]
-        if index > 0 or has_content(piece):
-            yield Entry.of(piece, line, has_head=index > 0)
-        line += piece.count("\n")
+def _entries(text: str, starts: list[int], line: int) -> Iterator[Entry]:
+    for index, (start, end) in enumerate(pairwise(starts)):
+        if index > 0 or has_content(text[start:end]):
+            yield Entry.within(text, start, end, line, has_head=index > 0)
+        line += text.count("\n", start, end)
 
 
-def _head_offsets(text: str, begin: int) -> Iterator[int]:
-    """A look-alike in a code fence, or nested under another entry, starts nothing."""
+def _heads(text: str, begin: int) -> Iterator[tuple[int, bool]]:
+    """Where each entry starts, and whether that is doubtful.
+
+    A look-alike in a code fence, or nested under another entry, starts nothing.
+    """
     last_closed = {found[1]: found.start() for found in _CLOSING_FENCE.finditer(text)}
-    fence, fence_indent = "", 0
+    fence, fence_indent, fence_end, is_quote = "", 0, 0, False
     deepest: int | None = None
     for mark in _HEAD_OR_FENCE.finditer(text, begin):
-        indent = indent_of(mark["indent"])
+        indent, at = indent_of(mark["indent"]), mark.start()
         if marker := mark["fence"]:
             if fence:
                 fence = "" if marker.startswith(fence) and not mark["info"].strip() else fence
-            elif indent or last_closed.get(marker, 0) > mark.start():
-                fence, fence_indent = marker, indent
-        # A fence that was never closed must not swallow the entries that follow.
-        elif (not fence or indent < fence_indent) and (deepest is None or indent <= deepest):
-            fence, deepest = "", max(indent, 3)
-            yield mark.start()
+            elif indent or last_closed.get(marker, 0) > at:
+                fence, fence_indent, is_quote = marker, indent, indent > 0
+        elif deepest is None or indent <= deepest:
+            # A fence that was never closed must not swallow the entries that follow.
+            if fence and not is_quote:
+                fence_end, is_quote = _quote_end(text, at, fence)
+            if not (fence and is_quote) or indent < fence_indent:
+                fence, deepest = "", max(indent, 3)
+                yield at, (not is_quote and at < fence_end) or not _PLAIN_HEAD.match(text, at)
+
+
+def _quote_end(text: str, head: int, fence: str) -> tuple[int, bool]:
+    """The next fence line, and whether it closes `fence` and is not a later note's own."""
+    lines: list[re.Match[str]] = []
+    for mark in _HEAD_OR_FENCE.finditer(text, head, head + _LONGEST_QUOTE):
+        if (mark["fence"] or "").startswith(fence) and indent_of(mark["indent"]) < 4:
+            lines.append(mark)
+        elif lines and not mark["fence"]:
+            break
+    if not lines:
+        return 0, False
+    return lines[0].start(), len(lines) % 2 == 1 and not lines[0]["info"].strip()
 
 
 def _parted(entry: Entry, end: EntryEnd, done: Container[str]) -> tuple[Entry, ...]:
-    if entry.id in done or len(entry.text) <= end.length:
+    if entry.id in done or entry.end - entry.start <= end.length:
         return (entry,)
     before, added = entry.text[: end.length], entry.text[end.length :]
     if EntryEnd.after(before) == end:
-        digested = Entry.of(before, entry.line, has_head=_starts_with_head(before))
+        digested = Entry.of(before, entry.line, has_head=entry.has_head)
         if digested.id in done:
             return digested, Entry.of(added, entry.line + before.count("\n"), has_head=False)
     return (entry,)
-
-
-def _starts_with_head(text: str) -> bool:
-    mark = _HEAD_OR_FENCE.match(text)
-    return mark is not None and not mark["fence"]

@@ -20,14 +20,20 @@ _SPACE = r"[^\S\n]*+"
 _ROUND = rf"[\[【]{_SPACE}(?i:round){_SPACE}[:：]?{_SPACE}(?P<round>[^\]】\n]{{0,40}}+)[\]】]"
 _KNOWN_TAG = rf"[\[【](?i:{'|'.join(_KNOWN_TYPES)})[\]】]"
 _BULLET = r"(?:[-*+]|\d{1,6}[.)])[ \t]++"
+_ROUND_START = rf"[\[【]{_SPACE}(?i:round){_SPACE}[:：\d]"
+_ORNAMENT = r"(?:#{1,6}|[-*+•]|\d{1,6}[.)])[^\S\n]++"
 
 # Without a round, a tag must be a known one or in capitals: `[x]` and `[link](url)` are text.
-HEAD_START = (
-    rf"(?:(?:{_BULLET})?[\[【]{_SPACE}(?i:round){_SPACE}[:：\d]|{_KNOWN_TAG}(?!\()"
-    rf"|(?<![ \t])(?:{_BULLET}{_KNOWN_TAG}|\[[A-Z][A-Z0-9_-]{{1,39}}\])(?!\())"
+PLAIN_HEAD = (
+    rf"(?:(?:{_BULLET})?{_ROUND_START}|{_KNOWN_TAG}(?!\()"
+    rf"|(?<![^\S\n])(?:{_BULLET}{_KNOWN_TAG}|\[[A-Z][A-Z0-9_-]{{1,39}}\])(?!\())"
 )
+# The same as a heading, in bold, or after any bullet and any kind of space.
+_ORNATE_HEAD = rf"(?<![^\S\n])(?:{_ORNAMENT})?(?:\*\*)?(?:{_ROUND_START}|{_KNOWN_TAG}(?!\())"
+HEAD_START = rf"(?:{PLAIN_HEAD}|{_ORNATE_HEAD})"
+_ORNAMENTS = re.compile(rf"^(?:{_ORNAMENT})?(?:\*\*(.*?)(?:\*\*|$))?")
 _HEAD = re.compile(
-    rf"[\s\ufeff]*+(?:{_BULLET})?(?P<before>\[CONFLICT\]{_SPACE}(?=[\[【]))?(?:{_ROUND})?{_SPACE}"
+    rf"[\s\ufeff]*+(?P<before>\[CONFLICT\]{_SPACE}(?=[\[【]))?(?:{_ROUND})?{_SPACE}"
     rf"(?P<after>\[CONFLICT\]{_SPACE}(?=[\[【]))?"
     r"(?:[\[【](?P<type>\w[\w -]{0,39})[\]】](?!\())?(?P<summary>.*)"
 )
@@ -58,26 +64,58 @@ class Field(NamedTuple):
 
 
 class Entry(NamedTuple):
-    text: str
-    """As in the buffer, with LF line ends and the blank lines that follow."""
+    """A stretch of the buffer's text. It holds no copy, so that a large buffer stays cheap."""
+
+    source: str
+    start: int
+    end: int
     line: int
-    round: str
-    type: str
-    summary: str
+    has_head: bool
     id: str
     """The same for equal notes, whatever their round, spacing and line ends."""
 
     @classmethod
     def of(cls, text: str, line: int, *, has_head: bool) -> "Entry":
-        first, _, rest = text.lstrip("\ufeff").lstrip().partition("\n")
-        round_, type_, summary = _read_head(first) if has_head else ("", UNTYPED, first.strip())
-        content = "\n".join([type_, *_significant(f"{summary}\n{rest}")])
+        return cls.within(text, 0, len(text), line, has_head=has_head)
+
+    @classmethod
+    def within(cls, source: str, start: int, end: int, line: int, *, has_head: bool) -> "Entry":
+        _, type_, summary, rest = _split(source[start:end], has_head)
+        content = "\n".join([type_, *significant_lines(f"{summary}\n{rest}")])
         data = _composed(content).encode(errors="surrogatepass")
-        return cls(text, line, round_, type_, summary, hashlib.sha256(data).hexdigest()[:16])
+        return cls(source, start, end, line, has_head, hashlib.sha256(data).hexdigest()[:16])
+
+    @property
+    def text(self) -> str:
+        """As in the buffer, with LF line ends and the blank lines that follow."""
+        return self.source[self.start : self.end]
+
+    @property
+    def head(self) -> tuple[str, str, str]:
+        """The round, the type and the summary."""
+        return _split(self.text, self.has_head)[:3]
+
+    @property
+    def round(self) -> str:
+        return self.head[0]
+
+    @property
+    def type(self) -> str:
+        return self.head[1]
+
+    @property
+    def summary(self) -> str:
+        return self.head[2]
 
     @property
     def body(self) -> list[str]:
-        return self.text.lstrip("\ufeff").strip().split("\n")[1:]
+        """The lines after the head, without closing dividers or the end of a merge conflict."""
+        lines = self.text.lstrip("\ufeff").strip().split("\n")[1:]
+        while lines and not has_content(lines[-1]):
+            lines.pop()
+        if not any(line.lstrip().startswith("<<<<<<<") for line in lines):  # Else it quotes one.
+            lines = [line for line in lines if not line.startswith(">>>>>>> ")]
+        return lines
 
     @property
     def is_closed(self) -> bool:
@@ -113,15 +151,20 @@ def confidence(fields: list[Field]) -> str:
 
 
 def has_content(text: str) -> bool:
-    return any(_significant(text))
+    return any(significant_lines(text))
 
 
 def indent_of(line: str) -> int:
-    return len(line[: len(line) - len(line.lstrip(" \t"))].expandtabs(4))
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
+
+
+def _split(text: str, has_head: bool) -> tuple[str, str, str, str]:
+    first, _, rest = text.lstrip("\ufeff").lstrip().partition("\n")
+    return (*_read_head(first), rest) if has_head else ("", UNTYPED, first.strip(), rest)
 
 
 def _read_head(line: str) -> tuple[str, str, str]:
-    head = _HEAD.match(line)
+    head = _HEAD.match(line if line.startswith("[") else _ORNAMENTS.sub(r"\1", line))
     assert head is not None  # Every group is optional.
     tag = (head["type"] or UNTYPED).strip().upper()
     conflict = "[CONFLICT] " if head["before"] or head["after"] else ""
@@ -136,7 +179,7 @@ def _composed(text: str) -> str:
     return re.sub(r"\S{1,200}", lambda word: unicodedata.normalize("NFC", word[0]), text)
 
 
-def _significant(text: str) -> Iterator[str]:
+def significant_lines(text: str) -> Iterator[str]:
     for line in text.replace("\ufeff", "").split("\n"):
         if (words := " ".join(line.split())) and not _DIVIDER.fullmatch(words):
             yield words

@@ -2,9 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,15 +14,18 @@ from knowq.increments.increment import ENTRY_MARK, OWNER_MARK, Batch, extended, 
 from knowq.project.root import Project
 from knowq.system.errors import Outage
 from knowq.system.files import staged_write, sync_folder
-from knowq.text.decoding import MB, TextFile, decode, read_bytes, to_lf
+from knowq.text.decoding import MB, TextFile, decode, read_bytes, sniff, to_lf
 
 _LIMIT = 2048 * MB
+_FULL = 5 * MB  # Adding to an increment rewrites it, so a large one is left alone.
+_MARK_BYTES = re.compile(ENTRY_MARK.pattern.encode())
 
 
 class Draft(NamedTuple):
     path: Path
     before: bytes | None
-    after: bytes
+    after: Iterable[bytes]
+    """Made as it is read, and so only once."""
 
 
 @dataclass(frozen=True)
@@ -37,34 +42,35 @@ class IncrementFolder:
         ids: set[str] = set()
         for path in self._all():
             with suppress(FileNotFoundError):
-                text = decode(read_bytes(self.confine(path), _LIMIT), path).text
-                ids.update(found[1] for found in ENTRY_MARK.finditer(text))
+                ids.update(marks_in(read_bytes(self.confine(path), _LIMIT), path))
         return ids
 
-    def draft(self, batch: Batch, branch: str | None) -> Draft:
+    def draft(self, batch: Batch, branch: str | None, clone: str = "") -> Draft:
         """Today's increment with the batch in it.
 
-        Each author and branch has its own, so that merges never meet in one file; failing
-        that, one that knowq did not write will do. With no `branch`, the file is always new.
+        Each author, branch and clone has its own, so that merges never meet in one file. Failing
+        that, one without a clone or an owner will do. With no `branch`, the file is always new.
         """
-        owner = _hashed(f"{batch.author}\n{branch}")
+        owners = [_hashed(f"{batch.author}\n{branch}{each}") for each in (clone, "")]
+        owner = owners[0]
         day = f"{batch.time:%Y-%m-%d}"
         self.confine(self.path)
         by_owner: dict[str | None, tuple[Path, TextFile]] = {}
         for path in sorted(self.path.glob(f"{day}_*.md")):
-            if path.is_file() and not path.is_symlink():
+            if path.is_file() and not path.is_symlink() and path.stat().st_size < _FULL:
                 file = decode(read_bytes(path, _LIMIT), path)
                 mark = OWNER_MARK.search(file.text)
                 by_owner[mark[1] if mark else None] = path, file
-        if branch is not None and (found := by_owner.get(owner) or by_owner.get(None)):
+        found = next((by_owner[each] for each in (*owners, None) if each in by_owner), None)
+        if found and branch is not None:
             path, file = found
-            after = file.bom + file.encode_addition(extended(to_lf(file.text), batch, owner))
-            return Draft(path, file.encode(file.text), after)
+            after = map(file.encode_addition, extended(to_lf(file.text), batch, owner))
+            return Draft(path, file.encode(file.text), chain([file.bom], after))
         # The suffix keeps the name apart from other branches' and from archived files.
-        slug = f"{batch.slug}-{_hashed(owner + batch.notes[0].entry.id)}"
+        slug = f"{batch.slug}-{_hashed(owner + batch.first_entries[0].id)}"
         while os.path.lexists(path := self.path / f"{day}_{slug}.md"):
             slug = f"{batch.slug}-{_hashed(slug)}"
-        return Draft(path, None, new_increment(batch, slug, owner).encode())
+        return Draft(path, None, map(str.encode, new_increment(batch, slug, owner)))
 
     def write(self, draft: Draft, last_check: Callable[[], None]) -> None:
         self.path.mkdir(exist_ok=True)
@@ -84,6 +90,13 @@ class IncrementFolder:
                 if {"increments", "archive"} & set(Path(folder).relative_to(context).parts):
                     paths = (Path(folder, name) for name in names if name.endswith(".md"))
                     yield from (path for path in paths if path.is_file())
+
+
+def marks_in(data: bytes, path: Path) -> Iterator[str]:
+    """The ids of the entries that an increment has."""
+    if sniff(data)[1] != "utf-8":
+        data = decode(data, path).text.encode(errors="replace")
+    return (found[1].decode() for found in _MARK_BYTES.finditer(data))
 
 
 def _unless_missing(error: OSError) -> None:

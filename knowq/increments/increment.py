@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple
 
 from knowq.increments.entry import CONFIDENCES, Entry, confidence, indent_of, stated_confidence
@@ -25,9 +27,12 @@ _SECTION_OF = {
 }
 _OTHER = "Other Notes"
 _ORDER = ("Meta", "Affected Files", *_SECTION_OF.values(), _OTHER, "Evidence")
+_LISTS = ("Affected Files", "Changes")  # These name each thing once.
 _TEMPLATE = tuple(name for name in _ORDER if name not in ("External Dependencies", _OTHER))
 
 _FILLER = re.compile("an?|and|are|as|at|be|by|for|in|is|it|of|on|or|the|to|we|with")
+_BULLET = re.compile(r"^[-*+•]\s+")
+_FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _HEADING = re.compile(r"^(?=## )", re.MULTILINE)
 _META_CONFIDENCE = re.compile(r"^- confidence: (\w+)$", re.MULTILINE)
 
@@ -46,7 +51,7 @@ class Traced(NamedTuple):
         files: Sequence[str]
         if files := stated_files(fields):
             # Readers search for a path and show the lines around it, so it goes first.
-            at = next(field.position for field in fields if field.name == "files")
+            at = next(each.position for each in fields if each.name == "files")
             if at + 1 == len(body) or body[at + 1].startswith("  - "):
                 body.insert(0, body.pop(at))
         elif files := mentioned_files(entry.text):
@@ -59,11 +64,13 @@ class Traced(NamedTuple):
         return cls(entry, level, files or [GENERAL], "\n".join(body))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Batch:
-    """The entries of one digest, and where they came from."""
+    """The entries of one digest, and where they came from.
 
-    notes: Sequence[Traced]
+    Each is rendered as it is added, and kept as UTF-8: as a `str` it could be four times as large.
+    """
+
     author: str
     time: datetime
     trigger: str
@@ -71,21 +78,38 @@ class Batch:
     changes: Mapping[str, str]
     """What the commit did to each file."""
     modules: Mapping[str, str]
+    first_entries: list[Entry] = field(default_factory=list)
+    confidence: str = CONFIDENCES[-1]
+    types: Counter[str] = field(default_factory=Counter)
+    affected: dict[tuple[str, str], None] = field(default_factory=dict)
+    """Each file with each type of note about it, in order."""
+    items: dict[str, list[bytes]] = field(default_factory=dict)
+    """By section."""
 
-    @property
-    def confidence(self) -> str:
-        return _lowest(note.confidence for note in self.notes)
+    def add(self, entry: Entry) -> None:
+        note, type_ = Traced.of(entry, list(self.changes)), entry.type
+        if len(self.first_entries) < 20:
+            self.first_entries.append(entry)
+        self.confidence = _lowest([self.confidence, note.confidence])
+        self.types[type_] += 1
+        self.affected.update({(path, type_): None for path in note.files})
+        item = _item(note, self.origin).encode()
+        self.items.setdefault(_SECTION_OF.get(type_, _OTHER), []).append(item)
+
+    @cached_property
+    def origin(self) -> str:
+        return _inline(f"{self.author}, {self.time:%Y-%m-%d %H:%M:%S}, {self.trigger}")
 
     @property
     def files(self) -> list[str]:
-        return list(dict.fromkeys(path for note in self.notes for path in note.files))
+        return list(dict.fromkeys(path for path, _ in self.affected))
 
     @property
     def slug(self) -> str:
         """A few words of a summary or a file's name, in ASCII, which every system can hold."""
-        summaries = (note.entry.summary for note in self.notes)
+        summaries = (entry.summary for entry in self.first_entries)
         stems = (path.rpartition("/")[2].partition(".")[0] for path in self.files)
-        for words in map(_words, [*islice(summaries, 20), *islice(stems, 20)]):
+        for words in map(_words, [*summaries, *islice(stems, 20)]):
             if any(len(word) > 2 and word.isalpha() for word in words) and words != [GENERAL]:
                 return "-".join(words[:5])[:48].rstrip("-")
         return "notes"
@@ -102,7 +126,7 @@ class Batch:
         return self.modules[max(holding, key=len)] if holding else ""
 
 
-def new_increment(batch: Batch, slug: str, owner: str) -> str:
+def new_increment(batch: Batch, slug: str, owner: str) -> Iterator[str]:
     meta = {
         "author": batch.author,
         "timestamp": f"{batch.time:%Y-%m-%d %H:%M:%S}",
@@ -115,24 +139,26 @@ def new_increment(batch: Batch, slug: str, owner: str) -> str:
     return extended(f"# {batch.time:%Y-%m-%d} {slug}\n\n## Meta\n{lines}{sections}", batch, owner)
 
 
-def extended(text: str, batch: Batch, owner: str) -> str:
-    """`text` with the batch at the end of each section. No line of a person's is changed."""
+def extended(text: str, batch: Batch, owner: str) -> Iterator[str]:
+    """`text`, in pieces, with the batch at the end of each section. A person's lines stay."""
     pieces = _HEADING.split(_with_owner(_with_meta_updated(text, batch), owner))
-    for name, lines in _additions(batch).items():
+    additions = _additions(batch)
+    for name in additions:
         names = [_section_name(piece) for piece in pieces]
         if name not in names:
             later = _ORDER[_ORDER.index(name) + 1 :]
             at = next((i for i, other in enumerate(names) if other in later), len(pieces))
             pieces[at - 1] = _ended(pieces[at - 1])
             pieces.insert(at, f"## {name}\n\n")
-            names.insert(at, name)
-        at = names.index(name)
-        if name in ("Affected Files", "Changes"):
-            present = set(pieces[at].split("\n"))
-            lines = [line for line in dict.fromkeys(lines) if line not in present]
-        pieces[at] = "\n".join([pieces[at].rstrip("\n"), *lines, "\n"])
-    pieces[-1] = pieces[-1].rstrip("\n") + "\n"
-    return "".join(pieces)
+    for number, piece in enumerate(pieces, 1):
+        is_last = number == len(pieces)
+        if (lines := additions.pop(_section_name(piece), None)) is None:
+            yield piece.rstrip("\n") + "\n" if is_last else piece
+            continue
+        present = set(piece.split("\n")) if _section_name(piece) in _LISTS else ()
+        yield piece.rstrip("\n") + "\n"
+        yield from (f"{line}\n" for line in lines if line not in present)
+        yield "" if is_last else "\n"
 
 
 def _with_owner(text: str, owner: str) -> str:
@@ -143,43 +169,47 @@ def _with_owner(text: str, owner: str) -> str:
     return f"{title}\n{mark}\n{rest}" if title.startswith("# ") else f"{_ended(text)}{mark}\n"
 
 
-def _additions(batch: Batch) -> dict[str, list[str]]:
-    origin = _inline(f"{batch.author}, {batch.time:%Y-%m-%d %H:%M:%S}, {batch.trigger}")
-    sections = {
-        "Affected Files": [
-            f"- {_code(path)} → {note.entry.type}" for note in batch.notes for path in note.files
-        ],
-        "Changes": [f"- {_code(path)}: {what}" for path, what in batch.changes.items()],
+def _additions(batch: Batch) -> dict[str, Iterable[str]]:
+    sections: dict[str, Iterable[str]] = {
+        name: map(bytes.decode, items) for name, items in batch.items.items()
     }
-    for note in batch.notes:
-        section = _SECTION_OF.get(note.entry.type, _OTHER)
-        sections.setdefault(section, []).append(_item(note, origin))
+    sections["Affected Files"] = (f"- {_code(path)} → {type_}" for path, type_ in batch.affected)
+    if changes := [f"- {_code(path)}: {what}" for path, what in batch.changes.items()]:
+        sections["Changes"] = chain(changes, sections.get("Changes", ()))
     commit = f", commit {batch.commit[:12]}" if batch.commit else ""
-    sections["Evidence"] = [f"- 来源: {origin}{commit}", "- 验证状态: unverified", "- 验证人: —"]
-    return {name: lines for name, lines in sections.items() if lines}
+    sections["Evidence"] = [
+        f"- 来源: {batch.origin}{commit}",
+        "- 验证状态: unverified",
+        "- 验证人: —",
+    ]
+    return sections
 
 
 def _item(note: Traced, origin: str) -> str:
-    entry = note.entry
-    tag = "" if entry.type in _SECTION_OF else f"[{entry.type}] "
-    round_ = f", round {entry.round}" if entry.round else ""
-    text = "\n".join([f"- {tag}{entry.summary}", note.body, f"  - Trace: {origin}{round_}"])
-    return f"{_unmarked(text)} <!-- knowq:{entry.id} {note.confidence} -->"
+    round_, type_, summary = note.entry.head
+    tag = "" if type_ in _SECTION_OF else f"[{type_}] "
+    trace = f"  - Trace: {origin}" + (f", round {round_}" if round_ else "")
+    text = "\n".join([f"- {tag}{summary}", note.body, trace])
+    return f"{_unmarked(text)} <!-- knowq:{note.entry.id} {note.confidence} -->"
 
 
 def _indented(body: list[str]) -> list[str]:
     """The lines as written, nested so that none can pass for a heading or another entry."""
-    lines, fenced = [], False
+    lines, fence = [], ""
     for line in body:
-        text = line.strip()
-        is_fence = text.startswith(("```", "~~~"))
-        if not text or indent_of(line) >= 4:
-            lines.append(line.rstrip())
-        elif fenced or is_fence:
+        text, indent = line.strip(), indent_of(line)
+        if not text:
+            lines.append("")
+        elif fence:  # All of its lines move alike, since indentation is part of code.
             lines.append(f"    {line.rstrip()}")
-            fenced = fenced != is_fence
+            fence = "" if text.startswith(fence) and not text.strip(fence[0]) else fence
+        elif indent >= 4:
+            lines.append(line.rstrip() if line[0] in " \t" else " " * indent + text)
+        elif opening := _FENCE.match(text):
+            lines.append(f"    {line.rstrip()}")
+            fence = opening[0]
         else:
-            lines.append(f"  - {text[2:] if text[:2] in ('- ', '* ', '+ ') else text}")
+            lines.append(f"  - {_BULLET.sub('', text)}")
     return lines
 
 

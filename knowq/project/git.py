@@ -2,10 +2,11 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
@@ -34,6 +35,7 @@ _OPERATIONS = {
     "sequencer": "cherry-pick or revert",
     "BISECT_LOG": "bisect",
 }
+_BYTES_AT_ONCE = 8_000_000
 _CHANGES = {"A": "added", "D": "deleted"}
 
 
@@ -86,6 +88,12 @@ def ask_git(folder: Path, *arguments: str) -> str:
     return os.fsdecode(_run_git(folder, *arguments, may_find_nothing=True)).removesuffix("\n")
 
 
+class GitObject(NamedTuple):
+    id: str
+    type: str
+    size: int
+
+
 @dataclass(frozen=True)
 class Repository:
     top: Path
@@ -112,6 +120,36 @@ class Repository:
 
     def ask(self, *arguments: str) -> str:
         return ask_git(self.top, *arguments)
+
+    def look_up(self, names: Iterable[str]) -> dict[str, GitObject]:
+        """The objects for names such as `HEAD:README.md`, leaving out those that have none."""
+        asked = [name for name in names if "\n" not in name]
+        lines = self.run("cat-file", "--batch-check", stdin=as_lines(asked)) if asked else b""
+        answers = zip(asked, map(bytes.split, lines.split(b"\n")), strict=False)
+        return {
+            name: GitObject(words[0].decode(), words[1].decode(), int(words[2]))
+            for name, words in answers
+            if len(words) == 3 and words[2].isdigit()
+        }
+
+    def read(self, objects: Iterable[GitObject]) -> Iterator[tuple[str, bytes]]:
+        """Each one's id and content, fetched a few megabytes at a time."""
+        waiting = list(dict.fromkeys(objects))[::-1]
+        while waiting:
+            group, size = [], 0
+            while waiting and size < _BYTES_AT_ONCE:
+                group.append(waiting.pop())
+                size += group[-1].size
+            output = self.run("cat-file", "--batch", stdin=as_lines(each.id for each in group))
+            end = -1
+            for each in group:
+                start = output.index(b"\n", end + 1) + 1
+                end = start + each.size
+                yield each.id, output[start:end]
+
+    def worktrees(self) -> list[Path]:
+        lines = self.ask("worktree", "list", "--porcelain").split("\n")
+        return [Path(line[9:]) for line in lines if line.startswith("worktree ")]
 
     def own_path(self, name: str) -> Path:
         """Where git keeps `name`, given worktrees and `core.hooksPath`."""
@@ -153,6 +191,10 @@ class Repository:
             path: _CHANGES.get(status, "modified")
             for status, path in zip(fields[0::2], fields[1::2], strict=False)
         }
+
+
+def as_lines(names: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{name}\n" for name in names))
 
 
 def head_of(folder: Path) -> str | None:

@@ -164,6 +164,7 @@ class Outbox:
             after = file.encode(text) if text else b""
             if keep_to_limit and len(after) > len(before):
                 self._require_room(len(after))
+            del file, text  # Each may be as large as the file.
             with suppress(_Rewritten):
                 with staged_write(self.path, after):
                     self._keep_copy(status, before)

@@ -39,8 +39,7 @@ def init(cli: Invocation) -> None:
     vaults_file = cli.project.find_vaults_file() or cli.project.vaults_file
     lines += [
         "",
-        f"Commit {vaults_file.name} and, once it has notes, .ai-context/.",
-        "Add knowz-pending.md to .gitignore: it is your own outbox.",
+        f"Commit {vaults_file.name}, the rules for git and, once it has notes, .ai-context/.",
         f"Local vaults live in {cli.project.state_dir}, which git does not track.",
         "",
         'Next: knowq save "A decision" --body "…", or knowq install claude',

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from knowq.increments.buffer import EntryEnd, parse
-from knowq.increments.entry import confidence, stated_confidence
+from knowq.increments.entry import Entry, confidence, stated_confidence
 from knowq.increments.increment import Traced
 from knowq.increments.mentions import mentioned_files, stated_files
 from knowq.text.decoding import decode, read_text
@@ -164,3 +164,20 @@ def test_any_text_is_split_without_loss(text):
     buffer = parse(text)
     kept = buffer.header + "".join(Traced.of(e, []).entry.text for e in buffer.entries)
     assert [c for c in kept if c.isalnum()] == [c for c in text if c.isalnum()]
+
+
+@pytest.mark.parametrize("bullet", ["  -\xa0", "\xa0\xa0-\xa0", "  *\u3000", "  •\t"])
+def test_any_space_after_a_bullet_is_a_space(bullet):
+    traced = Traced.of(only(f"[DECISION] A\n{bullet}Why: x\n{bullet}File: a.py\n"), [])
+    assert traced.body == "  - File: a.py\n  - Why: x\n  - Confidence: medium"
+
+
+def test_an_entrys_id_never_changes():
+    assert only(entry("Retries stop", "File:\xa0a.py", "原因：慢")).id == "9a274768cb0df7a5"
+
+
+def test_notes_that_an_earlier_release_digested_as_one_are_not_digested_again():
+    text = "[DECISION] A\n```\nopen\n[DECISION] B\n```sh\nls\n```\n**[CONSTRAINT]** C\n"
+    as_one = Entry.of(text, 1, has_head=True)
+    assert [each.summary for each in parse(text).as_digested(set()).entries] == ["A", "B", "C"]
+    assert parse(text).as_digested({as_one.id}).entries == [as_one]

@@ -1,0 +1,104 @@
+"""Put together the notes that a merge by lines has torn.
+
+Where both sides added the same line, git keeps it once. So one note ends up without it, and
+notes that begin alike run together. Earlier versions of the buffer still have them whole.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from knowq.increments.entry import Entry, significant_lines
+
+
+class Mending(NamedTuple):
+    originals: dict[str, list[Entry]]
+    """By the id of the entry that is left of them."""
+
+    @property
+    def restored(self) -> set[str]:
+        return {entry.id for entries in self.originals.values() for entry in entries}
+
+    def applied_to(self, entries: list[Entry]) -> list[Entry]:
+        if not self.originals:
+            return entries
+        return [whole for entry in entries for whole in self.originals.get(entry.id, [entry])]
+
+
+class _Lines:
+    """The buffer's lines, numbered, with the entry that each is in."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.owners: list[Entry] = []
+        self.places: dict[str, list[int]] = {}
+        self.heads: dict[str, list[range]] = {}
+        for entry in entries:
+            lines, start = _lines(entry), len(self.owners)
+            self.heads.setdefault(lines[0], []).append(range(start, start + len(lines)))
+            for line in lines:
+                self.places.setdefault(line, []).append(len(self.owners))
+                self.owners.append(entry)
+
+    def trace(self, note: Entry, span: range, company: set[str]) -> frozenset[int] | None:
+        """Where the note's lines stand, in order from the head of `span`, if they all do.
+
+        A line of a note that stood beside it all along is that note's own.
+        """
+        found = [span.start]
+        for line in _lines(note)[1:]:
+            places = self.places.get(line, [])
+            first = bisect_right(places, found[-1])
+            later = (at for at in places[first : first + 50] if self.owners[at].id not in company)
+            if (at := next(later, None)) is None:
+                return None
+            found.append(at)
+        return frozenset(found)
+
+
+def find_torn(entries: Sequence[Entry], versions: Sequence[Sequence[Entry]]) -> Mending:
+    """An entry is replaced only by notes that have all of its lines, so no text can be lost."""
+    if not versions:
+        return Mending({})
+    buffer, present = _Lines(entries), {entry.id for entry in entries}
+    ids = [{entry.id for entry in version} for version in versions]
+    traced: dict[range, dict[frozenset[int], Entry]] = {}
+    for version, company in zip(versions, ids, strict=True):
+        for note in (note for note in version if note.id not in present):
+            for span in buffer.heads.get(_lines(note)[0], [])[:20]:
+                remnant = buffer.owners[span.start]
+                places = None if remnant.id in company else buffer.trace(note, span, company)
+                if places and not _was_cut_by_hand(remnant, places, buffer, ids):
+                    traced.setdefault(span, {}).setdefault(places, note._replace(line=remnant.line))
+    # A note that stays torn is written as it stands, so only the others vouch for a line.
+    while doubted := _unexplained(traced):
+        for span in doubted:
+            del traced[span]
+    return Mending(
+        {
+            buffer.owners[span.start].id: [
+                _ended(note) for places, note in notes.items() if not any(places < p for p in notes)
+            ]
+            for span, notes in traced.items()
+        }
+    )
+
+
+def _was_cut_by_hand(
+    remnant: Entry, places: Iterable[int], buffer: _Lines, versions: Iterable[set[str]]
+) -> bool:
+    """Whether it was already this short before the notes came that have the rest."""
+    others = {buffer.owners[at].id for at in places} - {remnant.id}
+    return bool(others) and any(remnant.id in ids and others.isdisjoint(ids) for ids in versions)
+
+
+def _unexplained(traced: dict[range, dict[frozenset[int], Entry]]) -> list[range]:
+    explained = {at for notes in traced.values() for places in notes for at in places}
+    return [span for span in traced if not explained.issuperset(span)]
+
+
+def _ended(note: Entry) -> Entry:
+    return Entry.of(note.text.rstrip("\n") + "\n\n", note.line, has_head=note.has_head)
+
+
+def _lines(entry: Entry) -> list[str]:
+    return list(significant_lines(entry.text))
