@@ -129,7 +129,7 @@ def supersede(reason: str) -> Decision:
     fields = {"Queue Status": "superseded", "Supersession Reason": " ".join(reason.split())}
 
     def decide(selection: Selection, block: Block) -> dict[str, str]:
-        if selection.is_held_as("NOT_A_BLOCK"):
+        if selection.is_held_as("NOT_A_BLOCK") or not block.stamp:
             raise KnowqError(
                 f"The text on line {block.line} is no block, so it cannot carry a status.",
                 "Correct it in the file, or use --discard.",

@@ -204,20 +204,18 @@ def _ending(text: str, start: int, limit: int) -> tuple[int, int, bool]:
 
     A section's heading or a comment after the closing rule is the file's, not the block's.
     """
-    # At the file's end, a heading may be as far as the block's writer has come.
-    remarks = ("<!--",) if limit == len(text) else ("<!--", "# ", "## ")
-    ending, cut, end = (limit, limit, False), limit, limit
-    while (above := line_before(text, cut))[0] >= start:
+    ending, cut, end, remarks = (limit, limit, False), limit, limit, 0
+    while cut > start and (above := line_before(text, cut))[0] >= start:
         cut, line = above
-        if line == BOUNDARY:
-            ending = (cut, end, False)
-        elif is_rule(line):
-            ending, remarks = (cut, end, True), ("<!--", "# ", "## ")
-        elif line.startswith(remarks) and (line[0] == "#" or line.endswith("-->")):
-            end = cut
+        # At the file's end, a heading may be as far as the block's writer has come.
+        is_heading = line.startswith(("# ", "## ")) and (ending[2] or limit < len(text))
+        if line == BOUNDARY or is_rule(line):
+            if ending[2] and remarks > 1:  # So many between two rules are a payload's outline.
+                break
+            ending, remarks = (cut, end, line != BOUNDARY), 0
+        elif is_heading or (line.startswith("<!--") and line.endswith("-->")):
+            end, remarks = cut, remarks + 1
         else:
-            break
-        if not cut:
             break
     return ending
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue, with_line_feeds
-from knowq.capture.queue.fields import BODY_LABELS, Block
+from knowq.capture.queue.fields import BODY_LABELS, Block, continues_other_field
 from knowq.capture.queue.payload import encode_payload
 from knowq.text.decoding import TextFile
 from knowq.text.markdown import lines_from, split_field
@@ -113,10 +113,11 @@ def with_current_labels(written: str) -> str:
 
 
 def _field_lines(written: str) -> Iterable[tuple[int, str, str]]:
+    label = ""
     for offset, line in lines_from(with_line_feeds(written), 0, len(written)):
-        if offset and (found := split_field(line)):
-            yield offset, line, found[0]
-            if found[0] in BODY_LABELS:
+        if offset and (found := split_field(line)) and not continues_other_field(label, line):
+            yield offset, line, (label := found[0])
+            if label in BODY_LABELS:
                 return
 
 

@@ -77,6 +77,12 @@ def split_heading(line: str) -> tuple[str, str] | None:
     return None
 
 
+def continues_other_field(label: str, line: str) -> bool:
+    """Whether the line is nested under a field that is content, however like a field it looks."""
+    is_nested = line[:1].isspace() and label != "" and label not in BOOKKEEPING_LABELS
+    return is_nested and not (split_field(line) or ("", "", False))[2]
+
+
 def read_fields(text: str, block: Block, offset: int, end: int) -> Block:
     """Fill in the fields that begin at `offset`, and where the text below them starts."""
     label, block.body_start = "", end
@@ -84,8 +90,7 @@ def read_fields(text: str, block: Block, offset: int, end: int) -> Block:
         if not line.strip():
             continue
         found = split_field(line)
-        is_other = label and label not in BOOKKEEPING_LABELS
-        if is_other and line[0] in " \t" and not (found and found[2]):
+        if continues_other_field(label, line):
             block.other_fields.append(line.rstrip())
         elif found is None and label and line[0] in " \t":  # A wrapped value.
             if len(block.fields[label]) < 2000:

@@ -20,6 +20,8 @@ _SUSPECT = re.compile(
     r"|[ \t\xa0]*+[-*+•_][-*+•_ \t\xa0]{0,12}+(?i:operation|idempotency key|target vault))[^\n]*",
     re.MULTILINE,
 )
+# A nested fence's opening line passes for the closing one of the outer fence.
+_RULE_IN_FENCE = re.compile(r"```\r?\n *---\s*\Z")
 _BODIES = {*BODY_LABELS, "body"}
 _LABELS = BOOKKEEPING_LABELS | _BODIES | {"vault", "key"}
 _NO_FIELDS = Flaw("NOT_A_BLOCK", "This heading is not followed by `- **Label**:` fields.")
@@ -45,7 +47,8 @@ def find_lookalikes(
             if not found["heading"]:
                 offset, block = _fields_around(text, found.start(), floor, limit, floor == start)
                 if block:
-                    yield Lookalike(block)
+                    above = text[max(floor, block.start - 20) : block.start]
+                    yield Lookalike(block, _RULE_IN_FENCE.search(above) is not None)
             elif (heading := split_heading(found[0])) and (
                 floor == start or follows_a_rule(text, found.start())
             ):

@@ -104,6 +104,7 @@ def test_blocks_that_may_be_one_payload_are_discarded_together_or_not_at_all(ben
         "First.\n\n---\n\n### 2026-01-02 - Timeline\nMore text",
         "Traceback:\n    return rows[0]\n           ~~~~~^~~\nIndexError",
         "```markdown\nRun:\n```bash\nmake\n```\n```",
+        "---\nname: Template\n---\n<!-- Fill this in. -->\n## What?\n## Why?",
         f"```yaml\n{QUOTED}\n```",
         f"```yaml\na: 1\n---\n{QUOTED}\n```\nAnd so on.",
         f"```text\nAs in\n\n{QUOTED}\n- **Payload**: x\n```",
@@ -121,6 +122,12 @@ def test_a_payload_with_what_may_be_a_block_is_held_whole(bench):
     assert (texts(bench), bench.left()) == ([], block("a", payload))
     fenced = payload.replace("###", "```\n###") + "\n```"
     assert (bench.flush(block("a", fenced)), texts(bench)) == ([], [fenced])
+
+
+def test_a_template_in_a_nested_plain_fence_does_not_cut_its_payload_short(bench):
+    template = QUOTED.replace("2026-01-01T00:00:00Z", "{time}")
+    payload = f"```\nAppend:\n```\n---\n\n{template}\n- **Payload**: x\n```\n```"
+    assert (bench.flush(block("a", payload)), texts(bench)) == (["UNCLEAR_END", "NOT_A_BLOCK"], [])
 
 
 @pytest.mark.parametrize(("key", "code"), [(..., "UNFINISHED"), (None, "UNCLEAR_END")])
@@ -210,8 +217,9 @@ def test_an_unknown_vault_names_the_vault_file_in_use(bench, tmp_path):
     assert bench.held[2].detail == "No vault in knowzcode/knowzcode_vaults.md matches 'Payroll'."
 
 
-def test_legacy_blocks_with_open_fences_move_whole(bench, tmp_path):
+def test_legacy_blocks_with_open_fences_and_nested_fields_move_whole(bench, tmp_path):
     (legacy := tmp_path / "knowzcode" / "pending_captures.md").parent.mkdir()
-    legacy.write_text(block("b", "See:\n```\ntwo", key=None))
+    field = "- **Options**:\n  - Content: none"
+    legacy.write_text(with_field(block("b", "See:\n```\ntwo", key=None), field))
     assert bench.flush(block("a", "```\none")) == []
-    assert (texts(bench), bench.left().strip()) == (["See:\n```\ntwo", "```\none"], "")
+    assert (texts(bench), bench.left().strip()) == ([f"{field}\n\nSee:\n```\ntwo", "```\none"], "")
