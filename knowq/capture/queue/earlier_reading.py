@@ -8,6 +8,7 @@ or at a block's end. So trying those ends against the key's receipts finds it, w
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation, is_superseded, read_mutation
 from knowq.capture.queue.fields import Block, split_heading
@@ -21,32 +22,28 @@ Receipts = Callable[[Sequence[Mutation]], Sequence[Sequence[Receipt]]]
 def flushed_before(
     text: str, blocks: Sequence[Block], receipts_of: Receipts
 ) -> Iterator[tuple[Block, Receipt]]:
-    """Each block that an earlier flush has dealt with, and the receipt of that flush's write."""
-    suspects = list(_suspects(text, blocks))
-    if not suspects:
+    """Each block that such a flush took, as far as it took it, and the receipt of that write."""
+    if not (suspects := list(_suspects(text, blocks))):
         return
     ends = {len(text), *(offset for block in blocks for offset in (block.start, block.end))}
-    covered = 0
-    for (index, plain, limit), receipts in zip(
-        suspects, receipts_of([plain for _, plain, _ in suspects]), strict=True
-    ):
+    histories, end = receipts_of([plain for _, plain, _ in suspects]), 0
+    for (index, plain, limit), receipts in zip(suspects, histories, strict=True):
         block = blocks[index]
         own = {each.fingerprint: each for each in receipts if plain.shares_stamp(each.stamp)}
-        today = read_mutation(block) if own else None
-        if not own or index < covered or (isinstance(today, Mutation) and today.fingerprint in own):
+        if not own or block.start < end:
             continue
-        if plain.fingerprint in own:
-            end, receipt = block.end, own[plain.fingerprint]
-        else:
-            found = _fingerprints(plain, text, block.body_start, limit, ends)
-            if not (match := next(((at, own[each]) for at, each in found if each in own), None)):
-                continue
+        if isinstance(today := read_mutation(block), Mutation) and today.fingerprint in own:
+            continue
+        readings = chain(
+            [(block.end, plain.fingerprint)],
+            _fingerprints(plain, text, block.body_start, limit, ends),
+        )
+        if match := next(((at, own[each]) for at, each in readings if each in own), None):
             end, receipt = match
-        for covered in range(index + 1, len(blocks) + 1):
-            if not is_superseded(blocks[covered - 1]):
-                yield blocks[covered - 1], receipt
-            if covered == len(blocks) or blocks[covered].start >= end:
-                break
+            while index < len(blocks) and (block := blocks[index]).start < end:
+                index += 1
+                if not is_superseded(block):
+                    yield replace(block, end=min(block.end, end)), receipt
 
 
 def _suspects(text: str, blocks: Sequence[Block]) -> Iterator[tuple[int, Mutation, int]]:
@@ -56,7 +53,8 @@ def _suspects(text: str, blocks: Sequence[Block]) -> Iterator[tuple[int, Mutatio
         limit, body = following.start if following else len(text), block.body or ""
         may_run_on = "```" in body or "~~~" in body or bool(following and following.flaw)
         is_odd = block.flaw or block.other_fields or "###" in body or block.end < limit
-        if (may_run_on or is_odd) and not is_superseded(block):
+        is_damaged = block.flaw and block.flaw.code in ("MERGE_CONFLICT", "BAD_ENCODING")
+        if (may_run_on or is_odd) and not (is_damaged or is_superseded(block)):
             plain = read_mutation(replace(block, flaw=None, other_fields=[], closed=True))
             if isinstance(plain, Mutation):
                 yield index, plain, block.body_start + 2 * PAYLOAD_LIMIT if may_run_on else limit

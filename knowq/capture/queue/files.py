@@ -88,6 +88,7 @@ class Queue:
                 warnings.append(f"{name}: {len(notes) - _WARNINGS_SHOWN:,} more such lines.")
             done = list(flushed_before(text, blocks, receipts)) if receipts else []
             replayed += [(name, block, receipt) for block, receipt in done]
+            warnings += [_replay_warning(name, *each) for each in done[:_WARNINGS_SHOWN]]
             gone = {block.start for block, _ in done}
             files[name] = [block for block in blocks if block.start not in gone]
         triage = group_blocks(files)
@@ -145,7 +146,9 @@ class Queue:
     def _remove_where(self, outbox: Outbox, pick: Callable[[list[Block]], Iterable[Block]]) -> None:
         def without_them(file: TextFile) -> str:
             blocks = parse_queue(file.text).blocks
-            text = replace_blocks(file.text, blocks, {block.start: "" for block in pick(blocks)})
+            gone = {block.start: block for block in pick(blocks)}  # Perhaps only their upper part.
+            blocks = [gone.get(block.start, block) for block in blocks]
+            text = replace_blocks(file.text, blocks, dict.fromkeys(gone, ""))
             if outbox is self._legacy and text != file.text and _needs_notice(text):
                 return _MOVED_NOTICE.replace("\n", file.newline) + (text and file.newline + text)
             return text
@@ -162,10 +165,17 @@ def _matching(blocks: list[Block], identities: Collection[str]) -> Iterator[tupl
             yield block, mutation
 
 
+def _replay_warning(file: str, block: Block, receipt: Receipt) -> str:
+    return (
+        f"{file}, line {block.line}: an earlier flush read this block differently, and wrote it "
+        f"to item {receipt.item_id or '(unknown)'}. It is not written again; check that item."
+    )
+
+
 def _found_in(known: dict[int, Block], blocks: list[Block]) -> Iterator[Block]:
     for block in blocks:
         if (same := known.get(block.start)) and replace(block, end=same.end) == same:
-            yield block
+            yield same
 
 
 def _with_keys(file: TextFile, identities: Collection[str]) -> str:

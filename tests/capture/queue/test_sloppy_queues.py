@@ -127,7 +127,7 @@ def test_a_payload_with_what_may_be_a_block_is_held_whole(bench):
 def test_a_template_in_a_nested_plain_fence_does_not_cut_its_payload_short(bench):
     template = QUOTED.replace("2026-01-01T00:00:00Z", "{time}")
     payload = f"```\nAppend:\n```\n---\n\n{template}\n- **Payload**: x\n```\n```"
-    assert (bench.flush(block("a", payload)), texts(bench)) == (["UNCLEAR_END", "NOT_A_BLOCK"], [])
+    assert (bench.flush(block("a", payload)), texts(bench)) == (["UNFINISHED", "NOT_A_BLOCK"], [])
 
 
 @pytest.mark.parametrize(("key", "code"), [(..., "UNFINISHED"), (None, "UNCLEAR_END")])
