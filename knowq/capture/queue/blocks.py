@@ -29,6 +29,8 @@ class ParsedQueue(NamedTuple):
     blocks: list[Block]
     warnings: list[tuple[int, str]]
     """By line: text that is taken as payload, but that its writer may have meant otherwise."""
+    quoted: list[Block]
+    """The tops of the blocks that fences quote."""
 
 
 def parse_queue(text: str) -> ParsedQueue:
@@ -38,7 +40,7 @@ def parse_queue(text: str) -> ParsedQueue:
         parser.read_section(start, end)
     if first_unreadable(text) is not None:
         parser.flag_unreadable(text)
-    return ParsedQueue(parser.blocks, sorted(parser.warnings))
+    return ParsedQueue(parser.blocks, sorted(parser.warnings), parser.quoted)
 
 
 def with_line_feeds(text: str) -> str:
@@ -50,6 +52,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.blocks: list[Block] = []
+        self.quoted: list[Block] = []
         self.warnings: list[tuple[int, str]] = []
         self._fenced: list[int] = []
         """Where the closed fences start and end, in turn."""
@@ -63,6 +66,7 @@ class _Parser:
         for block in headed:
             if self._is_fenced(block.start):
                 self._warn(block.start, "this block heading is in a code fence, so it is text.")
+                self.quoted.append(block)
             else:
                 blocks.append(block)
 

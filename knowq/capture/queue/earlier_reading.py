@@ -6,29 +6,36 @@ or at a block's end. So trying those ends against the key's receipts finds it, w
 """
 
 import hashlib
+import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 
 from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation, is_superseded, read_mutation
+from knowq.capture.queue.blocks import ParsedQueue
 from knowq.capture.queue.fields import Block, split_heading
-from knowq.text.markdown import is_rule
+from knowq.text.markdown import is_rule, split_field
 from knowq.vaults.base import Receipt
+
+_FARTHEST = 2 * PAYLOAD_LIMIT  # In characters of a file with CRLF line ends.
+_BREAKS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"  # Those of `str.splitlines`.
+_LINE = re.compile(rf"[^{_BREAKS}]*+(?:\r\n|[{_BREAKS}]|\Z)")
 
 Receipts = Callable[[Sequence[Mutation]], Sequence[Sequence[Receipt]]]
 """For each mutation, the receipts of its key in its vault."""
 
 
 def flushed_before(
-    text: str, blocks: Sequence[Block], receipts_of: Receipts
+    text: str, parsed: ParsedQueue, receipts_of: Receipts
 ) -> Iterator[tuple[Block, Receipt]]:
     """Each block that such a flush took, as far as it took it, and the receipt of that write."""
-    if not (suspects := list(_suspects(text, blocks))):
+    if not (suspects := sorted(_suspects(text, parsed), key=lambda each: each[0].start)):
         return
-    ends = {len(text), *(offset for block in blocks for offset in (block.start, block.end))}
+    starts = [block.start for block in parsed.blocks]
+    ends = {len(text), *starts, *(block.end for block in parsed.blocks)}
     histories, end = receipts_of([plain for _, plain, _ in suspects]), 0
-    for (index, plain, limit), receipts in zip(suspects, histories, strict=True):
-        block = blocks[index]
+    for (block, plain, limit), receipts in zip(suspects, histories, strict=True):
         own = {each.fingerprint: each for each in receipts if plain.shares_stamp(each.stamp)}
         if not own or block.start < end:
             continue
@@ -40,24 +47,36 @@ def flushed_before(
         )
         if match := next(((at, own[each]) for at, each in readings if each in own), None):
             end, receipt = match
-            while index < len(blocks) and (block := blocks[index]).start < end:
-                index += 1
-                if not is_superseded(block):
-                    yield replace(block, end=min(block.end, end)), receipt
+            for taken in parsed.blocks[bisect_left(starts, block.start) : bisect_left(starts, end)]:
+                if not is_superseded(taken):
+                    yield replace(taken, end=min(taken.end, end)), receipt
 
 
-def _suspects(text: str, blocks: Sequence[Block]) -> Iterator[tuple[int, Mutation, int]]:
+def _suspects(text: str, parsed: ParsedQueue) -> Iterator[tuple[Block, Mutation, int]]:
     """The blocks that may have been read otherwise, their payloads alone, and how far to look."""
-    for index, block in enumerate(blocks):
-        following = blocks[index + 1] if index + 1 < len(blocks) else None
-        limit, body = following.start if following else len(text), block.body or ""
-        may_run_on = "```" in body or "~~~" in body or bool(following and following.flaw)
-        is_odd = block.flaw or block.other_fields or "###" in body or block.end < limit
+    for block, below in pairwise([*parsed.blocks, Block(len(text))]):
+        body = block.body or ""
+        may_run_on = "```" in body or "~~~" in body or below.flaw
+        is_odd = block.flaw or block.other_fields or "###" in body or block.end < below.start
         is_damaged = block.flaw and block.flaw.code in ("MERGE_CONFLICT", "BAD_ENCODING")
-        if (may_run_on or is_odd) and not (is_damaged or is_superseded(block)):
-            plain = read_mutation(replace(block, flaw=None, other_fields=[], closed=True))
-            if isinstance(plain, Mutation):
-                yield index, plain, block.body_start + 2 * PAYLOAD_LIMIT if may_run_on else limit
+        if (may_run_on or is_odd) and not is_damaged and (plain := _plain(block, body)):
+            yield block, plain, block.body_start + _FARTHEST if may_run_on else below.start
+    for block in parsed.quoted:  # It took some examples for blocks, and they could run on too.
+        if plain := _plain(block, "unknown"):
+            yield block, plain, block.body_start + _FARTHEST
+
+
+def _plain(block: Block, body: str) -> Mutation | None:
+    """Without the other fields. But a `Source` nested under one counted towards a derived key."""
+    nested, label = {"": ""}, ""
+    for line in block.other_fields:
+        if found := split_field(line):
+            nested[label := found[0]] = found[1].strip()
+        elif len(nested[label]) < 2000:
+            nested[label] += " " + line.strip()[:200]
+    fields = nested | block.fields
+    plain = read_mutation(Block(0, 0, 0, block.stamp, block.title, fields, body=body, closed=True))
+    return plain if isinstance(plain, Mutation) and not is_superseded(block) else None
 
 
 def _fingerprints(
@@ -65,12 +84,11 @@ def _fingerprints(
 ) -> Iterator[tuple[int, str]]:
     """Each place where the payload could have ended, with the fingerprint that it had then."""
     digest = hashlib.sha256("\0".join([*plain.effect_parts, ""]).encode(errors="surrogatepass"))
-    offset, gap = start, ""  # Blank lines and rules count only once text follows them.
-    for written in [*text[start:limit].splitlines(keepends=True), ""]:
-        line = written.rstrip()
+    gap = ""  # Blank lines and rules count only once text follows them.
+    for found in _LINE.finditer(text, start, limit):
+        offset, line = found.start(), found[0].rstrip()
         if offset in ends or split_heading(line):
             yield offset, digest.hexdigest()[:32]
-        offset += len(written)
         if not gap:
             line = line.lstrip()
         if gap and (not line or is_rule(line)):

@@ -80,13 +80,13 @@ class Queue:
         files, warnings, replayed = {}, [], []
         for name, outbox in self.files.items():
             text = outbox.read_settled(_lacks_closing_rule).text
-            blocks, notes = parse_queue(text)
+            blocks, notes, _ = parsed = parse_queue(text)
             if blocks and not blocks[-1].closed and outbox.just_changed():
                 blocks[-1].flaw = blocks[-1].flaw or _STILL_WRITING
             warnings += [f"{name}, line {line}: {note}" for line, note in notes[:_WARNINGS_SHOWN]]
             if len(notes) > _WARNINGS_SHOWN:
                 warnings.append(f"{name}: {len(notes) - _WARNINGS_SHOWN:,} more such lines.")
-            done = list(flushed_before(text, blocks, receipts)) if receipts else []
+            done = list(flushed_before(text, parsed, receipts)) if receipts else []
             replayed += [(name, block, receipt) for block, receipt in done]
             warnings += [_replay_warning(name, *each) for each in done[:_WARNINGS_SHOWN]]
             gone = {block.start for block, _ in done}
