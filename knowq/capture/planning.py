@@ -1,7 +1,8 @@
 """A flush's plan: migrate, parse, group and route the queue, then cut it into batches."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from itertools import chain
 
 from knowq.capture import access
@@ -9,7 +10,7 @@ from knowq.capture.batches import Batch, BatchOutcome
 from knowq.capture.messages import APPLIED_LISTED, Done, FlushArguments
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue.files import Queue, Reading
-from knowq.capture.survey import routed
+from knowq.capture.survey import histories, routed
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Plan, Step
 from knowq.text.decoding import counted
@@ -65,7 +66,7 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
         vault_ids=[vault.id or "" for vault in ready],
         follows_up=follows_up,
         migrated=migrated,
-        queued=reading.triage.block_count,
+        queued=reading.block_count,
         brand=brand,
         warnings=reading.warnings + warnings,
     )
@@ -74,12 +75,12 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
 
 def _read_migrated(step: Step, queue: Queue) -> tuple[Reading, int]:
     with queue.lock():
-        reading = queue.read()
-        if not (migrated := reading.old_block_count):
+        reading = queue.read(partial(histories, step.project, step.settings, step))
+        if not (reading.old_block_count or reading.replayed):
             return reading, 0
         step.check_lease()
         queue.migrate(reading)
-        return queue.read(), migrated
+        return replace(reading, triage=queue.read().triage), reading.old_block_count
 
 
 def _sort_out(
@@ -87,7 +88,7 @@ def _sort_out(
 ) -> tuple[BatchOutcome, dict[VaultEntry, list[Mutation]]]:
     """What is decided without a part, and what each vault is to be sent."""
     obstacle_for = cache(lambda vault_id: access.delivery(step, vault_id).obstacle(step))
-    decided = BatchOutcome()
+    decided = BatchOutcome(done={f"replay-{n}": each for n, each in enumerate(reading.replays)})
     ready: dict[VaultEntry, list[Mutation]] = {}
     for group in reading.triage.groups:
         if group.is_marked_done:

@@ -62,6 +62,16 @@ def recall(mutation: Mutation, receipts: Sequence[Receipt], job: str | None) -> 
     return key_collision("Its key was already used for a different change.")
 
 
+def was_undone(mutation: Mutation, receipts: Sequence[Receipt], item: Item) -> bool:
+    """Whether a keyless amend that is written anew is no retry, since its item has lost it."""
+    return (
+        mutation.operation == "amend"
+        and mutation.has_derived_key
+        and not any(mutation.shares_stamp(receipt.stamp) for receipt in receipts)
+        and trimmed(mutation.payload) not in trimmed(item.content)
+    )
+
+
 def has_history(mutation: Mutation, receipts: Sequence[Receipt]) -> bool:
     return isinstance(recall(mutation, receipts, None), Done)
 

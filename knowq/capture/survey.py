@@ -1,5 +1,9 @@
 """What a flush would do, worked out without changing anything or calling Knowz."""
 
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
 from knowq.capture.delivery.base import delivery_for
 from knowq.capture.holds import load_holds
 from knowq.capture.messages import Done, FlushResult, HeldBlock, Hold, Pending, Ready, Remaining
@@ -11,14 +15,35 @@ from knowq.capture.triage import Group, route
 from knowq.project.options import load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings
+from knowq.vaults.base import Receipt
 from knowq.vaults.knowz.endpoint import not_connected, read_brand
+from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import load_vaults
+
+if TYPE_CHECKING:
+    from knowq.jobs.steps import Step
 
 
 def routed(project: Project, reading: Reading) -> Reading:
     if reading.triage.groups:
         route(reading.triage, load_vaults(project), load_options(project).routing)
     return reading
+
+
+def histories(
+    project: Project, settings: Settings, step: "Step | None", mutations: Sequence[Mutation]
+) -> list[Sequence[Receipt]]:
+    """The receipts of each one's key, from whichever vault it names."""
+    table, mapping = load_vaults(project), load_options(project).routing
+    by_target: dict[str, list[Mutation]] = {}
+    for mutation in mutations:
+        by_target.setdefault(mutation.target, []).append(mutation)
+    found: dict[Mutation, Sequence[Receipt]] = {}
+    for target, routed_there in by_target.items():
+        if not isinstance(vault := resolve_target(target, table, mapping), str):
+            delivery = delivery_for(project, settings, vault.id or "")
+            found.update(zip(routed_there, delivery.histories(routed_there, step), strict=True))
+    return [found.get(mutation, ()) for mutation in mutations]
 
 
 def connection_warnings(remaining: list[Remaining], queued: int, brand: str) -> list[str]:
@@ -45,7 +70,7 @@ def pending(project: Project) -> Pending:
 
 
 def dry_run(project: Project, settings: Settings) -> FlushResult:
-    reading = Queue(project).read()
+    reading = Queue(project).read(partial(histories, project, settings, None))
     migrated = reading.old_block_count
     groups = routed(project, reading).triage.groups
     brand, warnings = read_brand(project)
@@ -55,7 +80,7 @@ def dry_run(project: Project, settings: Settings) -> FlushResult:
         for group, verdict in zip(groups, verdicts, strict=True)
         if isinstance(verdict, Hold)
     ]
-    queued = reading.triage.block_count
+    queued = reading.block_count
     return FlushResult(
         migrated=migrated,
         superseded=reading.triage.superseded,
@@ -63,7 +88,7 @@ def dry_run(project: Project, settings: Settings) -> FlushResult:
         queued=queued,
         warnings=[*reading.warnings, *warnings, *connection_warnings(remaining, queued, brand)],
         dry_run=True,
-    ).counting(verdict for verdict in verdicts if isinstance(verdict, Done))
+    ).counting([*reading.replays, *(each for each in verdicts if isinstance(each, Done))])
 
 
 def _foreseen(project: Project, settings: Settings, groups: list[Group]) -> list[Done | Hold]:

@@ -46,6 +46,12 @@ class Delivery(ABC):
     def receipts(self, key: str, store: "JobStore") -> Sequence[Receipt]:
         """The key's finished uses, oldest first."""
 
+    @abstractmethod
+    def histories(
+        self, mutations: Sequence[Mutation], step: "Step | None"
+    ) -> list[Sequence[Receipt]]:
+        """The receipts of each one's key. Without a step, only those that need no Redis."""
+
     # The plan
 
     def obstacle(self, step: "Step") -> Hold | None:

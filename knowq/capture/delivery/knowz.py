@@ -34,6 +34,16 @@ class KnowzDelivery(Delivery):
     def receipts(self, key: str, store: JobStore) -> Sequence[Receipt]:
         return self._ledger(store).open(key).entry.receipts
 
+    def histories(
+        self, mutations: Sequence[Mutation], step: Step | None
+    ) -> list[Sequence[Receipt]]:
+        if step is None or self.obstacle(step):
+            return [()] * len(mutations)
+        with self._log(step) as dispatches:
+            dispatches.reconcile(mutations)
+        entries = self._ledger(step.store).get_many([each.key for each in mutations])
+        return [entries[each.key].receipts if each.key in entries else () for each in mutations]
+
     def obstacle(self, step: Step) -> Hold | None:
         if "knowz" in step.missing_accounts:
             account = f"the {read_brand(self.project)[0]} account"

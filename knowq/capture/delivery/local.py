@@ -37,6 +37,14 @@ class LocalDelivery(Delivery):
         with closing(LocalVault(self._path)) as vault:
             return vault.receipts(key)
 
+    def histories(
+        self, mutations: Sequence[Mutation], step: "Step | None"
+    ) -> list[Sequence[Receipt]]:
+        if not (step.confine(self._path) if step else self._path).exists():
+            return [()] * len(mutations)
+        with closing(LocalVault(self._path)) as vault:
+            return [vault.receipts(each.key) for each in mutations]
+
     def batches(
         self, step: "Step", mutations: list[Mutation]
     ) -> Iterator[tuple[Batch, list[Mutation]]]:
@@ -90,10 +98,13 @@ def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Ho
     earlier = mutation.under_previous_key()
     if earlier and preflight.has_history(earlier, vault.receipts(earlier.key)):
         mutation = earlier
-    known = preflight.recall(mutation, vault.receipts(mutation.key), job)
-    if isinstance(known, Done) and known.item_id and not vault.get(known.item_id):
+    receipts = vault.receipts(mutation.key)
+    known = preflight.recall(mutation, receipts, job)
+    if not isinstance(known, Done) or not known.item_id:
+        return known
+    if (item := vault.get(known.item_id)) is None:
         return preflight.ERASED
-    return known
+    return None if preflight.was_undone(mutation, receipts, item) else known
 
 
 def _preflight(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:

@@ -12,13 +12,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
-from knowq.capture.mutation import PAYLOAD_LIMIT, Mutation, is_superseded, read_mutation
-from knowq.capture.queue.blocks import ParsedQueue
+from knowq.capture.mutation import (
+    DERIVED_PREFIX,
+    PAYLOAD_LIMIT,
+    Mutation,
+    is_superseded,
+    read_mutation,
+)
+from knowq.capture.queue.blocks import BOUNDARY, ParsedQueue
 from knowq.capture.queue.fields import Block, split_heading
 from knowq.text.markdown import is_rule, split_field
 from knowq.vaults.base import Receipt
 
 _FARTHEST = 2 * PAYLOAD_LIMIT  # In characters of a file with CRLF line ends.
+_ADDED_KEY = f"- **Idempotency Key**: {DERIVED_PREFIX}"
 _BREAKS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"  # Those of `str.splitlines`.
 _LINE = re.compile(rf"[^{_BREAKS}]*+(?:\r\n|[{_BREAKS}]|\Z)")
 
@@ -89,6 +96,8 @@ def _fingerprints(
         offset, line = found.start(), found[0].rstrip()
         if offset in ends or split_heading(line):
             yield offset, digest.hexdigest()[:32]
+        if line == BOUNDARY or line.startswith(_ADDED_KEY):
+            continue  # A flush that could not see the ledger has added it.
         if not gap:
             line = line.lstrip()
         if gap and (not line or is_rule(line)):

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
+from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE, Done
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue
 from knowq.capture.queue.earlier_reading import Receipts, flushed_before
@@ -37,6 +37,14 @@ class Reading:
     warnings: list[str]
     replayed: list[tuple[str, Block, Receipt]]
     """Blocks that were flushed under an earlier reading of the file. `triage` leaves them out."""
+
+    @property
+    def replays(self) -> list[Done]:
+        return [Done("reconciled", receipt.item_id) for _, _, receipt in self.replayed]
+
+    @property
+    def block_count(self) -> int:
+        return self.triage.block_count + len(self.replayed)
 
     def old_blocks(self, file: str) -> Iterator[tuple[Block, Mutation]]:
         """The runnable blocks of `file` that are keyless or in the legacy location."""
@@ -95,18 +103,15 @@ class Queue:
         hold_secrets(triage)
         return Reading(triage, warnings, replayed)
 
-    def remove_replayed(self, reading: Reading) -> None:
-        """Needs the lock. A block that has changed since the reading stays."""
-        for name in {name for name, _, _ in reading.replayed}:
-            done = {b.start: b for file, b, _ in reading.replayed if file == name}
-            self._remove_where(self.files[name], partial(_found_in, done))
-
     def migrate(self, reading: Reading) -> None:
-        """Key the keyless blocks, and move the legacy ones to the root. Needs the lock.
+        """Drop replayed blocks, key the keyless, and move the legacy ones. Needs the lock.
 
         Each move is append, confirm, remove. A crash in between leaves a block in both files
         under one key, which is one retry group.
         """
+        for name in {name for name, _, _ in reading.replayed}:
+            done = {b.start: b for file, b, _ in reading.replayed if file == name}
+            self._remove_where(self.files[name], partial(_found_in, done))
         keyless = {mutation.identity for _, mutation in reading.old_blocks(ROOT_QUEUE)}
         if keyless:
             self._root.rewrite(lambda file: _with_keys(file, keyless))

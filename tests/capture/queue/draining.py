@@ -42,9 +42,7 @@ class Bench:
             self.path.write_bytes(text.encode())
         queue = self.queue
         with queue.lock():
-            reading = queue.read(lambda each: [self.vault.receipts(one.key) for one in each])
-            queue.remove_replayed(reading)
-            queue.migrate(reading)
+            queue.migrate(queue.read(lambda each: [self.vault.receipts(one.key) for one in each]))
             reading = routed(self.project, queue.read())
             ready = [group.mutation for group in reading.triage.ready]
             verdicts = dict(

@@ -173,7 +173,8 @@ def test_keyless_updates_may_go_back_to_earlier_text(bench, days):
         assert (bench.flush("".join(replayed)), texts(bench)) == ([], ["60 s"])
 
 
-def test_a_keyless_amend_counts_again_once_an_update_has_undone_it(bench):
+@pytest.mark.parametrize("is_restored", [True, False])
+def test_a_keyless_amend_counts_again_once_an_update_has_undone_it(bench, is_restored):
     item = bench.add("start")
     first, again = (
         block("More", "Added.", key=None, operation="amend", item=item, stamp=f"2026-01-0{day}")
@@ -181,7 +182,7 @@ def test_a_keyless_amend_counts_again_once_an_update_has_undone_it(bench):
     )
     update = block("All", "New.", operation="update", item=item)
     bench.flush(first + update)
-    bench.flush(first + update + again)
+    bench.flush((first + update) * is_restored + again)
     assert texts(bench)[0].startswith("New.") and texts(bench)[0].count("Added.") == 1
 
 
