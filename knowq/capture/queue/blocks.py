@@ -134,7 +134,7 @@ class _Parser:
         rules = (found.end() for found in _DASHES.finditer(text, block.body_start, body_end))
         if rule := next((offset for offset in rules if not self._is_fenced(offset)), None):
             if block.closed:
-                self._warn(rule, "the text below this `---` is taken as part of the payload above.")
+                self._warn(rule, f"the text below this `---` is taken as part of {block.title!r}.")
             elif not block.flaw:
                 detail = (
                     f"Text follows the `---` on line {self._line(rule)}, and no `---` ends it. "

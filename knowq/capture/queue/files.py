@@ -16,6 +16,7 @@ from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.system import faults
+from knowq.text.credentials import redact
 from knowq.text.decoding import TextFile, to_lf
 from knowq.text.markdown import is_rule
 from knowq.vaults.base import Receipt
@@ -101,7 +102,7 @@ class Queue:
             files[name] = [block for block in blocks if block.start not in gone]
         triage = group_blocks(files)
         hold_secrets(triage)
-        return Reading(triage, warnings, replayed)
+        return Reading(triage, list(map(redact, warnings)), replayed)
 
     def migrate(self, reading: Reading) -> None:
         """Drop replayed blocks, key the keyless, and move the legacy ones. Needs the lock.
@@ -172,8 +173,8 @@ def _matching(blocks: list[Block], identities: Collection[str]) -> Iterator[tupl
 
 def _replay_warning(file: str, block: Block, receipt: Receipt) -> str:
     return (
-        f"{file}, line {block.line}: an earlier flush read this block differently, and wrote it "
-        f"to item {receipt.item_id or '(unknown)'}. It is not written again; check that item."
+        f"{file}, line {block.line}: an earlier flush read {block.title!r} differently, and wrote "
+        f"it to item {receipt.item_id or '(unknown)'}. It is not written again; check that item."
     )
 
 

@@ -66,8 +66,10 @@ def test_real_workers_replay_it_on_a_local_vault(local):
     assert local.json("list")["items"] == []
 
 
-def test_real_workers_replay_it_on_knowz_even_after_a_flush_without_a_key(remote, server, knowq):
-    scope = Endpoint.configured(Settings.from_environment(server.environment)).scope(server.vault)
+def test_real_workers_replay_it_on_knowz_after_a_flush_that_could_not_connect(
+    remote, server, knowq
+):
+    scope = Endpoint.configured(Settings(knowz_mcp_url=server.url)).scope(server.vault)
     project = Project.find(remote.project)
     project.ensure_state_dir()
     with closing(open_log(log_path(project))) as log, log.transaction():

@@ -137,7 +137,7 @@ def test_prose_after_a_closing_rule_is_reported(bench, key, code):
     assert texts(bench) == ["two"]
     assert bench.flush(text + "\n---\n") == []
     assert "one\n\n---\n\nI also tidied up." in texts(bench)
-    assert "is taken as part of the payload above" in bench.warnings[0]
+    assert "is taken as part of 'a'" in bench.warnings[0]
 
 
 @pytest.mark.parametrize("label", ["Idempotency Key", "Key"])
