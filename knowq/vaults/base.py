@@ -1,7 +1,9 @@
 """What every vault offers its readers."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
+
+Status = Literal["current", "superseded", "deprecated", "rejected", "proposed"]
 
 
 class Item(NamedTuple):
@@ -12,6 +14,11 @@ class Item(NamedTuple):
     source: str = ""
     created: str = ""
     updated: str = ""
+    status: Status = "current"
+    path: str | None = None
+    """Of its file, from the project's root."""
+    files: tuple[str, ...] = ()
+    """The files and folders that it is about."""
 
 
 class Match(NamedTuple):

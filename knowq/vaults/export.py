@@ -16,7 +16,7 @@ def export_item(folder: Path, vault_name: str, item: Item) -> Path:
     """One file an item, under a name that stays the same from one export to the next."""
     suffix = hashlib.sha256(item.id.encode()).hexdigest()[:8]
     path = folder / _slug(vault_name) / f"{_slug(item.title)}-{suffix}.md"
-    fields = item._asdict() | {"vault": vault_name}
+    fields = dict(zip(item._fields, map(str, item[:7]), strict=False), vault=vault_name)
     # A JSON string is valid YAML, whatever the title holds.
     front = "".join(
         f"{name}: {_quoted(value)}\n"

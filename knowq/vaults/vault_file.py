@@ -12,6 +12,7 @@ from knowq.text.markdown import bare, closes, split_fence, split_field, without_
 Storage = Literal["local", "knowz"]
 
 LOCAL_PREFIX = "local:"
+FOLDER_PREFIX = "folder:"
 
 _VAULT_SECTIONS = ("vaults", "connected vaults")
 _LABELS = frozenset(

@@ -55,10 +55,11 @@ class KnowzVault:
             raise
         match reply:
             case {"id": str(found), "content": str(content)} if found:
-                details = (reply.get(name) for name in ("type", "source", "createdAt", "updatedAt"))
-                item = Item(
-                    found, str(reply.get("title") or ""), content, *(str(d or "") for d in details)
+                title, kind, source, created, updated = (
+                    str(reply.get(name) or "")
+                    for name in ("title", "type", "source", "createdAt", "updatedAt")
                 )
+                item = Item(found, title, content, kind, source, created, updated)
                 listed = reply.get("vaults") if isinstance(reply.get("vaults"), list) else []
                 return item, {str(v.get("id")).lower() for v in listed if isinstance(v, dict)}
         raise Uncertain("get_knowledge_item answered with something that is not an item.")

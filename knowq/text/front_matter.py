@@ -1,0 +1,120 @@
+"""YAML front matter, key by key: a broken entry hides no other, and an edit touches one entry."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+_KEY = re.compile(r"""["']?([^\W\d][\w .-]{0,60}?)["']?[ \t]*+[:：]""")
+_OPENING = re.compile(r"\s*+---[ \t]*+\n")
+_CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*+(?:\n|\Z)", re.MULTILINE)
+_FIRST_KEY = re.compile(rf"(?:[ \t]*+(?:#.*+)?\n)*+{_KEY.pattern}")
+_ENTRY_START = re.compile(r"^(?=[^\s\]}-])", re.MULTILINE)
+_PLAIN = re.compile(r"[^\W\d_](?:[\w,./()'+?!-]| (?=[\w(]))*")
+_NOT_STRINGS = frozenset(["true", "false", "yes", "no", "on", "off", "y", "n", "null"])
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
+_LONGEST_YAML = 100_000  # The parser takes a second for a megabyte.
+
+
+class FrontMatter(NamedTuple):
+    entries: tuple[tuple[str, str], ...] = ()
+    """Each top-level key in lower case, with its lines as written. A comment has no key."""
+
+    @classmethod
+    def parse(cls, lines: str) -> "FrontMatter":
+        chunks = filter(None, _ENTRY_START.split(lines))
+        return cls(tuple((_key_of(chunk), chunk) for chunk in chunks))
+
+    @property
+    def lines(self) -> str:
+        return "".join(lines for _, lines in self.entries)
+
+    def raw(self, key: str) -> str:
+        return next((lines for name, lines in self.entries if name == key), "")
+
+    def text(self, *keys: str) -> str:
+        """The first of these keys that has a value of one string."""
+        values = (self.value(key) for key in keys)
+        return next((value for value in values if value and isinstance(value, str)), "")
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        """A list of strings. A single string is a list of one."""
+        value = self.value(key)
+        listed = value if isinstance(value, list) else [value]
+        return tuple(each for each in listed if each and isinstance(each, str))
+
+    def value(self, key: str) -> Any:
+        """Every scalar is a string. What is not YAML is taken as typed, as in `title: a: b`."""
+        if not (found := _KEY.match(self.raw(key))):
+            return None
+        written = found.string[found.end() :]
+        if (bare := written.strip()) in ("", "null", "~"):
+            return None
+        if re.fullmatch(r"\w[^\n#]*", bare):
+            return bare
+        if bare[0] == '"':
+            with suppress(ValueError):
+                return json.loads(bare)
+        return _as_yaml(written, bare)
+
+    def without(self, keys: Collection[str]) -> "FrontMatter":
+        return FrontMatter(tuple(entry for entry in self.entries if entry[0] not in keys))
+
+    def replacing(self, changes: Mapping[str, str]) -> "FrontMatter":
+        """Each key's new lines take the place of its old ones, or go last."""
+        left = dict(changes)
+        kept = [(key, left.pop(key, "") if key in changes else old) for key, old in self.entries]
+        return FrontMatter(tuple(entry for entry in [*kept, *left.items()] if entry[1]))
+
+
+def split_front_matter(text: str) -> tuple[FrontMatter | None, str]:
+    """The front matter of LF text, and all that follows its closing rule."""
+    opening = _OPENING.match(text)
+    if not opening or not _FIRST_KEY.match(text, opening.end()):
+        return None, text
+    start = opening.end()
+    closing = _CLOSING.search(text, start)
+    # Without its closing rule, it ends at the first blank line that prose follows.
+    gap = text.find("\n\n", start, closing.start() if closing else len(text))
+    if closing and (gap < 0 or _is_all_entries(text[gap : closing.start()])):
+        return FrontMatter.parse(text[start : closing.start()]), text[closing.end() :]
+    if gap < 0:
+        return None, text
+    return FrontMatter.parse(text[start : gap + 1]), text[gap + 1 :]
+
+
+def entry(key: str, value: str | Iterable[str]) -> str:
+    """Lines that every YAML reader takes as this text, or this list of texts. None if empty."""
+    if isinstance(value, str):
+        return f"{key}: {scalar(value)}\n" if value else ""
+    listed = "".join(f"  - {scalar(each)}\n" for each in value)
+    return f"{key}:\n{listed}" if listed else ""
+
+
+def scalar(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) and text.lower() not in _NOT_STRINGS else flow(text)
+
+
+def flow(value: object) -> str:
+    """One line that is both JSON and YAML."""
+    line = json.dumps(value, ensure_ascii=False)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def _key_of(lines: str) -> str:
+    found = _KEY.match(lines)
+    return found[1].lower() if found else ""
+
+
+def _is_all_entries(lines: str) -> bool:
+    return all(key or chunk[0] in "#\n" for key, chunk in FrontMatter.parse(lines).entries)
+
+
+def _as_yaml(written: str, bare: str) -> Any:
+    import yaml
+
+    if len(written) <= _LONGEST_YAML:
+        with suppress(yaml.YAMLError, RecursionError, ValueError):
+            return yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
+    return " ".join(bare.split()).strip("\"'")

@@ -1,0 +1,111 @@
+"""Where a folder vault is, and which files it has. Its ID arrives with a clone: trust nothing."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError, explained
+from knowq.text.decoding import read_bytes
+from knowq.vaults.folder.reading import FILE_LIMIT, ItemFile, parse_file, unreadable
+from knowq.vaults.vault_file import FOLDER_PREFIX
+
+MOST_FILES = 200_000
+SUFFIXES = (".md", ".markdown", ".mdx")
+
+
+class Folder(NamedTuple):
+    root: Path
+    """The project's."""
+    name: str
+    """The folder's real path from there."""
+
+    @classmethod
+    def of(cls, project: Project, vault_id: str) -> "Folder":
+        """Raises unless the folder, which need not exist, is really below the project's root."""
+        written = vault_id[len(FOLDER_PREFIX) :].strip().replace("\\", "/")
+        root = project.root.resolve()
+        real = Path(os.path.realpath(root / written.replace("\0", "")))
+        if written.startswith("~") or not real.is_relative_to(root):
+            cause = "leaves the project"
+        elif real == root:
+            cause = "is the whole project"
+        elif {".git", ".knowq"} & {part.lower() for part in real.relative_to(root).parts}:
+            cause = "is inside git's or knowq's own folder"
+        elif os.path.lexists(real) and not real.is_dir():
+            cause = "is not a folder"
+        else:
+            return cls(root, real.relative_to(root).as_posix())
+        raise KnowqError(
+            f"The vault {vault_id} {cause}, so it is neither read nor written.",
+            "Name a folder inside the project, with no link that leads out of it.",
+        )
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.name
+
+    def walk(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Each Markdown file by its path from the root, and what `read` will have to explain."""
+        for count, (name, found) in enumerate(walk_markdown(self.path)):
+            if count == MOST_FILES:
+                raise KnowqError(
+                    f"{self.name} has over {MOST_FILES:,} Markdown files, the limit for a vault.",
+                    "Split it into several vaults.",
+                )
+            yield f"{self.name}/{name}", found
+
+    def load(self, name: str) -> bytes:
+        path = self.root / name
+        if os.path.realpath(path) != str(path):
+            raise KnowqError(f"{name} is a link, which a vault does not follow.")
+        if path.is_dir():
+            os.scandir(path).close()  # The walk could not enter it; this says why.
+        return read_bytes(path, FILE_LIMIT)
+
+    def read(self, name: str) -> ItemFile | None:
+        """None if the file is gone."""
+        try:
+            return parse_file(name, self.load(name))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (KnowqError, OSError) as error:
+            return unreadable(name, str(explained(error)))
+
+
+def walk_markdown(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Markdown files by their path from `top`. No link is followed, and no hidden name is seen.
+
+    Also a folder that cannot be listed, and a link to a folder or a document that lies elsewhere.
+    """
+    folders: list[tuple[str, os.DirEntry[str] | None]] = [("", None)]
+    while folders:
+        prefix, folder = folders.pop()
+        try:
+            with os.scandir(folder or top) as listing:
+                entries = list(listing)
+        except FileNotFoundError:
+            continue
+        except OSError:
+            if folder is None:
+                raise
+            yield prefix[:-1], folder
+            continue
+        for found in entries:
+            name = found.name
+            if name[0] == ".":
+                continue
+            if found.is_file(follow_symlinks=False):
+                if name.lower().endswith(SUFFIXES):
+                    yield prefix + name, found
+            elif found.is_dir(follow_symlinks=False):
+                if name != "node_modules":
+                    folders.append((f"{prefix}{name}/", found))
+            elif _leads_elsewhere(Path(found.path), top):
+                yield prefix + name, found
+
+
+def _leads_elsewhere(link: Path, top: Path) -> bool:
+    is_wanted = link.name.lower().endswith(SUFFIXES) or os.path.isdir(link)  # noqa: PTH112
+    return is_wanted and not Path(os.path.realpath(link)).is_relative_to(top)
