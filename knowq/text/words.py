@@ -1,0 +1,161 @@
+"""The one word analyzer: from text, or a query, to the terms that are compared.
+
+Case, accents and English endings do not count. `PaymentRetryPolicy` is also its three parts, and
+C, C++ and C# are three terms. Scripts without spaces are compared in pairs of letters.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import chain, groupby, pairwise
+from typing import NamedTuple
+
+import Stemmer
+
+from knowq.text.stopwords import ENGLISH, IGNORABLE
+
+VERSION = f"1, stems {Stemmer.version()}"
+"""Whatever stores terms must make them again when this changes."""
+
+LONGEST_QUERY = 10_000
+MOST_QUERY_TERMS = 64
+
+# A first, quick cut. Its bound keeps normalisation linear on a long run of accents.
+_RUN = re.compile(r"[^\s\0-/:-@\[-`{-\x7f]{1,200}+(?:\+\+(?![A-Za-z+])|#(?![A-Za-z#]))?")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
+_INVISIBLE = dict.fromkeys(map(ord, "\xad\u200c\u200d\u2060\ufeff"))
+# Accents, Hebrew points, Arabic vowel signs and variation selectors: writers often leave them out.
+_OPTIONAL_MARKS = (
+    (0x300, 0x36F),
+    (0x591, 0x5C7),
+    (0x64B, 0x65F),
+    (0xFE00, 0xFE0F),
+    (0xE0100, 0xE01EF),
+)
+_UNSPACED = (
+    (0xE00, 0xEFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Burmese
+    (0x1780, 0x17FF),  # Khmer
+    (0x3005, 0x30FF),  # Kana
+    (0x3400, 0x9FFF),
+    (0xAC00, 0xD7AF),  # Korean has spaces, but joins its particles to their word.
+    (0xF900, 0xFAFF),
+    (0x20000, 0x3134F),
+)
+_LONGEST_TERM = 64
+_REMEMBERED_RUNS = 50_000
+
+
+class Query(NamedTuple):
+    weights: dict[str, float]
+    """The terms that say what is asked, each with its share of a word."""
+    required: tuple[str, ...]
+    """A text that has all of these holds every word of the query."""
+
+
+class _Word(NamedTuple):
+    written: str
+    terms: tuple[str, ...]
+    """The word itself: one stem, or the pairs of an unspaced run."""
+    parts: tuple[str, ...] = ()
+    """What else it can be found by."""
+
+
+class Analyzer:
+    def __init__(self, language: str = "en", stopwords: frozenset[str] = ENGLISH) -> None:
+        self.language = language
+        self._stopwords = stopwords
+        try:
+            self._stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
+        except KeyError:
+            self._stem = str
+        self._terms_of = lru_cache(_REMEMBERED_RUNS)(self._analyse)
+
+    def terms(self, text: str) -> list[str]:
+        """Every term that the text can be found by, with repeats. None holds a space."""
+        return list(chain.from_iterable(map(self._terms_of, _RUN.findall(text))))
+
+    def topics(self, text: str) -> set[str]:
+        """The terms that say what the text is about."""
+        words = (word for run in set(_RUN.findall(text)) for word in self._words(run))
+        return {term for word in words if self._is_telling(word.written) for term in word.terms}
+
+    def query(self, text: str) -> Query:
+        words = [word for run in _RUN.findall(text[:LONGEST_QUERY]) for word in self._words(run)]
+        needed = [word for word in words if word.written.casefold() not in IGNORABLE] or words
+        weights: dict[str, float] = {}
+        for word in [word for word in words if self._is_telling(word.written)] or needed:
+            weights |= dict.fromkeys(word.terms, 1.0)
+            if len(word.terms) == 1 and len(word.parts) > 1 and not _is_unspaced(word.written[0]):
+                weights = dict.fromkeys(word.parts, 1 / len(word.parts)) | weights
+        required = dict.fromkeys(term for word in needed for term in word.terms)
+        return Query(
+            dict(list(weights.items())[:MOST_QUERY_TERMS]), tuple(required)[:MOST_QUERY_TERMS]
+        )
+
+    def _is_telling(self, word: str) -> bool:
+        is_acronym = word.isupper() and len(word) == 2  # IT and US are not "it" and "us".
+        return is_acronym or word.casefold() not in self._stopwords
+
+    def _analyse(self, run: str) -> tuple[str, ...]:
+        return tuple(term for word in self._words(run) for term in (*word.terms, *word.parts))
+
+    def _words(self, run: str) -> Iterator[_Word]:
+        body = run.rstrip("+#")
+        pieces = [body] if body.isascii() else _pieces(body)
+        for number, piece in enumerate(pieces, 1):
+            suffix = run[len(body) :] if number == len(pieces) else ""
+            if _is_unspaced(piece[0]):
+                letters = _letters(piece)
+                pairs = tuple(map("".join, pairwise(letters)))
+                yield _Word(piece, pairs, letters) if pairs else _Word(piece, letters)
+            elif suffix and len(piece) == 1 and piece.isalpha():
+                yield _Word(piece + suffix, (piece.casefold() + suffix,))
+            else:
+                humps = _HUMP.split(piece)
+                parts = tuple(map(self._term, humps)) if len(humps) > 1 else ()
+                yield _Word(piece, (self._term(piece),), parts)
+
+    def _term(self, word: str) -> str:
+        return self._stem(word.casefold()[:_LONGEST_TERM]) or word
+
+
+@cache
+def english() -> Analyzer:
+    return Analyzer()
+
+
+def _pieces(run: str) -> list[str]:
+    """The words of a run that is not ASCII. A combining mark belongs to its letter."""
+    plain = unicodedata.normalize("NFKD", run.translate(_INVISIBLE))
+    plain = unicodedata.normalize("NFC", "".join(filter(_is_needed, plain)))
+    return ["".join(letters) for script, letters in groupby(plain, _script) if script]
+
+
+def _letters(piece: str) -> tuple[str, ...]:
+    letters: list[str] = []
+    for character in piece:
+        if letters and not character.isalnum():
+            letters[-1] += character
+        else:
+            letters.append(character)
+    return tuple(letters)
+
+
+@cache
+def _script(character: str) -> str | None:
+    if unicodedata.category(character)[0] not in "LMN":
+        return None
+    return "unspaced" if _is_unspaced(character) else "spaced"
+
+
+@cache
+def _is_unspaced(character: str) -> bool:
+    return any(first <= ord(character) <= last for first, last in _UNSPACED)
+
+
+@cache
+def _is_needed(character: str) -> bool:
+    is_listed = any(first <= ord(character) <= last for first, last in _OPTIONAL_MARKS)
+    return not (is_listed and unicodedata.category(character) == "Mn")
