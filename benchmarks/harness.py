@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -36,6 +37,12 @@ def private_knowq(**variables: object) -> Iterator[Knowq]:
             yield knowq
         finally:
             knowq.process("down")
+
+
+def with_model() -> dict[str, object]:
+    """The variables for the default model, which the hub's client downloads only once."""
+    passed = {k: v for k, v in os.environ.items() if k.startswith(("HF_", "SSL_CERT_"))}
+    return {"HF_HOME": Path.home() / ".cache/huggingface", **passed, "KNOWQ_EMBEDDINGS": None}
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -83,6 +90,20 @@ def pss(processes: Sequence[psutil.Process]) -> float:
         with suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total / MB
+
+
+def with_peak(stack: list[psutil.Process], work: Callable[[], object]) -> tuple[float, float]:
+    ended, samples = threading.Event(), [pss(stack)]
+
+    def sample() -> None:
+        while not ended.wait(0.25):
+            samples.append(pss([stack[0], *stack[0].children(recursive=True)]))
+
+    threading.Thread(target=sample).start()
+    try:
+        return timed(work), max(samples)
+    finally:
+        ended.set()
 
 
 def peer_python(name: str, *requirements: str) -> Path:

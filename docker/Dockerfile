@@ -14,7 +14,8 @@ FROM base
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends git \
  && rm -rf /var/lib/apt/lists/* \
- && useradd --uid 1000 --no-create-home --home-dir /tmp knowq
+ && useradd --uid 1000 --no-create-home --home-dir /tmp knowq \
+ && install -d -m 1777 /var/lib/knowq
 COPY --from=build /opt/knowq /opt/knowq
 # compose.yaml runs this as the workspace's owner, who has no home in the image.
 ENV PATH=/opt/knowq/bin:$PATH HOME=/tmp KNOWQ_HOME=/tmp/knowq PYTHONUNBUFFERED=1

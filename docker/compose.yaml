@@ -28,6 +28,7 @@ x-in-workspace: &in-workspace
     - type: bind
       source: ${WORKSPACE:?run docker/stack up FOLDER}
       target: ${WORKSPACE:?run docker/stack up FOLDER}
+    - {type: volume, source: model, target: /var/lib/knowq}
 
 x-worker: &worker
   <<: *in-workspace
@@ -43,8 +44,12 @@ x-worker: &worker
 x-redis-url: &redis-url
   KNOWQ_REDIS_URL: redis://:${REDIS_PASSWORD:?run docker/stack up FOLDER}@redis:6379/0
 
+x-model: &model
+  KNOWQ_HOME: /var/lib/knowq/home # The model is downloaded once, into this shared volume.
+  KNOWQ_EMBEDDINGS: ${KNOWQ_EMBEDDINGS:-}
+
 x-worker-settings: &worker-settings
-  <<: *redis-url
+  <<: [*redis-url, *model]
   KNOWQ_WORKSPACES: ${WORKSPACE:?run docker/stack up FOLDER}
 
 x-knowz-account: &knowz-account
@@ -107,6 +112,11 @@ services:
       redis: {condition: service_healthy}
       searxng: {condition: service_started}
 
+  index:
+    <<: *worker
+    command: [knowq, worker, --queue, index]
+    environment: *worker-settings
+
   flower:
     <<: *knowq
     command: [knowq, flower, --address, 0.0.0.0, --port, "5555"]
@@ -146,8 +156,9 @@ services:
     command: [status]
     working_dir: ${WORKSPACE:?run docker/stack up FOLDER}
     environment:
-      <<: [*redis-url, *knowz-account]
+      <<: [*redis-url, *model, *knowz-account]
       KNOWQ_AUTHOR: ${KNOWQ_AUTHOR:-}
 
 volumes:
+  model:
   redis-data:

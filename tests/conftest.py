@@ -98,3 +98,16 @@ def git(knowq):
 @pytest.fixture
 def research(project):
     return Research(project)
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    """The real default model. The hub's client keeps its download for later runs."""
+    from knowq.recall.meaning import download, model
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KNOWQ_HOME", str(tmp_path_factory.mktemp("model")))
+        default = model.named_model(None, Path())
+        download.fetch(default)
+    assert not model.why_unusable(default)
+    return default.folder

@@ -36,7 +36,9 @@ if __name__ == "__main__":
     parser.add_argument("queues", nargs="+")
     parser.add_argument("--slots", type=int, required=True)
     parser.add_argument("--embedded", action="store_true")
+    parser.add_argument("--niceness", type=int, default=0)
     options = parser.parse_args()
+    os.nice(options.niceness)
     if options.embedded:
         os.environ[MEMBER_VARIABLE] = "1"
     try:

@@ -23,7 +23,7 @@ class Agents(Base):
         return AutoResult(
             intent=outcome.intent,
             vault=outcome.vault,
-            items=[FoundItem(**each._asdict()) for each in outcome.items],
+            items=[FoundItem.of(each) for each in outcome.items],
             template=outcome.template,
             warnings=[str(outcome.failure)] if outcome.failure else [],
         )

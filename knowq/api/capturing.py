@@ -1,14 +1,17 @@
 """`save`, `amend`, `update`, `flush`, `pending` and `resolve`."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from knowq.api.base import Base, as_tuple, operation
-from knowq.capture.messages import FlushResult, Pending, ResolveResult, SaveResult
+from knowq.capture.messages import FlushResult, Pending, ResolveResult, SaveResult, Similar
 from knowq.system.errors import KnowqError, remarking
 
 if TYPE_CHECKING:
     from knowq.capture.mutation import Mutation
+
+_SIMILAR_SECONDS = 0.3
 
 
 class Capturing(Base):
@@ -40,7 +43,10 @@ class Capturing(Base):
             source=self._source,
             allow_secret=allow_secret,
         )
-        return self._flush_queued(queued, no_wait, timeout)
+        saved = self._flush_queued(queued, no_wait, timeout)
+        if not saved.ended:
+            return saved
+        return saved.model_copy(update={"similar": self._similar(title, body, saved.own_id)})
 
     @operation
     def amend(
@@ -168,6 +174,21 @@ class Capturing(Base):
                 ResolveResult(superseded=blocks) if supersede else ResolveResult(discarded=blocks)
             )
         return self._run(flush_request(self._project), ResolveResult, no_wait, timeout)
+
+    def _similar(self, title: str, body: str, own_id: str | None) -> list[Similar]:
+        """A save waits neither for the model to load nor for a large vault to be indexed."""
+        from knowq.recall.reader import Recall
+        from knowq.vaults.library import Library
+
+        with (
+            suppress(KnowqError, OSError),
+            Recall(
+                Library(self._project), patience=_SIMILAR_SECONDS, may_load_model=False
+            ) as recall,
+        ):
+            found = recall.similar(title, body, own_id)
+            return [Similar(id=each.id, title=each.title, vault=each.vault) for each in found]
+        return []
 
     def _flush_queued(self, queued: "Mutation", no_wait: bool, timeout: float | None) -> SaveResult:
         from knowq.capture.intake import flush_request

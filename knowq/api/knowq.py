@@ -2,13 +2,14 @@
 
 from knowq.api.agents import Agents
 from knowq.api.capturing import Capturing
+from knowq.api.indexing import Indexing
 from knowq.api.noting import Noting
 from knowq.api.operating import Operating
 from knowq.api.reading import Reading
 from knowq.api.researching import Researching
 
 
-class Knowq(Capturing, Reading, Noting, Researching, Agents, Operating):
+class Knowq(Capturing, Reading, Indexing, Noting, Researching, Agents, Operating):
     """One project's knowq, with a method for each everyday command.
 
         knowq = Knowq(".")

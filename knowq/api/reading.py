@@ -1,24 +1,48 @@
 """`search`, `list`, `show`, `export` and `forget`. None of them needs Redis."""
 
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self, get_args
+
+from pydantic import Field
 
 from knowq.api.base import Base, PathLike, operation
 from knowq.jobs.messages import Message
+from knowq.recall.documents import EVERYTHING, Document, Filter, Kind
+from knowq.system.errors import UsageError
 
 if TYPE_CHECKING:
+    from knowq.recall.reader import Found, Recall
     from knowq.vaults.library import Library
 
 
 class Warned(Message):
     warnings: list[str] = []
-    """The vaults that could not be read while others could."""
+    """What was left out, and why."""
+    lacks_a_vault: bool = Field(False, exclude=True)
+    """Whether a whole vault could not be read while others could."""
 
 
-class FoundItem(Message):
+class Record(Message):
     id: str
     title: str
     vault: str
+    """`Notes` for a note, and `Sources` for a source."""
+    kind: Kind
+    path: str | None
+    """Of its file, from the project's root."""
+    date: str
+    status: str
+
+    @classmethod
+    def of(cls, found: "Found", **more: object) -> Self:
+        from knowq.recall.snippets import day_of
+
+        fields = found.document._asdict() | {"content": found.document.text} | found._asdict()
+        return cls.model_validate(fields | {"date": day_of(found.document)} | more)
+
+
+class FoundItem(Record):
     snippet: str
 
 
@@ -26,10 +50,7 @@ class SearchResult(Warned):
     items: list[FoundItem]
 
 
-class ListedItem(Message):
-    id: str
-    title: str
-    vault: str
+class ListedItem(Record):
     updated: str
 
 
@@ -43,15 +64,13 @@ class Version(Message):
     updated: str
 
 
-class ShownItem(Message):
-    id: str
-    title: str
+class ShownItem(Record):
     content: str
     category: str
     source: str
     created: str
     updated: str
-    vault: str
+    files: list[str]
     versions: list[Version] | None = None
     """Oldest first, if they were asked for."""
 
@@ -69,29 +88,64 @@ class Forgotten(Message):
 class Reading(Base):
     @operation
     def search(
-        self, query: str, *, limit: int = 10, vault: str | None = None, any_word: bool = False
+        self,
+        query: str = "",
+        *,
+        limit: int = 10,
+        vault: str | None = None,
+        kind: str | None = None,
+        file: PathLike | None = None,
+        exact: bool = False,
     ) -> SearchResult:
-        """Search the project's vaults, best first."""
-        library = self._library()
-        found = library.search(query, limit, vault=vault, any_word=any_word)
-        items = [FoundItem(**each._asdict()) for each in found]
-        return SearchResult(items=items, warnings=library.warnings)
+        """Search the vaults and the notes by words and meaning, best first.
+
+        With a `file` and no query, gives what names that file, newest first.
+        """
+        from knowq.recall.snippets import opening
+
+        only = self._filter(None, file)
+        with self._recall() as recall:
+            within = recall.select(vault, _kind(kind))
+            if query.strip() or only == EVERYTHING:
+                found = recall.search(query, limit, within, only=only, exact=exact)
+            else:
+                found = recall.newest(within, only, limit)
+                found = [each._replace(snippet=opening(each.document)) for each in found]
+        return SearchResult(items=[*map(FoundItem.of, found)], **_warnings(recall))
 
     @operation
-    def list(self, *, limit: int | None = None, vault: str | None = None) -> ListResult:
-        """The vaults' items, newest first."""
-        library = self._library()
-        items = [ListedItem(**each._asdict()) for each in library.listings(limit, vault=vault)]
-        return ListResult(items=items, warnings=library.warnings)
+    def list(
+        self,
+        *,
+        limit: int | None = None,
+        vault: str | None = None,
+        kind: str | None = None,
+        category: str | None = None,
+        file: PathLike | None = None,
+    ) -> ListResult:
+        """The vaults' items, newest first. A `category` or a `file` also brings notes."""
+        only = self._filter(category, file)
+        with self._recall() as recall:
+            within = recall.select(vault, _kind(kind) or ("item" if only == EVERYTHING else None))
+            found = recall.newest(within, only, limit)
+        return ListResult(items=[*map(ListedItem.of, found)], **_warnings(recall))
 
     @operation
     def show(self, id: str, *, versions: bool = False) -> ShownItem:
-        """One item in full."""
-        shown = self._library().show(id, versions=versions)
-        earlier = [Version(**each._asdict()) for each in shown.earlier_versions]
-        return ShownItem(
-            **shown.item._asdict(), vault=shown.vault.name, versions=earlier if versions else None
-        )
+        """An item, a note or a source in full, by its id or the start of it."""
+        from knowq.recall.reader import Found
+
+        with self._recall() as recall:
+            library = recall.library
+            shown = library.find_local(id, versions=versions)
+            found = None if shown else recall.with_id(id)
+            if not shown and (found is None or (versions and found.kind == "item")):
+                shown = library.show(found.id if found else id, versions=versions)
+        if found is None:
+            assert shown is not None
+            found = Found(Document(*shown.item), "item", shown.vault.name)
+        earlier = [Version(**each._asdict()) for each in shown.earlier_versions] if shown else []
+        return ShownItem.of(found, versions=earlier if versions else None)
 
     @operation
     def export(self, directory: PathLike, *, vault: str | None = None) -> ExportResult:
@@ -103,7 +157,10 @@ class Reading(Base):
             lambda entry, item: export_item(folder, entry.name, item), vault=vault
         )
         return ExportResult(
-            exported=len(paths), directory=folder.resolve(), warnings=library.warnings
+            exported=len(paths),
+            directory=folder.resolve(),
+            warnings=library.warnings,
+            lacks_a_vault=bool(library.warnings),
         )
 
     @operation
@@ -118,3 +175,30 @@ class Reading(Base):
         from knowq.vaults.library import Library
 
         return Library(self._project)
+
+    def _recall(self) -> "Recall":
+        from knowq.recall.reader import Recall
+
+        return Recall(self._library())
+
+    def _filter(self, category: str | None, file: PathLike | None) -> Filter:
+        """A file counts from where the caller stands if it is there, else from the root."""
+        if file is None:
+            return Filter(category)
+        written = os.fspath(file).replace("\\", "/")
+        path = (
+            self._here / written if os.path.lexists(self._here / written) else self.root / written
+        )
+        return Filter(category, os.path.relpath(path.parent.resolve() / path.name, self.root))
+
+
+def _kind(given: str | None) -> Kind | None:
+    kinds: dict[str | None, Kind | None] = {each: each for each in (None, *get_args(Kind))}
+    if (name := given and given.lower().removesuffix("s")) not in kinds:
+        raise UsageError(f"There is no kind {given!r}.", "Choose from: item, note, source.")
+    return kinds[name]
+
+
+def _warnings(recall: "Recall") -> dict[str, Any]:
+    missing = recall.library.warnings
+    return {"warnings": [*missing, *recall.remarks], "lacks_a_vault": bool(missing)}

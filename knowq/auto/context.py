@@ -5,6 +5,7 @@ import shlex
 
 from knowq.auto.message import CONTEXT_TAG
 from knowq.auto.outcome import Outcome
+from knowq.recall.snippets import day_of
 from knowq.text.credentials import redact
 from knowq.text.decoding import printable
 
@@ -41,7 +42,13 @@ def _findings(vault: str, outcome: Outcome) -> list[str]:
     ]
     for item in outcome.items:
         title, item_id = (_line(text, _NAME_CHARACTERS) for text in (item.title, item.id))
-        lines += [f"> {title} (ID {item_id})", f">   {_line(item.snippet, _SNIPPET_CHARACTERS)}"]
+        facts = [f"ID {item_id}", _line(day_of(item.document), _NAME_CHARACTERS)]
+        facts += [item.kind] * (item.kind != "item")
+        facts += [item.document.status] * (item.document.status != "current")
+        lines += [
+            f"> {title} ({', '.join(filter(None, facts))})",
+            f">   {_line(item.snippet, _SNIPPET_CHARACTERS)}",
+        ]
     return lines
 
 

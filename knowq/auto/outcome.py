@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from knowq.auto.classifier import Intent
+from knowq.recall.reader import Found
 from knowq.system.errors import KnowqError
-from knowq.vaults.library import Found
 
 
 class Outcome(NamedTuple):

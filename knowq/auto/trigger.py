@@ -6,11 +6,14 @@ from knowq.auto.outcome import Outcome
 from knowq.auto.routing import route
 from knowq.auto.terms import keywords
 from knowq.project.root import Project
+from knowq.recall.collections import NOTES, Collection, is_indexed
+from knowq.recall.reader import Recall
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import find_credential, redact
 from knowq.vaults.library import Library
 
 _FINDINGS = 5
+_PATIENCE_SECONDS = 1.2  # Loading the model may take another, and a hook has three.
 _MOST_SEARCHES = 3  # Each may be a call to a server, within the hook's deadline.
 _USUAL_TEMPLATE = """\
 [CONTEXT] {where this came up}
@@ -32,13 +35,18 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
         if find_credential(message):
             return Outcome(intent, vault.name)
         return Outcome(intent, vault.name, template=vault.template or _USUAL_TEMPLATE)
-    if not (query := keywords(text)):
+    if not keywords(text):
         return Outcome(intent, vault.name)
-    # "How do we store sessions?" sounds like a pattern, but may have been saved as a decision.
-    for each in vaults[:_MOST_SEARCHES]:
-        try:
-            if found := library.search(query, _FINDINGS, vault=each.id, any_word=True):
+    with Recall(library, patience=_PATIENCE_SECONDS) as recall:
+        # "How do we store sessions?" sounds like a pattern, but may have been saved as a decision.
+        for each in vaults[:_MOST_SEARCHES]:
+            # A server is told only the core of the question.
+            query = text if is_indexed(each) else keywords(text)
+            within = [Collection("item", each), *[NOTES] * is_indexed(each)]
+            try:
+                found = recall.search(query, _FINDINGS, within, plain_rank=True)
+            except KnowqError as error:
+                return Outcome(intent, each.name, failure=error)
+            if found:
                 return Outcome(intent, each.name, tuple(found))
-        except KnowqError as error:
-            return Outcome(intent, each.name, failure=error)
     return Outcome(intent, vault.name)

@@ -13,6 +13,7 @@ from knowq.capture.survey import connection_warnings, routed
 from knowq.capture.triage import Triage
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
+from knowq.recall.following import with_indexing
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
 
@@ -36,7 +37,9 @@ def finish(
         save_holds(step.project, outcome.held)
     clear_spool(step.project, step.lease.job)
     result = _result(planned, outcome, left)
-    return Followed(result, flush_request(step.project)) if planned.follows_up else result
+    if planned.follows_up:
+        return Followed(result, flush_request(step.project))
+    return with_indexing(step, result, written=planned.queued)
 
 
 def _combined(planned: Planned, outcomes: Mapping[str, BatchOutcome | Failed]) -> BatchOutcome:

@@ -5,6 +5,7 @@ from contextlib import closing
 from knowq.capture.batches import clear_spool
 from knowq.capture.queue.files import Queue
 from knowq.project.root import Project
+from knowq.recall.collections import erase_item
 from knowq.system.errors import KnowqError
 from knowq.vaults.base import Item
 from knowq.vaults.library import Library
@@ -23,6 +24,7 @@ def forget_item(project: Project, item_id: str) -> Item:
         )
     with closing(vault):
         vault.forget(item_id)
+    erase_item(project, shown.item.id)
     erase_copies(project)
     return shown.item
 

@@ -101,11 +101,23 @@ class FlushResult(JobResult):
         return bool(self.remaining)
 
 
+class Similar(Message):
+    id: str
+    title: str
+    vault: str
+
+
 class SaveResult(FlushResult):
     """The flush that a `save`, `amend` or `update` has asked for."""
 
     key: str = ""
     """That of its own block, which `applied` or `remaining` has."""
+    similar: list[Similar] = []
+    """After a `save`, other items that say much the same."""
+
+    @property
+    def own_id(self) -> str | None:
+        return next((each.id for each in self.applied if each.key == self.key), None)
 
 
 class ResolveResult(FlushResult):

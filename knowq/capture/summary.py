@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from knowq.capture.messages import FlushResult, Remaining
+from knowq.capture.messages import FlushResult, Remaining, SaveResult
 from knowq.text.decoding import counted
 
 _SHOWN = 10
@@ -61,6 +61,15 @@ def describe(result: FlushResult) -> Iterator[str]:
                 yield f"  {each.effect} {each.id} in {each.vault}"
     yield from describe_remaining(result.remaining, _SHOWN)
     yield from (f"\n{warning}" for warning in result.warnings)
+
+
+def describe_save(result: SaveResult) -> Iterator[str]:
+    yield from describe(result)
+    if result.similar:
+        yield "\nThe vaults already say something like it:"
+        yield from (f"  {each.id}  {each.title}" for each in result.similar)
+        undo = f", and `knowq forget {result.own_id}`" if result.created and result.own_id else ""
+        yield f"To keep one item, `knowq amend ID` that one{undo}."
 
 
 def describe_remaining(remaining: Sequence[Remaining], limit: int | None = None) -> Iterator[str]:

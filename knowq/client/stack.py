@@ -33,7 +33,8 @@ _STOP_SECONDS = 15.0
 # a git hook's GIT_DIR, for one, would send other projects' digests to the wrong repository.
 _INHERITED = frozenset(
     "HOME LANG LANGUAGE LOGNAME PATH PYTHONPATH TMPDIR TZ USER "
-    "XDG_CONFIG_HOME XDG_DATA_HOME SSL_CERT_DIR SSL_CERT_FILE "
+    "XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME HF_ENDPOINT HF_HOME "
+    "SSL_CERT_DIR SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE "
     f"HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy "
     f"{faults.VARIABLE} {kinds.EXTRA_KINDS_VARIABLE}".split()
 )
@@ -131,7 +132,7 @@ def environment(settings: Settings) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if name in _INHERITED or name.startswith("LC_")
+        if name in _INHERITED or name.startswith(("LC_", "HF_HUB_"))
     }
     return with_our_code_first(
         inherited | _stack_variables(settings) | {"KNOWQ_HOME": str(home_dir()), "PYTHONUTF8": "1"}

@@ -11,7 +11,8 @@ from knowq.curate.messages import CurateArguments, CurateResult
 from knowq.curate.notes import JobNotes
 from knowq.curate.search.catalog import traits_of
 from knowq.jobs.messages import Message
-from knowq.jobs.steps import Failed, Step
+from knowq.jobs.steps import Failed, Followed, Step
+from knowq.recall.following import with_indexing
 from knowq.research.candidates import merge_batches, read_batch, read_candidates
 from knowq.research.details import CuratorDetails, Verdict, read_details, write_details
 from knowq.research.layout import ResearchProject
@@ -45,7 +46,7 @@ def finish(
     arguments: CurateArguments,
     dispatch: Dispatch,
     by_step: Mapping[str, CuratorOutcome | Failed],
-) -> CurateResult:
+) -> CurateResult | Followed:
     project = ResearchProject(arguments.project_path, step.confine)
     scratch = Scratch(project, step.lease.job)
     notes = JobNotes(step.store.redis, step.lease.job)
@@ -89,7 +90,7 @@ def finish(
         scratch.remove()
         _remove_abandoned_scratch(step, project)
     notes.forget_fetches()
-    return result
+    return with_indexing(step, result, written=result.fetched)
 
 
 def _as_outcome(step: Step, name: str, outcome: CuratorOutcome | Failed) -> CuratorOutcome:

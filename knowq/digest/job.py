@@ -9,7 +9,8 @@ from knowq.digest.status import buffer_status, last_flush_file
 from knowq.increments.buffer import outbox_of, parse
 from knowq.increments.config import config_file
 from knowq.jobs.messages import Message, PartOutcome
-from knowq.jobs.steps import Failed, Plan, Step, Steps
+from knowq.jobs.steps import Failed, Followed, Plan, Step, Steps
+from knowq.recall.following import with_indexing
 
 
 def plan(step: Step, arguments: DigestArguments) -> Plan[Claim, Message]:
@@ -39,12 +40,15 @@ def finish(
     arguments: DigestArguments,
     claim: Claim,
     outcomes: Mapping[str, PartOutcome | Failed],
-) -> DigestResult:
+) -> DigestResult | Followed:
     _confine(step)
     if not step.project.context_dir.is_dir():
         return DigestResult(due=not arguments.if_due, dry_run=arguments.dry_run)
     digest = Digest(step, arguments, claim)
-    return digest.run() if claim.is_due and not arguments.dry_run else digest.preview()
+    if arguments.dry_run or not claim.is_due:
+        return digest.preview()
+    result = digest.run()
+    return with_indexing(step, result, written=result.entries)
 
 
 def _confine(step: Step) -> None:

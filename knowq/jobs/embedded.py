@@ -57,6 +57,10 @@ class Stack:
         return self.socket_folder / "redis.sock"
 
     @property
+    def model_socket(self) -> Path:
+        return self.socket_folder / "model.sock"
+
+    @property
     def redis_url(self) -> str:
         return f"unix://{self.redis_socket}"
 
@@ -73,12 +77,12 @@ class Stack:
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)
         self.socket_folder.mkdir(mode=0o700, exist_ok=True)
-        self._require_private()
+        self.require_private()
 
     def ask(self, request: str, **fields: object) -> dict[str, Any] | None:
         """One exchange with the supervisor; None if there is none, or it does not answer."""
         try:
-            self._require_private()
+            self.require_private()
             with socket.socket(socket.AF_UNIX) as line:
                 line.settimeout(5)
                 line.connect(str(self.control_socket))
@@ -119,7 +123,7 @@ class Stack:
     def _process_list(self) -> Path:
         return self.folder / "processes.json"
 
-    def _require_private(self) -> None:
+    def require_private(self) -> None:
         # Credentials cross these sockets, and anybody can create a folder in /tmp.
         found = self.socket_folder.lstat()
         if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):

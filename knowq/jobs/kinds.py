@@ -17,7 +17,7 @@ FINISH = "finish"
 EXTRA_KINDS_VARIABLE = "KNOWQ_KINDS"
 """More modules with a `KIND`, with commas between them. For tests and experiments."""
 
-_BUILT_IN = ("knowq.capture.kind", "knowq.digest.kind", "knowq.curate.kind")
+_BUILT_IN = ("knowq.capture.kind", "knowq.digest.kind", "knowq.curate.kind", "knowq.index.kind")
 
 
 class Pool(NamedTuple):
@@ -27,6 +27,8 @@ class Pool(NamedTuple):
     slots: int
     on_demand: bool = False
     """Whether the embedded stack runs it only while there is work for it."""
+    niceness: int = 0
+    """How far its processes give way to others."""
 
 
 LOCAL_POOL = Pool("local", 3)

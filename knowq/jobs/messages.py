@@ -1,6 +1,7 @@
 """What travels through Redis. All of it is JSON, versioned, and free of credentials."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,8 @@ class JobRequest(Message):
     arguments: dict[str, Any] = {}
     inputs: tuple[Path, ...] = ()
     """Files that the producer saw. A worker that cannot see them must say so."""
+    reads_more: bool = False
+    """Whether it reads more than `inputs`, so that an equal job which has begun cannot cover it."""
     caller: Caller = Caller()
 
     @classmethod
@@ -89,6 +92,8 @@ class JobRequest(Message):
 
     def input_stamp(self) -> str:
         """Changes whenever an input does."""
+        if self.reads_more:
+            return os.urandom(8).hex()
         found = (path.stat() for path in self.inputs if path.exists())
         return ",".join(f"{file.st_ino}:{file.st_size}:{file.st_mtime_ns}" for file in found)
 

@@ -19,6 +19,10 @@ def _split_commas(value: object) -> object:
     return value
 
 
+def _switch_as_word(value: object) -> object:
+    return ("on" if value else "off") if isinstance(value, bool) else value
+
+
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 
@@ -41,6 +45,9 @@ class Settings(BaseModel, frozen=True):
     knowz_allow_http: bool = False
     knowz_timeout: float = Field(300, gt=0)
     knowz_concurrency: int = Field(2, ge=1)
+
+    # Recall
+    embeddings: Annotated[str | None, BeforeValidator(_switch_as_word)] = None
 
     # Digest
     author: str | None = None

@@ -1,5 +1,6 @@
 """Open a versioned SQLite file, and word its failures for a person."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ class Database:
             for pragma in _PRAGMAS:
                 self.execute(f"PRAGMA {pragma}")
             if self._version() < len(migrations):
-                self._migrate()
+                self._migrate_if_writable()
 
     def close(self) -> None:
         self._connection.close()
@@ -68,7 +69,11 @@ class Database:
             )
         return version
 
-    def _migrate(self) -> None:
+    def _migrate_if_writable(self) -> None:
+        """An older file on a read-only disk is read as it is."""
+        is_writable = all(os.access(each, os.W_OK) for each in (self.path, self.path.parent))
+        if not is_writable and self._version():
+            return
         with self.transaction():
             for statements in self._migrations[self._version() :]:
                 for statement in statements:

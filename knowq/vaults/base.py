@@ -21,12 +21,6 @@ class Item(NamedTuple):
     """The files and folders that it is about."""
 
 
-class Match(NamedTuple):
-    id: str
-    title: str
-    snippet: str
-
-
 class Listing(NamedTuple):
     id: str
     title: str
@@ -43,9 +37,6 @@ class Receipt(NamedTuple):
 
 
 class Vault(Protocol):
-    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Match]:
-        """Best first. `query` is plain text; `any_word` lets an item match only some words."""
-
     def get(self, item_id: str) -> Item | None: ...
 
     def listings(self, limit: int | None) -> Iterator[Listing]:

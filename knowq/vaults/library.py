@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from itertools import chain, zip_longest
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
-from knowq.vaults.base import Item, Vault
+from knowq.vaults.base import Item, Listing, Vault
 from knowq.vaults.local import LocalVault, vault_path
 from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import VaultEntry, load_vaults
@@ -16,21 +17,8 @@ if TYPE_CHECKING:
     from knowq.project.settings import Settings
     from knowq.vaults.knowz.vault import KnowzVault
 
+Place = TypeVar("Place")
 Value = TypeVar("Value")
-
-
-class Found(NamedTuple):
-    id: str
-    title: str
-    vault: str
-    snippet: str
-
-
-class Listed(NamedTuple):
-    id: str
-    title: str
-    vault: str
-    updated: str
 
 
 class Shown(NamedTuple):
@@ -49,24 +37,14 @@ class Library:
         """The vaults that could not be read while others could."""
         self._settings = settings
 
-    def search(
-        self, query: str, limit: int, *, vault: str | None = None, any_word: bool = False
-    ) -> list[Found]:
-        def search_one(entry: VaultEntry, opened: Vault) -> Iterator[Found]:
-            for hit in opened.search(query, limit, any_word=any_word):
-                yield Found(hit.id, hit.title, entry.name, hit.snippet)
+    def ask_server(self, vault: VaultEntry, query: str, limit: int) -> list[Item]:
+        """A Knowz vault's own results, best first."""
+        with closing(self._open_knowz(vault)) as opened:
+            return opened.search(query, limit)
 
-        # Scores from different vaults cannot be compared, so their hits take turns.
-        in_turns = chain.from_iterable(zip_longest(*self._from_each(vault, search_one)))
-        return [found for found in in_turns if found][:limit]
-
-    def listings(self, limit: int | None, *, vault: str | None = None) -> list[Listed]:
-        def list_one(entry: VaultEntry, opened: Vault) -> Iterator[Listed]:
-            for each in opened.listings(limit):
-                yield Listed(each.id, each.title, entry.name, each.updated)
-
-        listed = chain.from_iterable(self._from_each(vault, list_one))
-        return sorted(listed, key=lambda each: each.updated, reverse=True)[:limit]
+    def listings(self, vault: VaultEntry, limit: int | None) -> list[Listing]:
+        """Newest first."""
+        return self._read(vault, lambda opened: opened.listings(limit))
 
     def for_each_item(
         self, visit: Callable[[VaultEntry, Item], Value], *, vault: str | None = None
@@ -75,13 +53,17 @@ class Library:
             items = (opened.get(each.id) for each in opened.listings(None))
             return (visit(entry, item) for item in items if item)
 
-        return list(chain.from_iterable(self._from_each(vault, visit_all)))
+        def read(entry: VaultEntry) -> list[Value]:
+            return self._read(entry, partial(visit_all, entry))
+
+        visited = self.from_each(self.entries(vault), read, lambda entry: entry.name)
+        return list(chain.from_iterable(visited.values()))
 
     def show(self, item_id: str, *, versions: bool = False) -> Shown:
         if shown := self.find_local(item_id, versions=versions):
             return shown
         # An id is unique on a server, so any one of its vaults will find it.
-        if remote := [entry for entry in self._entries(None) if not entry.is_local]:
+        if remote := [entry for entry in self.entries(None) if not entry.is_local]:
             with closing(self._open_knowz(remote[0])) as opened:
                 item, vault_ids = opened.fetch(item_id)
             if item:
@@ -114,7 +96,7 @@ class Library:
             raise KnowqError(entry, f"Choose from: {names}." if names else "")
         return entry
 
-    def _entries(self, vault: str | None) -> list[VaultEntry]:
+    def entries(self, vault: str | None) -> list[VaultEntry]:
         if vault:
             exact = [entry for entry in self.table.usable if entry.id == vault]
             return exact[:1] or [self.resolve(vault)]
@@ -125,25 +107,28 @@ class Library:
             )
         return list({entry.id: entry for entry in self.table.usable}.values())
 
-    def _from_each(
-        self, vault: str | None, read: Callable[[VaultEntry, Vault], Iterable[Value]]
-    ) -> list[list[Value]]:
-        results: list[list[Value]] = []
+    def from_each(
+        self, places: Iterable[Place], read: Callable[[Place], Value], name: Callable[[Place], str]
+    ) -> dict[Place, Value]:
+        """One that cannot be read becomes a warning, unless none can."""
+        results: dict[Place, Value] = {}
         failures = []
-        for entry in self._entries(vault):
+        for place in places:
             try:
-                opened = self.open_local(entry) if entry.is_local else self._open_knowz(entry)
-                if opened is None:
-                    results.append([])
-                    continue
-                with closing(opened):
-                    results.append(list(read(entry, opened)))
+                results[place] = read(place)
             except KnowqError as error:
                 failures.append(error)
-                self.warnings.append(f"{entry.name} was left out. {error}")
-        if not results:
+                self.warnings.append(f"{name(place)} was left out. {error}")
+        if failures and not results:
             raise failures[0]
         return results
+
+    def _read(self, entry: VaultEntry, read: Callable[[Vault], Iterable[Value]]) -> list[Value]:
+        opened = self.open_local(entry) if entry.is_local else self._open_knowz(entry)
+        if opened is None:
+            return []
+        with closing(opened):
+            return list(read(opened))
 
     def _open_knowz(self, entry: VaultEntry) -> "KnowzVault":
         from knowq.project.settings import load_settings

@@ -10,8 +10,7 @@ from typing import Any
 
 from knowq.project.root import Project
 from knowq.system.database import Database
-from knowq.vaults import fulltext
-from knowq.vaults.base import Item, Listing, Match, Receipt
+from knowq.vaults.base import Item, Listing, Receipt
 from knowq.vaults.vault_file import LOCAL_PREFIX, fold
 
 _MIGRATIONS = [
@@ -33,11 +32,10 @@ _MIGRATIONS = [
         "CREATE INDEX receipts_by_key ON receipts (key)",
         """CREATE VIRTUAL TABLE words USING fts5(
             title, content, content='', tokenize='porter unicode61 remove_diacritics 2')""",
-    ]
+    ],
+    ["DROP TABLE words"],  # Recall has an index of its own.
 ]
 _ITEM = "id, title, content, category, source, created, updated"
-_TITLE_WEIGHT = 4.0
-_MOST_RANKED = 2000
 
 
 def vault_path(project: Project, vault_id: str) -> Path:
@@ -51,27 +49,13 @@ class LocalVault:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._db = Database(path, _MIGRATIONS)
-        # A run of amends to one item is stored and indexed once, when its transaction ends.
+        # A run of amends to one item is stored once, when its transaction ends.
         self._changed: dict[str, Item] = {}
 
     def close(self) -> None:
         self._db.close()
 
     # Reading
-
-    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Match]:
-        if not (words := fulltext.query_words(query, any_word=any_word)):
-            return []
-        expression = fulltext.match_expression(words, any_word=any_word)
-        floor = 0 if any_word else self._ranking_floor(expression, limit)
-        rows = self._best(expression, floor, limit)
-        if floor:  # An older item that has the words in its title must still be found.
-            in_title = f"title : ({expression})"
-            titled = self._best(in_title, self._ranking_floor(in_title, limit), limit)
-            rows = list(dict.fromkeys([*titled, *rows]))[:limit]
-        return [
-            Match(item_id, title, fulltext.snippet(text, words)) for item_id, title, text in rows
-        ]
 
     def get(self, item_id: str) -> Item | None:
         return self._changed.get(item_id.lower()) or self._stored(item_id)
@@ -96,6 +80,38 @@ class LocalVault:
         sql = "SELECT fingerprint, stamp, item_id, job FROM receipts WHERE key = ? ORDER BY rowid"
         return [Receipt(*row) for row in self._rows(sql, key)]
 
+    # Telling a reader what has changed
+
+    def position(self) -> str:
+        """Differs after every change: each adds an item or a version, or else removes an item."""
+        sql = """SELECT (SELECT count(*) FROM items), (SELECT max(number) FROM items),
+            (SELECT max(rowid) FROM versions)"""
+        count, item, version = (value or 0 for value in self._rows(sql)[0])
+        return f"{count} {item} {version} {self._mark(item, version)}"
+
+    def has_only_grown_since(self, position: str) -> bool:
+        """False if an item was erased since, or the file was swapped for another."""
+        if not (parts := re.fullmatch(r"(\d+) (\d+) (\d+) (\w+)", position)):
+            return False
+        count, item, version = map(int, parts.groups()[:3])
+        sql = "SELECT (SELECT count(*) FROM items) - count(*) FROM items WHERE number > ?"
+        return self._rows(sql, item)[0][0] == count and self._mark(item, version) == parts[4]
+
+    def stamps(self, since: str = "") -> dict[str, str]:
+        """For each item written after that position, a value that changes with the item."""
+        item, version = map(int, since.split()[1:3]) if since else (0, 0)
+        sql = """SELECT id, updated || ' ' || (
+                SELECT count(*) FROM versions WHERE item_id = items.id COLLATE BINARY) FROM items"""
+        amended = "WHERE id IN (SELECT item_id FROM versions WHERE rowid > ?)"
+        changed = self._rows(f"{sql} {amended}", version) if since else []
+        return dict(changed + self._rows(f"{sql} WHERE number > ? ORDER BY number", item))
+
+    def _mark(self, item: int, version: int) -> str:
+        """Tells these rows from others that were given the same numbers."""
+        sql = """SELECT (SELECT id FROM items WHERE number = ?),
+            (SELECT item_id || length || written FROM versions WHERE rowid = ?)"""
+        return hashlib.sha256(repr(self._rows(sql, item, version)).encode()).hexdigest()[:16]
+
     # Writing, inside `transaction()`
 
     @contextmanager
@@ -112,7 +128,6 @@ class LocalVault:
             f"INSERT INTO items ({_ITEM}, folded_title) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (item_id, title, content, category, source, now, now, fold(title)),
         )
-        self._index(item_id, title, content)
         return item_id
 
     def replace(self, item: Item, title: str, content: str, now: str) -> None:
@@ -134,50 +149,18 @@ class LocalVault:
         """Erase an item from the file. Its receipts stay, so that no replay brings it back."""
         with self.transaction():
             if item := self.get(item_id):
-                self._unindex(item)
                 self._db.execute("DELETE FROM versions WHERE item_id = ?", (item.id,))
                 self._db.execute("DELETE FROM items WHERE id = ?", (item.id,))
-                # Deleted words stay in the index until its segments are merged.
-                self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
         return item
-
-    def _ranking_floor(self, expression: str, limit: int) -> int:
-        """Words that thousands of items share tell them apart poorly, so rank only the newest."""
-        sql = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT 1 OFFSET ?"
-        rows = self._rows(sql, expression, max(limit, _MOST_RANKED))
-        return int(rows[0][0]) if rows else 0
-
-    def _best(self, expression: str, floor: int, limit: int) -> list[tuple[str, str, str]]:
-        sql = f"""SELECT id, title, content FROM items JOIN (
-                SELECT rowid, bm25(words, {_TITLE_WEIGHT}, 1.0) AS score FROM words
-                WHERE words MATCH ? AND rowid > ? ORDER BY score, rowid DESC LIMIT ?
-            ) AS best ON best.rowid = number ORDER BY score, number DESC"""
-        return self._rows(sql, expression, floor, limit)
 
     def _stored(self, item_id: str) -> Item | None:
         rows = self._rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
         return Item(*rows[0]) if rows else None
 
     def _store(self, item: Item) -> None:
-        self._unindex(self._stored(item.id) or item)
         self._db.execute(
             "UPDATE items SET title = ?, content = ?, updated = ? WHERE id = ?",
             (item.title, item.content, item.updated, item.id),
-        )
-        self._index(item.id, item.title, item.content)
-
-    def _index(self, item_id: str, title: str, content: str) -> None:
-        self._db.execute(
-            "INSERT INTO words (rowid, title, content) "
-            "VALUES ((SELECT number FROM items WHERE id = ?), ?, ?)",
-            (item_id, fulltext.indexed(title), fulltext.indexed(content)),
-        )
-
-    def _unindex(self, item: Item) -> None:
-        self._db.execute(
-            "INSERT INTO words (words, rowid, title, content) "
-            "SELECT 'delete', number, ?, ? FROM items WHERE id = ?",
-            (fulltext.indexed(item.title), fulltext.indexed(item.content), item.id),
         )
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:

@@ -11,6 +11,7 @@ from knowq.auto.context import save_command
 from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.vaults import describe_found
 from producers.hooks.entry import run_hook
 from producers.hooks.payload import first_folder
 
@@ -63,7 +64,7 @@ def _describe(outcome: AutoResult, project: Project) -> Iterator[str]:
             yield f"{sort}, but this project has no knowz-vaults.md. `knowq init` writes one."
     elif outcome.intent == "query":
         yield f"A question for {outcome.vault}" + (":" if outcome.items else "; nothing found.")
-        yield from (f"{each.title}\n  {each.snippet}\n  {each.id}" for each in outcome.items)
+        yield from map(describe_found, outcome.items)
     elif outcome.template is None:
         yield "Worth saving, but it seems to hold a credential. Take that out first."
     else:

@@ -19,7 +19,7 @@ _MODULES = (
     ("Start here", "project", ("demo", "init", "run")),
     ("Capture", "capture", ("save", "amend", "update", "flush")),
     ("Capture", "pending", ("pending",)),
-    ("Vaults", "vaults", ("search", "list", "show", "export", "forget")),
+    ("Vaults", "vaults", ("search", "list", "index", "show", "export", "forget")),
     ("Digest", "digest", ("note", "digest")),
     ("Curate", "curate", ("plan", "curate")),
     ("Curate", "candidates", ("candidates",)),

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from knowq.capture.mutation import PAYLOAD_LIMIT
-from knowq.capture.summary import describe
+from knowq.capture.summary import describe, describe_save
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import decode
 from producers.cli.command import Commands, NoWait, Timeout
@@ -52,7 +52,8 @@ def save(
         no_wait=no_wait,
         timeout=timeout,
     )
-    cli.emit_result(saved, describe)
+    cli.emit_result(saved, describe_save)
+    cli.fetch_model_after(saved)
 
 
 @commands.command("amend", 'amend 7e5f0000-… --body "The cut-off is now 20 minutes."')
@@ -78,7 +79,8 @@ def amend(
         no_wait=no_wait,
         timeout=timeout,
     )
-    cli.emit_result(saved, describe)
+    cli.emit_result(saved, describe_save)
+    cli.fetch_model_after(saved)
 
 
 @commands.command("update", "update 7e5f0000-… < runbook.md")
@@ -106,7 +108,8 @@ def update(
         no_wait=no_wait,
         timeout=timeout,
     )
-    cli.emit_result(saved, describe)
+    cli.emit_result(saved, describe_save)
+    cli.fetch_model_after(saved)
 
 
 @commands.command("flush", "flush", "flush --dry-run")
@@ -119,7 +122,9 @@ def flush(
     timeout: Timeout = None,
 ) -> None:
     """Drain knowz-pending.md into the vaults."""
-    cli.emit_result(cli.knowq.flush(dry_run=dry_run, no_wait=no_wait, timeout=timeout), describe)
+    flushed = cli.knowq.flush(dry_run=dry_run, no_wait=no_wait, timeout=timeout)
+    cli.emit_result(flushed, describe)
+    cli.fetch_model_after(flushed)
 
 
 def _body(cli: Invocation, given: str | None) -> str:

@@ -112,3 +112,4 @@ def curate(
     else:
         curated: Any = curate(no_wait=no_wait, timeout=timeout)
         cli.emit_result(curated, describe)
+        cli.fetch_model_after(curated)

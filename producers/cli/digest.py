@@ -69,3 +69,5 @@ def digest(
         timeout=timeout,
     )
     cli.emit_result(digested, describe)
+    if digested.ended and digested.entries and trigger == "manual" and not (if_due or dry_run):
+        cli.fetch_model_after(digested)  # Any other digest may be a hook's.

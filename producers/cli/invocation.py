@@ -43,6 +43,13 @@ class Invocation:
 
         return Knowq(directory, observer=Display(self.notice))
 
+    def fetch_model_after(self, result: JobResult) -> None:
+        """For a command that a person typed, once its job has run."""
+        from knowq.api.indexing import fetch_model_unasked
+
+        if result.ended and result.job_id:
+            fetch_model_unasked(self.project, self.notice)
+
     # Output. Users' text goes through here, so that it cannot steer the terminal.
 
     def emit(self, value: object, lines: Iterable[str], *, needs_attention: bool = False) -> None:

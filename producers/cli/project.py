@@ -55,7 +55,10 @@ def run(
     timeout: Timeout = None,
 ) -> None:
     """Flush, digest and curate whatever is waiting in this project."""
-    _emit_run(cli, cli.knowq.run(web=web, no_wait=no_wait, timeout=timeout), describe, no_wait)
+    result = cli.knowq.run(web=web, no_wait=no_wait, timeout=timeout)
+    _emit_run(cli, result, describe, no_wait)
+    for _, ended in result.results[:1]:
+        cli.fetch_model_after(ended)
 
 
 def _emit_run(

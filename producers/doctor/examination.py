@@ -11,6 +11,7 @@ from knowq.text.credentials import redact
 from producers.doctor.configuration import check_configuration
 from producers.doctor.files import check_files
 from producers.doctor.findings import Finding, Status, guarded, skipped
+from producers.doctor.recall import check_recall
 from producers.doctor.search import check_search
 from producers.doctor.stack import StackProbe
 from producers.doctor.vaults import check_vaults
@@ -37,13 +38,14 @@ def _areas(project: Project) -> Iterator[tuple[str, Iterable[Finding]]]:
     try:
         settings, options = load_settings(project.root), load_options(project)
     except (KnowqError, OSError):  # The check above has said why.
-        for name in ("redis", "workers", "vaults", "search"):
+        for name in ("redis", "workers", "vaults", "recall", "search"):
             yield name, [skipped("The configuration could not be read.")]
     else:
         stack = StackProbe(settings)
         yield "redis", stack.check_redis()
         yield "workers", stack.check_workers()
         yield "vaults", check_vaults(project, settings, options, stack.accounts_on("capture"))
+        yield "recall", check_recall(project, settings)
         yield "search", check_search(project, settings, options)
     yield "files", check_files(project)
     yield "git", check_git(project)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from knowq import KnowqError, StillRunning
-from knowq.capture.messages import SaveResult
+from knowq.capture.messages import SaveResult, Similar
 from knowq.capture.summary import remedy_for
 from knowq.text.credentials import redact
 
@@ -25,11 +25,12 @@ class Receipt(BaseModel):
     id: str | None = None
     detail: str = ""
     job_id: str | None = None
+    similar: list[Similar] = []
 
     @classmethod
     def of(cls, flush: SaveResult) -> "Receipt":
         key = flush.key
-        receipt = cls(status="queued", key=key, job_id=flush.job_id)
+        receipt = cls(status="queued", key=key, job_id=flush.job_id, similar=flush.similar)
         if held := next((each for each in flush.remaining if each.key == key), None):
             receipt.detail = f"{held.code}: {held.detail} {remedy_for(held)}"
         elif done := next((each for each in flush.applied if each.key == key), None):

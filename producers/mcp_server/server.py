@@ -27,7 +27,7 @@ def serve(project: Project) -> None:
     server = MCPServer("knowq", version=__version__, instructions=GUIDANCE)
     logs.configure(logging.StreamHandler(), redact)
     tools = Tools(project)
-    reading = (tools.search, tools.show, tools.job_result)
+    reading = (tools.search, tools.list, tools.show, tools.job_result)
     adding = (tools.save, tools.amend, tools.note, tools.flush, tools.digest, tools.curate)
     for tool in (*reading, *adding):
         server.add_tool(

@@ -88,6 +88,7 @@ class LocalStack:
         redis_port, self.flower_port = free_port(), free_port()
         with self.checkout.env_file.open("a") as settings:
             settings.write(f"REDIS_PORT={redis_port}\nKNOWQ_FETCH_ALLOW_NETWORKS=127.0.0.1/32\n")
+            settings.write("KNOWQ_EMBEDDINGS=off\n")
         self.services = read_services(self.checkout.variables)
         self.checkout.add_program(
             "redis-server",
@@ -96,6 +97,7 @@ class LocalStack:
         self._addresses = {
             "@redis:6379": f"@127.0.0.1:{redis_port}",
             "http://searxng:8080": searxng_url,
+            "/var/lib/knowq": str(folder),
             "0.0.0.0": "127.0.0.1",
             "5555": str(self.flower_port),
             "--dir /data": f"--dir {shlex.quote(str(folder))}",

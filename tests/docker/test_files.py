@@ -30,11 +30,11 @@ def test_a_service_is_pinned_watched_and_on_loopback_only(name):
     assert all(port.startswith("127.0.0.1:") for port in service.get("ports", ()))
 
 
-@pytest.mark.parametrize("name", ["capture", "digest", "curate"])
+@pytest.mark.parametrize("name", ["capture", "digest", "curate", "index"])
 def test_a_worker_scales_and_sees_only_the_workspace(name):
     worker = SERVICES[name]
     assert not worker.keys() & {"container_name", "ports", "hostname"}
-    [mount] = worker["volumes"]
+    [mount] = [each for each in worker["volumes"] if each["type"] == "bind"]
     assert mount["source"] == mount["target"] == worker["environment"]["KNOWQ_WORKSPACES"]
 
 

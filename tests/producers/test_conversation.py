@@ -44,7 +44,7 @@ def test_a_decision_is_offered_saved_found_and_digested(knowq, tmp_path):
         assert 'the vault "Team Knowledge"' in fire("UserPromptSubmit", prompt=DECISION)
         agent.call("note", type="decision", summary="Sessions are in Redis", files=["session.py"])
         assert fire("Stop", stop_hook_active=False) is None
-        assert agent.call("search", query="sessions")["items"] == []
+        assert agent.call("search", query="sessions", kind="item")["items"] == []
 
         assert fire("UserPromptSubmit", prompt="yes please") is None
         saved = agent.call("save", title="Sessions in Redis", body=f"[INSIGHT] {DECISION}")

@@ -14,7 +14,7 @@ from tests.support.knowz import API_KEY
 from tests.support.queue import LOCAL, block, enqueue, write_vaults
 from tests.support.web import Reply, Web
 
-AREAS = ["config", "redis", "workers", "vaults", "search", "files", "git", "hooks"]
+AREAS = ["config", "redis", "workers", "vaults", "recall", "search", "files", "git", "hooks"]
 
 
 @pytest.fixture

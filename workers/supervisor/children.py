@@ -33,6 +33,8 @@ class Child:
     """None shares the supervisor's stdout and stderr."""
     on_demand: tuple[str, ...] = ()
     """The queues that it is started for, if it runs only while there is work."""
+    descriptors: tuple[int, ...] = ()
+    """Open files that it inherits."""
     is_wanted: bool = field(default=True, init=False)
     process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _started: float = field(default=0, init=False)
@@ -79,6 +81,7 @@ class Child:
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
+            pass_fds=self.descriptors,
             preexec_fn=_dying_with_parent(),
         )
         self._started = now
@@ -109,6 +112,7 @@ def worker_children(
     for pool, served in by_pool.items():
         name = "+".join(served)
         command = [*module_command("workers.worker"), *served, "--slots", str(slots or pool.slots)]
+        command += ["--niceness", str(pool.niceness)] if pool.niceness else []
         if embedded_log is None:
             children.append(Child(name, command))
         else:

@@ -23,6 +23,7 @@ from knowq.text.credentials import redact
 from workers.supervisor.children import TICK_SECONDS, Child, StopSignal, stop_all, worker_children
 from workers.supervisor.keyring import Keyring
 from workers.supervisor.relay import Relay, stack_log
+from workers.supervisor.warm_model import WarmModel
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +43,14 @@ def run_stack(
         logs.configure(handler, redact)
         redis = Child("redis", _redis_command(stack), Relay(handler))
         workers = worker_children(queues, slots, handler)
-        supervisor = _Supervisor(stack, signature, redis, workers, idle_seconds)
+        model = WarmModel(stack, handler, idle_seconds)
+        supervisor = _Supervisor(stack, signature, redis, workers, model, idle_seconds)
         try:
             supervisor.run()
         finally:
             stack.control_socket.unlink(missing_ok=True)
+            model.close()
+            stop_all([model.child], 0)
             stop_all(workers, _GRACE_SECONDS if supervisor.has_open_jobs() else 0)
             stop_all([redis], _GRACE_SECONDS)
             supervisor.relay_output()
@@ -62,14 +66,17 @@ class _Supervisor:
         signature: str,
         redis: Child,
         workers: list[Child],
+        model: WarmModel,
         idle_seconds: float | None,
     ) -> None:
         self._stack = stack
         self._signature = signature
         self._redis = redis
         self._workers = workers
+        self._model = model
+        self._children = [redis, *workers, model.child]
         self._idle_seconds = idle_seconds
-        self._relays = [child.output for child in (redis, *workers) if child.output]
+        self._relays = [child.output for child in self._children if child.output]
         self._keyring = Keyring()
         self._stop = StopSignal()
         self._last_used = self._last_busy = self._last_look = time.monotonic()
@@ -77,6 +84,7 @@ class _Supervisor:
     def run(self) -> None:
         self._stack.prepare()  # The previous supervisor may have removed the socket folder.
         self._stack.control_socket.unlink(missing_ok=True)
+        self._model.listen()
         with socket.socket(socket.AF_UNIX) as control:
             control.bind(str(self._stack.control_socket))
             control.listen(128)
@@ -84,7 +92,8 @@ class _Supervisor:
                 self._follow_demand()
                 self._keep_children_running()
                 watched = [control.fileno(), *(relay.outlet for relay in self._relays)]
-                ready, _, _ = select.select(watched, [], [], TICK_SECONDS)
+                ready, _, _ = select.select(watched + self._model.watched, [], [], TICK_SECONDS)
+                self._model.follow_demand(ready)
                 self.relay_output()
                 if control.fileno() in ready:
                     self._serve(control)
@@ -106,10 +115,9 @@ class _Supervisor:
                 worker.dismiss()
 
     def _keep_children_running(self) -> None:
-        children = [self._redis, *self._workers]
-        started = [child.keep_running() for child in children]
+        started = [child.keep_running() for child in self._children]
         if any(started):
-            pids = [child.process.pid for child in children if child.process]
+            pids = [child.process.pid for child in self._children if child.process]
             self._stack.record_processes([os.getpid(), *pids])
 
     def _serve(self, control: socket.socket) -> None:
@@ -133,6 +141,7 @@ class _Supervisor:
             "signature": self._signature,
             "pid": os.getpid(),
             "redis_pid": self._redis.pid,
+            "model_pid": self._model.child.pid,
             "refusals": {
                 child.name: child.refusal
                 for child in (self._redis, *self._workers)

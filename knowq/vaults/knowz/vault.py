@@ -7,8 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from knowq.vaults import fulltext
-from knowq.vaults.base import Item, Listing, Match
+from knowq.vaults.base import Item, Listing
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.replies import MissingTool, Rejected, Uncertain
 from knowq.vaults.vault_file import fold
@@ -31,14 +30,15 @@ class KnowzVault:
     def close(self) -> None:
         self.client.close()
 
-    def search(self, query: str, limit: int, *, any_word: bool = False) -> list[Match]:
+    def search(self, query: str, limit: int) -> list[Item]:
+        """Best first. The content may be only a summary."""
         reply = self.client.read("search_knowledge", query=query, limit=limit, vaultId=self.id)
-        words = fulltext.query_words(query)
         return [
-            Match(
+            Item(
                 str(row.get("knowledgeId") or row.get("id") or ""),
                 str(row.get("title") or ""),
-                fulltext.snippet(str(row.get("content") or row.get("summary") or ""), words),
+                str(row.get("content") or row.get("summary") or ""),
+                updated=str(row.get("updatedAt") or row.get("createdAt") or ""),
             )
             for row in _rows("search_knowledge", reply, "items", needs_ids=False)[:limit]
         ]

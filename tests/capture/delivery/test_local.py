@@ -290,7 +290,7 @@ def test_search_stems_english_finds_chinese_and_takes_any_query_as_text(local):
 
     assert found("why does the worker retry a payment?") == ["Retries"]
     assert found("超时") == found("redis") == found("五秒 上游") == ["支付"]
-    assert found("时超") == found("worker unicorn") == found('"') == found("*") == []
+    assert found("时超") == found("unicorn") == found('"') == found("*") == []
     assert found('NEAR(worker* AND "payment') == found("^payments:") == ["Retries"]
 
 

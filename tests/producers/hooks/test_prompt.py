@@ -9,7 +9,8 @@ import pytest
 
 from knowq.auto.context import context_for
 from knowq.auto.outcome import Outcome
-from knowq.vaults.library import Found
+from knowq.recall.documents import Document
+from knowq.recall.reader import Found
 from tests.support.agents import DECISION, QUESTION, TOKEN, context_in, event, failures, prompt
 from tests.support.deployment import free_port
 from tests.support.queue import block, enqueue
@@ -58,7 +59,7 @@ def test_auto_gives_at_most_five_items(knowq, project):
     found = knowq.json("auto", QUESTION)
 
     assert (found["intent"], found["vault"], len(found["items"])) == ("query", "Team Knowledge", 5)
-    assert set(found["items"][0]) == {"id", "title", "vault", "snippet"}
+    assert set(found["items"][0]) >= {"id", "title", "vault", "snippet"}
 
 
 def test_without_a_matching_rule_the_intent_is_known_but_nothing_happens(stocked, project):
@@ -164,7 +165,7 @@ def test_a_vault_that_cannot_be_searched_does_not_block(on_knowz):
 
 def test_context_stays_within_what_an_agent_shows():
     long = "\x1b长" * 20_000
-    findings = Outcome("query", long, (Found(long, long, long, long),) * 5)
+    findings = Outcome("query", long, (Found(Document(*[long] * 7), "note", long, long),) * 5)
     offer = Outcome("save", long, template="x\n" * 20_000)
 
     for context in map(context_for, (findings, offer)):

@@ -1,0 +1,1 @@
+"""The index job: bring the indexes up to date, and embed the passages that are new."""

@@ -1,0 +1,135 @@
+"""The index job. The plan takes in the current words; the parts embed the passages that are new."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+
+from knowq.index.messages import Batch, Embedded, IndexArguments, IndexResult, Surveyed
+from knowq.jobs.steps import Failed, Parts, Plan, Step, Steps
+from knowq.recall.collections import (
+    Collection,
+    collections_of,
+    index_folder,
+    remove_indexes_of_gone_worktrees,
+)
+from knowq.recall.index import Index
+from knowq.recall.meaning import download, filling
+from knowq.recall.meaning.model import Model, named_model, why_unusable
+from knowq.system.errors import KnowqError, Outage
+from knowq.vaults.vault_file import load_vaults
+
+# Some seconds of work: enough to repay loading the model, and few enough to share out.
+_PASSAGES_A_BATCH = 256
+_MOST_BATCHES = 200
+_MOST_WARNINGS = 20
+_SECONDS_A_TURN = 30
+
+
+def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
+    step.confine(index_folder(step.project))
+    model, warnings = _model(step, arguments)
+    remove_indexes_of_gone_worktrees(step.project)
+    documents, batches, failures = 0, list[Batch](), []
+    for collection in collections_of(load_vaults(step.project)):
+        try:
+            with _opened(step, collection) as index:
+                _update(step, index, rebuild=arguments.rebuild)
+                documents += (count := index.totals()[0])
+                warnings += index.problems()
+                if model and count:
+                    index.mended(partial(filling.adopt, index, model))
+                    batches += batched(collection.key, filling.waiting(index))
+        except Outage:
+            raise
+        except KnowqError as error:
+            failures.append(f"{collection.vault.name} was left out. {error}")
+    surveyed = Surveyed(
+        documents=documents,
+        model=model.name if model else None,
+        warnings=warnings[:_MOST_WARNINGS],
+        failures=failures,
+    )
+    return Plan(surveyed, {f"batch-{number}": each for number, each in enumerate(batches, 1)})
+
+
+def embed(step: Step, batch: Batch) -> Embedded:
+    model = named_model(step.settings.embeddings, step.project.root)
+    listed = (c for c in collections_of(load_vaults(step.project)) if c.key == batch.collection)
+    if model is None or (collection := next(listed, None)) is None:
+        return Embedded()
+    with _opened(step, collection) as index:
+        count = filling.fill(index, model, batch.first, batch.last, step.progressed)
+    return Embedded(passages=count)
+
+
+def finish(
+    step: Step,
+    arguments: IndexArguments,
+    surveyed: Surveyed,
+    outcomes: Mapping[str, Embedded | Failed],
+) -> IndexResult:
+    for collection in collections_of(load_vaults(step.project)):
+        # What is left now goes with a later job.
+        with closing(collection.open(step.project)) as index, suppress(sqlite3.Error, OSError):
+            if index.path.exists():
+                filling.tidy(index)
+    reasons = {each.reason for each in outcomes.values() if isinstance(each, Failed)}
+    failed = [f"Some passages were not embedded. {reason}" for reason in sorted(reasons)]
+    return IndexResult(
+        documents=surveyed.documents,
+        embedded=sum(each.passages for each in outcomes.values() if isinstance(each, Embedded)),
+        model=surveyed.model,
+        warnings=surveyed.warnings,
+        failures=[*surveyed.failures, *failed],
+    )
+
+
+def batched(collection: str, waiting: Sequence[tuple[int, int]]) -> Iterator[Batch]:
+    """Share out documents, each given by its number and the passages that it lacks."""
+    size = max(_PASSAGES_A_BATCH, sum(passages for _, passages in waiting) / _MOST_BATCHES)
+    first, held = None, 0
+    for number, passages in waiting:
+        first, held = first or number, held + passages
+        if held >= size or number == waiting[-1][0]:
+            yield Batch(collection=collection, first=first, last=number)
+            first, held = None, 0
+
+
+def _model(step: Step, arguments: IndexArguments) -> tuple[Model | None, list[str]]:
+    if (model := named_model(step.settings.embeddings, step.project.root)) is None:
+        return None, []
+    if arguments.download:
+        download.fetch(model)
+    problem = why_unusable(model)
+    return (None, [str(problem)]) if problem else (model, [])
+
+
+def _update(step: Step, index: Index, *, rebuild: bool) -> None:
+    if rebuild:
+        index.discard()
+    index.update(_SECONDS_A_TURN)
+    while not index.is_current:
+        step.progressed()
+        index.update(_SECONDS_A_TURN)
+
+
+def _confine_files(step: Step, index: Index) -> None:
+    """Of all that is read, only folders and the buffer may be links."""
+    changes = index.source.changes("")
+    folders = {(step.project.root / name).parent for name in (changes.stamps if changes else ())}
+    for path in (*folders, step.project.buffer_file):
+        step.confine(path)
+
+
+@contextmanager
+def _opened(step: Step, collection: Collection) -> Iterator[Index]:
+    step.confine(index_folder(step.project))
+    with closing(collection.open(step.project)) as index:
+        if step.settings.workspaces and not collection.vault.is_local:
+            _confine_files(step, index)
+        index.may_use_copy = False  # Work on a private copy would be for nothing.
+        yield index
+
+
+STEPS = Steps(IndexArguments, Surveyed, plan, finish, Parts(Batch, Embedded, embed), replans=True)

@@ -1,0 +1,50 @@
+"""What an index job is asked and what it answers. None of it holds the user's text."""
+
+from knowq.jobs.messages import JobResult, Message, PartOutcome, tally
+
+
+class IndexArguments(Message):
+    rebuild: bool = False
+    download: bool = False
+    """Whether the worker may fetch the model. Only a person's own command sets it."""
+
+
+class Surveyed(Message):
+    documents: int = 0
+    model: str | None = None
+    warnings: list[str] = []
+    failures: list[str] = []
+
+
+class Batch(Message):
+    """The documents of one index whose numbers lie in a range."""
+
+    collection: str
+    first: int
+    last: int
+
+
+class Embedded(PartOutcome):
+    passages: int = 0
+
+    @property
+    def tally(self) -> str:
+        return tally({"embedded": self.passages})
+
+
+class IndexResult(JobResult):
+    documents: int = 0
+    embedded: int = 0
+    """The passages that this job embedded."""
+    model: str | None = None
+    """None for words only."""
+    warnings: list[str] = []
+    failures: list[str] = []
+
+    @property
+    def tally(self) -> str:
+        return tally({"documents": self.documents, "embedded": self.embedded})
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.failures)

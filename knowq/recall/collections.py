@@ -1,0 +1,85 @@
+"""The places where a project keeps knowledge. Each has an index of its own in the state folder."""
+
+import hashlib
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.project.root import Project
+from knowq.recall import index
+from knowq.recall.documents import Kind, Source
+from knowq.recall.index import Index
+from knowq.recall.sources.local import LocalItems
+from knowq.recall.sources.notes import Notes
+from knowq.vaults.local import vault_path
+from knowq.vaults.vault_file import VaultEntry, VaultTable, load_vaults
+
+_WORKTREES = "worktrees"
+
+
+class Collection(NamedTuple):
+    kind: Kind
+    vault: VaultEntry
+    """Notes and sources have one by name only."""
+
+    @property
+    def key(self) -> str:
+        """Names it in a job, and names its file."""
+        if self.kind != "item":
+            return f"{self.kind}s"
+        vault_id = (self.vault.id or "").encode(errors="replace")
+        return f"vault-{hashlib.sha256(vault_id).hexdigest()[:16]}"
+
+    def open(self, project: Project) -> Index:
+        """Worktrees share their local vaults, but each has its own files."""
+        shared = index_folder(project) / f"{self.key}.db"
+        if self.vault.is_local or not project.checkout_name:
+            return Index(shared, self._documents(project))
+        own = shared.parent / _WORKTREES / project.checkout_name / shared.name
+        return Index(own, self._documents(project), seed=shared)
+
+    def _documents(self, project: Project) -> Source:
+        if self.kind == "item":
+            return LocalItems(vault_path(project, self.vault.id or ""))
+        if self.kind == "note":
+            return Notes(project)
+        from knowq.recall.sources.curated import CuratedSources
+
+        return CuratedSources(project)
+
+
+NOTES = Collection("note", VaultEntry("Notes", None))
+SOURCES = Collection("source", VaultEntry("Sources", None))
+
+
+def is_indexed(vault: VaultEntry) -> bool:
+    """A server searches its own vaults."""
+    return vault.is_local
+
+
+def collections_of(table: VaultTable) -> list[Collection]:
+    vaults = {vault.id: vault for vault in table.usable if is_indexed(vault)}
+    return [*(Collection("item", vault) for vault in vaults.values()), NOTES, SOURCES]
+
+
+def has_own_knowledge(project: Project) -> bool:
+    """Whether it keeps anything that is searched here, rather than by a server."""
+    return project.context_dir.is_dir() or any(map(is_indexed, load_vaults(project).usable))
+
+
+def index_folder(project: Project) -> Path:
+    return project.state_dir / "index"
+
+
+def erase_item(project: Project, item_id: str) -> None:
+    """From every worktree's indexes, and those of vaults that are no longer listed."""
+    for path in index_folder(project).glob("**/vault-*.db"):
+        index.erase(path, item_id)
+
+
+def remove_indexes_of_gone_worktrees(project: Project) -> None:
+    state = project.state_dir
+    git_folder = state.parent / ".git" if state.name == ".knowq" else state.parent
+    for folder in (index_folder(project) / _WORKTREES).glob("*"):
+        if not (git_folder / _WORKTREES / folder.name).exists():
+            shutil.rmtree(folder, ignore_errors=True)

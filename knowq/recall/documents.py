@@ -1,0 +1,51 @@
+"""What recall searches, and what it needs from the places that hold it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, Protocol
+
+Kind = Literal["item", "note", "source"]
+
+
+class Document(NamedTuple):
+    id: str
+    title: str
+    text: str
+    category: str = ""
+    source: str = ""
+    created: str = ""
+    updated: str = ""
+    status: str = "current"
+    path: str | None = None
+    """Of its file, from the project's root."""
+    files: tuple[str, ...] = ()
+    """The files and folders that it is about."""
+
+
+class Changes(NamedTuple):
+    cursor: str
+    """Handed back at the next look."""
+    stamps: Mapping[str, str]
+    """For each origin, a value that differs whenever its content does."""
+    is_complete: bool = True
+    """Whether an origin that `stamps` lacks is gone."""
+
+
+class Source(Protocol):
+    """An origin is what is read in one go: a file, or a row. It may hold many documents."""
+
+    def changes(self, cursor: str) -> Changes | None:
+        """None if nothing has changed since `cursor`, which is empty at first."""
+
+    def read(self, origin: str) -> Iterable[Document]:
+        """A KnowqError or an OSError leaves out this origin alone; an Outage, the whole source."""
+
+    def close(self) -> None: ...
+
+
+class Filter(NamedTuple):
+    category: str | None = None
+    file: str | None = None
+    """From the project's root. A document passes if it names this or a folder above it."""
+
+
+EVERYTHING = Filter()

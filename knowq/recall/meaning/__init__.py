@@ -1,0 +1,1 @@
+"""The embedding model, and closeness in meaning. Everything else works without them."""

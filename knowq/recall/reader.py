@@ -1,0 +1,222 @@
+"""Search, list and look up all that a project knows. Needs neither Redis nor a worker."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple, Self
+
+from knowq.recall.collections import NOTES, SOURCES, Collection, collections_of, is_indexed
+from knowq.recall.documents import EVERYTHING, Document, Filter, Kind
+from knowq.recall.index import Index
+from knowq.recall.meaning.model import configured_model
+from knowq.recall.meaning.protocol import Compare, Compared, Scope
+from knowq.recall.ranking import Evidence, Ranked, rank
+from knowq.recall.similar import is_near_duplicate
+from knowq.recall.snippets import snippet
+from knowq.system.errors import KnowqError, UsageError
+from knowq.text.words import english
+from knowq.vaults.library import Library
+from knowq.vaults.vault_file import VaultEntry
+
+SHORTEST_PREFIX = 4
+_MODEL_SECONDS = 10
+_MOST_SIMILAR = 3
+_SIMILAR_CANDIDATES = 10
+_SIMILAR_CHARACTERS = 600
+_NAMED_CHOICES = 5
+
+
+class Found(NamedTuple):
+    document: Document
+    kind: Kind
+    vault: str
+    snippet: str = ""
+    evidence: Evidence | None = None
+    """Of a hit in our own ranking; a server gives none."""
+
+    @property
+    def id(self) -> str:
+        return self.document.id
+
+    @property
+    def title(self) -> str:
+        return self.document.title
+
+
+class Recall:
+    """Use it in a `with`, for one operation: it sees each source as it first found it."""
+
+    def __init__(
+        self, library: Library, *, patience: float = math.inf, may_load_model: bool = True
+    ) -> None:
+        """After `patience` seconds it stops catching up, and answers from what it has."""
+        self.library = library
+        self.remarks: list[str] = []
+        """Files that were left out, and why meanings were. Whole vaults are in the library's."""
+        self._deadline = time.monotonic() + patience
+        self._may_load_model = may_load_model
+        self._indexes: dict[Collection, Index] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for index in self._indexes.values():
+            index.close()
+
+    def select(self, vault: str | None = None, kind: Kind | None = None) -> list[Collection]:
+        """One vault, or one kind; else every vault and the notes."""
+        if vault and kind not in (None, "item"):
+            raise UsageError(f"A vault holds no {kind}s.", "Leave out --vault or --kind.")
+        if kind in ("note", "source"):
+            return [NOTES if kind == "note" else SOURCES]
+        has_notes = not (vault or kind) and self.library.project.context_dir.is_dir()
+        is_notes_only = has_notes and not self.library.table.usable
+        vaults = [] if is_notes_only else self.library.entries(vault)
+        return [*(Collection("item", each) for each in vaults), *[NOTES] * has_notes]
+
+    def search(
+        self,
+        query: str,
+        limit: int,
+        within: Sequence[Collection],
+        *,
+        only: Filter = EVERYTHING,
+        exact: bool = False,
+        plain_rank: bool = False,
+    ) -> list[Found]:
+        """Best first. Unless `plain_rank`, vault items that hold every word lead."""
+
+        def read(collection: Collection) -> Index | list[Found]:
+            if collection.kind != "item" or is_indexed(collection.vault):
+                return self._index(collection)
+            # A server gives neither categories nor files with its results.
+            return self._remote(query, limit, collection.vault) if only == EVERYTHING else []
+
+        opened = self.library.from_each(within, read, lambda each: each.vault.name)
+        indexes = {index: each for each, index in opened.items() if isinstance(index, Index)}
+        items = [index for index, each in indexes.items() if each.kind == "item"]
+        ranking = rank(
+            list(indexes),
+            query,
+            limit,
+            compare=self._compare(indexes),
+            only=only,
+            exact=exact,
+            preferred=() if plain_rank else items,
+        )
+
+        def found(hit: Ranked) -> Found:
+            text = snippet(hit.document, ranking.shares, hit.found_in.analyzer, hit.passage)
+            where = indexes[hit.found_in]
+            return Found(hit.document, where.kind, where.vault.name, text, hit.evidence)
+
+        own = list(islice(_once_each(map(found, ranking.results)), limit))
+        # A server's scores cannot be compared with ours, so their hits take turns.
+        lists = [own, *(each for each in opened.values() if isinstance(each, list))]
+        return [each for each in chain.from_iterable(zip_longest(*lists)) if each][:limit]
+
+    def newest(self, within: Sequence[Collection], only: Filter, limit: int | None) -> list[Found]:
+        """Listing everything in a vault needs no index, unless its items are files."""
+
+        def read(each: Collection) -> list[Found]:
+            is_remote = each.kind == "item" and not is_indexed(each.vault)
+            documents: list[Document] = []
+            if only == EVERYTHING and (is_remote or each.vault.is_local):
+                listings = self.library.listings(each.vault, limit)
+                documents = [Document(id, title, "", updated=time) for id, title, time in listings]
+            elif is_remote:
+                self.remarks.append(f"{each.vault.name} was left out: its server cannot filter.")
+            else:
+                documents = self._index(each).newest(only, limit and 2 * limit)  # Some repeat.
+            return [Found(document, each.kind, each.vault.name) for document in documents]
+
+        lists = self.library.from_each(within, read, lambda each: each.vault.name).values()
+        found = sorted(chain(*lists), key=lambda each: each.document.updated, reverse=True)
+        return list(islice(_once_each(found), limit))
+
+    def with_id(self, given: str) -> Found | None:
+        """What has this id, or else alone has an id that starts so. Servers are not asked."""
+        found: dict[str, Found] = {}
+        for each in collections_of(self.library.table):
+            if each is SOURCES and given.lower() in found:
+                break
+            try:
+                documents = self._index(each).with_id_prefix(given, _NAMED_CHOICES + 1)
+            except KnowqError as error:
+                self.library.warnings.append(f"{each.vault.name} was left out. {error}")
+                continue
+            for document in documents:
+                found.setdefault(document.id.lower(), Found(document, each.kind, each.vault.name))
+        if given.lower() in found or len(given) < SHORTEST_PREFIX:
+            return found.get(given.lower())
+        if len(found) > 1:
+            choices = [f"  {each.id}  {each.title}" for each in found.values()]
+            more = ["  …"] * (len(choices) > _NAMED_CHOICES)
+            raise KnowqError(
+                f"Several ids start with {given}.",
+                "\n".join(
+                    ["Give more of the one that you mean:", *choices[:_NAMED_CHOICES], *more]
+                ),
+            )
+        return next(iter(found.values()), None)
+
+    def similar(self, title: str, text: str, own_id: str | None) -> list[Found]:
+        """The vault items that say much the same, apart from the item itself."""
+        vaults = [each for each in collections_of(self.library.table) if each.kind == "item"]
+        query = f"{title}\n{text[:_SIMILAR_CHARACTERS]}"
+        hits = self.search(query, _SIMILAR_CANDIDATES, vaults, plain_rank=True)
+        return [
+            hit
+            for hit in hits
+            if hit.id != own_id
+            and hit.evidence
+            and is_near_duplicate(title, text, hit.document, hit.evidence.cosine, english())
+        ][:_MOST_SIMILAR]
+
+    def _index(self, collection: Collection) -> Index:
+        if collection not in self._indexes:
+            index = self._indexes[collection] = collection.open(self.library.project)
+            index.update(self._deadline - time.monotonic())
+            self.remarks += index.problems()
+        return self._indexes[collection]
+
+    def _remote(self, query: str, limit: int, vault: VaultEntry) -> list[Found]:
+        shares = english().query(query).weights
+        documents = (Document(*item) for item in self.library.ask_server(vault, query, limit))
+        return [
+            Found(each, "item", vault.name, snippet(each, shares, english())) for each in documents
+        ]
+
+    def _compare(self, indexes: Iterable[Index]) -> Compare | None:
+        if not any(index.rows("SELECT 1 FROM vectors LIMIT 1") for index in indexes):
+            return None
+        model = configured_model(self.library.project.root)
+        if model is None or not model.is_here:
+            return None
+        from knowq.recall.meaning import warm
+
+        ask = partial(warm.compare, model, may_load=self._may_load_model)
+
+        def compare(text: str, scopes: Sequence[Scope], count: int) -> Compared | None:
+            seconds = min(self._deadline - time.monotonic(), _MODEL_SECONDS)
+            try:
+                return ask(text, scopes, count, seconds=seconds) if seconds > 0 else None
+            except (KnowqError, OSError, ImportError) as error:
+                self.remarks.append(f"Only words were compared. {error}")
+                return None
+
+        return compare
+
+
+def _once_each(results: Iterable[Found]) -> Iterator[Found]:
+    """A note may stand in the buffer and in several increments, and an item in two vaults."""
+    seen = set()
+    for each in results:
+        document = each.document
+        identity = (document.id, document.text if each.kind == "item" else "")
+        if identity not in seen:
+            seen.add(identity)
+            yield each

@@ -1,0 +1,93 @@
+"""The few sentences of a document that answer a query, and what was added to it later."""
+
+import re
+from collections.abc import Mapping
+from itertools import accumulate
+
+from knowq.recall.documents import Document
+from knowq.recall.passages import passages, readable, sentences
+from knowq.text.words import Analyzer, english
+
+_LENGTH = 320
+_AMENDMENT_LENGTH = 200
+_MOST_AMENDMENTS = 2
+_MOST_PASSAGES = 2_000
+# The passage that is closest in meaning wins unless another has this much more of the query.
+_CLOSEST_BONUS = 0.34
+_AMENDMENT = re.compile(r"\n\n\*\*Amended (\d{4}-\d\d-\d\d):\*\*\n")
+
+
+def snippet(
+    document: Document, shares: Mapping[str, float], analyzer: Analyzer, closest: int | None = None
+) -> str:
+    """On one line. `shares` weighs the query's terms; `closest` is a passage's position."""
+    # Every passage stands under the title, so its words say little about which one answers.
+    titled = set(analyzer.terms(document.title))
+    query = _Query(
+        {t: share / 4 if t in titled else share for t, share in shares.items()}, analyzer
+    )
+    text, *amended = _AMENDMENT.split(document.text)
+    amendments = list(zip(amended[::2], amended[1::2], strict=True))
+    parts = [query.excerpt(query.best_passage(document.title, text, closest), _LENGTH)]
+    # The latest amendment has the last word, whatever it is about.
+    earlier = sorted(range(len(amendments) - 1), key=lambda n: query.share(amendments[n][1]))
+    for number in sorted([*earlier, len(amendments) - 1][-_MOST_AMENDMENTS:] if amended else []):
+        day, addition = amendments[number]
+        passage = query.best_passage(document.title, addition, None)
+        parts.append(f"Amended {day}: {query.excerpt(passage, _AMENDMENT_LENGTH)}")
+    return " ".join(filter(None, parts)) or document.title
+
+
+def opening(document: Document) -> str:
+    """The snippet when nothing was asked."""
+    return snippet(document, {}, english())
+
+
+def day_of(document: Document) -> str:
+    """When its text was written. An amendment has a date of its own."""
+    is_amended = document.created and _AMENDMENT.search(document.text)
+    return (document.created if is_amended else document.updated or document.created)[:10]
+
+
+class _Query:
+    def __init__(self, shares: Mapping[str, float], analyzer: Analyzer) -> None:
+        self._shares = shares
+        self._terms = analyzer.terms
+
+    def share(self, text: str) -> float:
+        return sum(self._shares[term] for term in self._shares.keys() & self._terms(text))
+
+    def best_passage(self, title: str, text: str, closest: int | None) -> str:
+        texts = [each.text for each in passages(title, text)[:_MOST_PASSAGES]]
+        heading, _, rest = texts[0].partition("\n")
+        if heading.startswith("#") and heading.strip("# ").endswith(title):
+            texts[0] = rest
+        if len(texts) == 1:
+            return texts[0]
+        bonus = _CLOSEST_BONUS * sum(self._shares.values())
+        scores = [self.share(readable(t)) + bonus * (n == closest) for n, t in enumerate(texts)]
+        return texts[scores.index(max(scores))]
+
+    def excerpt(self, passage: str, length: int) -> str:
+        """The run of whole sentences that fits and has the most of the query."""
+        if len(whole := readable(passage)) <= length:
+            return whole
+        parts = [part for each in sentences(passage) for part in _fitting(readable(each), length)]
+        ends = list(accumulate((len(part) + 1 for part in parts), initial=0))
+        runs = [
+            (first, max(n for n, end in enumerate(ends) if end - ends[first] <= length + 1))
+            for first in range(len(parts))
+        ]
+        first, last = max(runs, key=lambda run: self._worth(parts[slice(*run)]), default=(0, 0))
+        return "… " * (first > 0) + " ".join(parts[first:last]) + " …" * (last < len(parts))
+
+    def _worth(self, run: list[str]) -> tuple[float, bool]:
+        # What follows a match tends to be its explanation, so a run should start with one.
+        return round(self.share(" ".join(run)), 6), self.share(run[0]) > 0
+
+
+def _fitting(sentence: str, length: int) -> list[str]:
+    """A sentence that is too long is cut between words, where it has any."""
+    if len(sentence) <= length:
+        return [sentence] if sentence else []
+    return [each.strip() for each in re.findall(rf".{{1,{length // 3}}}(?: |$)|.{{40}}", sentence)]

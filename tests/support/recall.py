@@ -1,0 +1,68 @@
+"""Fill a project with knowledge and ask it, in this process and with no stack."""
+
+from contextlib import closing
+
+from knowq.project.root import Project
+from knowq.recall.collections import collections_of
+from knowq.recall.meaning import filling
+from knowq.recall.meaning.model import configured_model
+from knowq.recall.reader import Recall
+from knowq.vaults.library import Library
+from knowq.vaults.local import LocalVault, vault_path
+from tests.support.queue import LOCAL, write_vaults
+
+DAY = "2026-03-02T10:00:00Z"
+
+
+class Knowledge:
+    def __init__(self, root):
+        self.root = root
+        self.project = Project(root)
+        self.remarks = []
+        write_vaults(root, Team=LOCAL)
+
+    def vault(self, vault_id=LOCAL):
+        return closing(LocalVault(vault_path(self.project, vault_id)))
+
+    def save(self, title, text="", category="", vault_id=LOCAL):
+        return self.save_all([(title, text or title)], category, vault_id)[0]
+
+    def save_all(self, items, category="", vault_id=LOCAL):
+        with self.vault(vault_id) as vault, vault.transaction():
+            return [vault.create(title, text, category, "", DAY) for title, text in items]
+
+    def replace(self, item_id, text):
+        with self.vault() as vault, vault.transaction():
+            item = vault.get(item_id)
+            vault.replace(item, item.title, text, DAY)
+
+    def write(self, name, text):
+        path = self.root / ".ai-context" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def recall(self, **options):
+        return Recall(Library(self.project), **options)
+
+    def search(self, query, limit=10, kind=None, **options):
+        with self.recall() as recall:
+            found = recall.search(query, limit, recall.select(kind=kind), **options)
+        self.remarks = recall.remarks + recall.library.warnings
+        return found
+
+    def titles(self, query, **options):
+        return [each.title for each in self.search(query, **options)]
+
+    def embed(self):
+        """How many passages had to be embedded."""
+        model, embedded = configured_model(self.root), 0
+        for collection in collections_of(Library(self.project).table):
+            with closing(collection.open(self.project)) as index:
+                index.update()
+                filling.adopt(index, model)
+                embedded += filling.fill(index, model, 0, 10**9)
+        return embedded
+
+    def index_files(self):
+        return sorted((self.project.state_dir / "index").glob("**/*.db"))

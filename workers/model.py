@@ -1,0 +1,49 @@
+"""Keep the embedding model warm for queries: `python -m workers.model DESCRIPTOR`.
+
+The supervisor holds the listening socket, and starts this when somebody connects. It ends when
+nobody has for a while, which gives all its memory back.
+"""
+
+import json
+import os
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from knowq.recall.meaning import warm
+from knowq.recall.meaning.model import Model
+from knowq.recall.meaning.protocol import Scope
+from knowq.system.errors import KnowqError
+
+_CLIENT_SECONDS = 2
+
+
+def serve(listener: socket.socket, idle_seconds: float) -> None:
+    listener.settimeout(idle_seconds)
+    with suppress(TimeoutError):
+        while True:
+            line, _ = listener.accept()
+            line.settimeout(_CLIENT_SECONDS)
+            with suppress(OSError, ValueError), line, line.makefile("rb") as requests:
+                line.sendall(json.dumps(_answer(json.loads(requests.readline()))).encode() + b"\n")
+
+
+def _answer(request: dict[str, Any]) -> dict[str, object]:
+    if request.get("version") != warm.VERSION:
+        return {}  # Its sender loads the model itself.
+    model = Model(request["model"], Path(request["folder"]))
+    try:
+        from knowq.recall.meaning import vectors
+
+        scopes = [Scope(*scope) for scope in request["scopes"]]
+        compared = vectors.compare(model, request["text"], scopes, request["count"])
+    except (KnowqError, OSError, ImportError) as error:
+        return {"error": str(error)}
+    return {"compared": [[(number, *each) for number, each in c.items()] for c in compared]}
+
+
+if __name__ == "__main__":
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its threads would cost more than they save.
+    serve(socket.socket(fileno=int(sys.argv[1])), float(sys.argv[2]))
