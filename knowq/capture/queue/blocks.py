@@ -72,8 +72,7 @@ class _Parser:
 
         conflicts = list(self._conflicts(start, end))
         lookalikes = list(find_lookalikes(self.text, start, end, blocks, self._is_fenced))
-        if lookalikes:
-            blocks = sorted([*blocks, *(each.block for each in lookalikes)], key=_start)
+        blocks = sorted([*blocks, *(each.block for each in lookalikes)], key=_start)
         if conflicts and not (blocks and blocks[0].start < conflicts[0][0]):
             blocks.insert(0, Block(conflicts[0][0]))
         for block, limit in zip(blocks, [*map(_start, blocks[1:]), end], strict=False):
@@ -103,18 +102,10 @@ class _Parser:
 
     def _conflicts(self, start: int, end: int) -> Iterator[tuple[int, int]]:
         """From marker to marker. A lone one concerns only the block that it is in."""
-        first = None
-        if self.text.find("<<<<<<<", start, end) < 0 and self.text.find(">>>>>>>", start, end) < 0:
-            return
-        for found in _at_line_start(_CONFLICT, self.text, start, end):
-            if self._is_fenced(offset := found.start()):
-                continue
-            if found[0][0] == ">" or first is not None:
-                first = offset if first is None else first
-                yield first, offset if found[0][0] == ">" else first
-            first = offset if found[0][0] == "<" else None
-        if first is not None:
-            yield first, first
+        found = _at_line_start(_CONFLICT, self.text, start, end)
+        markers = [each.start() for each in found if not self._is_fenced(each.start())]
+        for first, last in pairwise([*markers, *markers[-1:]]):
+            yield first, last if self.text[first] + self.text[last] == "<>" else first
 
     def _read_body(self, block: Block, limit: int) -> None:
         text = self.text
@@ -171,20 +162,18 @@ class _Parser:
                 continue
             concerned[-1].leaves_fence_open = True
             if verdict == "unclear":
-                quoted = concerned[concerned[0].start < first :]
-                span = " to ".join(
-                    dict.fromkeys(str(each.line) for each in (quoted[0], quoted[-1]))
-                )
+                top, bottom = concerned[concerned[0].start < first].line, concerned[-1].line
+                span = f"line {top}" + (f" and those down to line {bottom}" if bottom > top else "")
                 detail = (
                     f"The code fence on line {self._line(first)} is left open, or else it quotes "
-                    f"the block heading on line {span}. Close the fence where its code ends; if "
+                    f"the block heading on {span}. Close the fence where its code ends; if "
                     "it is a quotation, also indent each quoted heading."
                 )
                 for block in concerned:
                     block.flaw = Flaw("UNCLOSED_FENCE", detail)
                     block.leaves_fence_open = block is concerned[-1]
 
-        for first, last in conflicts:
+        for first, last in reversed(conflicts):
             flaw = Flaw("MERGE_CONFLICT", f"A git conflict begins on line {self._line(first)}.")
             for block in between(first, last):
                 block.flaw = flaw

@@ -6,7 +6,8 @@ from knowq.capture import resolving
 from knowq.system.errors import KnowqError
 from tests.capture.queue.careless import QUOTED
 from tests.capture.queue.draining import Bench
-from tests.support.queue import HEADER, block
+from tests.capture.support import content
+from tests.support.queue import HEADER, block, enqueue, queue_text
 
 
 @pytest.fixture
@@ -224,3 +225,9 @@ def test_legacy_blocks_with_open_fences_and_nested_fields_move_whole(bench, tmp_
     legacy.write_text(with_field(block("b", "See:\n```\ntwo", key=None), field))
     assert bench.flush(block("a", "```\none")) == []
     assert (texts(bench), bench.left().strip()) == ([f"{field}\n\nSee:\n```\ntwo", "```\none"], "")
+
+
+def test_real_workers_flush_a_fresh_last_block_that_has_no_line_end(local):
+    enqueue(local.project, block("a", "one", key=None).removesuffix("\n\n---\n"))
+    [applied] = local.json("flush")["applied"]
+    assert (content(local, applied["id"]), queue_text(local.project)) == ("one", HEADER + "\n")
