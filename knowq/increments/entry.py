@@ -110,10 +110,11 @@ class Entry(NamedTuple):
     @property
     def body(self) -> list[str]:
         """The lines after the head, without closing dividers or the end of a merge conflict."""
-        lines = self.text.lstrip("\ufeff").strip().split("\n")[1:]
+        text = self.text
+        lines = text.lstrip("\ufeff").strip().split("\n")[1:]
         while lines and not has_content(lines[-1]):
             lines.pop()
-        if not any(line.lstrip().startswith("<<<<<<<") for line in lines):  # Else it quotes one.
+        if ">>>>>>> " in text and "<<<<<<<" not in "".join(lines):  # With both, it quotes one.
             lines = [line for line in lines if not line.startswith(">>>>>>> ")]
         return lines
 
@@ -128,10 +129,11 @@ class Entry(NamedTuple):
         for index, line in enumerate(self.body):
             if not line.strip():
                 continue
-            top = max(indent_of(line), 3) if top is None else top
+            indent = indent_of(line)
+            top = max(indent, 3) if top is None else top
             if line.lstrip().startswith(("```", "~~~")):
-                fenced = not fenced and indent_of(line) <= top
-            elif not fenced and indent_of(line) <= top and (field := _FIELD.match(line)):
+                fenced = not fenced and indent <= top
+            elif not fenced and indent <= top and (field := _FIELD.match(line)):
                 found.append(Field(_LABELS.get(field[1].lower(), ""), field[2].strip(), index))
         return found
 

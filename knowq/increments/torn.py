@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from knowq.increments.entry import Entry, significant_lines
 
+_NEAREST = 30  # Of equal lines, so that a buffer full of them costs no more than another.
+
 
 class Mending(NamedTuple):
     originals: dict[str, list[Entry]]
@@ -39,6 +41,11 @@ class _Lines:
                 self.places.setdefault(line, []).append(len(self.owners))
                 self.owners.append(entry)
 
+    def ids_by_head(self, notes: Iterable[Entry]) -> set[str]:
+        """The entries that these notes have become, where the head leaves no doubt."""
+        matches = (self.heads.get(_lines(note)[0], []) for note in notes)
+        return {self.owners[spans[0].start].id for spans in matches if len(spans) == 1}
+
     def trace(self, note: Entry, span: range, company: set[str]) -> frozenset[int] | None:
         """Where the note's lines stand, in order from the head of `span`, if they all do.
 
@@ -48,7 +55,8 @@ class _Lines:
         for line in _lines(note)[1:]:
             places = self.places.get(line, [])
             first = bisect_right(places, found[-1])
-            later = (at for at in places[first : first + 50] if self.owners[at].id not in company)
+            nearest = places[first : first + _NEAREST]
+            later = (at for at in nearest if at in span or self.owners[at].id not in company)
             if (at := next(later, None)) is None:
                 return None
             found.append(at)
@@ -62,25 +70,24 @@ def find_torn(entries: Sequence[Entry], versions: Sequence[Sequence[Entry]]) -> 
     buffer, present = _Lines(entries), {entry.id for entry in entries}
     ids = [{entry.id for entry in version} for version in versions]
     traced: dict[range, dict[frozenset[int], Entry]] = {}
-    for version, company in zip(versions, ids, strict=True):
+    for version, own_ids in zip(versions, ids, strict=True):
+        company = own_ids | buffer.ids_by_head(version)
         for note in (note for note in version if note.id not in present):
-            for span in buffer.heads.get(_lines(note)[0], [])[:20]:
+            for span in buffer.heads.get(_lines(note)[0], [])[:_NEAREST]:
                 remnant = buffer.owners[span.start]
-                places = None if remnant.id in company else buffer.trace(note, span, company)
+                places = None if remnant.id in own_ids else buffer.trace(note, span, company)
                 if places and not _was_cut_by_hand(remnant, places, buffer, ids):
                     traced.setdefault(span, {}).setdefault(places, note._replace(line=remnant.line))
     # A note that stays torn is written as it stands, so only the others vouch for a line.
     while doubted := _unexplained(traced):
         for span in doubted:
             del traced[span]
-    return Mending(
-        {
-            buffer.owners[span.start].id: [
-                _ended(note) for places, note in notes.items() if not any(places < p for p in notes)
-            ]
-            for span, notes in traced.items()
-        }
-    )
+    originals: dict[str, list[Entry]] = {}
+    for span, notes in traced.items():
+        # A note may have grown from one version to the next.
+        fullest = [note for places, note in notes.items() if not any(places < p for p in notes)]
+        originals.setdefault(buffer.owners[span.start].id, []).extend(map(_ended, fullest))
+    return Mending(originals)
 
 
 def _was_cut_by_hand(

@@ -14,13 +14,15 @@ from knowq.system.errors import KnowqError, Outage
 # Longer than any healthy holder needs; a frozen one must not stall everybody for good.
 LOCK_WAIT_SECONDS = 20.0
 
-_STAMP_BYTES = 16
+# A stamp is a modification time that no real write has. The content stays empty, since git may
+# track a lock file. They are even, for file systems that keep no odd seconds.
+_STAMPS = range(1_000_000_000, 1_500_000_000, 2)
 _USE_A_LOCAL_DISK = (
     "Keep the folder on a local disk. With Docker Desktop, use a named volume instead of a "
     "bind mount, or run knowq outside the container."
 )
-_held: dict[bytes, tuple[Path, int]] = {}
-"""The path and inode of each lock that this process holds, by the stamp that it wrote there."""
+_held: dict[int, tuple[Path, int]] = {}
+"""The path and inode of each lock that this process holds, by the stamp that it left there."""
 os.register_at_fork(after_in_child=_held.clear)
 
 
@@ -35,9 +37,7 @@ def locked(path: Path, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
     Some mounts grant it twice. One that always does is refused. For one that does so now and
     then, each holder stamps the file, and an atomic write stops if its stamp is gone.
     """
-    with open(
-        path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o666)
-    ) as file:
+    with path.open("ab") as file:
         deadline = time.monotonic() + wait
         while not _try_lock(file.fileno(), path):
             if time.monotonic() >= deadline:
@@ -46,15 +46,14 @@ def locked(path: Path, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
                     "Let it finish, or end it if it is stuck, then try again.",
                 )
             time.sleep(0.01)
-        status, stamp = os.fstat(file.fileno()), os.urandom(_STAMP_BYTES // 2).hex().encode()
+        status = os.fstat(file.fileno())
         with suppress(FileNotFoundError), path.open("r+b") as rival:
             if os.fstat(rival.fileno()).st_ino == status.st_ino and _try_lock(rival.fileno(), path):
                 raise _no_locks(path)
-        # A link may have come with a clone, and lead to somebody's text.
-        if status.st_size in (0, _STAMP_BYTES) and not path.is_symlink():
-            with suppress(OSError):  # A full disk is for the write itself to report.
-                os.pwrite(file.fileno(), stamp, 0)
-                _held[stamp] = path, status.st_ino
+        stamp = _STAMPS[int.from_bytes(os.urandom(4)) % len(_STAMPS)]
+        with suppress(OSError):  # Only the file's owner may set it.
+            os.utime(file.fileno(), (stamp, stamp))
+            _held[stamp] = path, status.st_ino
         try:
             yield
         finally:
@@ -83,9 +82,9 @@ def _no_locks(path: Path) -> KnowqError:
 def _require_sole_holder() -> None:
     for stamp, (path, inode) in _held.copy().items():
         with suppress(OSError), path.open("rb") as file:
-            # Other tools empty a lock file as they begin to wait for it.
-            is_taken = file.read(_STAMP_BYTES) not in (stamp, b"")
-            if is_taken and stamp in _held and os.fstat(file.fileno()).st_ino == inode:
+            status = os.fstat(file.fileno())
+            is_taken = int(status.st_mtime) in _STAMPS and int(status.st_mtime) != stamp
+            if is_taken and stamp in _held and status.st_ino == inode:
                 raise Outage(
                     f"The file system gave the lock {path} to a second process, so this one "
                     "stopped before its next write.",

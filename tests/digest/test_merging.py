@@ -66,6 +66,14 @@ def test_a_line_that_a_person_took_out_or_added_stays_so(knowq, git, context):
     assert (result["entries"], result["mended"], context.count("a guess")) == (4, 0, 2)
 
 
+def test_a_line_that_a_person_moved_to_another_note_stays_there(knowq, git, context):
+    context.fill(entry("One", "File: a.py") + entry("Two"))
+    git.commit("Notes")
+    context.fill(entry("One") + entry("Two", "File: a.py"))
+    assert knowq.json("digest")["mended"] == 0
+    assert context.count("- Two\n  - File: a.py") == 1
+
+
 def test_a_merge_works_when_knowq_has_moved(knowq, git, context):
     knowq("digest")
     command = git("config", "merge.knowq-notes.driver")
@@ -109,9 +117,7 @@ def test_one_authors_two_clones_never_meet_in_one_increment(knowq, git, context)
         Context(each.folder).fill(entry(f"In {each.folder.name}", *SHARED))
         knowq.at(each.folder)("digest")
         each.commit("Notes")
-    assert (
-        len(git.files_in("HEAD") & second.files_in("HEAD") - {".ai-context/.last-flush-time"}) == 0
-    )
+    assert git.files_in("HEAD") & second.files_in("HEAD") <= {".ai-context/.last-flush-time"}
 
 
 @pytest.mark.parametrize("place", ["stash", "worktree"])

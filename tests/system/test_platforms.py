@@ -46,6 +46,7 @@ def test_when_a_lock_is_granted_twice_only_the_later_holder_writes(tmp_path, mon
 
 def test_a_waiting_tool_may_empty_the_lock_file(tmp_path):
     with locked(tmp_path / "lock"):
+        assert (tmp_path / "lock").read_text() == ""
         (tmp_path / "lock").write_text("")
         write_atomically(tmp_path / "file", b"written")
         with pytest.raises(LockTimeout), locked(tmp_path / "lock", wait=0):
