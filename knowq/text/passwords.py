@@ -35,9 +35,9 @@ _STAND_IN = re.compile(
 )
 # Words that describe a password instead of being one, alone or joined: `my-db-password`.
 _DESCRIPTION = re.compile(
-    r"(?:[\W_]|pass(?:word|wd|phrase)?|pwd|secret|token|key|api|access|auth|user(?:name)?|my|the"
-    r"|some|new|old|db|test(?:ing)?|foo|bar|baz|str(?:ing)?|value|text|none|null|nil|true|false"
-    r"|required|optional|hidden|masked|empty|unset|密码){1,8}+\d?",
+    r"(?:[\W_]|pass(?:word|wd|phrase)?|pwd|(?<=.)pw|secret|token|key|api|access|auth|my|the"
+    r"|user(?:name)?|some|new|old|db|test(?:ing)?|foo|bar|baz|str(?:ing)?|value|text|none|null|nil"
+    r"|true|false|required|optional|hidden|masked|empty|unset|密码){1,8}+\d?",
     re.IGNORECASE,
 )
 _VARIABLE = re.compile(r"[A-Z]+\d?(?:_[A-Z]+\d?)+|(?:env|vault|ssm|op|file|secrets?):.*")
