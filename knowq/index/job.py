@@ -126,7 +126,7 @@ def _confine_files(step: Step, index: Index) -> None:
 def _opened(step: Step, collection: Collection) -> Iterator[Index]:
     step.confine(index_folder(step.project))
     with closing(collection.open(step.project)) as index:
-        if step.settings.workspaces and not collection.vault.is_local:
+        if step.settings.workspaces and collection.kind != "item":
             _confine_files(step, index)
         index.may_use_copy = False  # Work on a private copy would be for nothing.
         yield index

@@ -12,7 +12,7 @@ from knowq.recall.index import Index
 from knowq.recall.sources.local import LocalItems
 from knowq.recall.sources.notes import Notes
 from knowq.vaults.local import vault_path
-from knowq.vaults.vault_file import VaultEntry, VaultTable, load_vaults
+from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, VaultTable, load_vaults
 
 _WORKTREES = "worktrees"
 
@@ -39,6 +39,10 @@ class Collection(NamedTuple):
         return Index(own, self._documents(project), seed=shared)
 
     def _documents(self, project: Project) -> Source:
+        if _is_folder(self.vault):
+            from knowq.recall.sources.folder import FolderItems
+
+            return FolderItems(project, self.vault.id or "")
         if self.kind == "item":
             return LocalItems(vault_path(project, self.vault.id or ""))
         if self.kind == "note":
@@ -54,7 +58,11 @@ SOURCES = Collection("source", VaultEntry("Sources", None))
 
 def is_indexed(vault: VaultEntry) -> bool:
     """A server searches its own vaults."""
-    return vault.is_local
+    return vault.is_local or _is_folder(vault)
+
+
+def _is_folder(vault: VaultEntry) -> bool:
+    return (vault.id or "").lower().startswith(FOLDER_PREFIX)
 
 
 def collections_of(table: VaultTable) -> list[Collection]:

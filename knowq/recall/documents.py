@@ -19,6 +19,8 @@ class Document(NamedTuple):
     """Of its file, from the project's root."""
     files: tuple[str, ...] = ()
     """The files and folders that it is about."""
+    key: str = ""
+    """Of the capture that made it. Items with one key and one text are shown once."""
 
 
 class Changes(NamedTuple):

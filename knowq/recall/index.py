@@ -147,8 +147,7 @@ class Index:
         return sorted(set.intersection(*found)) if found else None
 
     def _documents(self, where: str, *parameters: object) -> Iterator[Document]:
-        for *fields, files in self.rows(f"{_DOCUMENTS} WHERE {where}", *parameters):
-            yield Document._make([*fields, tuple(json.loads(files)) if files else ()])
+        return map(storage.from_row, self.rows(f"{_DOCUMENTS} WHERE {where}", *parameters))
 
     # Writing
 

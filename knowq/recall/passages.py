@@ -13,7 +13,7 @@ _TITLE_CHARACTERS = 200
 _BLOCK = re.compile(r"\n[ \t]*+\n\s*+|\n(?=#{1,6} )")
 _HEADING = re.compile(r"#{1,6} ")
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])[ \t]++(?![a-z])|(?<=[。！？])|\n(?=[ \t]*+(?:[-*+|]|\d+\.))"
+    r"(?<=[.!?])(?<!\s\d\.)(?<!^\d\.)[ \t\n](?![a-z])|(?<=[。！？])|\n(?=[ \t]*+(?:[-*+|\n]|\d+\.))"
 )
 _MARKUP = (
     (re.compile(r"<!--.{0,500}?-->", re.DOTALL), ""),
@@ -50,7 +50,7 @@ def passages(title: str, text: str) -> list[Passage]:
     for piece in _pieces(text):
         room = _SHORTEST_PASSAGE if _HEADING.match(piece) else _PASSAGE_CHARACTERS - len(piece)
         if cut and len(cut[-1]) <= max(room, _SHORTEST_PASSAGE):
-            cut[-1] += f"\n{piece}"
+            cut[-1] += f"\n\n{piece}"
         else:
             cut.append(piece)
     return [Passage(each, title) for each in cut or [""]]

@@ -216,7 +216,7 @@ def _once_each(results: Iterable[Found]) -> Iterator[Found]:
     seen = set()
     for each in results:
         document = each.document
-        identity = (document.id, document.text if each.kind == "item" else "")
+        identity = (document.key or document.id, document.text if each.kind == "item" else "")
         if identity not in seen:
             seen.add(identity)
             yield each

@@ -14,6 +14,15 @@ _MOST_AMENDMENTS = 2
 _MOST_PASSAGES = 2_000
 # The passage that is closest in meaning wins unless another has this much more of the query.
 _CLOSEST_BONUS = 0.34
+# In a decision record, the context tells how things were before.
+_DECISION_BONUS = 0.34
+_DECISION = re.compile(r"^#+ (?:Decision|Decision Outcome)\s*$", re.IGNORECASE | re.MULTILINE)
+# A result has these as fields of its own.
+_DATE_AND_STATUS = re.compile(
+    r"^(?:[-*] )?\**(?:Date\**:\** *+\d.{0,30}|Status\**:\** *+\w+)$|^#+ Status\s++\w+$",
+    re.MULTILINE,
+)
+_HEADING_GAP = re.compile(r"^(#.*+)\n\s++", re.MULTILINE)
 _AMENDMENT = re.compile(r"\n\n\*\*Amended (\d{4}-\d\d-\d\d):\*\*\n")
 
 
@@ -62,17 +71,27 @@ class _Query:
         heading, _, rest = texts[0].partition("\n")
         if heading.startswith("#") and heading.strip("# ").endswith(title):
             texts[0] = rest
+        texts[0] = _DATE_AND_STATUS.sub("", texts[0])
         if len(texts) == 1:
             return texts[0]
-        bonus = _CLOSEST_BONUS * sum(self._shares.values())
-        scores = [self.share(readable(t)) + bonus * (n == closest) for n, t in enumerate(texts)]
+        whole = sum(self._shares.values()) or 1
+        scores = [
+            self.share(readable(each)) / whole
+            + _CLOSEST_BONUS * (number == closest)
+            + _DECISION_BONUS * bool(_DECISION.search(each))
+            for number, each in enumerate(texts)
+        ]
         return texts[scores.index(max(scores))]
 
     def excerpt(self, passage: str, length: int) -> str:
         """The run of whole sentences that fits and has the most of the query."""
         if len(whole := readable(passage)) <= length:
             return whole
-        parts = [part for each in sentences(passage) for part in _fitting(readable(each), length)]
+        parts = [
+            part
+            for each in sentences(_HEADING_GAP.sub(r"\1\n", passage))
+            for part in _fitting(readable(each), length)
+        ]
         ends = list(accumulate((len(part) + 1 for part in parts), initial=0))
         runs = [
             (first, max(n for n, end in enumerate(ends) if end - ends[first] <= length + 1))

@@ -1,14 +1,17 @@
 """An index's SQLite file: its tables, and what its failures mean."""
 
+import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from knowq.recall.documents import Document
 from knowq.text import words
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """
@@ -21,7 +24,7 @@ _TABLES = """
         number INTEGER PRIMARY KEY AUTOINCREMENT, origin BLOB NOT NULL, length INT NOT NULL,
         id TEXT NOT NULL COLLATE NOCASE, title TEXT NOT NULL, category TEXT NOT NULL,
         source TEXT NOT NULL, created TEXT NOT NULL, updated TEXT NOT NULL, status TEXT NOT NULL,
-        path TEXT, files TEXT NOT NULL, text TEXT NOT NULL);
+        path TEXT, files TEXT NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL);
     CREATE INDEX documents_by_origin ON documents (origin);
     CREATE INDEX documents_by_id ON documents (id);
     CREATE TABLE labels (
@@ -88,6 +91,15 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
         database.execute("COMMIT")
     finally:
         database.rollback()
+
+
+def as_row(document: Document) -> tuple[object, ...]:
+    return tuple(json.dumps(each) if isinstance(each, tuple) else each for each in document)
+
+
+def from_row(row: Sequence[Any]) -> Document:
+    document = Document._make(row)
+    return document._replace(files=tuple(json.loads(str(document.files))))
 
 
 def is_damage(error: Exception) -> bool:

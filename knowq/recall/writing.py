@@ -1,6 +1,5 @@
 """Bring an index's tables in line with its source. Callers hold the index's lock."""
 
-import json
 import os
 import sqlite3
 import time
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from knowq.recall.documents import Changes, Document, Source
 from knowq.recall.passages import passages
-from knowq.recall.storage import transaction
+from knowq.recall.storage import as_row, transaction
 from knowq.system.errors import KnowqError, Outage, explained
 from knowq.text.decoding import printable
 from knowq.text.words import Analyzer
@@ -82,7 +81,7 @@ class Writer:
         sql = f"SELECT number, length, {_COLUMNS} FROM documents WHERE origin = ?"
         old = {row[2]: row for row in self._execute(sql, (origin,))}
         for document in {each.id: each for each in map(_storable, new)}.values():
-            values = (*document[:-1], json.dumps(document.files) if document.files else "")
+            values = as_row(document)
             row = old.pop(document.id, None)
             if row is None or row[2:] != values:
                 if row:
@@ -164,8 +163,10 @@ def _countable(terms: list[str]) -> str:
 def _storable(document: Document) -> Document:
     """SQLite refuses the lone surrogates that stand for undecodable bytes."""
 
-    def clean(text: str) -> str:
-        return text if text.isascii() else text.encode(errors="replace").decode()
+    def clean(value: object) -> object:
+        if isinstance(value, tuple):
+            return tuple(map(clean, value))
+        is_suspect = isinstance(value, str) and not value.isascii()
+        return str(value).encode(errors="replace").decode() if is_suspect else value
 
-    texts = (each and clean(each) for each in document[:-1])
-    return Document._make([*texts, tuple(map(clean, document.files))])
+    return Document._make(map(clean, document))
