@@ -3,10 +3,9 @@
 import re
 from functools import cache
 
-import Stemmer
-
 from knowq.auto import vocabulary
 from knowq.auto.message import HAN, tokens
+from knowq.text.stemming import stemmer_for
 
 _RUN = re.compile(f"[{HAN}]+|[^\\W_{HAN}]+")
 _MOST_KEYWORDS = 24
@@ -62,7 +61,7 @@ def _is_chinese(word: str) -> bool:
 
 @cache
 def _stem(word: str) -> str:
-    return str(Stemmer.Stemmer("english").stemWord(word))
+    return (stemmer_for("en") or str)(word)
 
 
 @cache

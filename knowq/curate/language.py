@@ -6,11 +6,11 @@ import tomllib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
-import Stemmer
-
 from knowq.research.formats import without_accents
+from knowq.text.stemming import stemmer_for
 
 _STOPWORDS = {
     code: frozenset(listed.casefold().split())
@@ -58,10 +58,7 @@ class Language:
         self.compounds = code in _COMPOUNDING
         self._stopwords = _STOPWORDS.get(code, _STOPWORDS["en"])
         self._terms: dict[str, tuple[str, ...]] = {}
-        try:
-            self._stem = Stemmer.Stemmer(code).stemWord
-        except KeyError:
-            self._stem = lambda word: word if word.isdigit() else word[:6]
+        self._stem = cache(stemmer_for(code) or (lambda word: word if word.isdigit() else word[:6]))
 
     def keywords(self, text: str) -> list[str]:
         """The words that carry meaning, as written and without repeats."""
