@@ -132,6 +132,8 @@ class Capturing(Base):
         keys: str | Iterable[str],
         *,
         vault: str | None = None,
+        update: str | None = None,
+        title: str | None = None,
         rekey: bool = False,
         send: bool = False,
         done: bool = False,
@@ -152,6 +154,8 @@ class Capturing(Base):
         decision = resolving.chosen(
             self._project,
             vault=vault,
+            update=update,
+            title=title,
             rekey=rekey,
             send=send,
             done=done,

@@ -63,7 +63,7 @@ def _remove(queue: Queue, done: Mapping[str, Done], planned: Planned) -> None:
         keys = [each.key for each in _applied(planned, done)][-_KEYS_NAMED:]
         more = f" and {len(done) - len(keys)} more" if len(done) > len(keys) else ""
         raise KnowqError(
-            f"Written, but still in the queue: {', '.join(keys)}{more}. {explained(error)}",
+            f"Written, but still in the queue: “{', '.join(keys)}”{more}. {explained(error)}",
             "The next flush removes them without writing them again.",
         ) from None
 
@@ -92,7 +92,12 @@ def _result(planned: Planned, outcome: BatchOutcome, left: Triage) -> FlushResul
 
 def _applied(planned: Planned, done: Mapping[str, Done]) -> list[Applied]:
     return [
-        Applied(key=key, effect=done[identity].effect, id=done[identity].item_id, vault=vault)
+        Applied(
+            key=key,
+            effect=verdict.effect,
+            id=verdict.item_id,
+            vault=planned.vault_names.get(verdict.vault_id, vault),
+        )
         for identity, (key, vault) in planned.last_keys.items()
-        if identity in done
+        if (verdict := done.get(identity))
     ][-APPLIED_LISTED:]

@@ -171,9 +171,7 @@ def _vault_holding(project: Project, item_id: str) -> str:
     except (KnowqError, OSError):
         return _default_target(project)
     remote = [vault for vault in library.table.usable if not vault.is_local]
-    if len(remote) > 1:
-        with suppress(KnowqError):  # A change goes by the item's id, so any of them would do.
-            return library.show(item_id.strip()).vault.name
+    # No server is asked before the text is on disk. A change goes by id, so any of them will do.
     if remote and library.table.default not in remote:
         return remote[0].name
     return _default_target(project)

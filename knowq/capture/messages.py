@@ -40,6 +40,8 @@ class Done(NamedTuple):
     effect: Effect
     item_id: str | None
     remark: str = ""
+    vault_id: str = ""
+    """Where the item is, if that is not the vault that the block names."""
 
 
 class FlushArguments(Message):

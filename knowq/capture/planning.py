@@ -15,7 +15,7 @@ from knowq.jobs.messages import Message
 from knowq.jobs.steps import Plan, Step
 from knowq.text.decoding import counted
 from knowq.vaults.knowz.endpoint import read_brand
-from knowq.vaults.vault_file import VaultEntry
+from knowq.vaults.vault_file import VaultEntry, load_vaults
 
 
 class Planned(Message):
@@ -26,6 +26,8 @@ class Planned(Message):
     decided: BatchOutcome = BatchOutcome()
     """What needed no part."""
     vault_ids: list[str] = []
+    vault_names: dict[str, str] = {}
+    """By ID, in lower case."""
     follows_up: bool = False
     """Whether blocks were left to another flush that does not carry them."""
     migrated: int = 0
@@ -64,6 +66,9 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
         },
         decided=decided,
         vault_ids=[vault.id or "" for vault in ready],
+        vault_names={(v.id or "").lower(): v.name for v in load_vaults(step.project).usable}
+        if ready
+        else {},
         follows_up=follows_up,
         migrated=migrated,
         queued=reading.block_count,

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from knowq.capture.forgetting import erase_copies
 from knowq.capture.messages import Hold, place_handle
-from knowq.capture.mutation import Mutation, read_mutation, short_hash
+from knowq.capture.mutation import TITLE_LIMIT, Mutation, read_mutation, short_hash
 from knowq.capture.queue.blocks import parse_queue
-from knowq.capture.queue.editing import replace_blocks, with_closing_rule, with_fields
+from knowq.capture.queue.editing import TITLE, replace_blocks, with_closing_rule, with_fields
 from knowq.capture.queue.fields import Block
 from knowq.capture.queue.files import Queue
 from knowq.capture.survey import waiting_groups
@@ -50,7 +50,15 @@ _Changes = dict[tuple[object, ...], dict[int, dict[str, str] | None]]
 """By a block's content, then by the line of each selected copy."""
 
 
-def chosen(project: Project, *, vault: str | None, reason: str, **ways: bool) -> Decision:
+def chosen(
+    project: Project,
+    *,
+    vault: str | None,
+    update: str | None,
+    title: str | None,
+    reason: str,
+    **ways: bool,
+) -> Decision:
     """The one decision among the options of `pending resolve`."""
 
     @cache
@@ -66,9 +74,12 @@ def chosen(project: Project, *, vault: str | None, reason: str, **ways: bool) ->
     }
     asked = [decisions[way] for way, is_asked in ways.items() if is_asked]
     asked += [retarget(name_of(vault))] if vault else []
+    asked += [as_update_of(update)] if update else []
+    asked += [retitle(title)] if title else []
     if len(asked) != 1:
         raise UsageError(
-            "Choose one of --vault, --rekey, --send, --done, --supersede and --discard."
+            "Choose one of --vault, --update, --title, --rekey, --send, --done, --supersede "
+            "and --discard."
         )
     return asked[0]
 
@@ -77,6 +88,32 @@ def retarget(vault: str) -> Decision:
     def decide(selection: Selection, block: Block) -> dict[str, str]:
         _require_unwritten(selection)
         return {"Target Vault": vault}
+
+    return decide
+
+
+def as_update_of(item_id: str) -> Decision:
+    """Let a create replace the text of an existing item instead."""
+    return _as_another_change({"Operation": "update", "KnowledgeId": " ".join(item_id.split())})
+
+
+def retitle(title: str) -> Decision:
+    if not 0 < len(title := " ".join(title.split())) <= TITLE_LIMIT:
+        raise UsageError(f"A title has 1 to {TITLE_LIMIT} characters.")
+    return _as_another_change({TITLE: title})
+
+
+def _as_another_change(fields: dict[str, str]) -> Decision:
+    def decide(selection: Selection, block: Block) -> dict[str, str]:
+        _require_unwritten(selection)
+        if (mutation := _runnable(block)).operation != "create":
+            raise KnowqError(
+                f"The block on line {block.line} changes an item; it does not create one.",
+                "Correct it in the file, then flush.",
+            )
+        # Under its old key, a replay of the block as it was would be a collision.
+        key = f"knowq:rekeyed:{short_hash(mutation.identity, *fields.values())}"
+        return {**fields, "Idempotency Key": key}
 
     return decide
 

@@ -1,11 +1,17 @@
 """A flush's result in words: the counts, then what waits, grouped by reason."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from knowq.capture.messages import FlushResult, Remaining, SaveResult
 from knowq.text.decoding import counted
 
 _SHOWN = 10
+_OWN_EFFECTS = {
+    "created": "Saved as",
+    "amended": "Amended",
+    "updated": "Updated",
+    "reconciled": "Already applied:",
+}
 
 _HEADINGS = {
     "collision": "Key collision",
@@ -25,6 +31,11 @@ _REMEDIES = {
     "unavailable_tool": "Enable the tool on the server, then `knowq flush`.",
     "mcp_failure": "Once the cause is gone, `knowq flush` again.",
     "secret": "Take it out of the file or, if it is harmless, `knowq pending resolve KEY --send`.",
+    "AMBIGUOUS_MATCH": (
+        "`knowq pending resolve KEY` with --update ID to replace that item's text, --title NEW "
+        "to save it under another title, --send to make a second item of this title, or --discard."
+    ),
+    "AMEND_QUEUED": "The server has it. A later `knowq flush` asks how it went.",
     "UNRESOLVED_VAULT": "`knowq pending resolve KEY --vault NAME`, or [routing] in knowq.toml.",
     "UNKNOWN_VAULT": "Correct the vault's ID, or `knowq pending resolve KEY --vault NAME`.",
     "NOT_CONNECTED": "Set KNOWZ_API_KEY, then `knowq flush`.",
@@ -41,17 +52,7 @@ _REMEDIES = {
 
 
 def describe(result: FlushResult) -> Iterator[str]:
-    counts = {
-        "created": result.created,
-        "amended": result.amended,
-        "updated": result.updated,
-        "already applied": result.reconciled,
-        "migrated": result.migrated,
-        "superseded": result.superseded,
-        "held": len(result.remaining),
-    }
-    summary = ", ".join(f"{count:,} {label}" for label, count in counts.items() if count)
-    if not summary:
+    if not (summary := _in_words(_counts(result))):
         yield "Nothing to flush."
     else:
         yield f"{'Dry run, nothing changed' if result.dry_run else 'Flush'}: {summary}."
@@ -59,17 +60,47 @@ def describe(result: FlushResult) -> Iterator[str]:
         for each in result.applied:
             if each.id:
                 yield f"  {each.effect} {each.id} in {each.vault}"
+    if result.migrated:
+        blocks = counted(result.migrated, "block")
+        yield f"  (migrated first, for lack of a key or from the legacy file: {blocks})"
     yield from describe_remaining(result.remaining, _SHOWN)
     yield from (f"\n{warning}" for warning in result.warnings)
 
 
 def describe_save(result: SaveResult) -> Iterator[str]:
-    yield from describe(result)
+    """First what became of this very text, then the rest of the flush."""
+    own = next((each for each in result.applied if each.key == result.key), None)
+    own_hold = [each for each in result.remaining if each.key == result.key]
+    if own:
+        where = f"{own.id} in {own.vault}" if own.id else f"in {own.vault}"
+        yield f"{_OWN_EFFECTS[own.effect]} {where}"
+    elif own_hold:
+        yield f"Not saved yet. Your text is safe in {own_hold[0].file}, where it is held."
+        yield from describe_remaining(own_hold)
+    else:
+        yield "Your text is safe on disk, and another flush has taken it up."
     if result.similar:
         yield "\nThe vaults already say something like it:"
         yield from (f"  {each.id}  {each.title}" for each in result.similar)
         undo = f", and `knowq forget {result.own_id}`" if result.created and result.own_id else ""
         yield f"To keep one item, `knowq amend ID` that one{undo}."
+    counts = _counts(result)
+    counts[own.effect if own else "held"] -= bool(own or own_hold)
+    if others := _in_words(counts):
+        yield f"\nOther blocks in the queue: {others}."
+    if counts["held"]:
+        yield "`knowq pending` says why those are held, and how to settle them."
+    yield from (f"\n{warning}" for warning in result.warnings)
+
+
+def _counts(result: FlushResult) -> dict[str, int]:
+    counts = result.model_dump(include={*_OWN_EFFECTS, "superseded"})
+    return {**counts, "held": len(result.remaining)}
+
+
+def _in_words(counts: Mapping[str, int]) -> str:
+    labels = {"reconciled": "already applied"}
+    return ", ".join(f"{n:,} {labels.get(name, name)}" for name, n in counts.items() if n)
 
 
 def describe_remaining(remaining: Sequence[Remaining], limit: int | None = None) -> Iterator[str]:

@@ -12,7 +12,7 @@ from redis import RedisError
 from knowq.client import stack as embedded
 from knowq.client.observer import Observer
 from knowq.client.waiting import Wait
-from knowq.jobs.accounts import caller_for
+from knowq.jobs.accounts import PROXIES, caller_for
 from knowq.jobs.connection import (
     RedisUnreachable,
     connect,
@@ -118,6 +118,8 @@ class JobClient:
         try:
             yield
         except RedisError as error:
+            if self.stack:
+                raise embedded.redis_failure(self.stack, error) from None
             raise unreachable(self.redis_url, error) from None
 
     def _join_stack(self, *, upgrade: bool) -> None:
@@ -129,7 +131,9 @@ class JobClient:
     def _record(self, request: JobRequest, job_id: str) -> str:
         store = self.store
         caller = caller_for(self.settings)
-        accounts = self._stacks_accounts | caller.accounts
+        # No key means the last one, but no proxy means none.
+        remembered = {k: v for k, v in self._stacks_accounts.items() if k not in PROXIES}
+        accounts = remembered | caller.accounts
         if self.settings.knowz_mcp_url and not self.settings.knowz_api_key:
             accounts.pop("knowz", None)  # This caller means a server that we have no key for.
         caller = caller.model_copy(update={"accounts": accounts})

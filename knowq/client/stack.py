@@ -9,9 +9,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+from redis import RedisError, ResponseError
+
 from knowq.jobs import kinds
 from knowq.jobs.accounts import accounts_in, fingerprint
-from knowq.jobs.connection import RedisUnreachable, connect
+from knowq.jobs.connection import RedisUnreachable, connect, require_fit_for_workers
 from knowq.jobs.embedded import Stack, build_id, module_command, with_our_code_first
 from knowq.project.settings import (
     STACK_SETTINGS,
@@ -28,6 +30,7 @@ from knowq.system.home import home_dir, log_file
 SUPERVISOR = module_command("workers.supervisor")
 _START_SECONDS = 40.0
 _STOP_SECONDS = 15.0
+_NOTICE_SECONDS = 1.0  # For the supervisor to see that a child has ended.
 
 # The stack outlives its starter and serves every project, so it inherits nothing else:
 # a git hook's GIT_DIR, for one, would send other projects' digests to the wrong repository.
@@ -74,7 +77,7 @@ def become_supervisor(settings: Settings, queues: Sequence[str], slots: int | No
     if settings.redis_url:
         from knowq.project.git import neutral_environment
 
-        connect(settings.redis_url)
+        require_fit_for_workers(connect(settings.redis_url), settings.redis_url)
         # The address may come from this project's table, which a worker does not read.
         variables = with_our_code_first(neutral_environment())
         variables[variable_for("redis_url")] = settings.redis_url
@@ -94,19 +97,37 @@ def become_supervisor(settings: Settings, queues: Sequence[str], slots: int | No
 def require_startable(stack: Stack, queues: Collection[str] = ()) -> None:
     """Raises with the cause if Redis, or the worker for one of `queues`, keeps failing to start."""
     refusals: dict[str, str] = (stack.ask("status") or {}).get("refusals", {})
-    log = log_file("stack")
     if "redis" in refusals:
         raise RedisUnreachable(
-            f"The embedded Redis keeps stopping with an error; {log} has it.",
-            "If the disk is full, free some space. If its data is damaged, run `knowq down` and "
-            f"move {stack.folder / 'appendonlydir'} away: what waits is in your projects' files.",
+            f"The embedded Redis keeps stopping with an error: {refusals['redis']}.",
+            _redis_fix(stack),
         )
     for name, last_words in refusals.items():
         if set(name.split("+")) & set(queues):
             raise KnowqError(
-                f"The {name} worker cannot start: {last_words.rstrip('.')}.",
-                f"See {log}. Once that is mended, `knowq down` and `knowq up` resume its jobs.",
+                f"The {name} worker cannot start: {last_words}.",
+                f"See {log_file('stack')}. Once that is mended, `knowq down` and `knowq up` "
+                "resume its jobs.",
             )
+
+
+def redis_failure(stack: Stack, error: RedisError) -> RedisUnreachable:
+    """Redis ends itself when it cannot write, so its last words say more than our error."""
+    deadline = time.monotonic() + (0 if isinstance(error, ResponseError) else _NOTICE_SECONDS)
+    while not (said := (stack.ask("status") or {}).get("redis_ended")):
+        if time.monotonic() > deadline:
+            said = str(error)[:200].rstrip(".")
+            break
+        time.sleep(0.05)
+    return RedisUnreachable(f"The embedded Redis failed: {said}.", _redis_fix(stack))
+
+
+def _redis_fix(stack: Stack) -> str:
+    return (
+        f"If the disk with {stack.folder} is full, free some space. If Redis's data is damaged, "
+        "run `knowq down` and move appendonlydir out of that folder: what waits is in your "
+        f"projects' files. The log is {log_file('stack')}."
+    )
 
 
 def deposit_credentials(stack: Stack, settings: Settings, project: Path | None) -> dict[str, str]:

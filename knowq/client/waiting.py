@@ -55,6 +55,8 @@ class Wait:
                     return self._job_id
             except RedisError:
                 self._client.revive()
+                if self._client.stack:
+                    require_startable(self._client.stack)
                 address = public_address(self._client.redis_url)
                 self._wait_out(f"Redis at {address} does not answer.", "", _RECOVERY_SECONDS)
             waited = time.monotonic() - self._began

@@ -16,6 +16,8 @@ from knowq.project.settings import STACK_SETTINGS, Settings
 
 Account = dict[str, str]
 
+PROXIES = ("http_proxy", "https_proxy", "all_proxy")
+
 # The settings that make up each service's account. The last one is the secret.
 _ACCOUNT_FIELDS = {
     "knowz": ("knowz_mcp_url", "knowz_api_key"),
@@ -23,6 +25,7 @@ _ACCOUNT_FIELDS = {
     "tavily": ("tavily_api_key",),
     "brave": ("brave_api_key",),
     "openalex": ("openalex_api_key",),
+    **{proxy: (proxy,) for proxy in PROXIES},
 }
 
 
@@ -68,14 +71,15 @@ def on_embedded_worker(
 def on_deployed_worker(caller: Caller, own: Settings) -> Settings:
     """The worker's settings, less any account other than the one that the caller named.
 
-    Only the choice of search providers is the caller's: endpoints and the networks that may
-    be fetched from are the operator's business.
+    Only the choice of search providers is the caller's: endpoints, proxies and the networks
+    that may be fetched from are the operator's business.
     """
     changes: dict[str, Any] = {}
     if "search" in caller.settings:
         changes["search"] = tuple(caller.settings["search"])
     for service, account in accounts_in(own).items():
-        if caller.accounts.get(service, fingerprint(account)) != fingerprint(account):
+        is_other = caller.accounts.get(service, fingerprint(account)) != fingerprint(account)
+        if is_other and service not in PROXIES:
             changes |= dict.fromkeys(account)
     return own.model_copy(update=changes)
 

@@ -6,11 +6,20 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
-from redis.exceptions import AuthenticationError
+from redis.exceptions import (
+    AskError,
+    AuthenticationError,
+    ClusterCrossSlotError,
+    ClusterError,
+    NoPermissionError,
+    ResponseError,
+)
 from redis.retry import Retry
 
+from knowq.jobs import keys
 from knowq.system.errors import KnowqError, Outage
 
+_CLUSTER_ERRORS = (AskError, ClusterCrossSlotError, ClusterError)
 _PING_SECONDS = 2.5  # With start-up, a command then fails within five seconds.
 
 
@@ -61,16 +70,43 @@ def connect(url: str) -> Redis:
 
 
 def unreachable(url: str, error: Exception | None) -> RedisUnreachable:
+    redis = f"Redis at {public_address(url)}"
+    reason = str(error).rstrip(".") if error else "no answer"
     if isinstance(error, AuthenticationError):
         return RedisUnreachable(
-            f"Redis at {public_address(url)} refused the login.",
-            "Check the password in KNOWQ_REDIS_URL.",
+            f"{redis} refused the login.", "Check the password in KNOWQ_REDIS_URL."
         )
-    reason = str(error).rstrip(".") if error else "no answer"
+    if isinstance(error, _CLUSTER_ERRORS) or "cluster mode" in reason:
+        return RedisUnreachable(
+            f"{redis} runs in cluster mode, which Celery cannot use.",
+            "Put a server with `cluster-enabled no` in KNOWQ_REDIS_URL.",
+        )
+    if isinstance(error, NoPermissionError):
+        return RedisUnreachable(
+            f"{redis} denies our user something that workers need ({reason}).",
+            "Allow it all keys, channels and commands: `ACL SETUSER NAME ~* &* +@all`.",
+        )
+    if isinstance(error, ResponseError):
+        return RedisUnreachable(
+            f"{redis} refuses to store the job ({reason[:200]}).",
+            "See that its disk and its memory have room, and that it is no replica.",
+        )
     return RedisUnreachable(
-        f"Cannot reach Redis at {public_address(url)} ({reason}).",
+        f"Cannot reach {redis} ({reason}).",
         "Start it, correct KNOWQ_REDIS_URL, or unset that to use the embedded stack.",
     )
+
+
+def require_fit_for_workers(client: Redis, url: str) -> None:
+    """A worker would only crash, again and again, on a cluster or without channels."""
+    database = client.connection_pool.connection_kwargs.get("db", 0)
+    try:
+        client.exists(keys.JOBS, keys.OPEN_JOBS)  # A cluster keeps them apart.
+        with client.pubsub() as subscription:
+            subscription.psubscribe(f"/{database}.celery.pidbox")
+            subscription.get_message(timeout=_PING_SECONDS)
+    except RedisError as error:
+        raise unreachable(url, error) from None
 
 
 def public_address(url: str) -> str:

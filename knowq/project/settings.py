@@ -39,6 +39,12 @@ class Settings(BaseModel, frozen=True):
     lease_seconds: float = Field(8.0, ge=1)
     start_method: Literal["fork", "spawn"] | None = None
 
+    # Proxies, for Knowz and the search providers
+    http_proxy: str | None = Field(None, repr=False)
+    https_proxy: str | None = Field(None, repr=False)
+    all_proxy: str | None = Field(None, repr=False)
+    no_proxy: str | None = None
+
     # Capture
     knowz_mcp_url: str | None = Field(None, repr=False)
     knowz_api_key: SecretStr | None = None
@@ -74,7 +80,7 @@ class Settings(BaseModel, frozen=True):
 
 def variable_for(name: str) -> str:
     """The environment variable of a setting. Other products' keys keep their usual names."""
-    foreign = name.startswith("knowz_") or name.endswith("_api_key")
+    foreign = name.startswith("knowz_") or name.endswith(("_api_key", "_proxy"))
     return name.upper() if foreign else f"KNOWQ_{name.upper()}"
 
 
@@ -108,7 +114,11 @@ def load_settings(project_root: Path | None = None) -> Settings:
 
 
 def environment_settings() -> dict[str, str]:
-    found = {name: os.environ.get(variable_for(name), "").strip() for name in Settings.model_fields}
+    def read(name: str) -> str:
+        in_lower_case = name.endswith("_proxy") and os.environ.get(name)
+        return (in_lower_case or os.environ.get(variable_for(name), "")).strip()
+
+    found = {name: read(name) for name in Settings.model_fields}
     return {name: value for name, value in found.items() if value}
 
 

@@ -7,10 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from knowq.system.errors import KnowqError, Outage
-from knowq.system.files import LOCK_WAIT_SECONDS
+from knowq.system.files import LOCK_WAIT_SECONDS, locked, sync_folder
 
 # Without `fullfsync`, a commit on macOS stays in the drive's cache.
 _PRAGMAS = ("journal_mode=TRUNCATE", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON")
+_WAY_BACK = (
+    "Restore the file from a backup. Without one, move it away to start a new one; "
+    "`knowq import` brings a vault's items back from a `knowq export`."
+)
 
 
 class Database:
@@ -22,18 +26,21 @@ class Database:
     def __init__(self, path: Path, migrations: Sequence[Sequence[str]]) -> None:
         self.path = path
         self._migrations = migrations
-        with self.explained():
-            self._connection = sqlite3.connect(
-                path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self.execute = self._connection.execute
-            for pragma in _PRAGMAS:
-                self.execute(f"PRAGMA {pragma}")
-            if self._version() < len(migrations):
-                self._migrate_if_writable()
+        if not path.exists():
+            self._create()
+        if not path.stat().st_size:  # SQLite would take it for new, and so hide the loss.
+            raise KnowqError(f"{path} is damaged: it has 0 bytes.", _WAY_BACK)
+        self._open(path)
 
     def close(self) -> None:
         self._connection.close()
+
+    def check(self) -> None:
+        """Read every page, and raise if one is damaged."""
+        with self.explained():
+            (verdict,) = self.execute("PRAGMA integrity_check(1)").fetchone()
+        if verdict != "ok":
+            raise KnowqError(f"{self.path} is damaged: {verdict.splitlines()[-1]}.", _WAY_BACK)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -56,10 +63,35 @@ class Database:
             is_damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
             raise KnowqError(
                 f"{self.path}: {error}.",
-                "Restore the file from a backup, or move it away to start a new one."
+                _WAY_BACK
                 if is_damaged
                 else "Check the free disk space and the folder's permissions, then try again.",
             ) from None
+
+    def _create(self) -> None:
+        """Under another name first, so that the file is never seen, or left, empty."""
+        with locked(self.path.with_name(".create.lock")):
+            if not self.path.exists():
+                draft = self.path.with_name(f".{self.path.name}.new")
+                journal = Path(f"{draft}-journal")
+                for leftover in (journal, draft):
+                    leftover.unlink(missing_ok=True)
+                self._open(draft)
+                self.close()
+                journal.unlink(missing_ok=True)
+                draft.rename(self.path)
+                sync_folder(self.path.parent)
+
+    def _open(self, path: Path) -> None:
+        with self.explained():
+            self._connection = sqlite3.connect(
+                path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self.execute = self._connection.execute
+            for pragma in _PRAGMAS:
+                self.execute(f"PRAGMA {pragma}")
+            if self._version() < len(self._migrations):
+                self._migrate_if_writable()
 
     def _version(self) -> int:
         version: int = self.execute("PRAGMA user_version").fetchone()[0]

@@ -6,16 +6,15 @@ C, C++ and C# are three terms. Scripts without spaces are compared in pairs of l
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
-import Stemmer
-
+from knowq.text import stemming
 from knowq.text.stopwords import ENGLISH, IGNORABLE
 
-VERSION = f"1, stems {Stemmer.version()}"
+VERSION = f"1, stems {stemming.VERSION}"
 """Whatever stores terms must make them again when this changes."""
 
 LONGEST_QUERY = 10_000
@@ -66,10 +65,7 @@ class Analyzer:
     def __init__(self, language: str = "en", stopwords: frozenset[str] = ENGLISH) -> None:
         self.language = language
         self._stopwords = stopwords
-        try:
-            self._stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
-        except KeyError:
-            self._stem = str
+        self._stem = stemming.stemmer_for(language) or str
         self._terms_of = lru_cache(_REMEMBERED_RUNS)(self._analyse)
 
     def terms(self, text: str) -> list[str]:

@@ -55,6 +55,9 @@ class LocalVault:
     def close(self) -> None:
         self._db.close()
 
+    def check(self) -> None:
+        self._db.check()
+
     # Reading
 
     def get(self, item_id: str) -> Item | None:

@@ -38,10 +38,17 @@ def resolve(
         typer.Argument(metavar="KEY...", help="Keys; or line:N for one block, code:CODE for many."),
     ],
     vault: Annotated[str | None, typer.Option(help="Send it to this vault instead.")] = None,
+    update: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Replace this item's text instead of adding one."),
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="Save it under this title instead.")] = None,
     rekey: Annotated[
         bool, typer.Option("--rekey", help="Give colliding blocks keys of their own.")
     ] = False,
-    send: Annotated[bool, typer.Option("--send", help="Send it once, despite the doubt.")] = False,
+    send: Annotated[
+        bool, typer.Option("--send", help="Send it once despite the doubt, even as a second item.")
+    ] = False,
     done: Annotated[bool, typer.Option("--done", help="It is in the vault already.")] = False,
     supersede: Annotated[
         bool, typer.Option("--supersede", help="Keep it, but never send it.")
@@ -58,6 +65,8 @@ def resolve(
     settled = cli.knowq.resolve(
         keys,
         vault=vault,
+        update=update,
+        title=title,
         rekey=rekey,
         send=send,
         done=done,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing
 
 from knowq.capture.delivery import dispatch_log
 from knowq.capture.queue.files import Queue
@@ -24,5 +25,6 @@ def check_files(project: Project) -> Iterator[Finding]:
     for remark in Queue(project).read().warnings:
         yield warning(remark, "If it is a block, take it out of the fence.")
     if (log := dispatch_log.log_path(project)).exists():
-        dispatch_log.open_log(log).close()
+        with closing(dispatch_log.open_log(log)) as opened:
+            opened.check()
     yield ok("The queue and the project's state can be read.")

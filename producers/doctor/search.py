@@ -14,9 +14,9 @@ from knowq.curate.search.catalog import (
 )
 from knowq.jobs.connection import public_address
 from knowq.project.options import ProjectOptions
+from knowq.project.proxies import proxy_for
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from knowq.system.hosts import is_loopback_url
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 
 _CHECK_URL = "Start it, or correct KNOWQ_SEARXNG_URL."
@@ -63,21 +63,18 @@ def _provider(name: str, project: Project, settings: Settings) -> Iterator[Findi
         else:
             yield failed(f"{path} is not a folder.", "Correct KNOWQ_SEARCH.")
     elif name == "searxng" and settings.searxng_url:
-        yield _searxng(settings.searxng_url, settings.search_timeout)
+        yield _searxng(settings.searxng_url, settings)
     else:
         yield ok(f"{name} is configured. It was not asked, since that would spend a query.")
 
 
-def _searxng(url: str, timeout: float) -> Finding:
+def _searxng(url: str, settings: Settings) -> Finding:
     base = url.strip().rstrip("/").removesuffix("/search")
     server = f"SearXNG at {public_address(base)}" if "://" in base else "SearXNG"
     try:
-        reply = httpx.get(
-            f"{base}/search",
-            params={"q": "knowledge", "format": "json"},
-            timeout=timeout,
-            trust_env=not is_loopback_url(base),
-        )
+        transport = httpx.HTTPTransport(proxy=proxy_for(base, settings))
+        with httpx.Client(transport=transport, timeout=settings.search_timeout) as client:
+            reply = client.get(f"{base}/search", params={"q": "knowledge", "format": "json"})
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         return failed(f"{server} cannot be reached ({type(error).__name__}).", _CHECK_URL)
     if reply.status_code == 403:

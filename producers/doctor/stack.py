@@ -9,9 +9,9 @@ from typing import Any
 from redis import Redis, RedisError, ResponseError
 
 from knowq import __version__
-from knowq.client.stack import require_startable
+from knowq.client.stack import redis_failure, require_startable
 from knowq.jobs import kinds
-from knowq.jobs.connection import connect, public_address, unreachable
+from knowq.jobs.connection import connect, public_address, require_fit_for_workers, unreachable
 from knowq.jobs.embedded import Stack
 from knowq.jobs.presence import Heartbeat, live_workers, served_queues
 from knowq.jobs.store import JobStore
@@ -41,10 +41,13 @@ class StackProbe:
         try:
             with connect(self._url) as redis:
                 yield ok(f"{public_address(self._url)} answers.")
+                require_fit_for_workers(redis, self._url)
                 yield from _check_server(redis)
                 self._workers = self._find_workers(JobStore(redis))
         except RedisError as error:
-            raise unreachable(self._url, error) from None
+            raise (
+                redis_failure(self._stack, error) if self._stack else unreachable(self._url, error)
+            ) from None
 
     def check_workers(self) -> Iterator[Finding]:
         if self._workers is None:

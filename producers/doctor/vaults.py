@@ -51,8 +51,8 @@ def check_vaults(
 def _local(library: Library, entry: VaultEntry) -> Iterator[Finding]:
     if vault := library.open_local(entry):
         with closing(vault):
-            list(vault.listings(1))
-    yield ok(f"{entry.name} is a local vault" + (" and opens." if vault else ", still empty."))
+            vault.check()
+    yield ok(f"{entry.name} is a local vault" + (", and undamaged." if vault else ", still empty."))
 
 
 def _knowz(

@@ -38,6 +38,8 @@ class Child:
     is_wanted: bool = field(default=True, init=False)
     process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _started: float = field(default=0, init=False)
+    _ended: float = field(default=0, init=False)
+    _last_error: str = field(default="", init=False)
     _start_at: float = field(default=0, init=False)
     _quick_deaths: int = field(default=0, init=False)
     _refusals: int = field(default=0, init=False)
@@ -51,10 +53,12 @@ class Child:
 
     @property
     def refusal(self) -> str | None:
-        """Its last words, if it keeps ending with an error of its own rather than by a signal."""
-        if self._refusals < _REFUSALS or self.pid:
-            return None
-        return redact(self.output.last_words) if self.output else ""
+        """Why it keeps ending as it starts, if it does, other than by being killed."""
+        return self._last_error if self._refusals >= _REFUSALS and not self.pid else None
+
+    @property
+    def recent_error(self) -> str:
+        return self._last_error if time.monotonic() - self._ended < _STABLE_SECONDS else ""
 
     def dismiss(self) -> None:
         """Let it end, and stay away until it is wanted again."""
@@ -66,12 +70,7 @@ class Child:
         """Start the process if it is due. Returns whether it did."""
         now = time.monotonic()
         if self.process and self.process.poll() is not None:
-            level = logging.WARNING if self.is_wanted else logging.INFO
-            log.log(level, "%s ended with status %s", self.name, self.process.returncode)
-            was_quick = now - self._started < _STABLE_SECONDS
-            self._quick_deaths = self._quick_deaths + 1 if was_quick else 0
-            self._refusals = self._refusals + 1 if was_quick and self.process.returncode > 0 else 0
-            self._start_at = now + min(0.25 * self._quick_deaths, _LONGEST_PAUSE_SECONDS)
+            self._note_end(self.process.returncode, now)
             self.process = None
         if self.process or not self.is_wanted or now < self._start_at:
             return False
@@ -87,6 +86,18 @@ class Child:
         self._started = now
         log.info("started %s as pid %d", self.name, self.process.pid)
         return True
+
+    def _note_end(self, status: int, now: float) -> None:
+        level = logging.WARNING if self.is_wanted else logging.INFO
+        log.log(level, "%s ended with status %s", self.name, status)
+        was_quick = now - self._started < _STABLE_SECONDS
+        is_error = status not in (0, -signal.SIGKILL, -signal.SIGTERM)
+        said = redact(self.output.take_last_words()) if self.output else ""
+        why = signal.strsignal(-status) if status < 0 else said
+        self._ended, self._last_error = now, (why or f"status {status}") if is_error else ""
+        self._quick_deaths = self._quick_deaths + 1 if was_quick else 0
+        self._refusals = self._refusals + 1 if was_quick and is_error else 0
+        self._start_at = now + min(0.25 * self._quick_deaths, _LONGEST_PAUSE_SECONDS)
 
 
 class StopSignal:

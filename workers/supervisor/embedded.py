@@ -142,6 +142,7 @@ class _Supervisor:
             "pid": os.getpid(),
             "redis_pid": self._redis.pid,
             "model_pid": self._model.child.pid,
+            "redis_ended": self._redis.recent_error,
             "refusals": {
                 child.name: child.refusal
                 for child in (self._redis, *self._workers)

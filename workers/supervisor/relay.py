@@ -3,12 +3,14 @@
 import logging
 import logging.handlers
 import os
+import re
 from contextlib import suppress
 
 from knowq.system.home import log_file
 
 _LOG_BYTES = 5 * 1024 * 1024
 _LOG_BACKUPS = 3
+_REDIS_PREFIX = re.compile(r"^\d+:\w .{20,30}? [#*] ")
 
 
 def stack_log() -> logging.Handler:
@@ -25,8 +27,13 @@ class Relay:
         self.outlet, self.inlet = os.pipe()
         os.set_blocking(self.outlet, False)
         self._unfinished = b""
-        self.last_words = ""
-        """The last line that was no log record, such as the end of a traceback."""
+        self._last_words = ""
+
+    def take_last_words(self) -> str:
+        """The last line that was no log record of ours, such as the end of a traceback."""
+        self.drain()
+        said, self._last_words = self._last_words, ""
+        return _REDIS_PREFIX.sub("", said).rstrip(". ")
 
     def drain(self) -> None:
         with suppress(BlockingIOError):
@@ -36,5 +43,6 @@ class Relay:
                 text = line.decode(errors="replace")
                 record = logging.LogRecord("stack.output", logging.INFO, "", 0, text, None, None)
                 record.preformatted = is_record = text.startswith('{"time"')
-                self.last_words = self.last_words if is_record else text
+                if not is_record and "Exiting" not in text:  # Redis gives its cause before that.
+                    self._last_words = text
                 self._handler.handle(record)

@@ -14,7 +14,9 @@ from knowq.vaults.vault_file import fold
 
 _RECENT_ITEMS = 50  # Each costs a request, and the server allows a hundred a minute.
 _CLOCK_SKEW_SECONDS = 300
-_PLACEHOLDER_TITLE = re.compile(r"(?:untitled|document|new (?:note|document)|note)\W*\d*")
+_PLACEHOLDER_TITLE = re.compile(
+    r"(?:untitled(?: \w+)?|(?:new )?(?:note|document)|(?:media )?file|n/a|unknown)\W*\d*"
+)
 
 
 class Evidence(NamedTuple):

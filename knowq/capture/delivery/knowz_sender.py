@@ -42,6 +42,8 @@ class KnowzSender:
         self._ledger = ledger
         self._dispatches = dispatches
         self._failures: list[Hold] = []
+        self._elsewhere: dict[str, str] = {}
+        """For the items that are in another vault of the server, that vault's id."""
 
     def deliver(self, mutations: Sequence[Mutation]) -> list[Done | Hold]:
         return preflight.in_order(mutations, self._deliver_one)
@@ -100,6 +102,7 @@ class KnowzSender:
             faults.reach("capture.confirmed")
             self._failures.clear()
             self._step.progressed()
+            return verdict._replace(vault_id=self._elsewhere.get(mutation.subject, ""))
         return verdict
 
     def _was_erased(self, mutation: Mutation, known: Done | Hold, entry: LedgerEntry) -> bool:
@@ -151,7 +154,9 @@ class KnowzSender:
             mutation = replace(mutation, send_anyway=unanswered.send_anyway)
         item = None
         if mutation.operation != "create":
-            item = self._vault.get(mutation.knowledge_id)
+            item, holders = self._vault.fetch(mutation.knowledge_id)
+            if holders and self._vault.id.lower() not in holders:
+                self._elsewhere[mutation.subject] = min(holders)
             verdict = preflight.check_change(mutation, item)
         elif not self._vault_exists:
             detail = f"The server has no vault {self._vault.id} for this account."

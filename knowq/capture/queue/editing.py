@@ -5,10 +5,13 @@ from itertools import pairwise
 
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue, with_line_feeds
-from knowq.capture.queue.fields import BODY_LABELS, Block, continues_other_field
+from knowq.capture.queue.fields import BODY_LABELS, Block, continues_other_field, split_heading
 from knowq.capture.queue.payload import encode_payload
 from knowq.text.decoding import TextFile
 from knowq.text.markdown import lines_from, split_field
+
+TITLE = "###"
+"""Stands for the heading's title among the labels of fields."""
 
 _RENAMED = {"content": "Payload", "targetvaulttype": "Target Vault"}
 
@@ -75,7 +78,13 @@ def _spliced(text: str, blocks: Sequence[Block], replacements: Mapping[int, str]
 
 def with_fields(written: str, values: Mapping[str, str], newline: str) -> str:
     """One block's text with these fields set: each replaces its own line, or is added."""
-    pending = {_key(label): f"- **{label}**: {value}" for label, value in values.items()}
+    if TITLE in values:
+        heading = next(lines_from(with_line_feeds(written), 0, len(written)))[1]
+        stamp, _ = split_heading(heading) or ("", "")
+        written = f"### {stamp} -- {values[TITLE]}{written[len(heading) :]}"
+    pending = {
+        _key(label): f"- **{label}**: {value}" for label, value in values.items() if label != TITLE
+    }
     lines = list(_field_lines(written))
     for offset, line, label in reversed(lines):
         if label in pending:

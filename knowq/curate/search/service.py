@@ -18,8 +18,8 @@ from knowq.curate.search.catalog import requests_per_second, traits_of
 from knowq.curate.search.protocol import SearchFailed
 from knowq.jobs import keys
 from knowq.jobs.gate import Gate, GateTimeout
+from knowq.project.proxies import proxy_for
 from knowq.project.settings import Settings, variable_for
-from knowq.system.hosts import is_loopback_url
 from knowq.text.decoding import MB
 
 Parsed = TypeVar("Parsed")
@@ -53,9 +53,10 @@ class Service:
         """Since when, for each call that was sent and has had no good reply."""
         self._client = httpx.AsyncClient(
             headers=common_headers(settings.contact) | {"Accept": "application/json"},
-            verify=tls_context(),
             timeout=None,
-            trust_env=not is_loopback_url(self.url),
+            transport=httpx.AsyncHTTPTransport(
+                verify=tls_context(), proxy=proxy_for(self.url, settings)
+            ),
         )
 
     async def ask(

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
+from knowq.project.proxies import proxy_for
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError
@@ -19,6 +20,7 @@ class Endpoint:
     api_key: str = field(repr=False)
     timeout: float
     """How long the server may go on with a write after we have stopped waiting."""
+    proxy: str | None = field(default=None, repr=False)
 
     @classmethod
     def configured(cls, settings: Settings) -> "Endpoint":
@@ -28,7 +30,7 @@ class Endpoint:
             raise KnowqError("KNOWZ_API_KEY holds characters that no key has.", "Copy it again.")
         url = settings.knowz_mcp_url or DEFAULT_URL
         _require_safe(url, settings.knowz_allow_http)
-        return cls(url, key, settings.knowz_timeout)
+        return cls(url, key, settings.knowz_timeout, proxy_for(url, settings))
 
     @property
     def address(self) -> str:

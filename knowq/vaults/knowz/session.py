@@ -25,6 +25,7 @@ Value = TypeVar("Value")
 
 _CONNECT_SECONDS = 10.0
 _CLOSE_SECONDS = 1.0
+_NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _LARGEST_REPLY = 16 * 1024 * 1024  # A 1 MB item, escaped twice, is far over the SDK's default.
 
 # The SDK logs failures that we report ourselves, with tracebacks and message bodies.
@@ -70,6 +71,7 @@ class Session:
         http = httpx2.AsyncClient(
             headers={"X-Api-Key": self._endpoint.api_key, "User-Agent": f"knowq/{__version__}"},
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS / 2),
+            transport=httpx2.AsyncHTTPTransport(proxy=self._endpoint.proxy),
             event_hooks={"response": [self._note_refusal]},
         )
         transport = streamable_http_client(
@@ -107,8 +109,9 @@ class Session:
             hint = " Check KNOWZ_API_KEY." if status in (401, 403) else ""
             delay = response.headers.get("retry-after")
             return from_status(f"{address} answered HTTP {status}.{hint}", status, delay)
-        if any(isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout) for error in errors):
-            return Unreachable(f"Cannot connect to {address}.")
+        if any(isinstance(error, _NEVER_CONNECTED) for error in errors):
+            route = " through the proxy" if self._endpoint.proxy else ""
+            return Unreachable(f"Cannot connect to {address}{route}.")
         name = type(errors[0]).__name__ if errors else "connection closed"
         return Uncertain(f"The call to {address} broke off ({name}).")
 
