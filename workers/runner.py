@@ -91,7 +91,7 @@ class Runner:
         """Fail a step that this worker cannot even start, so that nobody waits for it."""
         lease, claim = self._claim(wake_up)
         if claim is Claim.CLAIMED:
-            cause = f"The worker {self.name} cannot run {wake_up.task_name}: {cause}."
+            cause = f"The worker {self.name} cannot run {wake_up.task_name}: {cause.rstrip('.')}."
             self._fail(lease, KnowqError(cause, "See its log, and install knowq again."))
 
     def note_death(self, wake_up: WakeUp, pid: int | None) -> None:

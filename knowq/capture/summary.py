@@ -7,9 +7,9 @@ from knowq.text.decoding import counted
 
 _SHOWN = 10
 _OWN_EFFECTS = {
-    "created": "Saved as",
-    "amended": "Amended",
-    "updated": "Updated",
+    "created": "Saved: created",
+    "amended": "Saved: amended",
+    "updated": "Saved: updated",
     "reconciled": "Already applied:",
 }
 

@@ -81,6 +81,11 @@ def unreachable(url: str, error: Exception | None) -> RedisUnreachable:
             f"{redis} runs in cluster mode, which Celery cannot use.",
             "Put a server with `cluster-enabled no` in KNOWQ_REDIS_URL.",
         )
+    if "DB index is out of range" in reason:
+        return RedisUnreachable(
+            f"{redis} has no database of that number, as when it runs in cluster mode.",
+            "Correct the end of KNOWQ_REDIS_URL, and use a server with `cluster-enabled no`.",
+        )
     if isinstance(error, NoPermissionError):
         return RedisUnreachable(
             f"{redis} denies our user something that workers need ({reason}).",

@@ -8,7 +8,7 @@ from knowq import __version__
 from knowq.jobs import kinds
 from knowq.jobs.presence import Heartbeat, announce
 from tests.support.cli import Knowq, isolated_environment
-from tests.support.deployment import free_port
+from tests.support.deployment import RedisServer, free_port
 from tests.support.git import Git
 from tests.support.knowz import API_KEY
 from tests.support.queue import LOCAL, block, enqueue, write_vaults
@@ -224,3 +224,42 @@ def test_hooks_that_cannot_run_fail(idle, project):
 def test_a_hooks_silent_failure_is_shown(idle):
     idle.process("hook", "prompt", stdin="not JSON")
     assert "The prompt hook failed" in found(idle, "hooks", "warning")
+
+
+@pytest.mark.parametrize("damage", ["a page overwritten", "emptied"])
+def test_a_damaged_vault_fails_with_the_way_back(knowq, damage):
+    write_vaults(knowq.project, Team=LOCAL)
+    enqueue(knowq.project, *(block(f"Item {n}", f"Text {n}. " * 100) for n in range(50)))
+    knowq("flush")
+    [vault] = knowq.project.glob(".knowq/vaults/*.db")
+    data = vault.read_bytes()
+    page = data.index(b"Text 20.") // 4096 * 4096
+    vault.write_bytes(
+        b"" if damage == "emptied" else data[:page] + b"x" * 4096 + data[page + 4096 :]
+    )
+    words = found(knowq, "vaults")
+    assert str(vault) in words and "backup" in words
+    if damage == "emptied":
+        assert "0 bytes" in knowq("save", "Title", "--body", "Text", status=3).stdout
+        assert vault.stat().st_size == 0, "a new vault would hide the loss"
+
+
+def test_a_redis_user_without_channels_is_named_and_starts_no_worker(deployed, shared_redis):
+    rules = ("on", ">hunter2", "~*", "resetchannels", "+@all")
+    shared_redis.client.execute_command("ACL", "SETUSER", "mute", *rules)
+    mute = deployed.with_env(KNOWQ_REDIS_URL=f"redis://mute:hunter2@127.0.0.1:{shared_redis.port}")
+    assert "&*" in found(mute, "redis")
+    assert "channel" in mute.process("worker", status=1).stderr
+
+
+def test_a_cluster_is_named(idle, tmp_path):
+    cluster = RedisServer(
+        tmp_path / "cluster", f"--cluster-enabled yes --cluster-port {free_port()}"
+    )
+    try:
+        for url in (cluster.url, cluster.url[:-1] + "1"):
+            clustered = idle.with_env(KNOWQ_REDIS_URL=url)
+            assert "cluster mode" in found(clustered, "redis")
+            assert "cluster mode" in clustered("flush", status=1).stderr
+    finally:
+        cluster.kill()

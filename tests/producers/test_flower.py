@@ -1,6 +1,8 @@
 """`knowq flower` on the embedded stack. test_running_stack.py has it behind a login."""
 
+import os
 import re
+import signal
 import socket
 import sys
 import time
@@ -9,6 +11,9 @@ import httpx
 import pytest
 
 from knowq.jobs import kinds
+from tests.support.knowz import Mishap
+from tests.support.queue import LOCAL, block, enqueue, write_vaults
+from tests.support.research import Research
 from tests.support.waiting import wait_until
 
 IDLE_SECONDS = 3
@@ -58,3 +63,52 @@ def test_a_port_in_use_is_explained(knowq, shared_redis):
 def test_without_the_extra_it_says_how_to_get_it(knowq, monkeypatch):
     monkeypatch.setitem(sys.modules, "flower", None)
     assert "`flower` extra" in knowq("flower", status=1).stderr
+
+
+def test_a_failed_step_is_a_failure_with_its_cause_and_without_the_users_text(
+    own_knowq, server, tmp_path
+):
+    project = tmp_path / "ferry & co"
+    project.mkdir()
+    knowq = own_knowq.at(project).with_env(**server.environment)
+    write_vaults(project, Team=LOCAL, Remote=server.vault)
+    process = knowq.spawn("flower", "--port", "0")
+    try:
+        url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+        with httpx.Client(base_url=url, trust_env=False) as flower:
+
+            def ended(name, state):
+                tasks = flower.get("/api/tasks").json().values()
+                return [each for each in tasks if (each["name"], each["state"]) == (name, state)]
+
+            wait_until(lambda: knowq("flush") and ended("capture.finish", "SUCCESS"))
+            echo = {"error": "API returned 400", "details": "Rejected: the private body"}
+            server.next_call("create_knowledge", Mishap(reply=echo))
+            enqueue(project, block("private title"), block("private", "private", vault="Remote"))
+            job = knowq.json("flush", status=3)["job_id"]
+            research = Research(project, "private-topic")
+            research.plan("A private question?")
+            frozen = knowq.arm("curate.plan.claimed", signal.SIGSTOP)
+            curate = knowq.json("curate", "--no-wait")["job_id"]
+            worker = frozen.wait()
+            research.files.plan.unlink()
+            os.kill(worker, signal.SIGCONT)
+            failure = knowq.json("jobs", "wait", curate, status=1)["error"]
+            assert "plan.json was deleted or moved" in failure and "mount" not in failure.lower()
+
+            [part] = wait_until(lambda: ended("capture.apply", "FAILURE"))
+            [plan] = wait_until(lambda: ended("curate.plan", "FAILURE"))
+            [finish] = wait_until(
+                lambda: [t for t in ended("capture.finish", "SUCCESS") if job in t["kwargs"]]
+            )
+            assert "create_knowledge failed" in part["exception"]
+            assert "plan.json was deleted or moved" in plan["exception"]
+            assert finish["result"] == "'1 created, 1 held'"
+            page = flower.get(f"/task/{part['uuid']}").text
+            assert "project ferry &amp; co, job" in page and "FAILURE" in page
+            metrics = flower.get("/metrics").text
+            assert re.search(r'task="curate.plan",type="task-failed".*} 1', metrics)
+            assert "private" not in flower.get("/api/tasks").text + page + metrics
+    finally:
+        process.terminate()
+        knowq.finish(process)

@@ -24,8 +24,9 @@ def free_port():
 class RedisServer:
     password = "not-for-printing"
 
-    def __init__(self, folder):
+    def __init__(self, folder, options=""):
         self.folder = folder
+        self._options = options
         self.port = free_port()
         self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
         self.client = open_redis(self.url)
@@ -35,7 +36,7 @@ class RedisServer:
 
     def start(self):
         options = f"--port {self.port} --bind 127.0.0.1 --requirepass {self.password}"
-        options += " --appendonly yes --appendfsync always"
+        options += f" --appendonly yes --appendfsync always {self._options}"
         self.process = subprocess.Popen(
             [redis_program(), *options.split()], cwd=self.folder, stdout=subprocess.DEVNULL
         )

@@ -107,6 +107,11 @@ class KnowzServer:
     async def _serve(self, scope, receive, send):
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        # Behind a proxy it has any name, which the SDK would take for DNS rebinding.
+        scope["headers"] = [
+            *(h for h in scope["headers"] if h[0] != b"host"),
+            (b"host", b"localhost:1"),
+        ]
         key = dict(scope["headers"]).get(b"x-api-key", b"").decode()
         self.keys_seen.add(key)
         if not re.fullmatch(r"(kz_|ukz_|ksh_|sh-).{16,}", key):

@@ -62,6 +62,14 @@ class DispatchLog:
             for mutation in _under_every_key(mutations):
                 self._reconcile(mutation)
 
+    def catch_up(self, keys: Sequence[str]) -> None:
+        """Tell the ledger what another stack has made of these keys since."""
+        for key in keys:
+            with self._db.explained(), suppress(LedgerChanged):
+                record, copied = self._ledger.open(key), self._copied(self._rows(key))
+                if copied.progress > record.entry.progress:
+                    record.adopt(copied)
+
     def announce(self, key: str, before: LedgerEntry, after: LedgerEntry) -> LedgerEntry | None:
         """Copy an entry whose write is about to be sent, unless another stack has got further."""
         with self._db.transaction():

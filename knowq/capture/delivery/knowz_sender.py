@@ -5,7 +5,7 @@ a write with an unknown outcome is looked for, never blindly sent again.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -165,7 +165,7 @@ class KnowzSender:
             verdict = preflight.check_create(mutation, evidence.namesakes(self._vault, mutation))
         if verdict:
             return verdict
-        if turn.rival and not mutation.send_anyway and self._why_in_flight(turn.rival):
+        if not mutation.send_anyway and any(map(self._why_in_flight, self._rivals(turn))):
             detail = "A write to the same item or title, under another key, may still land."
             return Hold("mcp_failure", "BEHIND_HELD_BLOCK", detail)
 
@@ -178,6 +178,12 @@ class KnowzSender:
                 if refusal.status != 404:  # Some servers advertise a tool that they lack.
                     raise
         return self._send(mutation, record, turn, last_resort, item)
+
+    def _rivals(self, turn: Turn) -> Iterable[Attempt]:
+        """Asked within our turn: until then, its last holder could still record an attempt."""
+        if self._dispatches:
+            self._dispatches.catch_up(turn.earlier_keys)
+        return self._ledger.undecided(turn.earlier_keys).values()
 
     def _send(
         self,

@@ -76,8 +76,8 @@ class Turn(NamedTuple):
     lease: Lease
     subject: str
     stored: str
-    rival: Attempt | None
-    """The attempt that another key has left undecided on it."""
+    earlier_keys: list[str]
+    """Other keys that may have left an attempt undecided on it."""
 
 
 class LedgerChanged(Outage):
@@ -120,16 +120,15 @@ class Ledger:
                 raise LedgerChanged("Another flush is still writing to the same item.")
             time.sleep(0.05)
         try:
-            # Read only now: until the swap, the last owner could still record an attempt.
-            yield Turn(lease, subject, ours, next(reversed(self._undecided(others).values()), None))
+            yield Turn(lease, subject, ours, others)
         finally:
-            left = list(self._undecided([*others, key]))
+            left = list(self.undecided([*others, key]))
             self._swap(
                 keys=[self._subjects],
                 args=[subject, ours, json.dumps([None, left]) if left else ""],
             )
 
-    def _undecided(self, candidates: Sequence[str]) -> dict[str, Attempt]:
+    def undecided(self, candidates: Sequence[str]) -> dict[str, Attempt]:
         entries = self.get_many(candidates)
         return {key: entry.attempt for key, entry in entries.items() if entry.attempt}
 

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -99,7 +100,7 @@ def test_a_terminal_gets_live_progress_and_a_pipe_gets_none(knowq):
     while b"0 of 1 batches done" not in shown:
         shown += os.read(screen, 4096)
     os.kill(pid, signal.SIGCONT)
-    assert "Flush: 1 created." in command.communicate()[0]
+    assert "Saved: created" in command.communicate()[0]
     assert knowq.process("flush").stderr == ""
 
 
@@ -150,3 +151,11 @@ def test_save_keeps_its_text_whatever_is_wrong_with_the_vault_file(knowq):
 
 def test_an_embedded_stack_cannot_serve_only_some_queues(knowq):
     assert "every queue" in knowq("worker", "--queue", "curate", status=2).stderr
+
+
+def test_help_names_what_to_type_and_no_python_type(knowq):
+    commands = [[], *([name] for name in command_names()), ["pending", "resolve"], ["jobs", "list"]]
+    helps = {" ".join(words): knowq(*words, "--help").stdout for words in commands}
+    assert [name for name, text in helps.items() if re.search(r"<[\w\[\]| ]+>|<=", text)] == []
+    waiting = [name for name, text in helps.items() if "--no-wait" in text]
+    assert len(waiting) > 7 and all("--timeout" in helps[name] for name in waiting)

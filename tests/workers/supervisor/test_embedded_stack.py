@@ -1,10 +1,13 @@
 import os
 import signal
+import sys
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from knowq.api.setup import copy_example
+from knowq.jobs.connection import open_redis
 from tests.support.knowz import API_KEY, KnowzServer
 from tests.support.queue import LOCAL, block, codes, enqueue, write_vaults
 from tests.support.waiting import wait_until
@@ -140,3 +143,16 @@ def test_a_redis_with_damaged_data_is_explained_and_the_remedy_works(own_knowq):
     own_knowq("down")
     data.rename(data.with_name("damaged"))
     assert own_knowq.json("flush")["created"] == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the full disk needs prlimit")
+def test_an_embedded_redis_that_cannot_write_is_named_as_the_cause(own_knowq):
+    write_vaults(own_knowq.project, Team=LOCAL)
+    status = own_knowq.json("up")
+    # New ones inherit the supervisor's limit, and its log is far shorter than Redis's data.
+    open_redis(status["redis"]["url"]).set("ballast", "x" * 2_000_000)
+    for pid in (status["supervisor_pid"], status["redis"]["pid"]):
+        psutil.Process(pid).rlimit(psutil.RLIMIT_FSIZE, (1_000_000, -1))
+    failure = own_knowq("save", "Title", "--body", "Text", status=1).stderr
+    assert "File size limit exceeded" in failure and "disk" in failure
+    assert "KNOWQ_REDIS_URL" not in failure and "safe on disk" in failure

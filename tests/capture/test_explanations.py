@@ -1,0 +1,47 @@
+"""Each message names the real cause, and a fix that works."""
+
+import threading
+
+from tests.capture.support import content, save, titles
+from tests.support.knowz import Mishap
+from tests.support.queue import block, enqueue, queue_text, write_vaults
+from tests.support.waiting import wait_until
+
+
+def test_a_save_leads_with_its_own_outcome_whatever_else_is_held(local):
+    enqueue(local.project, block("Old", vault="Nowhere"))
+    words = local("save", "New", "--body", "Text", status=3).stdout
+    assert words.startswith("Saved: created ") and "Other blocks in the queue: 1 held." in words
+    assert local("save", "New", "--body", "Text", status=3).stdout.startswith("Already applied")
+    assert local("save", "New", "--body", "Other", status=3).stdout.startswith("Not saved yet")
+
+
+def test_keyless_blocks_are_counted_once(local):
+    enqueue(local.project, *(block(f"Item {n}", key=None) for n in range(3)))
+    assert local("flush").stdout.startswith("Flush: 3 created.\n")
+
+
+def test_a_taken_title_can_update_its_item_or_take_another(local):
+    item = save(local, "Timeouts", "10 s")
+    held = local("save", "Timeouts", "--body", "30 s", "--key", "k", status=3).stdout
+    assert all(words in held for words in (item, "--update ID", "--title NEW", "a second item"))
+    assert local.json("pending", "resolve", "k", "--update", item)["updated"] == 1
+    assert content(local, item) == "30 s"
+    assert local.json("save", "Timeouts", "--body", "30 s", "--key", "k")["reconciled"] == 1
+
+    local("save", "Timeouts", "--body", "5 s for DNS", "--key", "dns", status=3)
+    assert local.json("pending", "resolve", "dns", "--title", "DNS -- timeouts")["created"] == 1
+    assert titles(local) == ["DNS -- timeouts", "Timeouts"]
+
+
+def test_an_amend_is_on_disk_before_any_server_is_asked(remote, server):
+    write_vaults(remote.project, Team=server.vault, Other=server.other_vault)
+    item = server.add_item("One", "old", server.other_vault)
+    server.next_call("initialize", Mishap(wait_for=(release := threading.Event()), drop=True))
+    command = remote.spawn("amend", item, "--body", "Precious", "--json")
+    try:
+        wait_until(lambda: server.calls, "the first call")
+        assert "Precious" in queue_text(remote.project)
+    finally:
+        release.set()
+    assert remote.finish(command).json["applied"][0]["vault"] == "Other"
