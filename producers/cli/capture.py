@@ -53,6 +53,7 @@ def save(
         timeout=timeout,
     )
     cli.emit_result(saved, describe_save)
+    cli.fetch_model_after(saved)
 
 
 @commands.command("amend", 'amend 7e5f0000-… --body "The cut-off is now 20 minutes."')
@@ -79,6 +80,7 @@ def amend(
         timeout=timeout,
     )
     cli.emit_result(saved, describe_save)
+    cli.fetch_model_after(saved)
 
 
 @commands.command("update", "update 7e5f0000-… < runbook.md")
@@ -107,6 +109,7 @@ def update(
         timeout=timeout,
     )
     cli.emit_result(saved, describe_save)
+    cli.fetch_model_after(saved)
 
 
 @commands.command("flush", "flush", "flush --dry-run")
