@@ -164,7 +164,7 @@ def test_work_completes_after_the_terminal_is_closed(knowq, project):
 
 
 def test_a_queue_that_git_tracks_is_not_replayed(knowq, project):
-    git(project, "add", enqueue(project, block("A teammate's", vault=VAULT)))
+    git(project, "add", "--force", enqueue(project, block("A teammate's", vault=VAULT)))
     knowq("note", "decision", "Still digested")
 
     fire(knowq, "session-end")
