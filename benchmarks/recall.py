@@ -18,12 +18,12 @@ from typing import NamedTuple
 
 from benchmarks import harness
 from tests.support.cli import Knowq
-from tests.support.queue import LOCAL, block, enqueue, write_vaults
+from tests.support.queue import write_vaults
 
 
 class Vault(NamedTuple):
-    items: dict[str, tuple[str, str]]
-    """The title and the text of each, by the name that the answers use. Titles differ."""
+    items: dict[str, str]
+    """Each one's Markdown, by the name that the answers use."""
     questions: list[tuple[str, set[str]]]
 
 
@@ -33,8 +33,7 @@ def locomo(data: Path) -> Iterator[Vault]:
         return [row for row in parsed if vault in (None, row["vault"])]
 
     for vault in dict.fromkeys(row["vault"] for row in rows("facts.jsonl")):
-        # A fact has no title. This one tells nothing, which is the harder case for the model.
-        facts = {str(r["id"]): (f"Fact {r['id']}", r["text"]) for r in rows("facts.jsonl", vault)}
+        facts = {str(r["id"]): r["text"] for r in rows("facts.jsonl", vault)}
         asked = [(r["text"], set(map(str, r["answers"]))) for r in rows("questions.jsonl", vault)]
         yield Vault(facts, asked)
 
@@ -43,9 +42,8 @@ def adrs(
     folder: Path, questions: Path = harness.ROOT / "benchmarks/adr_questions.tsv"
 ) -> list[Vault]:
     texts = {path.name[:4]: path.read_text() for path in sorted(folder.glob("[0-9]*.md"))}
-    items = {name: (text.partition("\n")[0].strip("# "), text) for name, text in texts.items()}
     rows = [line.split("\t") for line in questions.read_text().splitlines() if line[0] != "#"]
-    return [Vault(items, [(text, set(names.split(",")) - {"-"}) for names, text in rows])]
+    return [Vault(texts, [(text, set(names.split(",")) - {"-"}) for names, text in rows])]
 
 
 def bm25s(texts: list[str], queries: list[str]) -> dict:
@@ -56,18 +54,20 @@ def bm25s(texts: list[str], queries: list[str]) -> dict:
 
 
 def rankings(knowq: Knowq, vault: Vault) -> dict[str, list[list[str]]]:
-    write_vaults(knowq.project, Team=LOCAL)
-    enqueue(knowq.project, *(block(*item) for item in vault.items.values()))
-    assert knowq.json("flush")["created"] == len(vault.items)
+    write_vaults(knowq.project, Team="folder:items")
+    (folder := knowq.project / "items").mkdir()
+    for name, text in vault.items.items():
+        # A fact has no title. This one tells nothing, which is the harder case for the model.
+        front = "" if text.startswith("#") else f"---\ntitle: Fact {name}\n---\n"
+        (folder / f"{name}.md").write_text(front + text)
     assert knowq.json("index")["model"]
-    name_of = {title: name for name, (title, _) in vault.items.items()}
     queries, names = [text for text, _ in vault.questions], list(vault.items)
 
     def searched(command: Knowq) -> list[list[str]]:
         found = (command.json("search", query, "--limit", 5)["items"] for query in queries)
-        return [[name_of[item["title"]] for item in items] for items in found]
+        return [[Path(item["path"]).stem for item in items] for items in found]
 
-    peer = bm25s([text for _, text in vault.items.values()], queries)["best"]
+    peer = bm25s(list(vault.items.values()), queries)["best"]
     return {
         "knowq": searched(knowq),
         "knowq, by words": searched(knowq.with_env(KNOWQ_EMBEDDINGS="off")),

@@ -11,6 +11,7 @@ from knowq.recall.reader import Recall
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import find_credential, redact
 from knowq.vaults.library import Library
+from knowq.vaults.vault_file import VaultEntry
 
 _FINDINGS = 5
 _PATIENCE_SECONDS = 1.2  # Loading the model may take another, and a hook has three.
@@ -39,14 +40,25 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
         return Outcome(intent, vault.name)
     with Recall(library, patience=_PATIENCE_SECONDS) as recall:
         # "How do we store sessions?" sounds like a pattern, but may have been saved as a decision.
-        for each in vaults[:_MOST_SEARCHES]:
+        for within in _searches(vaults[:_MOST_SEARCHES]):
+            first = within[0].vault
             # A server is told only the core of the question.
-            query = text if is_indexed(each) else keywords(text)
-            within = [Collection("item", each), *[NOTES] * is_indexed(each)]
+            query = text if NOTES in within else keywords(text)
             try:
                 found = recall.search(query, _FINDINGS, within, plain_rank=True)
             except KnowqError as error:
-                return Outcome(intent, each.name, failure=error)
+                return Outcome(intent, first.name, failure=error)
             if found:
-                return Outcome(intent, each.name, tuple(found))
+                name = next((each.vault for each in found if each.kind == "item"), vault.name)
+                return Outcome(intent, name, tuple(found))
+            if library.warnings:
+                return Outcome(intent, first.name, failure=KnowqError(library.warnings[0]))
     return Outcome(intent, vault.name)
+
+
+def _searches(vaults: list[VaultEntry]) -> list[list[Collection]]:
+    """In the vaults' order. Each on a server is asked alone; the rest are one list with notes."""
+    own = [*(Collection("item", each) for each in vaults if is_indexed(each)), NOTES]
+    searches = [[Collection("item", each)] for each in vaults if not is_indexed(each)]
+    searches.insert(next((n for n, v in enumerate(vaults) if is_indexed(v)), len(vaults)), own)
+    return searches

@@ -71,7 +71,7 @@ def finish(
 ) -> IndexResult:
     for collection in collections_of(load_vaults(step.project)):
         # What is left now goes with a later job.
-        with closing(collection.open(step.project)) as index, suppress(sqlite3.Error, OSError):
+        with suppress(KnowqError, OSError, sqlite3.Error), _opened(step, collection) as index:
             if index.path.exists():
                 filling.tidy(index)
     reasons = {each.reason for each in outcomes.values() if isinstance(each, Failed)}
