@@ -47,7 +47,8 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
     for vault, job, carried in list(_busy_servers(step, arguments, ready)):
         left = ready.pop(vault)
         follows_up |= any(mutation.identity not in carried for mutation in left)
-        warnings.append(f"{counted(len(left), 'block')} for {vault.name}: job {job} is sending.")
+        blocks = counted(len(left), "block")
+        warnings.append(f"Job {job} is sending to {vault.name}, so {blocks} did not hold this up.")
     parts: dict[str, Batch] = {}
     identities, remote = {}, set()
     for vault, mutations in ready.items():
@@ -57,6 +58,7 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
             parts[name], identities[name] = batch, [each.identity for each in carried_mutations]
             if delivery.is_remote:
                 remote.add(name)
+    known_vaults = load_vaults(step.project).usable if ready else []
     planned = Planned(
         parts=identities,
         last_keys={
@@ -66,9 +68,7 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
         },
         decided=decided,
         vault_ids=[vault.id or "" for vault in ready],
-        vault_names={(v.id or "").lower(): v.name for v in load_vaults(step.project).usable}
-        if ready
-        else {},
+        vault_names={(vault.id or "").lower(): vault.name for vault in known_vaults},
         follows_up=follows_up,
         migrated=migrated,
         queued=reading.block_count,

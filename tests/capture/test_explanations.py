@@ -4,7 +4,7 @@ import threading
 
 from tests.capture.support import content, save, titles
 from tests.support.knowz import Mishap
-from tests.support.queue import block, enqueue, queue_text, write_vaults
+from tests.support.queue import block, codes, enqueue, queue_text, write_vaults
 from tests.support.waiting import wait_until
 
 
@@ -45,3 +45,14 @@ def test_an_amend_is_on_disk_before_any_server_is_asked(remote, server):
     finally:
         release.set()
     assert remote.finish(command).json["applied"][0]["vault"] == "Other"
+
+
+def test_a_flushed_block_replays_as_done_although_it_now_counts_as_a_credential(local):
+    """As after an upgrade that knows more kinds of credential."""
+    secret = block("Database", "Connect to postgres://shop:Tr0ub4dor3@db.internal/shop")
+    enqueue(local.project, secret)
+    assert codes(local.json("flush", status=3)) == ["LIKELY_CREDENTIAL"]
+    local("pending", "resolve", "key:Database", "--send")
+    enqueue(local.project, secret)
+    assert local.json("flush")["reconciled"] == 1
+    assert (titles(local), "Tr0ub4dor3" in queue_text(local.project)) == (["Database"], False)

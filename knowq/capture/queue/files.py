@@ -7,6 +7,7 @@ from functools import partial
 
 from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE, Done
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
+from knowq.capture.preflight import has_history
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue
 from knowq.capture.queue.earlier_reading import Receipts, flushed_before
 from knowq.capture.queue.editing import replace_blocks, with_boundary, with_current_labels, with_key
@@ -102,6 +103,8 @@ class Queue:
             files[name] = [block for block in blocks if block.start not in gone]
         triage = group_blocks(files)
         hold_secrets(triage)
+        if receipts:
+            replayed += _take_flushed_secrets(triage, receipts)
         return Reading(triage, list(map(redact, warnings)), replayed)
 
     def migrate(self, reading: Reading) -> None:
@@ -201,3 +204,17 @@ def _lacks_closing_rule(text: str) -> bool:
 
 def _needs_notice(text: str) -> bool:
     return "knowz-pending.md" not in text and not parse_queue(text).blocks
+
+
+def _take_flushed_secrets(triage: Triage, receipts: Receipts) -> list[tuple[str, Block, Receipt]]:
+    """A block may look like a credential only by a rule that is newer than its flush."""
+    held = {
+        g.mutation: g for g in triage.groups if g.mutation and g.hold and g.hold.reason == "secret"
+    }
+    histories = zip(held, receipts(list(held)), strict=True) if held else ()
+    done = {
+        mutation: history[-1] for mutation, history in histories if has_history(mutation, history)
+    }
+    if done:
+        triage.groups[:] = [group for group in triage.groups if group.mutation not in done]
+    return [(*place, receipt) for each, receipt in done.items() for place in held[each].places]
