@@ -1,7 +1,6 @@
 """What a worker does every second: beat, reconcile, and look after its pool."""
 
 import logging
-import os
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +10,6 @@ from redis import RedisError
 from knowq import __version__
 from knowq.jobs import kinds, presence
 from knowq.jobs.accounts import accounts_in
-from knowq.jobs.embedded import MEMBER_VARIABLE
 from workers.context import job_store, own_settings
 from workers.lifecycle import pool_forks
 from workers.pool import Recycler, StallWatch
@@ -58,11 +56,10 @@ class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
 
 
 def _heartbeat(consumer: Any) -> presence.Heartbeat:
-    on_demand = (queue.name for queue in kinds.queues().values() if queue.pool.on_demand)
     return presence.Heartbeat(
         name=consumer.hostname,
         queues=tuple(queue.name for queue in consumer.task_consumer.queues),
-        standby=tuple(on_demand) if MEMBER_VARIABLE in os.environ else (),
+        standby=tuple(consumer.app.conf.get("knowq_standby", ())),
         kinds=tuple(kinds.registered()),
         slots=consumer.pool.limit or 1,
         version=__version__,

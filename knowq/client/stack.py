@@ -124,8 +124,8 @@ def redis_failure(stack: Stack, error: RedisError) -> RedisUnreachable:
 
 def _redis_fix(stack: Stack) -> str:
     return (
-        f"If the disk with {stack.folder} is full, free some space. If Redis's data is damaged, "
-        "run `knowq down` and move appendonlydir out of that folder: what waits is in your "
+        "If the disk is full, free some space. If Redis's data is damaged, "
+        f"run `knowq down` and move {stack.folder / 'appendonlydir'} away: what waits is in your "
         f"projects' files. The log is {log_file('stack')}."
     )
 

@@ -29,6 +29,8 @@ class WorkerStatus(Message):
     pid: int | None
     """None for a worker that the embedded stack did not start."""
     queues: tuple[str, ...]
+    standby: tuple[str, ...]
+    """The queues whose worker starts when there is work."""
     slots: int
     version: str
 
@@ -44,12 +46,8 @@ class StackStatus(Message):
 
     @property
     def unserved_queues(self) -> list[str]:
-        served = {queue for worker in self.workers for queue in worker.queues}
-        return [
-            name
-            for name, queue in kinds.queues().items()
-            if name not in served and not (self.embedded and queue.pool.on_demand)
-        ]
+        served = {queue for each in self.workers for queue in (*each.queues, *each.standby)}
+        return [name for name in kinds.queues() if name not in served]
 
 
 def stack_status(settings: Settings) -> StackStatus:
@@ -101,6 +99,4 @@ def _running(
 
 
 def _worker(beat: Heartbeat, pid: int | None) -> WorkerStatus:
-    return WorkerStatus(
-        name=beat.name, pid=pid, queues=beat.queues, slots=beat.slots, version=beat.version
-    )
+    return WorkerStatus(**dict(beat), pid=pid)

@@ -10,7 +10,7 @@ from knowq.client.stack import require_startable
 from knowq.jobs import kinds
 from knowq.jobs.connection import public_address
 from knowq.jobs.embedded import Stack
-from knowq.jobs.presence import served_queues
+from knowq.jobs.presence import live_workers
 from knowq.jobs.record import JobRecord
 from knowq.jobs.states import JobState, StepState
 from knowq.jobs.store import JobStore, UnknownJob
@@ -89,14 +89,18 @@ class Wait:
         needed = {kind.rule(step.name, remote=step.remote).queue.name for step in open_steps}
         if stack := self._client.stack:
             require_startable(stack, needed)
-        if not (unserved := needed - served_queues(self._client.store, kind.name)):
+        workers = live_workers(self._client.store)
+        able = [worker for worker in workers if kind.name in worker.kinds]
+        if not (unserved := needed.difference(*(worker.queues for worker in able))):
             self._last_healthy, self._noticed = time.monotonic(), False
             return
-        trouble = f"No worker is serving the {min(unserved)} queue."
-        if min(unserved) in served_queues(self._client.store):
-            trouble = f"No worker of the {min(unserved)} queue knows {kind.name} jobs."
-        if stack:
-            self._wait_out(trouble, f"See {log_file('stack')}.", _RECOVERY_SECONDS)
+        queue = min(unserved)
+        trouble = f"No worker is serving the {queue} queue."
+        if any(queue in worker.queues for worker in workers):
+            trouble = f"No worker of the {queue} queue knows {kind.name} jobs."
+        if stack or any(queue in worker.standby for worker in able):
+            log = log_file("stack") if stack else "the workers' logs"
+            self._wait_out(trouble, f"See {log}.", _RECOVERY_SECONDS, is_supervised=True)
         else:
             patience = _RECOVERY_SECONDS if has_started else _NO_WORKER_SECONDS
             self._wait_out(trouble, "Start one with `knowq worker`.", patience)
@@ -109,14 +113,15 @@ class Wait:
             self._observer.notice(f"A step is put off, and will be tried again: {reason}")
         self._outages_told |= reasons
 
-    def _wait_out(self, trouble: str, fix: str, patience: float) -> None:
+    def _wait_out(
+        self, trouble: str, fix: str, patience: float, *, is_supervised: bool = False
+    ) -> None:
         lasted = time.monotonic() - self._last_healthy
         if lasted > patience:
             resume = f"The job is kept: resume with `knowq jobs wait {self._job_id}`."
             raise KnowqError(trouble, f"{fix} {resume}".strip())
-        # Our own stack mends itself within seconds, which is not worth a word.
-        if not self._noticed and lasted > (
-            _NO_WORKER_SECONDS if self._client.stack else _NOTICE_SECONDS
-        ):
+        # A supervisor mends it within seconds, which is not worth a word.
+        quiet_for = _NO_WORKER_SECONDS if is_supervised or self._client.stack else _NOTICE_SECONDS
+        if not self._noticed and lasted > quiet_for:
             self._noticed = True
             self._observer.notice(f"{trouble} {fix}".strip() + " Still waiting.")

@@ -26,7 +26,7 @@ class Pool(NamedTuple):
     name: str
     slots: int
     on_demand: bool = False
-    """Whether the embedded stack runs it only while there is work for it."""
+    """Whether a supervisor runs it only while there is work for it."""
     niceness: int = 0
     """How far its processes give way to others."""
 

@@ -11,7 +11,7 @@ class Heartbeat(Message):
     name: str
     queues: tuple[str, ...]
     standby: tuple[str, ...] = ()
-    """The queues whose worker its stack starts when there is work."""
+    """The queues whose worker its supervisor starts when there is work."""
     kinds: tuple[str, ...] = ("capture", "digest", "curate")
     slots: int
     version: str
@@ -41,7 +41,6 @@ def live_workers(store: JobStore) -> list[Heartbeat]:
     return live
 
 
-def served_queues(store: JobStore, kind: str | None = None) -> set[str]:
-    """With `kind`, only by the workers that know it."""
-    workers = (each for each in live_workers(store) if kind is None or kind in each.kinds)
-    return {queue for worker in workers for queue in (*worker.queues, *worker.standby)}
+def served_queues(store: JobStore) -> set[str]:
+    """Those on standby included."""
+    return {queue for worker in live_workers(store) for queue in (*worker.queues, *worker.standby)}

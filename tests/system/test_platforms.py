@@ -64,7 +64,7 @@ def test_macos_is_asked_to_empty_the_drives_cache(tmp_path, monkeypatch, is_supp
     write_atomically(tmp_path / "one", b"x")
     append_durably(tmp_path / "two", b"x")
     assert calls == [51 if is_supported else "fsync"] * 4  # Each file, and its folder.
-    database = Database(tmp_path / "db", [])
+    database = Database(tmp_path / "db", [["CREATE TABLE t (x)"]])
     assert database.execute("PRAGMA fullfsync").fetchone() == (1,)
     database.close()
 

@@ -37,7 +37,8 @@ def submit(knowq, **arguments):
 
 
 def test_a_registered_kind_is_found_run_on_its_own_queue_and_reported(counting):
-    assert "count.files" not in str(counting.json("up")["workers"]), "its pool waits for work"
+    running = [queue for worker in counting.json("up")["workers"] for queue in worker["queues"]]
+    assert "count.files" not in running, "its pool waits for work"
     write(counting.project, one="a b c", two="d e")
     assert counting("run").stdout == "Counted 5 words.\n"
     job = counting.json("jobs")["jobs"][0]

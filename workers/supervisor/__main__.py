@@ -1,32 +1,12 @@
 """Keep workers running, and for the embedded stack Redis too: `python -m workers.supervisor`."""
 
 import argparse
-import logging
 import os
 import sys
-import time
-from collections.abc import Sequence
 
 from knowq.jobs import kinds
-from knowq.system import logs
 from knowq.system.errors import KnowqError, explained
-from knowq.text.credentials import redact
-from workers.supervisor.children import TICK_SECONDS, StopSignal, stop_all, worker_children
 from workers.supervisor.embedded import run_stack
-
-_GRACE_SECONDS = 50.0  # Inside the 60 s that docker/compose.yaml allows for stopping.
-
-
-def supervise_workers(queues: Sequence[str], slots: int | None) -> None:
-    """Serve somebody else's Redis. A worker can exit when that restarts, so it is supervised."""
-    logs.configure(logging.StreamHandler(), redact)
-    stop = StopSignal()
-    workers = worker_children(queues, slots)
-    while not stop.received:
-        for worker in workers:
-            worker.keep_running()
-        time.sleep(TICK_SECONDS)
-    stop_all(workers, _GRACE_SECONDS)
 
 
 def main() -> None:
@@ -36,8 +16,11 @@ def main() -> None:
     parser.add_argument("--embedded", metavar="SIGNATURE", help="run the embedded stack")
     parser.add_argument("--idle-seconds", type=float, help="detach, and leave when idle")
     options = parser.parse_args()
-    queues = options.queue or list(kinds.queues())
+    queues = options.queue or []
     if options.embedded is None:
+        # Not above: a Redis client would double the embedded supervisor's memory.
+        from workers.supervisor.deployed import supervise_workers
+
         supervise_workers(queues, options.slots)
         return
 

@@ -115,20 +115,26 @@ class StopSignal:
 def worker_children(
     queues: Sequence[str], slots: int | None, embedded_log: logging.Handler | None = None
 ) -> list[Child]:
-    """A worker for each pool that serves any of `queues`."""
+    """A worker for each pool that serves any of `queues`, or for every pool if none is named.
+
+    A pool that may wait for work does, unless one of its queues is named.
+    """
     by_pool: dict[kinds.Pool, list[str]] = {}
-    for queue in kinds.with_companions(queues):
+    for queue in kinds.with_companions(queues or kinds.queues()):
         by_pool.setdefault(queue.pool, []).append(queue.name)
+    waiting = {
+        pool: tuple(served)
+        for pool, served in by_pool.items()
+        if pool.on_demand and set(served).isdisjoint(queues)
+    }
+    flags = [f"--standby={name}" for served in waiting.values() for name in served]
+    flags += ["--embedded"] if embedded_log else []
     children = []
     for pool, served in by_pool.items():
-        name = "+".join(served)
-        command = [*module_command("workers.worker"), *served, "--slots", str(slots or pool.slots)]
-        command += ["--niceness", str(pool.niceness)] if pool.niceness else []
-        if embedded_log is None:
-            children.append(Child(name, command))
-        else:
-            on_demand = tuple(served) if pool.on_demand else ()
-            children.append(Child(name, [*command, "--embedded"], Relay(embedded_log), on_demand))
+        command = [*module_command("workers.worker"), *served, *flags]
+        command += [f"--slots={slots or pool.slots}", f"--niceness={pool.niceness}"]
+        output = Relay(embedded_log) if embedded_log else None
+        children.append(Child("+".join(served), command, output, waiting.get(pool, ())))
     return children
 
 

@@ -14,13 +14,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from knowq.jobs import keys
 from knowq.jobs.embedded import Stack
 from knowq.system import logs
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked
 from knowq.text.credentials import redact
 from workers.supervisor.children import TICK_SECONDS, Child, StopSignal, stop_all, worker_children
+from workers.supervisor.demand import Demand
 from workers.supervisor.keyring import Keyring
 from workers.supervisor.relay import Relay, stack_log
 from workers.supervisor.warm_model import WarmModel
@@ -28,7 +28,6 @@ from workers.supervisor.warm_model import WarmModel
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 5.0  # A step cut off here resumes with the next stack.
-_ON_DEMAND_IDLE_SECONDS = 60.0
 
 
 def run_stack(
@@ -51,7 +50,7 @@ def run_stack(
             stack.control_socket.unlink(missing_ok=True)
             model.close()
             stop_all([model.child], 0)
-            stop_all(workers, _GRACE_SECONDS if supervisor.has_open_jobs() else 0)
+            stop_all(workers, _GRACE_SECONDS if supervisor.demand.has_open_jobs() else 0)
             stop_all([redis], _GRACE_SECONDS)
             supervisor.relay_output()
             log.info("stopped")
@@ -79,7 +78,8 @@ class _Supervisor:
         self._relays = [child.output for child in self._children if child.output]
         self._keyring = Keyring()
         self._stop = StopSignal()
-        self._last_used = self._last_busy = self._last_look = time.monotonic()
+        self._last_used = time.monotonic()
+        self.demand = Demand(workers, self._any_exists)
 
     def run(self) -> None:
         self._stack.prepare()  # The previous supervisor may have removed the socket folder.
@@ -89,7 +89,7 @@ class _Supervisor:
             control.bind(str(self._stack.control_socket))
             control.listen(128)
             while not (self._stop.received or self._is_abandoned() or self._is_idle()):
-                self._follow_demand()
+                self.demand.follow()
                 self._keep_children_running()
                 watched = [control.fileno(), *(relay.outlet for relay in self._relays)]
                 ready, _, _ = select.select(watched + self._model.watched, [], [], TICK_SECONDS)
@@ -101,18 +101,6 @@ class _Supervisor:
     def relay_output(self) -> None:
         for relay in self._relays:
             relay.drain()
-
-    def _follow_demand(self) -> None:
-        if (now := time.monotonic()) - self._last_look < TICK_SECONDS:
-            return
-        self._last_look = now
-        if is_busy := self.has_open_jobs():
-            self._last_busy = now
-        for worker in filter(lambda each: each.on_demand, self._workers):
-            if is_busy:
-                worker.is_wanted = worker.is_wanted or self._exists(*worker.on_demand)
-            elif now - self._last_busy > _ON_DEMAND_IDLE_SECONDS:
-                worker.dismiss()
 
     def _keep_children_running(self) -> None:
         started = [child.keep_running() for child in self._children]
@@ -157,13 +145,10 @@ class _Supervisor:
         return not all(path.exists() for path in needed)
 
     def _is_idle(self) -> bool:
-        unused_for = time.monotonic() - max(self._last_used, self._last_busy)
+        unused_for = time.monotonic() - max(self._last_used, self.demand.last_busy)
         return self._idle_seconds is not None and unused_for > self._idle_seconds
 
-    def has_open_jobs(self) -> bool:
-        return self._exists(keys.OPEN_JOBS)
-
-    def _exists(self, *names: str) -> bool:
+    def _any_exists(self, *names: str) -> bool:
         # One inline command: importing a Redis client would double this process's memory.
         with suppress(OSError), socket.socket(socket.AF_UNIX) as line:
             line.settimeout(1)

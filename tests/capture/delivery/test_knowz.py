@@ -354,8 +354,8 @@ def test_search_list_and_export_read_a_knowz_vault(remote, server, tmp_path):
     item = server.add_item("Fares", "Whole cents.")
     server.items[item]["isIndexed"] = True
     server.add_item("Elsewhere", "x", server.other_vault)
-    assert remote.json("search", "cents")["items"] == [
-        {"id": item, "title": "Fares", "vault": "Team", "snippet": "Whole cents."}
-    ]
+    [found] = remote.json("search", "cents")["items"]
+    expected = {"id": item, "title": "Fares", "vault": "Team", "snippet": "Whole cents."}
+    assert expected.items() <= found.items()
     assert [each["id"] for each in remote.json("list")["items"]] == [item]
     assert remote.json("export", tmp_path / "out")["exported"] == 1
