@@ -9,9 +9,11 @@ command of another installation, whose search takes turns with this one's.
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+
+import psutil
 
 from benchmarks import harness
 from benchmarks.recall import bm25s
@@ -31,10 +33,12 @@ def main(mode: str, earlier: str | None = None) -> None:
         knowq.process("index")  # Fetches the model, and starts the worker.
         for size in _SIZES[mode]:
             here = knowq.at(_project(knowq.project / str(size), size, mode))
+            used = _cpu_seconds(stack[0])
             seconds, peak = harness.with_peak(stack, partial(_run, here, "index"))
+            used = _cpu_seconds(stack[0]) - used
             texts = [f"{title} {body}" for title, body in _items(size, mode)]
             peer = bm25s(texts, list(_QUERIES.values()))["seconds"]
-            print(f"{size:,} items: indexed in {seconds:.1f} s, the stack's peak {peak:.0f} MB")
+            print(f"{size:,} items: indexed in {seconds:.1f} s ({used:.1f} s of CPU), {peak:.0f} MB")
             print(f"  bm25s: indexed in {peer['index']:.1f} s, query {peer['query'] * 1000:.1f} ms")
             before = _on_earlier(knowq, earlier, size) if earlier else None
             for name, query in _QUERIES.items():
@@ -47,6 +51,15 @@ def main(mode: str, earlier: str | None = None) -> None:
                 print(f"  {name}: " + ", ".join(f"{n} {t * 1000:.0f} ms" for n, t in times.items()))
             everything = [stack[0], *stack[0].children(recursive=True)]
             print(f"  the stack after the queries: {harness.pss(everything):.0f} MB")
+
+
+def _cpu_seconds(supervisor: psutil.Process) -> float:
+    """Of the whole stack, with the processes that have ended."""
+    total = 0
+    for process in (supervisor, *supervisor.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 def _items(size: int, mode: str) -> Iterator[tuple[str, str]]:
