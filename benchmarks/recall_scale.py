@@ -38,7 +38,9 @@ def main(mode: str, earlier: str | None = None) -> None:
             used = _cpu_seconds(stack[0]) - used
             texts = [f"{title} {body}" for title, body in _items(size, mode)]
             peer = bm25s(texts, list(_QUERIES.values()))["seconds"]
-            print(f"{size:,} items: indexed in {seconds:.1f} s ({used:.1f} s of CPU), {peak:.0f} MB")
+            print(
+                f"{size:,} items: indexed in {seconds:.1f} s ({used:.1f} s of CPU), {peak:.0f} MB"
+            )
             print(f"  bm25s: indexed in {peer['index']:.1f} s, query {peer['query'] * 1000:.1f} ms")
             before = _on_earlier(knowq, earlier, size) if earlier else None
             for name, query in _QUERIES.items():

@@ -7,9 +7,11 @@ from knowq.auto.routing import route
 from knowq.auto.terms import keywords
 from knowq.project.root import Project
 from knowq.recall.collections import NOTES, Collection, is_indexed
-from knowq.recall.reader import Recall
+from knowq.recall.ranking import CLOSE_MEANING
+from knowq.recall.reader import Found, Recall
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import find_credential, redact
+from knowq.text.words import english
 from knowq.vaults.library import Library
 from knowq.vaults.vault_file import VaultEntry
 
@@ -48,12 +50,21 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
                 found = recall.search(query, _FINDINGS, within, plain_rank=True)
             except KnowqError as error:
                 return Outcome(intent, first.name, failure=error)
-            if found:
+            if found := [each for each in found if _is_on_subject(each, text)]:
                 name = next((each.vault for each in found if each.kind == "item"), vault.name)
                 return Outcome(intent, name, tuple(found))
             if library.warnings:
                 return Outcome(intent, first.name, failure=KnowqError(library.warnings[0]))
     return Outcome(intent, vault.name)
+
+
+def _is_on_subject(found: Found, text: str) -> bool:
+    """To share only a question's phrasing, such as "decide", is not enough."""
+    if found.evidence is None or (found.evidence.cosine or 0) >= CLOSE_MEANING:
+        return True
+    analyzer = english()
+    telling = analyzer.query(keywords(text)).weights.keys()
+    return not telling.isdisjoint(analyzer.terms(f"{found.title}\n{found.document.text}"))
 
 
 def _searches(vaults: list[VaultEntry]) -> list[list[Collection]]:

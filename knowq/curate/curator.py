@@ -13,7 +13,6 @@ from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Sources
 from knowq.curate.fetch.wire import Wire
-from knowq.curate.footprint import release_memory
 from knowq.curate.language import Language
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.messages import WAVE
@@ -34,6 +33,7 @@ from knowq.system import faults
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage, explained, is_disk_full
 from knowq.system.files import locked
+from knowq.system.memory import release_memory
 
 _WAVE_WAIT_SECONDS = 1500  # Within the time limit of a step.
 

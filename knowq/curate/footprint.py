@@ -1,14 +1,10 @@
-"""Keep a pool of curators small: load libraries before it forks, and give memory back."""
+"""Keep a pool of curators small: load libraries before it forks."""
 
-import ctypes
-import gc
 from importlib import import_module
 
 from knowq.curate.fetch.html import read_html
 from knowq.curate.http import tls_context
 from knowq.curate.publishers import publisher_of
-
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Only glibc has it, or needs it.
 
 
 def load_libraries() -> None:
@@ -18,10 +14,3 @@ def load_libraries() -> None:
     tls_context()
     publisher_of("https://example.org")
     read_html("<html><body><p>Text</p></body></html>")
-
-
-def release_memory() -> None:
-    """Parsed pages leave tens of megabytes of freed heap, which an idle process would keep."""
-    gc.collect()
-    if _trim:
-        _trim(0)

@@ -1,7 +1,6 @@
 """The places where a project keeps knowledge. Each has an index of its own in the state folder."""
 
 import hashlib
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,6 +85,8 @@ def erase_item(project: Project, item_id: str) -> None:
 
 
 def remove_indexes_of_gone_worktrees(project: Project) -> None:
+    import shutil  # Slow to import, and hooks come through here.
+
     state = project.state_dir
     git_folder = state.parent / ".git" if state.name == ".knowq" else state.parent
     for folder in (index_folder(project) / _WORKTREES).glob("*"):

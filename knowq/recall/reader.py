@@ -141,17 +141,17 @@ class Recall:
         """What has this id, or else alone has an id that starts so. Servers are not asked."""
         found: dict[str, Found] = {}
         for each in collections_of(self.library.table):
-            if each is SOURCES and given.lower() in found:
-                break
             try:
                 documents = self._index(each).with_id_prefix(given, _NAMED_CHOICES + 1)
             except KnowqError as error:
                 self.library.warnings.append(f"{each.vault.name} was left out. {error}")
                 continue
             for document in documents:
-                found.setdefault(document.id.lower(), Found(document, each.kind, each.vault.name))
-        if given.lower() in found or len(given) < SHORTEST_PREFIX:
-            return found.get(given.lower())
+                found.setdefault(document.id, Found(document, each.kind, each.vault.name))
+            if given in found:
+                return found[given]
+        if len(given) < SHORTEST_PREFIX:
+            return None
         if len(found) > 1:
             choices = [f"  {each.id}  {each.title}" for each in found.values()]
             more = ["  …"] * (len(choices) > _NAMED_CHOICES)
@@ -213,10 +213,11 @@ class Recall:
 
 def _once_each(results: Iterable[Found]) -> Iterator[Found]:
     """A note may stand in the buffer and in several increments, and an item in two vaults."""
-    seen = set()
+    seen: set[tuple[str, str]] = set()
     for each in results:
         document = each.document
-        identity = (document.key or document.id, document.text if each.kind == "item" else "")
-        if identity not in seen:
-            seen.add(identity)
+        text = document.text if each.kind == "item" else ""
+        names = {(name, text) for name in (document.id, document.key) if name}
+        if seen.isdisjoint(names):
+            seen |= names
             yield each

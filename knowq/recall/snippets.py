@@ -1,7 +1,8 @@
 """The few sentences of a document that answer a query, and what was added to it later."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from heapq import nlargest
 from itertools import accumulate
 
 from knowq.recall.documents import Document
@@ -11,7 +12,7 @@ from knowq.text.words import Analyzer, english
 _LENGTH = 320
 _AMENDMENT_LENGTH = 200
 _MOST_AMENDMENTS = 2
-_MOST_PASSAGES = 2_000
+_PASSAGES_ANALYSED = 8
 # The passage that is closest in meaning wins unless another has this much more of the query.
 _CLOSEST_BONUS = 0.34
 # In a decision record, the context tells how things were before.
@@ -67,7 +68,7 @@ class _Query:
         return sum(self._shares[term] for term in self._shares.keys() & self._terms(text))
 
     def best_passage(self, title: str, text: str, closest: int | None) -> str:
-        texts = [each.text for each in passages(title, text)[:_MOST_PASSAGES]]
+        texts = [each.text for each in passages(title, text)]
         heading, _, rest = texts[0].partition("\n")
         if heading.startswith("#") and heading.strip("# ").endswith(title):
             texts[0] = rest
@@ -75,13 +76,14 @@ class _Query:
         if len(texts) == 1:
             return texts[0]
         whole = sum(self._shares.values()) or 1
-        scores = [
-            self.share(readable(each)) / whole
-            + _CLOSEST_BONUS * (number == closest)
-            + _DECISION_BONUS * bool(_DECISION.search(each))
-            for number, each in enumerate(texts)
-        ]
-        return texts[scores.index(max(scores))]
+
+        def score(number: int, share_of: Callable[[str], float]) -> float:
+            is_decision = "ecision" in texts[number] and bool(_DECISION.search(texts[number]))
+            bonus = _CLOSEST_BONUS * (number == closest) + _DECISION_BONUS * is_decision
+            return share_of(texts[number]) / whole + bonus
+
+        likely = nlargest(_PASSAGES_ANALYSED, range(len(texts)), lambda n: score(n, self._guess))
+        return texts[max(likely, key=lambda n: score(n, lambda each: self.share(readable(each))))]
 
     def excerpt(self, passage: str, length: int) -> str:
         """The run of whole sentences that fits and has the most of the query."""
@@ -99,6 +101,11 @@ class _Query:
         ]
         first, last = max(runs, key=lambda run: self._worth(parts[slice(*run)]), default=(0, 0))
         return "… " * (first > 0) + " ".join(parts[first:last]) + " …" * (last < len(parts))
+
+    def _guess(self, text: str) -> float:
+        """Much quicker than `share`: a stem is nearly always how its words begin."""
+        folded = text.casefold()
+        return sum(s for term, s in self._shares.items() if term[: max(4, len(term) - 1)] in folded)
 
     def _worth(self, run: list[str]) -> tuple[float, bool]:
         # What follows a match tends to be its explanation, so a run should start with one.

@@ -74,6 +74,16 @@ def test_a_conflict_is_reported_and_not_served(known, folder):
     assert known.titles("ports", only=Filter(file="src/net/listen.go")) == ["More ports"]
 
 
+def test_names_that_differ_only_in_case_are_two_ids(known, folder):
+    for name in ("a.md", "A.md"):
+        (folder / name).write_text(f"# {name}\n")
+
+    with known.recall() as recall:
+        shown = [recall.with_id(f"docs/adr/{path.name}").title for path in folder.iterdir()]
+
+    assert shown == [path.read_text()[2:-1] for path in folder.iterdir()]
+
+
 def test_a_vault_that_leaves_the_project_is_left_out(known, tmp_path):
     (tmp_path / "secret.md").write_text("# Ports of mine\n")
     write_vaults(known.root, Team=LOCAL, Outside="folder:..")

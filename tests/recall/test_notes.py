@@ -86,7 +86,7 @@ def test_an_increment_that_lore_wrote_is_read_entry_by_entry(known, encoding):
 
 @pytest.mark.parametrize("name", ["snapshot.md", "constraints.md", "modules/pay/knowledge.md"])
 def test_compiled_files_are_read_by_heading_and_by_list_item(known, name):
-    known.write(name, COMPILED)
+    known.write(name, COMPILED.replace("# ", "#\xa0").replace("\n", "  \n"))
 
     (tenants,) = known.search("tenant heading")
 

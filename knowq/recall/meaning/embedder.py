@@ -14,6 +14,7 @@ from tokenizers import Tokenizer, Truncation
 
 from knowq.recall.meaning.model import POOLING, TOKENIZER, Model
 from knowq.system.errors import KnowqError
+from knowq.system.memory import release_memory
 
 Vector = NDArray[np.float32]
 
@@ -43,6 +44,7 @@ class Embedder:
                 "`knowq index` fetches the default model again. Another must be a sentence "
                 "model in ONNX format, with its tokenizer.json.",
             ) from None
+        release_memory()
 
     def embed(self, text: str) -> Vector:
         """Of length 1. Texts go singly: in a batch, a quantized model lets one affect another."""

@@ -1,6 +1,7 @@
 """Compare a text with the vectors of some indexes. They stay in memory until their file changes."""
 
 import sqlite3
+import threading
 from array import array
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -18,6 +19,7 @@ _NEUTRAL_PASSAGES = 20
 _ROWS_AT_ONCE = 2048
 _KEPT_BYTES = 128 * 1024 * 1024
 
+_loading = threading.Lock()
 _loaded: dict[str, tuple[object, "_Matrix"]] = {}
 
 
@@ -73,7 +75,8 @@ class _Matrix:
 def compare(model: Model, text: str, scopes: Sequence[Scope], count: int) -> Compared:
     identity = model.identity()
     query = load(model, identity).embed(text)
-    matrices = [_matrix(scope.path, identity, len(query)) for scope in scopes]
+    with _loading:
+        matrices = [_matrix(scope.path, identity, len(query)) for scope in scopes]
     filled = [each for each in matrices if each]
     passages = sum(len(each.rows) for each in filled) + _NEUTRAL_PASSAGES
     centre = sum((each.total for each in filled), np.zeros_like(query)) / np.float32(passages)

@@ -98,7 +98,7 @@ def _note(entry: Entry, note_id: str, category: str, time: str, path: str) -> Do
 def _blocks(text: str) -> Iterator[_Block]:
     """What stands under a `###` heading is one block. Elsewhere, each item of a list is."""
     block, fence = _Block("", "", []), ""
-    for line in text.split("\n"):
+    for line in map(str.rstrip, text.replace("\xa0", " ").split("\n")):
         found = split_fence(line) if line[:1] in "`~" else None
         if fence or found:
             fence = "" if fence and found and closes(fence, found) else fence or line[:3]
