@@ -187,7 +187,7 @@ class Capturing(Base):
         with (
             suppress(KnowqError, OSError),
             Recall(
-                Library(self._project), patience=_SIMILAR_SECONDS, may_load_model=False
+                Library(self._project), patience=_SIMILAR_SECONDS, may_load_model=False, skims=True
             ) as recall,
         ):
             found = recall.similar(title, body, own_id)

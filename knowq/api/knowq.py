@@ -7,9 +7,10 @@ from knowq.api.noting import Noting
 from knowq.api.operating import Operating
 from knowq.api.reading import Reading
 from knowq.api.researching import Researching
+from knowq.api.teams import Teams
 
 
-class Knowq(Capturing, Reading, Indexing, Noting, Researching, Agents, Operating):
+class Knowq(Capturing, Reading, Indexing, Noting, Researching, Teams, Agents, Operating):
     """One project's knowq, with a method for each everyday command.
 
         knowq = Knowq(".")

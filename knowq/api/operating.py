@@ -20,12 +20,6 @@ if TYPE_CHECKING:
     from knowq.client.jobs import JobClient
 
 
-class Initialised(Message):
-    created: list[Path]
-    kept: list[Path]
-    updated: list[Path]
-
-
 class JobSummary(Message):
     job_id: str
     kind: str
@@ -49,13 +43,6 @@ class Jobs(Message):
 
 
 class Operating(Base):
-    @operation
-    def init(self) -> Initialised:
-        """Give the project a local vault and a place for notes. Keeps what exists."""
-        from knowq.api.setup import initialise
-
-        return Initialised.model_validate(initialise(self._project))
-
     @operation
     def run(
         self,

@@ -10,6 +10,7 @@ from knowq.api.base import Base, PathLike, operation
 from knowq.jobs.messages import Message
 from knowq.recall.documents import EVERYTHING, Document, Filter, Kind
 from knowq.system.errors import UsageError
+from knowq.vaults.vault_file import PRIVATE
 
 if TYPE_CHECKING:
     from knowq.recall.reader import Found, Recall
@@ -33,13 +34,16 @@ class Record(Message):
     """Of its file, from the project's root."""
     date: str
     status: str
+    private: bool
+    """Whether this clone saved it before its vault was shared, and has not published it."""
 
     @classmethod
     def of(cls, found: "Found", **more: object) -> Self:
         from knowq.recall.snippets import day_of
 
         fields = found.document._asdict() | {"content": found.document.text} | found._asdict()
-        return cls.model_validate(fields | {"date": day_of(found.document)} | more)
+        derived = {"date": day_of(found.document), "private": found.vault.endswith(PRIVATE)}
+        return cls.model_validate(fields | derived | more)
 
 
 class FoundItem(Record):
@@ -78,11 +82,15 @@ class ShownItem(Record):
 class ExportResult(Warned):
     exported: int
     directory: Path
+    removed: list[Path] = []
+    """Its own earlier files, of items that have been retitled or forgotten."""
 
 
 class Forgotten(Message):
     forgotten: str
     title: str
+    warnings: list[str] = []
+    """Where its text may still be."""
 
 
 class Reading(Base):
@@ -137,39 +145,39 @@ class Reading(Base):
 
         with self._recall() as recall:
             library = recall.library
-            shown = library.find_local(id, versions=versions)
+            shown = library.find_own(id, versions=versions)
             found = None if shown else recall.with_id(id)
             if not shown and (found is None or (versions and found.kind == "item")):
                 shown = library.show(found.id if found else id, versions=versions)
         if found is None:
             assert shown is not None
-            found = Found(Document(*shown.item), "item", shown.vault.name)
+            found = Found(Document.of(shown.item), "item", shown.vault.name)
         earlier = [Version(**each._asdict()) for each in shown.earlier_versions] if shown else []
         return ShownItem.of(found, versions=earlier if versions else None)
 
     @operation
     def export(self, directory: PathLike, *, vault: str | None = None) -> ExportResult:
         """Write every item as a Markdown file."""
-        from knowq.vaults.export import export_item
+        from knowq.vaults.exporting import Export
 
         library, folder = self._library(), self._here / directory
-        paths = library.for_each_item(
-            lambda entry, item: export_item(folder, entry.name, item), vault=vault
-        )
+        export = Export(library, folder)
+        export.run(vault)
         return ExportResult(
-            exported=len(paths),
+            exported=len(export.written),
+            removed=export.removed,
             directory=folder.resolve(),
-            warnings=library.warnings,
+            warnings=[*library.warnings, *export.remarks],
             lacks_a_vault=bool(library.warnings),
         )
 
     @operation
     def forget(self, id: str) -> Forgotten:
-        """Erase a local item with its versions. A replay does not bring it back."""
+        """Erase an item with its versions and knowq's copies. A replay does not bring it back."""
         from knowq.capture.forgetting import forget_item
 
-        item = forget_item(self._project, id)
-        return Forgotten(forgotten=item.id, title=item.title)
+        item, _, remarks = forget_item(self._project, id)
+        return Forgotten(forgotten=item.id, title=item.title, warnings=list(remarks))
 
     def _library(self) -> "Library":
         from knowq.vaults.library import Library

@@ -45,17 +45,21 @@ def initialise(project: Project) -> dict[str, list[Path]]:
     Returns the `created` and `kept` paths, and git's rule files that were `updated`.
     """
     outcome: dict[str, list[Path]] = {"created": [], "kept": []}
-    if existing := project.find_vaults_file():
-        outcome["kept"].append(existing)
-    else:
-        write_atomically(project.vaults_file, _VAULTS.encode())
-        outcome["created"].append(project.vaults_file)
+    is_new = ensure_vaults_file(project)
+    outcome["created" if is_new else "kept"] += filter(None, [project.find_vaults_file()])
     outcome["kept" if project.context_dir.is_dir() else "created"].append(project.context_dir)
     project.context_dir.mkdir(exist_ok=True)
     outcome["updated"] = write_team_rules(project)
     with suppress(GitError):
         ease_merges(Repository.holding(project.root))
     return outcome
+
+
+def ensure_vaults_file(project: Project) -> bool:
+    """Whether it had to be created."""
+    if is_new := project.find_vaults_file() is None:
+        write_atomically(project.vaults_file, _VAULTS.encode())
+    return is_new
 
 
 def copy_example(folder: Path | None) -> Project:

@@ -31,7 +31,10 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
     library = Library(project)
     # Masked before it is cut or split, so that no part of a credential goes into a search.
     text = spoken_text(redact(message))
-    if not (vaults := route(text, intent, library.table)):
+    vaults = route(text, intent, library.table.routed)[:_MOST_SEARCHES]
+    if intent == "query":  # These have no rules to meet.
+        vaults += [each for each in library.table.usable if not each.is_routed]
+    if not vaults:
         return Outcome(intent)
     vault = vaults[0]
     if intent == "save":
@@ -42,7 +45,7 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
         return Outcome(intent, vault.name)
     with Recall(library, patience=_PATIENCE_SECONDS) as recall:
         # "How do we store sessions?" sounds like a pattern, but may have been saved as a decision.
-        for within in _searches(vaults[:_MOST_SEARCHES]):
+        for within in _searches(vaults):
             first = within[0].vault
             # A server is told only the core of the question.
             query = text if NOTES in within else keywords(text)

@@ -18,6 +18,7 @@ from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
 
 _KEYS_NAMED = 5
+_REMARKS_SHOWN = 20
 
 
 def finish(
@@ -75,7 +76,9 @@ def _result(planned: Planned, outcome: BatchOutcome, left: Triage) -> FlushResul
         for group in left.groups
         if (hold := group.hold or outcome.held.get(group.identity))
     ]
-    remarks = {verdict.remark for verdict in outcome.done.values() if verdict.remark}
+    remarks = sorted({verdict.remark for verdict in outcome.done.values() if verdict.remark})
+    if len(remarks) > _REMARKS_SHOWN:
+        remarks[_REMARKS_SHOWN:] = [f"… and {len(remarks) - _REMARKS_SHOWN:,} more such remarks."]
     return FlushResult(
         migrated=planned.migrated,
         superseded=left.superseded,
@@ -84,7 +87,7 @@ def _result(planned: Planned, outcome: BatchOutcome, left: Triage) -> FlushResul
         queued=planned.queued,
         warnings=[
             *planned.warnings,
-            *sorted(remarks),
+            *remarks,
             *connection_warnings(remaining, planned.queued, planned.brand),
         ],
     ).counting(outcome.done.values())

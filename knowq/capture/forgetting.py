@@ -1,32 +1,28 @@
-"""Erase a local item, and the copies of its text that draining the queue left behind."""
-
-from contextlib import closing
+"""Erase an item, and the copies of its text that draining the queue left behind."""
 
 from knowq.capture.batches import clear_spool
 from knowq.capture.queue.files import Queue
 from knowq.project.root import Project
 from knowq.recall.collections import erase_item
 from knowq.system.errors import KnowqError
-from knowq.vaults.base import Item
+from knowq.vaults.base import Erased
 from knowq.vaults.library import Library
 
 _RUNNING_FLUSH_SECONDS = 300  # A younger spool may belong to a flush that is under way.
 
 
-def forget_item(project: Project, item_id: str) -> Item:
-    library = Library(project)
-    shown = library.find_local(item_id)
-    vault = library.open_local(shown.vault) if shown else None
-    if shown is None or vault is None:
+def forget_item(project: Project, item_id: str) -> Erased:
+    """From every vault that has it: an interrupted move leaves an item in two."""
+    erased = [each for _, vault in Library(project).own_vaults() if (each := vault.forget(item_id))]
+    if not erased:
         raise KnowqError(
-            f"No local vault has an item {item_id}.",
+            f"No local or folder vault has an item {item_id}.",
             "`knowq list` shows ids. An item in a Knowz vault can only be erased there.",
         )
-    with closing(vault):
-        vault.forget(item_id)
-    erase_item(project, shown.item.id)
+    for each_id in {each_id for each in erased for each_id in each.ids}:
+        erase_item(project, each_id)
     erase_copies(project)
-    return shown.item
+    return erased[0]
 
 
 def erase_copies(project: Project) -> None:

@@ -2,8 +2,9 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
+from datetime import timedelta
 
 from knowq.capture.messages import FlushArguments
 from knowq.capture.mutation import (
@@ -24,6 +25,8 @@ from knowq.project.settings import Settings
 from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.text.credentials import find_credential
+from knowq.vaults.base import Unserved
+from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.vault_file import load_vaults
 
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
@@ -59,10 +62,10 @@ def queue_create(
     allow_secret: bool = False,
 ) -> Mutation:
     """Queue a new item. The same capture always gets the same key."""
-    target = vault or _default_target(project)
+    target = vault or default_target(project)
     mutation = _mutation("create", target, title, body, category, source)
     key = key or f"knowq:create:{short_hash(mutation.target.casefold(), mutation.fingerprint)}"
-    return _enqueue(project, replace(mutation, key=key.strip()), allow_secret)
+    return _enqueue(project, _as_new(project, replace(mutation, key=key.strip())), allow_secret)
 
 
 def queue_change(
@@ -106,7 +109,23 @@ def _mutation(
     )
 
 
+def _as_new(project: Project, mutation: Mutation) -> Mutation:
+    """Only its timestamp tells a save from the replay of one that was made in the same second."""
+    used, moment = set(), clock.now()
+    with suppress(KnowqError, OSError), closing(Ledger(project, "")) as ledger:
+        used = ledger.stamps(mutation.key)
+    while mutation.stamp in used:
+        moment += timedelta(seconds=1)
+        mutation = replace(mutation, stamp=clock.timestamp(moment))
+    return mutation
+
+
 def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> Mutation:
+    append_blocks(project, checked_block(mutation, allow_secret))
+    return mutation
+
+
+def checked_block(mutation: Mutation, allow_secret: bool) -> str:
     _require_fit(mutation)
     fields = (mutation.title, mutation.payload, mutation.key, mutation.category, mutation.target)
     if not allow_secret and (kind := find_credential("\n".join(fields))):
@@ -120,20 +139,23 @@ def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> Mutati
             "The key, id, vault or title cannot be written into a queue block as given.",
             "Use one line of plain text for each, without quotes around it.",
         )
+    return block
+
+
+def append_blocks(project: Project, blocks: str) -> None:
     queue = Queue(project)
     try:
         with queue.lock():
-            queue.append(block)
+            queue.append(blocks)
     except OSError as failure:
         error = explained(failure)
         raise KnowqError(f"{error.cause} Nothing was saved.", error.fix) from None
-    return mutation
 
 
 def _require_fit(mutation: Mutation) -> None:
     if not mutation.title or not mutation.payload.strip():
         raise UsageError("A title and a body are needed.", "Pass the body with --body or on stdin.")
-    if len(mutation.title) > TITLE_LIMIT:
+    if len(mutation.title) > TITLE_LIMIT and not mutation.imported:
         raise KnowqError(f"The title is over {TITLE_LIMIT} characters.", "Shorten it.")
     try:
         size = len(mutation.payload.encode())
@@ -152,7 +174,7 @@ def _has_several_vaults(project: Project) -> bool:
     return False
 
 
-def _default_target(project: Project) -> str:
+def default_target(project: Project) -> str:
     # A missing or broken vault file must not cost the user their text: the flush explains it.
     try:
         table = load_vaults(project)
@@ -166,15 +188,17 @@ def _vault_holding(project: Project, item_id: str) -> str:
 
     try:
         library = Library(project)
-        if shown := library.find_local(item_id.strip()):
+        if shown := library.find_own(item_id.strip()):
             return shown.vault.name
+    except Unserved as error:  # The block is held there, with the cause.
+        return error.details["vault"]
     except (KnowqError, OSError):
-        return _default_target(project)
-    remote = [vault for vault in library.table.usable if not vault.is_local]
+        return default_target(project)
+    remote = [vault for vault in library.table.usable if vault.is_remote]
     # No server is asked before the text is on disk. A change goes by id, so any of them will do.
     if remote and library.table.default not in remote:
         return remote[0].name
-    return _default_target(project)
+    return default_target(project)
 
 
 def _one_line(text: str) -> str:

@@ -1,7 +1,7 @@
 """The capture job: plan the queue into batches, apply each, then remove what was confirmed."""
 
 from knowq.capture.batches import Batch, BatchOutcome
-from knowq.capture.delivery import local  # noqa: F401 - loaded before a pool forks.
+from knowq.capture.delivery import folder, local  # noqa: F401 - loaded before a pool forks.
 from knowq.capture.delivery.base import delivery_for
 from knowq.capture.finishing import finish
 from knowq.capture.messages import FlushArguments

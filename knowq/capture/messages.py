@@ -122,6 +122,20 @@ class SaveResult(FlushResult):
         return next((each.id for each in self.applied if each.key == self.key), None)
 
 
+class Skipped(Message):
+    path: str
+    cause: str
+
+
+class ImportResult(FlushResult):
+    skipped: list[Skipped] = []
+    """The files that were not queued."""
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.remaining or self.skipped)
+
+
 class ResolveResult(FlushResult):
     discarded: int = 0
 

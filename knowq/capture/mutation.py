@@ -1,14 +1,17 @@
 """What a block asks of a vault, and the keys that identify it."""
 
-import hashlib
 import re
 from dataclasses import dataclass, replace
 from typing import Literal, cast
 
+from knowq.capture.imported import Imported
 from knowq.capture.queue.fields import OPERATIONS, Block, Flaw
 from knowq.capture.queue.payload import decode_payload
 from knowq.text.decoding import MB
 from knowq.text.markdown import bare, without_comment
+from knowq.vaults.base import Item
+from knowq.vaults.naming import content_digest, trimmed
+from knowq.vaults.naming import short_hash as short_hash
 from knowq.vaults.vault_file import fold
 
 Operation = Literal["create", "amend", "update"]
@@ -16,6 +19,7 @@ Operation = Literal["create", "amend", "update"]
 PAYLOAD_LIMIT = 1 * MB
 TITLE_LIMIT = 450  # What Knowz stores.
 DERIVED_PREFIX = "knowq:derived:"
+IMPORT_PREFIX = "knowq:import:"
 
 _ABSENT = frozenset({"", "-", "—", "n/a", "none", "null"})
 _DECORATED = re.compile(r"^(?:amend|update)\s*:|\((?:amend|update)\)$", re.IGNORECASE)
@@ -41,10 +45,14 @@ class Mutation:
     """Set by `pending resolve --send`. Each value permits one send."""
     previous_key: str = ""
     """Set by `pending resolve --rekey`. This very change may have a history under it."""
+    imported: Imported | None = None
+    """Set by `import`. Such a create updates the item that its file made before."""
 
     @property
     def fingerprint(self) -> str:
         """Equal for mutations with the same effect on one vault."""
+        if self.imported:
+            return content_digest(self.as_item(""))
         return short_hash(*self.effect_parts, trimmed(self.payload))
 
     @property
@@ -60,7 +68,24 @@ class Mutation:
     @property
     def subject(self) -> str:
         """Mutations with one subject run one at a time, in the order of the file."""
+        if self.imported:
+            return self.imported.id.lower() or self.imported.origin
         return self.knowledge_id.lower() or f"title:{short_hash(fold(self.title))}"
+
+    @property
+    def receipt_key(self) -> str:
+        """Every import of one file leaves its receipt under one key."""
+        return IMPORT_PREFIX + self.imported.origin if self.imported else self.key
+
+    def as_item(self, now: str) -> Item:
+        """What a create makes."""
+        item = Item("", self.title, self.payload, self.category, self.source, now, now)
+        if file := self.imported:
+            created = file.created or now
+            return item._replace(
+                id=file.id, created=created, updated=file.updated or created, front=file.front
+            )
+        return item
 
     def under_previous_key(self) -> "Mutation | None":
         return replace(self, key=self.previous_key) if self.previous_key else None
@@ -97,15 +122,6 @@ class Mutation:
         return list(unique.values())
 
 
-def short_hash(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
-
-
-def trimmed(text: str) -> str:
-    """Text without the differences that an editor makes: line ends and trailing spaces."""
-    return "\n".join(line.rstrip() for line in text.strip().splitlines())
-
-
 def written_key(block: Block) -> str:
     key = bare(block.fields.get("idempotencykey", ""))
     return "" if key.lower() in _ABSENT else key
@@ -138,6 +154,13 @@ def read_mutation(block: Block) -> Mutation | Flaw:
     if isinstance(payload, Flaw):
         return payload
 
+    try:
+        # `pending resolve --update` makes an ordinary update of it.
+        is_import = "knowqimport" in fields and operation == "create"
+        imported = Imported.parse(fields["knowqimport"]) if is_import else None
+    except ValueError:
+        return Flaw("BAD_IMPORT", "Its Knowq Import line is damaged. Import the file again.")
+
     semantic_key, source = bare(fields.get("semantickey", "")), fields.get("source", "")
     # No time, no attempt number and, as other tools derive it, no payload.
     key = key or DERIVED_PREFIX + short_hash(
@@ -161,6 +184,7 @@ def read_mutation(block: Block) -> Mutation | Flaw:
         stamp=block.stamp,
         send_anyway=fields.get("sendanyway", ""),
         previous_key=fields.get("previouskey", ""),
+        imported=imported,
     )
 
 

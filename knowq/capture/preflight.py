@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from knowq.capture.messages import Done, Effect, Hold
-from knowq.capture.mutation import Mutation, trimmed
-from knowq.vaults.base import Item, Receipt
+from knowq.capture.mutation import Mutation
+from knowq.vaults.base import AMENDED, Item, OwnVault, Receipt
+from knowq.vaults.naming import trimmed
 
 EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}
 ERASED = Done(
     "reconciled", None, "Its item was deleted since, and stays so. A new --key saves it again."
 )
-_AMENDED = "\n\n**Amended "
 _SHORTEST_SENTENCE = 20  # Shorter text turns up inside a paragraph by chance.
 
 
@@ -80,6 +80,16 @@ def key_collision(detail: str) -> Hold:
     return Hold("collision", "IDEMPOTENCY_KEY_COLLISION", detail)
 
 
+def check(mutation: Mutation, vault: OwnVault) -> Done | Hold | None:
+    if mutation.operation != "create":
+        return check_change(mutation, vault.get(mutation.knowledge_id))
+    # An item that has been amended since is still the one that this capture made.
+    items = vault.titled(mutation.title)
+    versions = (version for item in items for version in vault.earlier_versions(item))
+    made_by_it = [each for each in versions if is_same_text(each.content, mutation.payload)]
+    return check_create(mutation, [*items, *made_by_it])
+
+
 def check_create(mutation: Mutation, same_title: Sequence[Item]) -> Done | Hold | None:
     identical = {item.id for item in same_title if is_same_text(item.content, mutation.payload)}
     if len(identical) == 1 or (identical and mutation.send_anyway):
@@ -113,7 +123,7 @@ def is_reflected(delta: str, content: str) -> bool:
     Text from before the last amendment does not count: that amendment may have overruled it.
     """
     delta = trimmed(delta)
-    latest = f"\n{trimmed(content.rpartition(_AMENDED)[2])}\n"
+    latest = f"\n{trimmed(content.rpartition(AMENDED)[2])}\n"
     if f"\n{delta}\n" in latest:
         return True
     is_sentence = len(delta) >= _SHORTEST_SENTENCE and delta[-1] in ".!?。"
@@ -125,5 +135,13 @@ def is_reflected(delta: str, content: str) -> bool:
 
 
 def amended(content: str, delta: str, day: str) -> str:
-    """A local amend: the delta becomes a dated note."""
-    return f"{content}{_AMENDED}{day}:**\n{delta}"
+    """An amend of an item that knowq keeps: the delta becomes a dated note."""
+    return f"{content}{AMENDED}{day}:**\n{delta}"
+
+
+def changed(item: Item, mutation: Mutation, now: str) -> Item:
+    """The item after an amend or an update."""
+    content = mutation.payload
+    if mutation.operation == "amend":
+        content = amended(item.content, mutation.payload, day=now[:10])
+    return item._replace(title=mutation.new_title or item.title, content=content, updated=now)

@@ -47,6 +47,11 @@ _REMEDIES = {
     "AMEND_FAILED": "`knowq pending resolve KEY --send` asks the server anew.",
     "BEHIND_HELD_BLOCK": "Settle the earlier block first.",
     "SUPERSEDED_TWIN": "`knowq pending resolve KEY` with --supersede, or with --rekey to send it.",
+    "UNREADABLE_FILE": "Mend that file, then `knowq flush`.",
+    "REPEATED_ID": "Delete the copy, or its `id` line, then `knowq flush`.",
+    "REFUSED_VAULT": "Correct the vault's ID, or `knowq pending resolve KEY --vault NAME`.",
+    "ITEM_TOO_LARGE": "Save the text as a new item, then `knowq pending resolve KEY --discard`.",
+    "BOTH_CHANGED": "`knowq pending resolve KEY --send` takes the file; --done keeps the item.",
     "MERGE_CONFLICT": "Resolve the conflict in the file, then `knowq flush`.",
 }
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from knowq.project.root import Project
 from knowq.recall import index
-from knowq.recall.documents import Kind, Source
+from knowq.recall.documents import NO_HASTE, Haste, Kind, Source
 from knowq.recall.index import Index
 from knowq.recall.sources.local import LocalItems
 from knowq.recall.sources.notes import Notes
 from knowq.vaults.local import vault_path
-from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, VaultTable, load_vaults
+from knowq.vaults.vault_file import VaultEntry, VaultTable, load_vaults
 
 _WORKTREES = "worktrees"
 
@@ -29,19 +29,19 @@ class Collection(NamedTuple):
         vault_id = (self.vault.id or "").encode(errors="replace")
         return f"vault-{hashlib.sha256(vault_id).hexdigest()[:16]}"
 
-    def open(self, project: Project) -> Index:
+    def open(self, project: Project, haste: Haste = NO_HASTE) -> Index:
         """Worktrees share their local vaults, but each has its own files."""
         shared = index_folder(project) / f"{self.key}.db"
         if self.vault.is_local or not project.checkout_name:
-            return Index(shared, self._documents(project))
+            return Index(shared, self._documents(project, haste))
         own = shared.parent / _WORKTREES / project.checkout_name / shared.name
-        return Index(own, self._documents(project), seed=shared)
+        return Index(own, self._documents(project, haste), seed=shared)
 
-    def _documents(self, project: Project) -> Source:
-        if _is_folder(self.vault):
+    def _documents(self, project: Project, haste: Haste) -> Source:
+        if self.vault.storage == "folder":
             from knowq.recall.sources.folder import FolderItems
 
-            return FolderItems(project, self.vault.id or "")
+            return FolderItems(project, self.vault.id or "", haste)
         if self.kind == "item":
             return LocalItems(vault_path(project, self.vault.id or ""))
         if self.kind == "note":
@@ -57,11 +57,7 @@ SOURCES = Collection("source", VaultEntry("Sources", None))
 
 def is_indexed(vault: VaultEntry) -> bool:
     """A server searches its own vaults."""
-    return vault.is_local or _is_folder(vault)
-
-
-def _is_folder(vault: VaultEntry) -> bool:
-    return (vault.id or "").lower().startswith(FOLDER_PREFIX)
+    return not vault.is_remote
 
 
 def collections_of(table: VaultTable) -> list[Collection]:

@@ -1,7 +1,10 @@
 """What recall searches, and what it needs from the places that hold it."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, Protocol
+
+from knowq.vaults.base import Item
 
 Kind = Literal["item", "note", "source"]
 
@@ -21,6 +24,10 @@ class Document(NamedTuple):
     """The files and folders that it is about."""
     key: str = ""
     """Of the capture that made it. Items with one key and one text are shown once."""
+
+    @classmethod
+    def of(cls, item: Item, key: str = "") -> "Document":
+        return cls._make([*item[: len(cls._fields) - 1], key])
 
 
 class Changes(NamedTuple):
@@ -44,6 +51,14 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
+class Haste(NamedTuple):
+    """For a source that may take long to tell what has changed."""
+
+    deadline: float = math.inf
+    """On `time.monotonic`'s clock."""
+    skims: bool = False
+
+
 class Filter(NamedTuple):
     category: str | None = None
     file: str | None = None
@@ -51,3 +66,4 @@ class Filter(NamedTuple):
 
 
 EVERYTHING = Filter()
+NO_HASTE = Haste()

@@ -8,7 +8,7 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple, Self
 
 from knowq.recall.collections import NOTES, SOURCES, Collection, collections_of, is_indexed
-from knowq.recall.documents import EVERYTHING, Document, Filter, Kind
+from knowq.recall.documents import EVERYTHING, Document, Filter, Haste, Kind
 from knowq.recall.index import Index
 from knowq.recall.meaning.model import configured_model
 from knowq.recall.meaning.protocol import Compare, Compared, Scope
@@ -49,14 +49,23 @@ class Recall:
     """Use it in a `with`, for one operation: it sees each source as it first found it."""
 
     def __init__(
-        self, library: Library, *, patience: float = math.inf, may_load_model: bool = True
+        self,
+        library: Library,
+        *,
+        patience: float = math.inf,
+        may_load_model: bool = True,
+        skims: bool = False,
     ) -> None:
-        """After `patience` seconds it stops catching up, and answers from what it has."""
+        """After `patience` seconds it stops catching up, and answers from what it has.
+
+        If it `skims`, it looks in a large folder vault only for what this clone has just written.
+        """
         self.library = library
         self.remarks: list[str] = []
         """Files that were left out, and why meanings were. Whole vaults are in the library's."""
         self._deadline = time.monotonic() + patience
         self._may_load_model = may_load_model
+        self._skims = skims
         self._indexes: dict[Collection, Index] = {}
 
     def __enter__(self) -> Self:
@@ -178,14 +187,16 @@ class Recall:
 
     def _index(self, collection: Collection) -> Index:
         if collection not in self._indexes:
-            index = self._indexes[collection] = collection.open(self.library.project)
+            index = self._indexes[collection] = collection.open(
+                self.library.project, Haste(self._deadline, self._skims)
+            )
             index.update(self._deadline - time.monotonic())
             self.remarks += index.problems()
         return self._indexes[collection]
 
     def _remote(self, query: str, limit: int, vault: VaultEntry) -> list[Found]:
         shares = english().query(query).weights
-        documents = (Document(*item) for item in self.library.ask_server(vault, query, limit))
+        documents = (Document.of(item) for item in self.library.ask_server(vault, query, limit))
         return [
             Found(each, "item", vault.name, snippet(each, shares, english())) for each in documents
         ]

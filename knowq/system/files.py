@@ -5,7 +5,7 @@ import fcntl
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,6 +14,9 @@ from knowq.system.errors import KnowqError, Outage
 # Longer than any healthy holder needs; a frozen one must not stall everybody for good.
 LOCK_WAIT_SECONDS = 20.0
 
+# A file that is written again within one tick of the file system's clock keeps its times.
+_FINE_TICK, _COARSE_TICK, _SECOND = 20_000_000, 2_000_000_000, 1_000_000_000
+_FEW_FILES = 16
 # A stamp is a modification time that no real write has. The content stays empty, since git may
 # track a lock file. They are even, for file systems that keep no odd seconds.
 _STAMPS = range(1_000_000_000, 1_500_000_000, 2)
@@ -101,8 +104,8 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
 @contextmanager
 def staged_write(
     path: Path, data: bytes | Iterable[bytes], *, mode: int = 0o666, durable: bool = True
-) -> Iterator[None]:
-    """Write beside `path`, run the body for last checks, then rename into place.
+) -> Iterator[Path]:
+    """Write a draft beside `path`, run the body for last checks, then rename it into place.
 
     An existing file keeps its permissions and owner, and a symlink stays a symlink.
     """
@@ -115,7 +118,7 @@ def staged_write(
             file.flush()
             if durable:
                 _sync(file.fileno())
-        yield
+        yield draft
         _require_sole_holder()
         draft.replace(path)
     finally:
@@ -155,6 +158,32 @@ def sync_folder(folder: Path) -> None:
             _sync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_together(paths: Sequence[Path]) -> None:
+    """Make files on one file system durable. Where it can, one call does for many."""
+    if len(paths) > _FEW_FILES and _sync_file_system(paths[0]):
+        return
+    for path in paths:
+        with naming(path), path.open("rb") as file:
+            # Emptying the drive's cache once, after the last file, serves them all.
+            (_sync if path is paths[-1] else os.fsync)(file.fileno())
+
+
+def _sync_file_system(member: Path) -> bool:
+    import ctypes
+
+    syncfs = getattr(ctypes.CDLL(None), "syncfs", None)
+    with member.open("rb") as file:
+        return syncfs is not None and syncfs(file.fileno()) == 0
+
+
+def status_stamp(status: os.stat_result, now: int) -> str:
+    """Differs whenever the file's content does. `now` is in nanoseconds."""
+    changed = status.st_ctime_ns
+    stamp = f"{status.st_size} {status.st_mtime_ns} {changed} {status.st_ino}"
+    is_settled = abs(now - changed) > (_FINE_TICK if changed % _SECOND else _COARSE_TICK)
+    return stamp if is_settled else f"{stamp} {now}"
 
 
 def _sync(descriptor: int) -> None:

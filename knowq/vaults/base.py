@@ -3,7 +3,19 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, Protocol
 
+from knowq.system.errors import KnowqError
+
 Status = Literal["current", "superseded", "deprecated", "rejected", "proposed"]
+
+AMENDED = "\n\n**Amended "
+
+
+class Refused(KnowqError):
+    """A vault's ID names a place where no vault may be."""
+
+
+class Unserved(KnowqError):
+    """The item is there, but its file cannot be taken as the truth."""
 
 
 class Item(NamedTuple):
@@ -19,6 +31,9 @@ class Item(NamedTuple):
     """Of its file, from the project's root."""
     files: tuple[str, ...] = ()
     """The files and folders that it is about."""
+    supersedes: tuple[str, ...] = ()
+    front: str = ""
+    """The front matter that gives those, and whatever else people have added, as YAML lines."""
 
 
 class Listing(NamedTuple):
@@ -36,6 +51,14 @@ class Receipt(NamedTuple):
     job: str = ""
 
 
+class Erased(NamedTuple):
+    item: Item
+    ids: tuple[str, ...]
+    """Its own, and those of its twins."""
+    remarks: tuple[str, ...] = ()
+    """Where its text may still be."""
+
+
 class Vault(Protocol):
     def get(self, item_id: str) -> Item | None: ...
 
@@ -43,3 +66,27 @@ class Vault(Protocol):
         """Newest first."""
 
     def close(self) -> None: ...
+
+
+class OwnVault(Vault, Protocol):
+    """One that the project keeps itself, so that all of it can be read at any time."""
+
+    def items(self) -> Iterator[Item]: ...
+
+    def count(self) -> int: ...
+
+    def titled(self, title: str) -> list[Item]: ...
+
+    def earlier_versions(self, item: Item) -> Iterator[Item]:
+        """Newest first."""
+
+    def problems(self) -> list[str]:
+        """What is left out, and why."""
+
+    def remarks(self) -> list[str]:
+        """What works, but could use a person's attention."""
+
+    def forget(self, item_id: str) -> Erased | None:
+        """Its receipts stay, so that no replay brings it back."""
+
+    def is_forgotten(self, item_id: str) -> bool: ...

@@ -1,38 +1,111 @@
-"""Write vault items out as Markdown files."""
+"""The files of `export`: an item with all that `import` needs to restore it."""
 
 import hashlib
-import json
-import re
-import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from itertools import pairwise, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
-from knowq.system.files import write_atomically
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import decode, to_lf
+from knowq.text.front_matter import FrontMatter, flow, split_front_matter
 from knowq.vaults.base import Item
+from knowq.vaults.folder.reading import OWN_KEYS, portable_id
+from knowq.vaults.naming import content_digest, slug
 
-_NAME_BYTES = 80
-
-
-def export_item(folder: Path, vault_name: str, item: Item) -> Path:
-    """One file an item, under a name that stays the same from one export to the next."""
-    suffix = hashlib.sha256(item.id.encode()).hexdigest()[:8]
-    path = folder / _slug(vault_name) / f"{_slug(item.title)}-{suffix}.md"
-    fields = dict(zip(item._fields, map(str, item[:7]), strict=False), vault=vault_name)
-    # A JSON string is valid YAML, whatever the title holds.
-    front = "".join(
-        f"{name}: {_quoted(value)}\n"
-        for name, value in fields.items()
-        if value and name != "content"
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    text = f"---\n{front}---\n\n{item.content}"
-    write_atomically(path, text.encode(errors="replace"), durable=False)
-    return path
+_FIELDS = ("id", "title", "category", "source", "created", "updated")
+_CHECKSUM, _VERSIONS = "knowq_checksum", "knowq_versions"
 
 
-def _quoted(value: str) -> str:
-    return json.dumps(value, ensure_ascii=not value.isprintable())
+@dataclass(frozen=True, slots=True)
+class Version:
+    title: str
+    updated: str
+    content: str | int
+    """A number means so many characters from the start of the next version."""
 
 
-def _slug(text: str) -> str:
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower())
-    return "-".join(words).encode()[:_NAME_BYTES].decode(errors="ignore").strip("-") or "untitled"
+class Exported(NamedTuple):
+    item: Item
+    vault: str
+    checksum: str
+    """The item's content digest when it was written. The first release wrote none."""
+    versions: tuple[Version, ...]
+
+    @property
+    def is_unedited(self) -> bool:
+        return self.checksum == content_digest(self.item)
+
+
+def export_name(item: Item) -> str:
+    """It stays the same from one export to the next, and so does its ending after a retitling."""
+    return f"{slug(item.title)}-{hashlib.sha256(item.id.encode()).hexdigest()[:8]}.md"
+
+
+def render_export(item: Item, vault: str, versions: Sequence[Item]) -> bytes:
+    """`versions` are oldest first. People's own keys follow the checksum."""
+    fields = {name: getattr(item, name) for name in _FIELDS}
+    fields["vault"] = "" if FrontMatter.parse(item.front).raw("vault") else vault
+    front = "".join(f"{name}: {flow(value)}\n" for name, value in fields.items() if value)
+    if versions:
+        lines = (f"  - {flow(asdict(each))}\n" for each in _packed(versions, item))
+        front += f"{_VERSIONS}:\n{''.join(lines)}"
+    front += f"{_CHECKSUM}: {flow(content_digest(item))}\n{item.front}"
+    return f"---\n{front}---\n\n{item.content}".encode(errors="replace")
+
+
+def parse_export(path: Path, data: bytes) -> Exported | None:
+    """None if `export` did not write it."""
+    text = decode(data, path).text
+    # Its text is exact, carriage returns too, unless its line ends were converted since.
+    front, body = split_front_matter(text if text.startswith("---\n") else to_lf(text))
+    if front is None or front.raw("knowq") or not (item_id := portable_id(front.text("id"))):
+        return None
+    if front.raw(_CHECKSUM):
+        ours = FrontMatter(tuple(takewhile(lambda each: each[0] != _CHECKSUM, front.entries)))
+    elif not (ours := front).raw("vault"):
+        return None
+    vault = ours.text("vault")
+    theirs = front.without({*OWN_KEYS, _CHECKSUM, _VERSIONS, *["vault"] * bool(vault)})
+    title, category, source, created, updated = map(front.text, _FIELDS[1:])
+    item = Item(item_id, title, body.removeprefix("\n"), category, source, created, updated)
+    versions = _versions(front.raw(_VERSIONS))
+    return Exported(item._replace(front=theirs.lines), vault, front.text(_CHECKSUM), versions)
+
+
+def unpacked(versions: Sequence[Version], content: str) -> list[Item]:
+    """Oldest first. `content` is the item's own."""
+    items = []
+    for each in reversed(versions):
+        content = content[: each.content] if isinstance(each.content, int) else each.content
+        items.append(Item("", each.title, content, updated=each.updated))
+    return items[::-1]
+
+
+def _packed(versions: Sequence[Item], item: Item) -> list[Version]:
+    return [
+        Version(
+            each.title,
+            each.updated,
+            len(each.content) if later.content.startswith(each.content) else each.content,
+        )
+        for each, later in pairwise([*versions, item])
+    ]
+
+
+def _versions(lines: str) -> tuple[Version, ...]:
+    if not lines:
+        return ()
+    import yaml
+    from pydantic import TypeAdapter, ValidationError
+
+    adapter = TypeAdapter(tuple[Version, ...])
+    with suppress(ValidationError):
+        listed = ",".join(line.removeprefix("  - ") for line in lines.split("\n")[1:] if line)
+        return adapter.validate_json(f"[{listed}]")
+    try:  # A formatter has been over it.
+        return adapter.validate_python(yaml.safe_load(lines)[_VERSIONS])
+    except (yaml.YAMLError, ValueError, RecursionError, TypeError, KeyError):
+        raise KnowqError(f"its {_VERSIONS} are damaged. Delete them, or export it again.") from None

@@ -1,17 +1,16 @@
 """Read all of a project's vaults as one. Needs neither Redis nor a worker."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from knowq.project.root import Project
-from knowq.system.errors import KnowqError
-from knowq.vaults.base import Item, Listing, Vault
+from knowq.system.errors import KnowqError, remarking
+from knowq.vaults.base import Item, Listing, OwnVault, Refused, Vault
 from knowq.vaults.local import LocalVault, vault_path
 from knowq.vaults.routing import resolve_target
-from knowq.vaults.vault_file import VaultEntry, load_vaults
+from knowq.vaults.vault_file import Storage, VaultEntry, load_vaults
 
 if TYPE_CHECKING:
     from knowq.project.settings import Settings
@@ -19,6 +18,24 @@ if TYPE_CHECKING:
 
 Place = TypeVar("Place")
 Value = TypeVar("Value")
+
+
+def _open_local(project: Project, vault_id: str) -> OwnVault | None:
+    path = vault_path(project, vault_id)
+    return LocalVault(path) if path.exists() else None
+
+
+def _open_folder(project: Project, vault_id: str) -> OwnVault:
+    from knowq.vaults.folder.vault import FolderVault
+
+    return FolderVault(project, vault_id)
+
+
+_OPENERS: dict[Storage, Callable[[Project, str], OwnVault | None]] = {
+    "local": _open_local,
+    "folder": _open_folder,
+    "knowz": lambda *_: None,
+}
 
 
 class Shown(NamedTuple):
@@ -47,23 +64,36 @@ class Library:
         return self._read(vault, lambda opened: opened.listings(limit))
 
     def for_each_item(
-        self, visit: Callable[[VaultEntry, Item], Value], *, vault: str | None = None
-    ) -> list[Value]:
-        def visit_all(entry: VaultEntry, opened: Vault) -> Iterator[Value]:
-            items = (opened.get(each.id) for each in opened.listings(None))
-            return (visit(entry, item) for item in items if item)
+        self, visit: Callable[[VaultEntry, Item, list[Item]], None], *, vault: str | None = None
+    ) -> None:
+        """Each comes with its earlier versions, oldest first."""
 
-        def read(entry: VaultEntry) -> list[Value]:
-            return self._read(entry, partial(visit_all, entry))
+        def read(entry: VaultEntry) -> None:
+            if entry.is_remote:
+                with closing(self._open_knowz(entry)) as server:
+                    for item in _all(server):
+                        visit(entry, item, [])
+            with self.opened(entry) as own:
+                if own:
+                    self.warnings += (f"Left out: {problem}" for problem in own.problems())
+                    for item in own.items():
+                        visit(entry, item, list(own.earlier_versions(item))[::-1])
 
-        visited = self.from_each(self.entries(vault), read, lambda entry: entry.name)
-        return list(chain.from_iterable(visited.values()))
+        self.from_each(self.entries(vault), read, lambda entry: entry.name)
+
+    def forgotten_among(self, ids: Collection[str]) -> set[str]:
+        """Those that were forgotten in this clone, as opposed to merely absent."""
+        formers = filter(None, map(self.table.former_id, self.table.usable))
+        forgotten: set[str] = set()
+        for _, vault in self.own_vaults(VaultEntry("", each) for each in formers) if ids else ():
+            forgotten.update(filter(vault.is_forgotten, ids))
+        return forgotten
 
     def show(self, item_id: str, *, versions: bool = False) -> Shown:
-        if shown := self.find_local(item_id, versions=versions):
+        if shown := self.find_own(item_id, versions=versions):
             return shown
         # An id is unique on a server, so any one of its vaults will find it.
-        if remote := [entry for entry in self.entries(None) if not entry.is_local]:
+        if remote := [entry for entry in self.entries(None) if entry.is_remote]:
             with closing(self._open_knowz(remote[0])) as opened:
                 item, vault_ids = opened.fetch(item_id)
             if item:
@@ -73,19 +103,31 @@ class Library:
             f"There is no item {item_id}.", "`knowq search` and `knowq list` show ids."
         )
 
-    def find_local(self, item_id: str, *, versions: bool = False) -> Shown | None:
-        for entry in self.table.usable:
-            if entry.is_local and (opened := self.open_local(entry)):
-                with closing(opened):
-                    if item := opened.get(item_id):
-                        earlier = list(opened.earlier_versions(item)) if versions else []
-                        return Shown(item, entry, earlier[::-1])
+    def find_own(self, item_id: str, *, versions: bool = False) -> Shown | None:
+        """No server is asked. A vault that cannot be opened hides no other."""
+        for entry, opened in self.own_vaults():
+            with remarking("", vault=entry.name):
+                item = opened.get(item_id)
+            if item:
+                earlier = list(opened.earlier_versions(item)) if versions else []
+                return Shown(item, entry, earlier[::-1])
         return None
 
-    def open_local(self, entry: VaultEntry) -> LocalVault | None:
-        """None until something has been saved there: reading creates nothing."""
-        path = vault_path(self.project, entry.id or "")
-        return LocalVault(path) if path.exists() else None
+    def own_vaults(self, also: Iterable[VaultEntry] = ()) -> Iterator[tuple[VaultEntry, OwnVault]]:
+        """Each that the project keeps itself, open until the next is taken."""
+        for entry in chain(self.table.usable, also):
+            with suppress(Refused), self.opened(entry) as opened:
+                if opened:
+                    yield entry, opened
+
+    @contextmanager
+    def opened(self, entry: VaultEntry) -> Iterator[OwnVault | None]:
+        """None for a server's, and until something has been saved: reading creates nothing."""
+        if vault := _OPENERS[entry.storage](self.project, entry.id or ""):
+            with closing(vault):
+                yield vault
+        else:
+            yield None
 
     def resolve(self, target: str) -> VaultEntry:
         from knowq.project.options import load_options
@@ -124,11 +166,8 @@ class Library:
         return results
 
     def _read(self, entry: VaultEntry, read: Callable[[Vault], Iterable[Value]]) -> list[Value]:
-        opened = self.open_local(entry) if entry.is_local else self._open_knowz(entry)
-        if opened is None:
-            return []
-        with closing(opened):
-            return list(read(opened))
+        with closing(self._open_knowz(entry)) if entry.is_remote else self.opened(entry) as opened:
+            return list(read(opened)) if opened else []
 
     def _open_knowz(self, entry: VaultEntry) -> "KnowzVault":
         from knowq.project.settings import load_settings
@@ -140,3 +179,7 @@ class Library:
         if not endpoint.api_key:
             raise KnowqError(not_connected(read_brand(self.project)[0]))
         return KnowzVault(KnowzClient(endpoint, patient=False), entry.id or "")
+
+
+def _all(vault: Vault) -> Iterator[Item]:
+    return filter(None, (vault.get(each.id) for each in vault.listings(None)))

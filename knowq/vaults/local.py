@@ -3,14 +3,18 @@
 import hashlib
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from knowq.project.root import Project
 from knowq.system.database import Database
-from knowq.vaults.base import Item, Listing, Receipt
+from knowq.system.errors import KnowqError
+from knowq.text.front_matter import FrontMatter
+from knowq.vaults.base import Erased, Item, Listing, Receipt
+from knowq.vaults.headers import status_of
 from knowq.vaults.vault_file import LOCAL_PREFIX, fold
 
 _MIGRATIONS = [
@@ -34,8 +38,13 @@ _MIGRATIONS = [
             title, content, content='', tokenize='porter unicode61 remove_diacritics 2')""",
     ],
     ["DROP TABLE words"],  # Recall has an index of its own.
+    [
+        "ALTER TABLE items ADD COLUMN front TEXT NOT NULL DEFAULT ''",
+        "CREATE TABLE moved (item_id TEXT PRIMARY KEY)",
+        "CREATE INDEX receipts_by_item ON receipts (item_id)",
+    ],
 ]
-_ITEM = "id, title, content, category, source, created, updated"
+_ITEM = "id, title, content, category, source, created, updated, front"
 
 
 def vault_path(project: Project, vault_id: str) -> Path:
@@ -43,6 +52,16 @@ def vault_path(project: Project, vault_id: str) -> Path:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):  # A name is never a path.
         name = "_" + hashlib.sha256(name.encode()).hexdigest()[:16]
     return project.state_dir / "vaults" / f"{name}.db"
+
+
+def may_hold_items(project: Project, vault_id: str) -> bool:
+    try:
+        if not (path := vault_path(project, vault_id)).exists():
+            return False
+        with closing(LocalVault(path)) as vault:
+            return any(vault.listings(1))
+    except KnowqError:
+        return True  # Reading it will say what is wrong.
 
 
 class LocalVault:
@@ -67,9 +86,25 @@ class LocalVault:
         sql = "SELECT id, title, updated FROM items ORDER BY number DESC LIMIT ?"
         return (Listing(*row) for row in self._rows(sql, limit or -1))
 
+    def items(self) -> Iterator[Item]:
+        return filter(None, (self.get(each.id) for each in self.listings(None)))
+
+    def count(self) -> int:
+        return int(self._rows("SELECT count(*) FROM items")[0][0])
+
+    def problems(self) -> list[str]:
+        return []
+
+    def remarks(self) -> list[str]:
+        return []
+
+    def is_forgotten(self, item_id: str) -> bool:
+        sql = "SELECT 1 FROM receipts WHERE item_id = ? AND item_id NOT IN (SELECT * FROM moved)"
+        return bool(self._rows(sql, item_id)) and not self.get(item_id)
+
     def titled(self, title: str) -> list[Item]:
         rows = self._rows(f"SELECT {_ITEM} FROM items WHERE folded_title = ?", fold(title))
-        return [self._changed.get(row[0]) or Item(*row) for row in rows]
+        return [self._changed.get(row[0].lower()) or _item(row) for row in rows]
 
     def earlier_versions(self, item: Item) -> Iterator[Item]:
         """Newest first."""
@@ -82,6 +117,11 @@ class LocalVault:
     def receipts(self, key: str) -> list[Receipt]:
         sql = "SELECT fingerprint, stamp, item_id, job FROM receipts WHERE key = ? ORDER BY rowid"
         return [Receipt(*row) for row in self._rows(sql, key)]
+
+    def receipts_of(self, item_id: str) -> list[tuple[str, Receipt]]:
+        """Each with its key."""
+        sql = "SELECT key, fingerprint, stamp, item_id, job FROM receipts WHERE item_id = ?"
+        return [(row[0], Receipt(*row[1:])) for row in self._rows(f"{sql} ORDER BY rowid", item_id)]
 
     # Telling a reader what has changed
 
@@ -125,47 +165,71 @@ class LocalVault:
             while self._changed:
                 self._store(self._changed.popitem()[1])
 
-    def create(self, title: str, content: str, category: str, source: str, now: str) -> str:
-        item_id = str(uuid.uuid4())
+    def create(self, item: Item, versions: Sequence[Item] = ()) -> str:
+        """Without an id, it gets one. `versions` are its earlier ones, oldest first."""
+        item = item._replace(id=item.id or str(uuid.uuid4()))
         self._db.execute(
-            f"INSERT INTO items ({_ITEM}, folded_title) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (item_id, title, content, category, source, now, now, fold(title)),
+            f"INSERT INTO items ({_ITEM}, folded_title) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*item[:7], item.front, fold(item.title)),
         )
-        return item_id
+        for earlier, later in pairwise([*versions, item]):
+            self._add_version(earlier._replace(id=item.id), later.content)
+        return item.id
 
-    def replace(self, item: Item, title: str, content: str, now: str) -> None:
-        whole = None if content.startswith(item.content) else item.content
-        self._db.execute(
-            "INSERT INTO versions VALUES (?, ?, ?, ?, ?)",
-            (item.id, item.title, whole, len(item.content), item.updated),
-        )
-        if title != item.title:
+    def replace(self, item: Item, new: Item) -> None:
+        self._add_version(item, new.content)
+        if new.title != item.title:
             self._db.execute(
-                "UPDATE items SET folded_title = ? WHERE id = ?", (fold(title), item.id)
+                "UPDATE items SET folded_title = ? WHERE id = ?", (fold(new.title), item.id)
             )
-        self._changed[item.id] = item._replace(title=title, content=content, updated=now)
+        self._changed[item.id.lower()] = new
 
     def add_receipt(self, key: str, receipt: Receipt) -> None:
         self._db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", (key, *receipt))
 
-    def forget(self, item_id: str) -> Item | None:
-        """Erase an item from the file. Its receipts stay, so that no replay brings it back."""
+    def note_moved(self, item_id: str) -> None:
+        """It is in a folder vault now."""
+        self._remove(item_id)
+        self._db.execute("INSERT OR IGNORE INTO moved VALUES (?)", (item_id,))
+
+    def forget(self, item_id: str) -> Erased | None:
         with self.transaction():
             if item := self.get(item_id):
-                self._db.execute("DELETE FROM versions WHERE item_id = ?", (item.id,))
-                self._db.execute("DELETE FROM items WHERE id = ?", (item.id,))
-        return item
+                self._remove(item.id)
+        return Erased(item, (item.id,)) if item else None
+
+    def _remove(self, item_id: str) -> None:
+        self._db.execute("DELETE FROM versions WHERE item_id = ?", (item_id,))
+        self._db.execute("DELETE FROM items WHERE id = ?", (item_id,))
+
+    def _add_version(self, item: Item, next_content: str) -> None:
+        whole = None if next_content.startswith(item.content) else item.content
+        self._db.execute(
+            "INSERT INTO versions VALUES (?, ?, ?, ?, ?)",
+            (item.id, item.title, whole, len(item.content), item.updated),
+        )
 
     def _stored(self, item_id: str) -> Item | None:
         rows = self._rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
-        return Item(*rows[0]) if rows else None
+        return _item(rows[0]) if rows else None
 
     def _store(self, item: Item) -> None:
         self._db.execute(
-            "UPDATE items SET title = ?, content = ?, updated = ? WHERE id = ?",
-            (item.title, item.content, item.updated, item.id),
+            "UPDATE items SET title = ?, content = ?, category = ?, updated = ?, front = ? "
+            "WHERE id = ?",
+            (item.title, item.content, item.category, item.updated, item.front, item.id),
         )
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
         with self._db.explained():
             return self._db.execute(sql, parameters).fetchall()
+
+
+def _item(row: Sequence[Any]) -> Item:
+    front, item = FrontMatter.parse(row[7]), Item(*row[:7])
+    return item._replace(
+        status=status_of(front, item.content),
+        files=front.texts("files"),
+        supersedes=front.texts("supersedes"),
+        front=row[7],
+    )

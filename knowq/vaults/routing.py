@@ -31,6 +31,7 @@ def resolve_target(target: str, table: VaultTable, mapping: Mapping[str, str]) -
         if named := _named(fold(explicit), table):
             return _only(named, explicit, table)
         return f"knowq.toml maps {target!r} to {explicit!r}, which is not in {table.file}."
+    table = table.routed
     typed = [v for v in table.vaults if v.type and _ALIASES.get(v.type, v.type) == token]
     if typed and (any(vault.id for vault in typed) or len(table.usable) != 1):
         return _only(typed, target, table)
@@ -42,6 +43,10 @@ def resolve_target(target: str, table: VaultTable, mapping: Mapping[str, str]) -
     if not table.vaults:
         return f"No vault is configured in {table.file}; `knowq init` sets up a local one."
     return f"No vault in {table.file} matches {target!r}."
+
+
+def is_token(name: str) -> bool:
+    return fold(name) in _ALIASES or fold(name) in _DESCRIPTION_WORDS
 
 
 def _named(wanted: str, table: VaultTable) -> list[VaultEntry]:

@@ -9,15 +9,17 @@ from knowq.system.errors import KnowqError
 from knowq.text.decoding import read_text
 from knowq.text.markdown import bare, closes, split_fence, split_field, without_comment
 
-Storage = Literal["local", "knowz"]
+Storage = Literal["local", "folder", "knowz"]
 
 LOCAL_PREFIX = "local:"
 FOLDER_PREFIX = "folder:"
+FIRST_LOCAL = "local:default"
+PRIVATE = " (private)"
 
 _VAULT_SECTIONS = ("vaults", "connected vaults")
 _LABELS = frozenset(
     "id name type description whentoquery whentosave writeconditions contentfilter "  # noqa: SIM905
-    "contenttemplate defaultvault".split()
+    "contenttemplate defaultvault routing formerly".split()
 )
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]*+(.*)")
 _BULLET = re.compile(r"\s*+(?:[-*+•–]|\d{1,2}[.)])\s++")
@@ -32,10 +34,24 @@ class VaultEntry(NamedTuple):
     when_to_query: tuple[str, ...] = ()
     when_to_save: tuple[str, ...] = ()
     template: str = ""
+    is_routed: bool = True
+    """If not, it is always searched, and is written only by a block that names it."""
+    formerly: str = ""
+    """The ID of the local vault whose place it has taken."""
+    is_private: bool = False
+    """Whether it is what this clone has left in such a local vault."""
+
+    @property
+    def storage(self) -> Storage:
+        return storage_of(self.id or "")
 
     @property
     def is_local(self) -> bool:
-        return storage_of(self.id or "") == "local"
+        return self.storage == "local"
+
+    @property
+    def is_remote(self) -> bool:
+        return self.storage == "knowz"
 
 
 class VaultTable(NamedTuple):
@@ -49,6 +65,11 @@ class VaultTable(NamedTuple):
         return [vault for vault in self.vaults if vault.id]
 
     @property
+    def routed(self) -> "VaultTable":
+        """Only the vaults that a token, a default or an offer may choose."""
+        return self._replace(vaults=tuple(vault for vault in self.vaults if vault.is_routed))
+
+    @property
     def default(self) -> VaultEntry | None:
         """The named default, else the first `ecosystem` vault, else the only vault."""
         if self.default_name:
@@ -56,12 +77,23 @@ class VaultTable(NamedTuple):
             return next(
                 (v for v in self.usable if wanted in (fold(v.name), fold(v.id or ""))), None
             )
-        typed = [vault for vault in self.usable if vault.type == "ecosystem"]
-        return next(iter(typed or (self.usable if len(self.usable) == 1 else ())), None)
+        routed = self.routed.usable
+        typed = [vault for vault in routed if vault.type == "ecosystem"]
+        return next(iter(typed or (routed if len(routed) == 1 else ())), None)
+
+    def former_id(self, vault: VaultEntry) -> str | None:
+        """The local vault that a folder has replaced, unless that is still listed itself."""
+        former = vault.formerly or (FIRST_LOCAL if vault == self.default else "")
+        is_listed = any(fold(v.id or "") == fold(former) for v in self.vaults if not v.is_private)
+        is_replaced = vault.storage == "folder" and storage_of(former) == "local"
+        return former if is_replaced and not is_listed else None
 
 
 def storage_of(vault_id: str) -> Storage:
-    return "local" if vault_id.lower().startswith(LOCAL_PREFIX) else "knowz"
+    lower = vault_id.lower()
+    if lower.startswith(FOLDER_PREFIX):
+        return "folder"
+    return "local" if lower.startswith(LOCAL_PREFIX) else "knowz"
 
 
 def load_vaults(project: Project) -> VaultTable:
@@ -75,7 +107,18 @@ def load_vaults(project: Project) -> VaultTable:
             f"{path}, line {line}: an unresolved git conflict.",
             "Resolve it and run the command again.",
         )
-    return parse_vaults(text)._replace(file=path.relative_to(project.root).as_posix())
+    table = parse_vaults(text)._replace(file=path.relative_to(project.root).as_posix())
+    return table._replace(vaults=(*table.vaults, *_private_vaults(project, table)))
+
+
+def _private_vaults(project: Project, table: VaultTable) -> Iterator[VaultEntry]:
+    """A pull may make a vault shared. What this clone had saved there stays, unpublished."""
+    for vault in table.usable:
+        if former := table.former_id(vault):
+            from knowq.vaults.local import may_hold_items
+
+            if may_hold_items(project, former):
+                yield VaultEntry(vault.name + PRIVATE, former, is_routed=False, is_private=True)
 
 
 def parse_vaults(text: str) -> VaultTable:
@@ -127,7 +170,11 @@ def _entry(heading: str, fields: dict[str, list[str]]) -> VaultEntry:
         return without_comment(fields.get(label, [""])[0])
 
     vault_id = single("id")
-    is_unset = not re.search(r"\w", vault_id) or vault_id[0] in "<{([" or vault_id == LOCAL_PREFIX
+    is_unset = (
+        not re.search(r"\w", vault_id)
+        or vault_id[0] in "<{(["
+        or vault_id in (LOCAL_PREFIX, FOLDER_PREFIX)
+    )
     return VaultEntry(
         name=bare(fields.get("name", [""])[0]) or heading,
         id=None if is_unset or vault_id.lower() in ("none", "n/a", "tbd", "todo") else vault_id,
@@ -136,6 +183,8 @@ def _entry(heading: str, fields: dict[str, list[str]]) -> VaultEntry:
         when_to_query=_rules(fields.get("whentoquery", [])),
         when_to_save=_rules(fields.get("whentosave") or fields.get("writeconditions", [])),
         template=_template(fields.get("contenttemplate", [])),
+        is_routed=single("routing").lower() not in ("none", "no", "off"),
+        formerly=single("formerly"),
     )
 
 

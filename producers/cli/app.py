@@ -17,9 +17,10 @@ from producers.cli.invocation import Invocation
 # Help panel, module in this package, and the commands that its `commands` group defines.
 _MODULES = (
     ("Start here", "project", ("demo", "init", "run")),
-    ("Capture", "capture", ("save", "amend", "update", "flush")),
+    ("Capture", "capture", ("save", "amend", "update", "import", "flush")),
     ("Capture", "pending", ("pending",)),
     ("Vaults", "vaults", ("search", "list", "index", "show", "export", "forget")),
+    ("Vaults", "vault_list", ("vaults",)),
     ("Digest", "digest", ("note", "digest")),
     ("Curate", "curate", ("plan", "curate")),
     ("Curate", "candidates", ("candidates",)),

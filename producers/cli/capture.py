@@ -1,4 +1,4 @@
-"""`knowq save`, `amend`, `update` and `flush`."""
+"""`knowq save`, `amend`, `update`, `import` and `flush`."""
 
 import sys
 from pathlib import Path
@@ -110,6 +110,31 @@ def update(
     )
     cli.emit_result(saved, describe_save)
     cli.fetch_model_after(saved)
+
+
+@commands.command("import", "import notes/ runbook.md", "import vault-backup")
+def import_files(
+    cli: Invocation,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    vault: Vault = None,
+    category: Annotated[str | None, typer.Option(help="For the files that name none.")] = None,
+    allow_secret: AllowSecret = False,
+    no_wait: NoWait = False,
+    timeout: Timeout = None,
+) -> None:
+    """Queue Markdown files as items, then flush. Restores an export."""
+    imported = cli.knowq.import_(
+        paths,
+        vault=vault,
+        category=category,
+        allow_secret=allow_secret,
+        no_wait=no_wait,
+        timeout=timeout,
+    )
+    for each in imported.skipped:
+        cli.notice(f"Skipped {each.path}: {each.cause}")
+    cli.emit_result(imported, describe)
+    cli.fetch_model_after(imported)
 
 
 @commands.command("flush", "flush", "flush --dry-run")

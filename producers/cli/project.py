@@ -9,6 +9,7 @@ import typer
 from knowq.api.setup import copy_example
 from knowq.api.sweep import RunResult
 from producers.cli.command import Commands, NoWait, Timeout
+from producers.cli.init_summary import describe_init
 from producers.cli.invocation import NEEDS_ATTENTION, Invocation
 from producers.cli.run_summary import describe, describe_demo, left_undone
 
@@ -31,20 +32,17 @@ def demo(
     _emit_run(cli, result, describe_demo, no_wait)
 
 
-@commands.command("init", "init")
-def init(cli: Invocation) -> None:
-    """Give this project a local vault and a place for notes. Keeps what exists."""
-    outcome = cli.knowq.init()
-    lines = [f"{verb.capitalize()} {path}" for verb, paths in outcome for path in paths]
-    vaults_file = cli.project.find_vaults_file() or cli.project.vaults_file
-    lines += [
-        "",
-        f"Commit {vaults_file.name}, the rules for git and, once it has notes, .ai-context/.",
-        f"Local vaults live in {cli.project.state_dir}, which git does not track.",
-        "",
-        'Next: knowq save "A decision" --body "…", or knowq install claude',
-    ]
-    cli.emit(outcome, lines)
+@commands.command("init", "init", "init --shared")
+def init(
+    cli: Invocation,
+    shared: Annotated[
+        bool,
+        typer.Option("--shared", help="Move the vault to knowledge/, for git."),
+    ] = False,
+) -> None:
+    """Give this project a vault and a place for notes. Keeps what exists."""
+    outcome = cli.knowq.init(shared=shared)
+    cli.emit(outcome, describe_init(cli.project, outcome))
 
 
 @commands.command("run", "run", "run --web")

@@ -93,7 +93,7 @@ def show(
         str, typer.Argument(metavar="ID", help="Any result's id, or its first characters.")
     ],
     versions: Annotated[
-        bool, typer.Option("--versions", help="Also show a local item's earlier versions.")
+        bool, typer.Option("--versions", help="Also show an item's earlier versions.")
     ] = False,
 ) -> None:
     """Show an item, a note or a source in full."""
@@ -109,14 +109,15 @@ def export(
 ) -> None:
     """Write every item as a Markdown file."""
     done = cli.knowq.export(folder, vault=vault)
-    _emit(cli, done, [f"Exported {counted(done.exported, 'item')} to {done.directory}."])
+    lines = [f"Exported {counted(done.exported, 'item')} to {done.directory}."]
+    _emit(cli, done, [*lines, *(f"Removed the outdated {path}" for path in done.removed)])
 
 
 @commands.command("forget", "forget 7e5f0000-…")
 def forget(cli: Invocation, item_id: ItemId) -> None:
-    """Erase a local item with its versions. A replay does not bring it back."""
+    """Erase an item of a local or folder vault. A replay does not bring it back."""
     item = cli.knowq.forget(item_id)
-    cli.emit(item, [f"Forgot {item.forgotten}: {item.title}"])
+    cli.emit(item, [f"Forgot {item.forgotten}: {item.title}", *item.warnings])
 
 
 def _emit(cli: Invocation, result: Warned, lines: Iterable[str]) -> None:

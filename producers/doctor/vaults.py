@@ -7,6 +7,7 @@ from knowq.capture.queue.status import has_waiting_blocks
 from knowq.project.options import ProjectOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings, config_file
+from knowq.text.decoding import counted
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.replies import KnowzError
@@ -34,9 +35,9 @@ def check_vaults(
             grade = warning if table.usable else failed
             fix = f"Give it one in {project.vaults_file.name}: a Knowz ID, or local:NAME."
             yield grade(f"{entry.name} has no ID.", fix)
-        elif entry.is_local:
-            yield from guarded(_local(library, entry))
-    if remote := [entry for entry in table.usable if not entry.is_local]:
+        elif not entry.is_remote:
+            yield from guarded(_own(library, entry))
+    if remote := [entry for entry in table.usable if entry.is_remote]:
         yield from guarded(_knowz(remote, settings, workers_accounts))
     if table.usable and table.default_name and not table.default:
         yield failed(
@@ -48,11 +49,19 @@ def check_vaults(
             yield failed(problem, "Correct [routing] in knowq.toml.")
 
 
-def _local(library: Library, entry: VaultEntry) -> Iterator[Finding]:
-    if vault := library.open_local(entry):
-        with closing(vault):
-            vault.check()
-    yield ok(f"{entry.name} is a local vault" + (", and undamaged." if vault else ", still empty."))
+def _own(library: Library, entry: VaultEntry) -> Iterator[Finding]:
+    with library.opened(entry) as vault:
+        count = vault.count() if vault else 0
+        yield ok(
+            f"{entry.name} is a {entry.storage} vault"
+            + (" and opens." if count else ", still empty.")
+        )
+        if vault:
+            yield from (failed(each, "Until then it is left out.") for each in vault.problems())
+            yield from (warning(each, "") for each in vault.remarks())
+    if entry.is_private:
+        items = counted(count, "item")
+        yield warning(f"Only this clone has its {items}.", "`knowq init --shared` publishes them.")
 
 
 def _knowz(

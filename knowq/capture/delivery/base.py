@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # By name, so that a command which meets only one type of vault does not import the others.
 _DELIVERIES: dict[Storage, str] = {
     "local": "knowq.capture.delivery.local:LocalDelivery",
+    "folder": "knowq.capture.delivery.folder:FolderDelivery",
     "knowz": "knowq.capture.delivery.knowz:KnowzDelivery",
 }
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from knowq.capture import preflight
 from knowq.capture.batches import Batch, BatchOutcome, in_batches, read_spool, spooled
+from knowq.capture.delivery import importing
 from knowq.capture.delivery.base import Delivery
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
@@ -29,7 +30,7 @@ class LocalDelivery(Delivery):
         if not self._path.exists():
             return [preflight.check_change(m, None) if m.knowledge_id else None for m in mutations]
         with closing(LocalVault(self._path)) as vault:
-            return [_recall(vault, each, None) or _preflight(vault, each) for each in mutations]
+            return [_foresee(vault, each) for each in mutations]
 
     def receipts(self, key: str, store: "JobStore") -> Sequence[Receipt]:
         if not self._path.exists():
@@ -52,8 +53,9 @@ class LocalDelivery(Delivery):
 
     def mark_done(self, step: "Step", mutation: Mutation) -> None:
         with self._opened(step) as vault, vault.transaction():
-            if _recall(vault, mutation, None) is None:
-                vault.add_receipt(mutation.key, Receipt(mutation.fingerprint, mutation.stamp, None))
+            if mutation.imported or _recall(vault, mutation, None) is None:
+                receipt = Receipt(mutation.fingerprint, mutation.stamp, None)
+                vault.add_receipt(mutation.receipt_key, receipt)
 
     def apply(self, step: "Step", batch: Batch) -> BatchOutcome:
         assert batch.spool is not None
@@ -82,16 +84,36 @@ def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[
     return verdicts
 
 
+def _foresee(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
+    if not mutation.imported:
+        return _recall(vault, mutation, None) or preflight.check(mutation, vault)
+    step = importing.decide(mutation, vault, vault.receipts(mutation.receipt_key), None)
+    return step.foreseen if isinstance(step, importing.Write) else step
+
+
 def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:
-    if known := _recall(vault, mutation, job):
+    if mutation.imported:
+        verdict = _import(vault, mutation, job, now)
+    elif known := _recall(vault, mutation, job):
         return known
-    verdict = _preflight(vault, mutation) or _write(vault, mutation, now)
+    else:
+        verdict = preflight.check(mutation, vault) or _write(vault, mutation, now)
     if isinstance(verdict, Done):
         writer = "" if verdict.effect == "reconciled" else job
-        vault.add_receipt(
-            mutation.key, Receipt(mutation.fingerprint, mutation.stamp, verdict.item_id, writer)
-        )
+        receipt = Receipt(mutation.fingerprint, mutation.stamp, verdict.item_id, writer)
+        if not any(each[:2] == receipt[:2] for each in vault.receipts(mutation.receipt_key)):
+            vault.add_receipt(mutation.receipt_key, receipt)
     return verdict
+
+
+def _import(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:
+    step = importing.decide(mutation, vault, vault.receipts(mutation.receipt_key), job)
+    if not isinstance(step, importing.Write):
+        return step
+    if step.item is None:
+        return Done("created", vault.create(mutation.as_item(now), step.versions))
+    vault.replace(step.item, importing.updated(step.item, mutation, now))
+    return Done("updated", step.item.id)
 
 
 def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Hold | None:
@@ -107,28 +129,10 @@ def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Ho
     return None if preflight.was_undone(mutation, receipts, item) else known
 
 
-def _preflight(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
-    if mutation.operation != "create":
-        return preflight.check_change(mutation, vault.get(mutation.knowledge_id))
-    # An item that has been amended since is still the one that this capture made.
-    items = vault.titled(mutation.title)
-    versions = (version for item in items for version in vault.earlier_versions(item))
-    made_by_it = [
-        each for each in versions if preflight.is_same_text(each.content, mutation.payload)
-    ]
-    return preflight.check_create(mutation, [*items, *made_by_it])
-
-
 def _write(vault: LocalVault, mutation: Mutation, now: str) -> Done:
     if mutation.operation == "create":
-        item_id = vault.create(
-            mutation.title, mutation.payload, mutation.category, mutation.source, now
-        )
-        return Done("created", item_id)
+        return Done("created", vault.create(mutation.as_item(now)))
     item = vault.get(mutation.knowledge_id)
     assert item is not None
-    content = mutation.payload
-    if mutation.operation == "amend":
-        content = preflight.amended(item.content, mutation.payload, day=now[:10])
-    vault.replace(item, mutation.new_title or item.title, content, now)
+    vault.replace(item, preflight.changed(item, mutation, now))
     return Done(preflight.EFFECTS[mutation.operation], item.id)

@@ -27,6 +27,7 @@ def render(mutation: Mutation, *, allow_secret: bool = False) -> str:
         "Category": mutation.category,
         "Target Vault": mutation.target,
         "Source": mutation.source,
+        "Knowq Import": mutation.imported.line if mutation.imported else "",
         "Allow Secret": "yes" if allow_secret else "",
         "Payload Encoding": encoding,
     }

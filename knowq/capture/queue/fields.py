@@ -15,7 +15,7 @@ STEERING_LABELS = frozenset(
 BOOKKEEPING_LABELS = STEERING_LABELS | {
     *("category", "source", "intent", "semantickey", "vaultdeltaaction"),
     *("parentidempotencykey", "supersededby", "supersessionreason"),
-    *("payloadencoding", "allowsecret", "sendanyway", "markeddone", "previouskey"),
+    *("payloadencoding", "allowsecret", "sendanyway", "markeddone", "previouskey", "knowqimport"),
 }
 
 _HEADING = re.compile(r"###[ \t\xa0]++(?P<stamp>[^\n]{1,70}?)\s(?:--|—|–|-)(?:\s++|$)")

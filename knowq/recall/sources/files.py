@@ -8,16 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from knowq.recall.documents import Changes
-
-# A file that is written again within one tick of the file system's clock keeps its times.
-_FINE_TICK, _COARSE_TICK, _SECOND = 20_000_000, 2_000_000_000, 1_000_000_000
+from knowq.system.files import status_stamp
 
 Statuses = Iterator[tuple[str, os.stat_result]]
 
 
 def file_changes(files: Statuses, cursor: str) -> Changes | None:
     now = time.time_ns()
-    stamps = {name: _stamp(status, now) for name, status in files}
+    return changes_from({name: status_stamp(status, now) for name, status in files}, cursor)
+
+
+def changes_from(stamps: dict[str, str], cursor: str) -> Changes | None:
     listing = "\0".join([*stamps, *stamps.values()]).encode(errors="surrogatepass")
     latest = hashlib.blake2b(listing, digest_size=16).hexdigest()
     return None if latest == cursor else Changes(latest, stamps)
@@ -38,10 +39,3 @@ def walk(root: Path, folder: str, is_wanted: Callable[[str], bool]) -> Statuses:
                 elif is_wanted(name) and entry.is_file(follow_symlinks=False):
                     with suppress(FileNotFoundError):
                         yield name, entry.stat()
-
-
-def _stamp(status: os.stat_result, now: int) -> str:
-    changed = status.st_ctime_ns
-    stamp = f"{status.st_size} {status.st_mtime_ns} {changed} {status.st_ino}"
-    is_settled = abs(now - changed) > (_FINE_TICK if changed % _SECOND else _COARSE_TICK)
-    return stamp if is_settled else f"{stamp} {now}"

@@ -1,38 +1,56 @@
-"""The Markdown files of a folder vault."""
+"""The items of a folder vault. Each file is an origin."""
 
+import time
 from collections.abc import Iterator
 
 from knowq.project.root import Project
-from knowq.recall.documents import Changes, Document
-from knowq.recall.sources.files import Statuses, file_changes
+from knowq.recall.documents import Changes, Document, Haste
+from knowq.recall.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
-from knowq.vaults.folder.place import Folder
+from knowq.vaults.folder.cards import Served, card_of
+from knowq.vaults.folder.vault import FolderVault
+
+_SKIMMED = 20
 
 
 class FolderItems:
-    def __init__(self, project: Project, vault_id: str) -> None:
-        self._folder = Folder.of(project, vault_id)
+    def __init__(self, project: Project, vault_id: str, haste: Haste) -> None:
+        self._project, self._vault_id, self._haste = project, vault_id, haste
+        self._vault = FolderVault(project, vault_id)
+        self._served = Served({}, {}, [], set())
 
     def changes(self, cursor: str) -> Changes | None:
+        self.close()
+        self._vault = FolderVault(self._project, self._vault_id)
         try:
-            return file_changes(self._files(), cursor)
-        except OSError as error:
+            return self._changes(cursor)
+        except OSError as error:  # The index would take it for a fault of its own.
             raise explained(error) from None
 
     def read(self, origin: str) -> Iterator[Document]:
-        if (file := self._folder.read(origin)) is None:
-            return
-        if file.problem:
-            raise KnowqError(file.problem)
-        key = file.marks[0].key if file.is_ours and file.marks else ""
-        yield Document(*file.item, key=key)
+        if file := self._vault.read(origin):
+            if file.problem:
+                raise KnowqError(f"Left out: {file.problem}")
+            if self._served.ids.get(origin) == origin:
+                yield Document.of(file.item._replace(id=origin))
+            else:
+                yield Document.of(file.item, card_of(file).origin)
 
     def close(self) -> None:
-        """Nothing stays open."""
+        self._vault.close()
 
-    def _files(self) -> Statuses:
-        for name, entry in self._folder.walk():
-            try:  # noqa: SIM105 (`suppress` is slow, and this runs for every file at every search)
-                yield name, entry.stat(follow_symlinks=False)
-            except FileNotFoundError:
-                pass
+    def _changes(self, cursor: str) -> Changes | None:
+        catalog = self._vault.catalog
+        if self._haste.skims and catalog.is_large:
+            return Changes("", catalog.stamps_of(self._vault.ledger.last_paths(_SKIMMED)), False)
+        if (changes := changes_from(catalog.stamps, cursor)) is None or not changes.stamps:
+            return changes
+        # Half of the time is left for the index.
+        served, is_all = catalog.served_by((time.monotonic() + self._haste.deadline) / 2)
+        self._served = served
+        stamps = {
+            path: f"{stamp} by path" if served.ids.get(path) == path else stamp
+            for path, stamp in changes.stamps.items()
+            if path not in served.hidden
+        }
+        return Changes(changes.cursor if is_all else "", stamps)

@@ -30,7 +30,7 @@ class LocalItems:
         except KnowqError as error:  # The fault is the vault's, so it must not stick to the item.
             raise Outage(error.cause, error.fix) from None
         if item:
-            yield Document(*item)
+            yield Document.of(item)
 
     def close(self) -> None:
         if vault := self.__dict__.pop("_vault", None):

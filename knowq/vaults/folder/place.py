@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, explained
 from knowq.text.decoding import read_bytes
-from knowq.vaults.folder.reading import FILE_LIMIT, ItemFile, parse_file, unreadable
-from knowq.vaults.vault_file import FOLDER_PREFIX
+from knowq.vaults.base import Refused
+from knowq.vaults.folder.reading import FILE_LIMIT, SUFFIXES, ItemFile, parse_file, unreadable
+from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, VaultTable
 
 MOST_FILES = 200_000
-SUFFIXES = (".md", ".markdown", ".mdx")
 
 
 class Folder(NamedTuple):
@@ -37,7 +38,7 @@ class Folder(NamedTuple):
             cause = "is not a folder"
         else:
             return cls(root, real.relative_to(root).as_posix())
-        raise KnowqError(
+        raise Refused(
             f"The vault {vault_id} {cause}, so it is neither read nor written.",
             "Name a folder inside the project, with no link that leads out of it.",
         )
@@ -54,7 +55,8 @@ class Folder(NamedTuple):
                     f"{self.name} has over {MOST_FILES:,} Markdown files, the limit for a vault.",
                     "Split it into several vaults.",
                 )
-            yield f"{self.name}/{name}", found
+            text = name if name.isascii() else os.fsencode(name).decode(errors="replace")
+            yield f"{self.name}/{text}", found
 
     def load(self, name: str) -> bytes:
         path = self.root / name
@@ -69,9 +71,18 @@ class Folder(NamedTuple):
         try:
             return parse_file(name, self.load(name))
         except (FileNotFoundError, NotADirectoryError):
-            return None
+            problem = f"{name}: its name is not UTF-8. Rename it."
+            return unreadable(name, problem) if "\ufffd" in name else None
         except (KnowqError, OSError) as error:
             return unreadable(name, str(explained(error)))
+
+
+def folders_of(project: Project, table: VaultTable) -> Iterator[tuple[VaultEntry, Folder]]:
+    """The folder vaults that are where a vault may be."""
+    for entry in table.usable:
+        if entry.storage == "folder":
+            with suppress(Refused):
+                yield entry, Folder.of(project, entry.id or "")
 
 
 def walk_markdown(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:

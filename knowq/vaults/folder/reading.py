@@ -13,7 +13,8 @@ from knowq.vaults.base import Item
 from knowq.vaults.headers import read_header, status_of
 
 FORMAT = 1
-FILE_LIMIT = 10 * MB
+FILE_LIMIT = 25 * MB
+SUFFIXES = (".md", ".markdown", ".mdx")
 OWN_KEYS = frozenset(["id", "title", "category", "source", "created", "updated", "knowq"])
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
@@ -67,6 +68,12 @@ def unreadable(path: str, problem: str) -> ItemFile:
     return ItemFile(Item(path, "", "", path=path), problem=problem)
 
 
+def portable_id(stated: str) -> str:
+    """A UUID, or a document's path. A site generator's `id` is unique only within its site."""
+    is_path = "/" in stated and stated.lower().endswith(SUFFIXES)
+    return stated.lower() if UUID.fullmatch(stated) else stated if is_path else ""
+
+
 def read_marks(text: str) -> tuple[Mark, ...]:
     found = _MARK.findall(text)
     return tuple(Mark(key, change, tuple(stamps.split("-")[1:])) for key, change, stamps in found)
@@ -80,8 +87,7 @@ def _item(path: str, front: FrontMatter, content: str, *, is_ours: bool) -> Item
         title, created, status = read_header(front, content)
         created = created or read_date(stem)
     return Item(
-        # Site generators have an `id` too, which is unique only within one site.
-        id=stated.lower() if UUID.fullmatch(stated) else (is_ours and stated) or path,
+        id=(portable_id(stated) if is_ours or UUID.fullmatch(stated) else "") or path,
         title=title or " ".join(re.split(r"[-_\s]+", stem)).strip() or stem,
         content=content,
         category=next(iter(front.texts("category")), ""),
@@ -91,6 +97,8 @@ def _item(path: str, front: FrontMatter, content: str, *, is_ours: bool) -> Item
         status=status,
         path=path,
         files=front.texts("files"),
+        supersedes=front.texts("supersedes"),
+        front=front.without(OWN_KEYS).lines,
     )
 
 

@@ -1,0 +1,126 @@
+"""Change a folder vault. One rename commits a file's text and its receipts together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+
+from knowq.project.root import Project
+from knowq.system import faults
+from knowq.system.errors import KnowqError, Outage, explained
+from knowq.system.files import staged_write, sync_folder, sync_together
+from knowq.text.decoding import MB
+from knowq.vaults.base import Item, Receipt
+from knowq.vaults.folder.copies import release_committed, remove_leftovers
+from knowq.vaults.folder.ledger import Copy, Use
+from knowq.vaults.folder.reading import ItemFile, Mark, parse_file
+from knowq.vaults.folder.vault import FolderVault
+from knowq.vaults.folder.writing import file_name, id_for, mark_of, render
+from knowq.vaults.naming import short_hash
+
+ITEM_LIMIT = 4 * MB  # However it is escaped or encoded, its file can then be read.
+
+
+class FolderEditor(FolderVault):
+    """Lookups see the changes so far. Nothing is written outside `editing()`."""
+
+    def __init__(self, project: Project, vault_id: str, *, may_cache: bool = True) -> None:
+        super().__init__(project, vault_id, may_cache=may_cache)
+        self._files: dict[str, ItemFile | None] = {}
+        self._originals: dict[str, bytes] = {}
+        self._changed: dict[str, ItemFile] = {}
+        self._uses: list[Use] = []
+        self._versions: list[tuple[str, str, Sequence[Item]]] = []
+
+    @contextmanager
+    def editing(self, last_check: Callable[[], None] = lambda: None) -> Iterator[None]:
+        with self.ledger.lock():
+            remove_leftovers(self)
+            yield
+            last_check()
+            self._commit()
+            release_committed(self)
+
+    def read(self, path: str) -> ItemFile | None:
+        if path not in self._files:
+            try:
+                self._originals[path] = self.folder.load(path)
+                self._files[path] = parse_file(path, self._originals[path])
+            except (KnowqError, OSError):
+                self._files[path] = self.folder.read(path)
+        return self._files[path]
+
+    def new_file(self, item: Item, mark: Mark) -> ItemFile:
+        """What `write` takes to create the item. Without an id, it gets one from its mark."""
+        item = item._replace(id=item.id or id_for(item, mark))
+        return ItemFile(item._replace(path=f"{self.folder.name}/{file_name(item)}"))
+
+    def write(self, file: ItemFile, key: str, receipt: Receipt, replaced: Sequence[Item]) -> None:
+        """Give the file this receipt. `replaced` are the texts that it will no longer hold."""
+        mark, path = mark_of(key, receipt), file.item.path or ""
+        file = self._files[path] = self._changed[path] = file._replace(marks=(*file.marks, mark))
+        self.catalog.add(file)
+        self._uses.append(Use(key, receipt._replace(item_id=file.item.id), path))
+        self._versions.append((file.item.id, str(mark), replaced))
+
+    def note(self, use: Use) -> None:
+        """Remember a use of a key that needs no write."""
+        self._uses.append(use)
+
+    def _commit(self) -> None:
+        ledger, root = self.ledger, self.folder.root
+        data = {p: render(file, self._originals.get(p)) for p, file in self._changed.items()}
+        copies = [_copy_of(self._changed[path], data[path]) for path in data]
+        if data:
+            with ledger.transaction():
+                for use in self._uses:
+                    ledger.record(use._replace(is_done=False))
+                for item_id, mark, versions in self._versions:
+                    ledger.add_versions(item_id, mark, versions)
+                for copy in copies:
+                    ledger.add_copy(copy)
+            _write_all({ledger.place_of(copy): data[copy.path] for copy in copies})
+            _write_all({root / path: data[path] for path in data}, self._require_unchanged)
+        faults.reach("capture.sent")
+        with ledger.transaction():
+            for use in self._uses:
+                ledger.record(use)
+            for copy in copies:
+                marks = set(map(str, self._changed[copy.path].marks))
+                earlier = (each for each in ledger.copies(copy.item_id) if each.name != copy.name)
+                ledger.remove_copies(each for each in earlier if each.mark in marks)
+                ledger.revive(copy.item_id)
+        faults.reach("capture.confirmed")
+
+    def _require_unchanged(self, path: Path) -> None:
+        name = path.relative_to(self.folder.root).as_posix()
+        try:
+            found: bytes | None = self.folder.load(name)
+        except FileNotFoundError:
+            found = None
+        except OSError as error:
+            raise explained(error) from None
+        if found != self._originals.get(name):
+            raise Outage(f"{name} changed while knowq was writing it.", "Flush again.")
+
+
+def _copy_of(file: ItemFile, data: bytes) -> Copy:
+    path = file.item.path or ""
+    name = f"{PurePosixPath(path).stem[:50]}.{short_hash(path, data.decode('latin-1'))[:12]}.md"
+    return Copy(name, file.item.id, path, str(file.marks[-1]))
+
+
+def _write_all(files: dict[Path, bytes], check: Callable[[Path], None] = lambda _: None) -> None:
+    """All are on disk before any is renamed into place; `check` runs right before each is."""
+    folders = {path.parent for path in files}
+    with ExitStack() as renames:
+        for folder in folders:
+            folder.mkdir(parents=True, exist_ok=True)
+        drafts = []
+        for path, data in files.items():
+            check(path)
+            drafts.append(renames.enter_context(staged_write(path, data, durable=False)))
+            renames.callback(check, path)
+        sync_together(drafts)
+        faults.reach("capture.drafted")
+    for folder in folders:
+        sync_folder(folder)

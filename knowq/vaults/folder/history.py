@@ -1,0 +1,46 @@
+"""What git knows of a vault's files. Without git, or without a commit, it knows nothing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from knowq.project.git import GitError, Repository, ask_git
+from knowq.vaults.folder.ledger import Copy
+from knowq.vaults.folder.place import Folder
+from knowq.vaults.folder.reading import parse_file
+
+
+def head(folder: Folder) -> str | None:
+    with suppress(GitError):
+        return ask_git(folder.root, "rev-parse", "--quiet", "--verify", "HEAD") or None
+    return None
+
+
+def deleted_since(folder: Folder, moment: str) -> set[str]:
+    """The files that a commit on this branch has removed, from the project's root."""
+    options = ("--diff-filter=D", "--no-renames", "--name-only", "--relative", "-z", "--format=")
+    with suppress(GitError):
+        log = ask_git(folder.root, "log", f"--since={moment}", *options, "--", _only(folder))
+        return {name.lstrip("\n") for name in log.split("\0")}
+    return set()
+
+
+def committed(folder: Folder, commit: str, copies: Sequence[Copy]) -> Iterator[Copy]:
+    """The copies whose change is in this commit, at the path that each names."""
+    listing = ask_git(folder.root, "ls-tree", "-r", "-z", commit, "--", _only(folder))
+    entries = (line.partition("\t") for line in listing.split("\0") if line)
+    blobs = {path: details.split()[2] for details, _, path in entries}
+    by_blob: dict[str, list[Copy]] = {}
+    for copy in copies:
+        if copy.path in blobs:
+            by_blob.setdefault(blobs[copy.path], []).append(copy)
+    if not by_blob:
+        return
+    repository = Repository.holding(folder.root)
+    for blob, data in repository.read(repository.look_up(by_blob).values()):
+        for copy in by_blob[blob]:
+            if copy.mark.encode() in data or copy.mark in map(str, parse_file("", data).marks):
+                yield copy
+
+
+def _only(folder: Folder) -> str:
+    return f":(literal){folder.name}"

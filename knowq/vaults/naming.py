@@ -1,0 +1,28 @@
+"""File names and digests for items."""
+
+import hashlib
+import re
+import unicodedata
+
+from knowq.vaults.base import Item
+
+_NAME_BYTES = 80
+
+
+def slug(text: str) -> str:
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower())
+    return "-".join(words).encode()[:_NAME_BYTES].decode(errors="ignore").strip("-") or "untitled"
+
+
+def short_hash(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def trimmed(text: str) -> str:
+    """Text without the differences that an editor makes: line ends and trailing spaces."""
+    return "\n".join(line.rstrip() for line in text.strip().splitlines())
+
+
+def content_digest(item: Item) -> str:
+    """Differs once a person or a change has edited what the item says."""
+    return short_hash(item.title, trimmed(item.content), item.category, trimmed(item.front))
