@@ -117,6 +117,6 @@ def merge(root: str, receipt: str) -> None:
 def _write_locally(vault: LocalVault, mutation: Mutation) -> None:
     if item := vault.get(mutation.knowledge_id):
         kept = f"{item.content}\n" if mutation.operation == "amend" else ""
-        vault.replace(item, item.title, kept + mutation.payload, "")
+        vault.replace(item, item._replace(content=kept + mutation.payload))
     else:
         vault.create(mutation.title, mutation.payload, "", "", "")

@@ -46,7 +46,10 @@ def check(load: Load) -> Findings:
     return Findings(
         local=tally(
             load.markers["local"],
-            (write for path in databases for write in _local_writes(path)),
+            [
+                *(write for path in databases for write in _local_writes(path)),
+                *(write for project in load.projects["local"] for write in _folder_writes(project)),
+            ],
             texts("local", "knowz-pending.md"),
         ),
         knowz=tally(
@@ -85,6 +88,14 @@ def _local_writes(database: Path) -> Iterator[str]:
         replaced = "SELECT content FROM versions WHERE content IS NOT NULL"
         for (content,) in connection.execute(f"{replaced} UNION ALL SELECT content FROM items"):
             yield content
+
+
+def _folder_writes(project: Path) -> Iterator[str]:
+    """As for a local vault, but what an update replaced is in the clone's ledger."""
+    yield from (path.read_text() for path in project.glob("knowledge/*.md"))
+    for ledger in project.glob(".knowq/folders/ledger.db"):
+        with closing(sqlite3.connect(ledger)) as connection:
+            yield from (row[0] for row in connection.execute("SELECT content FROM versions"))
 
 
 def _candidates(project: Path) -> list[dict[str, object]] | None:

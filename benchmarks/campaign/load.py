@@ -4,7 +4,7 @@ import random
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from knowq.project.root import Project
 from knowq.vaults.local import LocalVault, vault_path
 from tests.support.cli import Knowq
 from tests.support.knowz import KnowzServer
-from tests.support.queue import HEADER, LOCAL, block, write_vaults
+from tests.support.queue import FOLDER, HEADER, LOCAL, block, write_vaults
 from tests.support.web import Reply, Web, article, hit
 
 _PROJECTS = 4
@@ -44,6 +44,8 @@ class Load:
     web: Web
     size: Size
     rng: random.Random
+    own_vaults: tuple[str, ...]
+    """The projects of the local flushes have these in turn."""
     markers: dict[str, set[str]] = field(default_factory=dict)
     """By kind: local, knowz, digest."""
     projects: dict[str, list[Path]] = field(default_factory=dict)
@@ -52,8 +54,8 @@ class Load:
         self._numbers = count()
         self.projects = {kind: [] for kind in ("local", "knowz", "digest", "curate")}
         self.markers = {kind: set() for kind in ("local", "knowz", "digest")}
-        for _ in range(_PROJECTS):
-            write_vaults(self._new_project("local"), Team=LOCAL)
+        for vault in islice(cycle(self.own_vaults), _PROJECTS):
+            write_vaults(self._new_project("local"), Team=vault)
             write_vaults(self._new_project("knowz"), Team=self.server.vault)
             repository = self._new_project("digest")
             subprocess.run(["git", "init", "-q"], cwd=repository, env=self.knowq.env, check=True)
@@ -97,6 +99,11 @@ class Load:
     def _seed(self, kind: str, project: Path) -> str:
         if kind == "knowz":
             return self.server.add_item("Seed", "Seed.")
+        if FOLDER in (project / "knowz-vaults.md").read_text():
+            name = f"knowledge/seed-{next(self._numbers)}.md"
+            (project / "knowledge").mkdir(exist_ok=True)
+            (project / name).write_text("# Seed\n")
+            return name
         vault = LocalVault(vault_path(Project(project), LOCAL))
         with vault.transaction():
             item_id = vault.create("Seed", "Seed.", "", "", "")

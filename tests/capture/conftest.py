@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.queue import LOCAL, write_vaults
+from tests.support.queue import FOLDER, LOCAL, write_vaults
 
 
 @pytest.fixture
@@ -14,3 +14,10 @@ def local(knowq):
 def remote(knowq, server):
     """The command, connected to the stand-in server."""
     return knowq.with_env(**server.environment)
+
+
+@pytest.fixture(params=[LOCAL, FOLDER])
+def own(request, knowq):
+    """The command, in a project with one vault of each type that a project keeps itself."""
+    write_vaults(knowq.project, Team=request.param)
+    return knowq

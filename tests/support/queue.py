@@ -2,6 +2,7 @@
 
 HEADER = "# Knowz Pending Captures\n\n---\n"
 LOCAL = "local:team"
+FOLDER = "folder:knowledge"
 
 
 def block(

@@ -34,7 +34,7 @@ class Knowledge:
     def replace(self, item_id, text):
         with self.vault() as vault, vault.transaction():
             item = vault.get(item_id)
-            vault.replace(item, item.title, text, DAY)
+            vault.replace(item, item._replace(content=text, updated=DAY))
 
     def write(self, name, text):
         path = self.root / ".ai-context" / name

@@ -198,7 +198,9 @@ class FolderWriter:
     def _change(self, mutation: Mutation) -> Done | Hold:
         item = self.vault.get(mutation.knowledge_id)
         assert item is not None
-        if item.id == item.path and mutation.operation == "amend":  # A document's last line end is no part of what it says.
+        if (
+            item.id == item.path and mutation.operation == "amend"
+        ):  # A document's last line end is no part of what it says.
             item = item._replace(content=item.content.removesuffix("\n"))
         return self._replace(mutation, item, preflight.changed(item, mutation, _now(mutation)))
 

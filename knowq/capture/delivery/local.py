@@ -111,7 +111,7 @@ def _import(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done |
     if not isinstance(step, importing.Write):
         return step
     if step.item is None:
-        return Done("created", vault.create(mutation.as_item(now), step.versions))
+        return Done("created", vault.add(mutation.as_item(now), step.versions))
     vault.replace(step.item, importing.updated(step.item, mutation, now))
     return Done("updated", step.item.id)
 
@@ -131,7 +131,8 @@ def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Ho
 
 def _write(vault: LocalVault, mutation: Mutation, now: str) -> Done:
     if mutation.operation == "create":
-        return Done("created", vault.create(mutation.as_item(now)))
+        fields = mutation.title, mutation.payload, mutation.category, mutation.source
+        return Done("created", vault.create(*fields, now))
     item = vault.get(mutation.knowledge_id)
     assert item is not None
     vault.replace(item, preflight.changed(item, mutation, now))

@@ -78,8 +78,13 @@ class FolderEditor(FolderVault):
                     ledger.add_versions(item_id, mark, versions)
                 for copy in copies:
                     ledger.add_copy(copy)
-            _write_all({ledger.place_of(copy): data[copy.path] for copy in copies})
-            _write_all({root / path: data[path] for path in data}, self._require_unchanged)
+            kept = {ledger.place_of(copy): data[copy.path] for copy in copies}
+            _write_all(kept, lambda _: None, "capture.kept")
+            _write_all(
+                {root / path: data[path] for path in data},
+                self._require_unchanged,
+                "capture.drafted",
+            )
         faults.reach("capture.sent")
         with ledger.transaction():
             for use in self._uses:
@@ -109,7 +114,7 @@ def _copy_of(file: ItemFile, data: bytes) -> Copy:
     return Copy(name, file.item.id, path, str(file.marks[-1]))
 
 
-def _write_all(files: dict[Path, bytes], check: Callable[[Path], None] = lambda _: None) -> None:
+def _write_all(files: dict[Path, bytes], check: Callable[[Path], None], point: str) -> None:
     """All are on disk before any is renamed into place; `check` runs right before each is."""
     folders = {path.parent for path in files}
     with ExitStack() as renames:
@@ -121,6 +126,6 @@ def _write_all(files: dict[Path, bytes], check: Callable[[Path], None] = lambda 
             drafts.append(renames.enter_context(staged_write(path, data, durable=False)))
             renames.callback(check, path)
         sync_together(drafts)
-        faults.reach("capture.drafted")
+        faults.reach(point)
     for folder in folders:
         sync_folder(folder)

@@ -1,4 +1,4 @@
-"""Flushes into the local vault, and reading it."""
+"""Flushes into the local vault and, where `own` is used, into a folder vault too."""
 
 import sqlite3
 from pathlib import Path
@@ -12,71 +12,71 @@ QUEUES = Path(__file__).parents[2] / "vectors" / "capture" / "queues"
 TOKEN = "ghp_" + "a1B2" * 9
 
 
-def test_an_item_is_created_amended_and_updated_with_its_versions_kept(local):
-    item = save(local, "Cut-off", "Boarding closes at 15 minutes.\n")
-    assert local.json("amend", item, "--body", "Coaches: 30.")["amended"] == 1
-    before, heading, note = content(local, item).rsplit("\n", 2)
+def test_an_item_is_created_amended_and_updated_with_its_versions_kept(own):
+    item = save(own, "Cut-off", "Boarding closes at 15 minutes.\n")
+    assert own.json("amend", item, "--body", "Coaches: 30.")["amended"] == 1
+    before, heading, note = content(own, item).rsplit("\n", 2)
     assert (before, note) == ("Boarding closes at 15 minutes.\n\n", "Coaches: 30.")
     assert heading.startswith("**Amended 20")
 
-    assert local.json("update", item, "--body", "20 minutes.")["updated"] == 1
-    shown = local.json("show", item, "--versions")
+    assert own.json("update", item, "--body", "20 minutes.")["updated"] == 1
+    shown = own.json("show", item, "--versions")
     assert (shown["title"], shown["content"], len(shown["versions"])) == (
         "Cut-off",
         "20 minutes.",
         2,
     )
     assert shown["versions"][0]["content"] == "Boarding closes at 15 minutes.\n"
-    assert local.json("search", "coaches")["items"] == []
-    assert "###" not in queue_text(local.project)
+    assert own.json("search", "coaches")["items"] == []
+    assert "###" not in queue_text(own.project)
 
 
-def test_an_awkward_body_comes_back_exactly(local):
+def test_an_awkward_body_comes_back_exactly(own):
     body = f"\n  lead \r\n---\n```\nunclosed{block('fake')}<<<<<<< HEAD\n\x1b[2J\n"
-    item = save(local, "Awkward", body)
-    assert content(local, item) == body
-    assert titles(local) == ["Awkward"]
-    assert "\x1b" not in local("show", item).stdout
+    item = save(own, "Awkward", body)
+    assert content(own, item) == body
+    assert titles(own) == ["Awkward"]
+    assert "\x1b" not in own("show", item).stdout
 
 
-def test_the_same_save_twice_makes_one_item(local):
-    save(local, "Once", "Text")
-    assert local.json("save", "Once", "--body", "Text")["reconciled"] == 1
-    assert local.json("save", "once", "--body", "Text", "--key", "another")["reconciled"] == 1
-    assert titles(local) == ["Once"]
+def test_the_same_save_twice_makes_one_item(own):
+    save(own, "Once", "Text")
+    assert own.json("save", "Once", "--body", "Text")["reconciled"] == 1
+    assert own.json("save", "once", "--body", "Text", "--key", "another")["reconciled"] == 1
+    assert titles(own) == ["Once"]
 
 
-def test_a_finished_key_cannot_carry_other_content(local):
-    save(local, "A", "one", "--key", "k")
-    result = local.json("save", "B", "--body", "two", "--key", "k", status=3)
+def test_a_finished_key_cannot_carry_other_content(own):
+    save(own, "A", "one", "--key", "k")
+    result = own.json("save", "B", "--body", "two", "--key", "k", status=3)
     assert codes(result) == ["IDEMPOTENCY_KEY_COLLISION"]
-    assert local.json("pending", "resolve", "k", "--rekey")["created"] == 1
+    assert own.json("pending", "resolve", "k", "--rekey")["created"] == 1
 
 
-def test_going_back_to_earlier_content_is_a_change_but_a_replay_is_not(local):
-    item = save(local, "Limit", "start")
+def test_going_back_to_earlier_content_is_a_change_but_a_replay_is_not(own):
+    item = save(own, "Limit", "start")
 
     def update(text, day):
         enqueue(
-            local.project,
+            own.project,
             block("Limit", text, key=None, operation="update", item=item, stamp=f"2026-01-0{day}"),
         )
-        return local.json("flush")["updated"]
+        return own.json("flush")["updated"]
 
     assert [update("A", 1), update("B", 2), update("A", 3), update("B", 2)] == [1, 1, 1, 0]
-    assert content(local, item) == "A"
-    local("update", item, "--body", "Under another key")
+    assert content(own, item) == "A"
+    own("update", item, "--body", "Under another key")
     assert [update("A", 3), update("A", 4), update("A", 5)] == [0, 1, 0]
-    assert content(local, item) == "A"
-    assert [local.json("amend", item, "--body", x)["amended"] for x in "5959"] == [1, 1, 1, 1]
-    assert local.json("amend", item, "--body", "9")["reconciled"] == 1
+    assert content(own, item) == "A"
+    assert [own.json("amend", item, "--body", x)["amended"] for x in "5959"] == [1, 1, 1, 1]
+    assert own.json("amend", item, "--body", "9")["reconciled"] == 1
 
 
-def test_a_missing_item_is_never_created(local):
+def test_a_missing_item_is_never_created(own):
     for operation in ("amend", "update"):
-        result = local.json(operation, f"no-{operation}", "--body", "x", status=3)
+        result = own.json(operation, f"no-{operation}", "--body", "x", status=3)
     assert codes(result) == ["MISSING_AMEND_TARGET", "MISSING_UPDATE_TARGET"]
-    assert titles(local) == []
+    assert titles(own) == []
 
 
 def test_a_held_change_stops_later_ones_to_its_item(local):
@@ -150,16 +150,16 @@ def test_a_blockers_key_is_masked_in_the_holds_behind_it(local, key):
     assert key not in (local.project / ".knowq" / "holds.json").read_bytes()
 
 
-def test_any_copy_of_a_keyless_retry_is_a_replay(local):
-    item = save(local, "Rate", "start")
+def test_any_copy_of_a_keyless_retry_is_a_replay(own):
+    item = save(own, "Rate", "start")
     first, retry = (
         block("Rate", "v1", key=None, operation="update", item=item, stamp=f"2026-01-01 10:0{n}")
         for n in (0, 5)
     )
-    enqueue(local.project, first, retry)
-    local("update", item, "--body", "v2")
-    enqueue(local.project, retry)
-    assert (local.json("flush")["reconciled"], content(local, item)) == (1, "v2")
+    enqueue(own.project, first, retry)
+    own("update", item, "--body", "v2")
+    enqueue(own.project, retry)
+    assert (own.json("flush")["reconciled"], content(own, item)) == (1, "v2")
 
 
 def test_a_title_that_the_queue_would_ignore_is_refused(local):
@@ -200,40 +200,38 @@ def test_legacy_blocks_get_their_keys_in_the_root_queue_before_any_vault_call(kn
         "capture.cleanup",
     ],
 )
-def test_a_worker_killed_at_any_step_loses_and_doubles_nothing(local, point):
-    item = save(local, "Target", "start")
-    legacy = write_legacy(local.project)
-    enqueue(local.project, block("delta", "One more.", key=None, operation="amend", item=item))
-    fault = local.arm(point)
-    result = local.json("flush")
+def test_a_worker_killed_at_any_step_loses_and_doubles_nothing(own, point):
+    item = save(own, "Target", "start")
+    legacy = write_legacy(own.project)
+    enqueue(own.project, block("delta", "One more.", key=None, operation="amend", item=item))
+    fault = own.arm(point)
+    result = own.json("flush")
     fault.wait()
-    assert (result["created"], result["amended"], len(titles(local))) == (2, 1, 3)
-    assert content(local, item).count("One more.") == 1
-    assert "###" not in queue_text(local.project) + legacy.read_text()
+    assert (result["created"], result["amended"], len(titles(own))) == (2, 1, 3)
+    assert content(own, item).count("One more.") == 1
+    assert "###" not in queue_text(own.project) + legacy.read_text()
 
 
-def test_a_dry_run_changes_nothing_and_needs_no_redis(local):
-    write_legacy(local.project)
-    enqueue(local.project, block("a", key=None), block("b", operation="amend", item="gone"))
-    before = {path: path.is_file() and path.read_bytes() for path in local.project.rglob("*")}
-    result = local.with_env(KNOWQ_REDIS_URL="unix:///nowhere").json("flush", "--dry-run", status=3)
+def test_a_dry_run_changes_nothing_and_needs_no_redis(own):
+    write_legacy(own.project)
+    enqueue(own.project, block("a", key=None), block("b", operation="amend", item="gone"))
+    before = {path: path.is_file() and path.read_bytes() for path in own.project.rglob("*")}
+    result = own.with_env(KNOWQ_REDIS_URL="unix:///nowhere").json("flush", "--dry-run", status=3)
     assert (result["created"], result["migrated"], codes(result)) == (
         3,
         3,
         ["MISSING_AMEND_TARGET"],
     )
-    assert before == {
-        path: path.is_file() and path.read_bytes() for path in local.project.rglob("*")
-    }
+    assert before == {path: path.is_file() and path.read_bytes() for path in own.project.rglob("*")}
 
 
-def test_a_dry_run_foresees_that_a_reconciled_key_stays_reconciled(local):
-    save(local, "A", "text", "--key", "first")
-    save(local, "A", "text", "--key", "second")
-    local.with_env(KNOWQ_REDIS_URL="unix:///nowhere")(
+def test_a_dry_run_foresees_that_a_reconciled_key_stays_reconciled(own):
+    save(own, "A", "text", "--key", "first")
+    save(own, "A", "text", "--key", "second")
+    own.with_env(KNOWQ_REDIS_URL="unix:///nowhere")(
         "save", "A", "--body", "text", "--key", "second", status=1
     )
-    foreseen, real = local.json("flush", "--dry-run"), local.json("flush")
+    foreseen, real = own.json("flush", "--dry-run"), own.json("flush")
     assert [(each["created"], each["reconciled"]) for each in (foreseen, real)] == [(0, 1), (0, 1)]
 
 
@@ -337,16 +335,16 @@ def test_a_new_database_inherits_no_receipts_and_a_newer_one_is_refused(local):
     assert "newer knowq" in local("list", status=1).stderr
 
 
-def test_racing_saves_and_flushes_apply_each_block_once(local):
-    item = save(local, "Log", "start")
+def test_racing_saves_and_flushes_apply_each_block_once(own):
+    item = save(own, "Log", "start")
     enqueue(
-        local.project, *(block(f"n{n}", f"<{n}>", operation="amend", item=item) for n in range(30))
+        own.project, *(block(f"n{n}", f"<{n}>", operation="amend", item=item) for n in range(30))
     )
-    racers = [local.spawn("save", f"Racer {n}", "--body", "x") for n in range(3)]
-    for racer in [*racers, local.spawn("flush")]:
-        local.finish(racer)
-    assert [line for line in content(local, item).split("\n") if "<" in line] == [
+    racers = [own.spawn("save", f"Racer {n}", "--body", "x") for n in range(3)]
+    for racer in [*racers, own.spawn("flush")]:
+        own.finish(racer)
+    assert [line for line in content(own, item).split("\n") if "<" in line] == [
         f"<{n}>" for n in range(30)
     ]
-    assert len(titles(local)) == 4
-    assert "###" not in queue_text(local.project)
+    assert len(titles(own)) == 4
+    assert "###" not in queue_text(own.project)
