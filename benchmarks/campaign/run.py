@@ -17,6 +17,7 @@ from benchmarks.campaign.injector import Injector
 from benchmarks.campaign.load import Load, Size
 from tests.support.cli import Knowq
 from tests.support.knowz import KnowzServer
+from tests.support.queue import FOLDER, LOCAL
 from tests.support.web import Web
 
 FULL = Size(local_flushes=100, knowz_flushes=40, digests=200, curates=200, captures=100, faults=130)
@@ -53,7 +54,8 @@ def run_campaign(size: Size, seed: int, *, baseline: bool = False) -> Outcome:
         with harness.private_knowq(
             faults=True, **settings, **server.environment, **web.environment
         ) as knowq:
-            load = Load(knowq, server, web, size, random.Random(seed))
+            vaults = (LOCAL,) if baseline else (LOCAL, FOLDER)
+            load = Load(knowq, server, web, size, random.Random(seed), vaults)
             load.prepare()
             with closing(
                 PlainCelery(knowq, load.reference) if baseline else EmbeddedKnowq(knowq)

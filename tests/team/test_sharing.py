@@ -5,7 +5,7 @@ import pytest
 from tests.support.queue import block, codes, enqueue, write_vaults
 
 TOKEN = "ghp_" + "a1B2" * 9
-RECORD = b"# 7. Certificates renew themselves\r\n\r\nDate: 2024-05-06\r\n\r\n## Status\r\n\r\nAccepted\r\n"
+RECORD = b"# 7. Certificates renew themselves\r\n\r\nDate: 2024-05-06\r\nStatus: Accepted\r\n"
 
 
 def add_records(clone, folder="docs/adr"):

@@ -21,7 +21,9 @@ def release_committed(vault: FolderVault) -> None:
     if (head := history.head(vault.folder)) is None or ledger.has_seen(head):
         return
     with suppress(GitError):
-        copies = [_followed(vault, copy) for copy in ledger.copies()]
+        if copies := ledger.copies():
+            _look_up(vault, copies)
+        copies = [_followed(vault, copy) for copy in copies]
         done = list(history.committed(vault.folder, head, copies)) if copies else []
         with ledger.transaction():
             ledger.remove_copies(done)
@@ -36,8 +38,8 @@ def describe_lost(vault: FolderVault) -> Iterator[str]:
         release_committed(vault)
     copies = vault.ledger.copies()
     vault.catalog.complete()
-    vault.catalog.paths(clue for copy in copies for clue in _clues(copy))
-    lost = [copy for copy in copies if _is_lost(vault, copy)]
+    _look_up(vault, copies)
+    lost = [c for c in copies if not _holder(vault, c) and vault.ledger.place_of(c).exists()]
     for copy in lost[:_NAMED]:
         place = vault.ledger.place_of(copy)
         yield f"What knowq wrote to {copy.path} is not in this checkout. It has a copy: {place}"
@@ -55,16 +57,18 @@ def remove_leftovers(vault: FolderVault) -> None:
 
 
 def _followed(vault: FolderVault, copy: Copy) -> Copy:
-    """A file may be renamed before it is committed."""
-    files = [] if (vault.folder.root / copy.path).exists() else vault.with_id(copy.item_id)
-    return copy._replace(path=files[0].item.path or "") if files else copy
+    """A file may be renamed before it is committed, or lost and saved again."""
+    is_in_place = (vault.folder.root / copy.path).exists()
+    return copy if is_in_place else copy._replace(path=_holder(vault, copy) or copy.path)
 
 
-def _clues(copy: Copy) -> list[str]:
-    return key_clues(read_marks(copy.mark)[0].key)
-
-
-def _is_lost(vault: FolderVault, copy: Copy) -> bool:
+def _holder(vault: FolderVault, copy: Copy) -> str | None:
+    """The file here that has the copy's change."""
     [mark] = read_marks(copy.mark)
-    here = (each for file in vault.with_key(mark.key) for each in file.marks)
-    return all(each[:2] != mark[:2] for each in here) and vault.ledger.place_of(copy).exists()
+    files = vault.with_key(mark.key)
+    return next((f.item.path for f in files if mark[:2] in (m[:2] for m in f.marks)), None)
+
+
+def _look_up(vault: FolderVault, copies: list[Copy]) -> None:
+    """All at once, so that the vault is gone through once."""
+    vault.catalog.paths(c for copy in copies for c in key_clues(read_marks(copy.mark)[0].key))

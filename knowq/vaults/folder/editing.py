@@ -1,7 +1,7 @@
 """Change a folder vault. One rename commits a file's text and its receipts together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from knowq.project.root import Project
@@ -90,11 +90,23 @@ class FolderEditor(FolderVault):
             for use in self._uses:
                 ledger.record(use)
             for copy in copies:
-                marks = set(map(str, self._changed[copy.path].marks))
-                earlier = (each for each in ledger.copies(copy.item_id) if each.name != copy.name)
-                ledger.remove_copies(each for each in earlier if each.mark in marks)
+                ledger.remove_copies(self._outdated_by(copy))
                 ledger.revive(copy.item_id)
         faults.reach("capture.confirmed")
+
+    def _outdated_by(self, copy: Copy) -> Iterator[Copy]:
+        """The item's earlier copies, except those of changes that its file has lost."""
+        file = self._changed[copy.path]
+        for each in self.ledger.copies(copy.item_id):
+            if each.name != copy.name and (
+                each.mark in map(str, file.marks) or self._text_of(each) == file.item.content
+            ):
+                yield each
+
+    def _text_of(self, copy: Copy) -> str | None:
+        with suppress(OSError):
+            return parse_file(copy.path, self.ledger.place_of(copy).read_bytes()).item.content
+        return None
 
     def _require_unchanged(self, path: Path) -> None:
         name = path.relative_to(self.folder.root).as_posix()

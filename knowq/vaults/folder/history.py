@@ -6,7 +6,7 @@ from contextlib import suppress
 from knowq.project.git import GitError, Repository, ask_git
 from knowq.vaults.folder.ledger import Copy
 from knowq.vaults.folder.place import Folder
-from knowq.vaults.folder.reading import parse_file
+from knowq.vaults.folder.reading import parse_file, read_marks
 
 
 def head(folder: Folder) -> str | None:
@@ -38,7 +38,10 @@ def committed(folder: Folder, commit: str, copies: Sequence[Copy]) -> Iterator[C
     repository = Repository.holding(folder.root)
     for blob, data in repository.read(repository.look_up(by_blob).values()):
         for copy in by_blob[blob]:
-            if copy.mark.encode() in data or copy.mark in map(str, parse_file("", data).marks):
+            [mark] = read_marks(copy.mark)
+            if copy.mark.encode() in data or any(
+                each[:2] == mark[:2] for each in parse_file(copy.path, data).marks
+            ):
                 yield copy
 
 
