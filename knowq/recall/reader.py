@@ -143,7 +143,10 @@ class Recall:
             return [Found(document, each.kind, each.vault.name) for document in documents]
 
         lists = self.library.from_each(within, read, lambda each: each.vault.name).values()
-        found = sorted(chain(*lists), key=lambda each: each.document.updated, reverse=True)
+        # An interrupted `init --shared` leaves an item in both of its vaults.
+        in_files = {each.id for each in chain(*lists) if each.document.path}
+        listed = (each for each in chain(*lists) if each.document.path or each.id not in in_files)
+        found = sorted(listed, key=lambda each: each.document.updated, reverse=True)
         return list(islice(_once_each(found), limit))
 
     def with_id(self, given: str) -> Found | None:

@@ -80,6 +80,9 @@ class OwnVault(Vault, Protocol):
     def earlier_versions(self, item: Item) -> Iterator[Item]:
         """Newest first."""
 
+    def check(self) -> None:
+        """Raises if its database is damaged."""
+
     def problems(self) -> list[str]:
         """What is left out, and why."""
 

@@ -51,14 +51,14 @@ def check_vaults(
 
 def _own(library: Library, entry: VaultEntry) -> Iterator[Finding]:
     with library.opened(entry) as vault:
-        count = vault.count() if vault else 0
-        yield ok(
-            f"{entry.name} is a {entry.storage} vault"
-            + (" and opens." if count else ", still empty.")
-        )
-        if vault:
-            yield from (failed(each, "Until then it is left out.") for each in vault.problems())
-            yield from (warning(each, "") for each in vault.remarks())
+        if vault is None:
+            yield ok(f"{entry.name} is a {entry.storage} vault, still empty.")
+            return
+        vault.check()
+        count, problems = vault.count(), vault.problems()
+        yield ok(f"{entry.name} is a {entry.storage} vault{'' if problems else ', and undamaged'}.")
+        yield from (failed(each, "Until then it is left out.") for each in problems)
+        yield from (warning(each, "") for each in vault.remarks())
     if entry.is_private:
         items = counted(count, "item")
         yield warning(f"Only this clone has its {items}.", "`knowq init --shared` publishes them.")

@@ -67,6 +67,10 @@ class Ledger:
         if database := self.__dict__.pop("_db", None):
             database.close()
 
+    def check(self) -> None:
+        if self._rows("SELECT 1"):
+            self._db.check()
+
     def lock(self) -> AbstractContextManager[None]:
         self._project.ensure_state_dir()
         return locked(make_ignored_folder(self.folder) / "lock")

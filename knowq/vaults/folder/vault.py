@@ -48,6 +48,9 @@ class FolderVault:
     def count(self) -> int:
         return len(self.catalog.served().ids)
 
+    def check(self) -> None:
+        self.ledger.check()
+
     def problems(self) -> list[str]:
         return sorted(self.catalog.served().problems.values())
 
