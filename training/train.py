@@ -15,25 +15,28 @@ from pathlib import Path
 
 from knowq.auto.classifier import BIAS, MODEL_FILE, Model
 from knowq.auto.features import features
+from knowq.auto.message import speech_in
 from training.scores import LABELS, Example, score
 
 _MESSAGES = Path(__file__).with_name("messages")
 _FRAMES = Path(__file__).with_name("frames.toml")
 _FILLINGS = {"work": 5, "private": 1}
+# Of each label: how many long messages are made, and of how many short ones.
+_JOINED = (("none", 250, (2, 3, 4, 6)), ("none", 40, (25,)), ("save", 50, (2, 2, 3)))
 _EPOCHS = 12
 _RATE = 0.4
 _DROPOUT = 0.25  # Hiding features at random keeps the model from leaning on any one word.
 _TYPO_RATE = 0.15
-_CAUTION = 1.0  # Log-odds held against a trigger: an interruption costs more than a miss.
+_CAUTION = 0.4  # Log-odds held against a trigger: an interruption costs more than a miss.
 _SCALE = 100
 _SMALLEST_WEIGHT = 4
 _FOLDS = 5
 
 
 def training_examples() -> list[Example]:
-    """One message a line, in files named `<label>.<language>.txt`."""
+    """One message a line, in files named `<label>.<language>.txt`. `⏎` is a line end."""
     return [
-        Example(line, path.name.partition(".")[0])
+        Example(line.replace("⏎", "\n"), path.name.partition(".")[0])
         for path in sorted(_MESSAGES.glob("*.txt"))
         for line in path.read_text("utf-8").splitlines()
     ]
@@ -42,8 +45,8 @@ def training_examples() -> list[Example]:
 def train(examples: list[Example]) -> bytes:
     chance = random.Random(0)
     rows = [
-        (sorted(features(text).items()), LABELS.index(example.label))
-        for example in (*examples, *_filled_frames(chance))
+        (sorted(features(speech_in(text)).items()), LABELS.index(example.label))
+        for example in (*examples, *_filled_frames(chance), *_joined(examples, chance))
         for text in (example.text, _retyped(example.text, chance))
     ]
     # A row and its retyped twin count twice, so this asks for more than one message.
@@ -67,7 +70,7 @@ def cross_validate(examples: list[Example]) -> Iterator[tuple[Example, str]]:
     """Each message, with the verdict of a model that was trained without it."""
     for fold in range(_FOLDS):
         model = Model(train([e for index, e in enumerate(examples) if index % _FOLDS != fold]))
-        yield from ((example, model.classify(example.text)) for example in examples[fold::_FOLDS])
+        yield from ((e, model.classify(speech_in(e.text))) for e in examples[fold::_FOLDS])
 
 
 def _filled_frames(chance: random.Random) -> Iterator[Example]:
@@ -79,17 +82,35 @@ def _filled_frames(chance: random.Random) -> Iterator[Example]:
                 yield Example(frame.format_map(words), label if sphere == "work" else "none")
 
 
+def _joined(examples: list[Example], chance: random.Random) -> Iterator[Example]:
+    """Real prompts run to many sentences, in which some cue or other is bound to turn up."""
+    for label, count, lengths in _JOINED:
+        texts = [each.text for each in examples if each.label == label and "\n" not in each.text]
+        for _ in range(count):
+            is_english = chance.choice(texts).isascii()
+            alike = [text for text in texts if text.isascii() == is_english]
+            parts = chance.sample(alike, chance.choice(lengths))
+            yield Example(". ".join(part.rstrip(".。") for part in parts), label)
+
+
 def _step(row: list[tuple[list[float], float]], label: int, rate: float) -> None:
-    odds = [math.exp(sum(w[k] * value for w, value in row)) for k in range(len(LABELS))]
-    for k, own in enumerate(odds):
-        change = rate * ((k == label) - own / sum(odds))
-        for weight, value in row:
-            weight[k] += change * value
+    """Written out for the three labels, since all of training's time is spent here."""
+    query = save = none = 0.0
+    for weight, value in row:
+        query += weight[0] * value
+        save += weight[1] * value
+        none += weight[2] * value
+    odds = [math.exp(query), math.exp(save), math.exp(none)]
+    query, save, none = (rate * ((k == label) - own / sum(odds)) for k, own in enumerate(odds))
+    for weight, value in row:
+        weight[0] += query * value
+        weight[1] += save * value
+        weight[2] += none * value
 
 
 def _retyped(text: str, chance: random.Random) -> str:
     """The message as typed in a hurry: slips of the finger, and often no closing mark."""
-    words = [_slip(w, chance) if chance.random() < _TYPO_RATE else w for w in text.split()]
+    words = [_slip(w, chance) if chance.random() < _TYPO_RATE else w for w in text.split(" ")]
     typed = " ".join(words)
     return typed.rstrip("?？.。") if chance.random() < 0.5 else typed
 

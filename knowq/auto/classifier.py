@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from knowq.auto.features import features
-from knowq.auto.message import spoken_text
+from knowq.auto.message import Speech, speech_in
 
 Intent = Literal["query", "save", "none"]
 
@@ -26,8 +26,8 @@ class Model:
     def __init__(self, table: bytes) -> None:
         self._lines = table.splitlines()
 
-    def classify(self, message: str) -> Intent:
-        seen = features(spoken_text(message))
+    def classify(self, speech: Speech) -> Intent:
+        seen = features(speech)
         if not seen:
             return "none"
         query, save = self._weights(BIAS)
@@ -49,9 +49,9 @@ class Model:
 
 
 def classify(message: str) -> Intent:
-    return _shipped_model().classify(message)
+    return shipped_model().classify(speech_in(message))
 
 
 @cache
-def _shipped_model() -> Model:
+def shipped_model() -> Model:
     return Model(MODEL_FILE.read_bytes())

@@ -14,8 +14,8 @@ _FAMILIES = {
     "ANYONE": "anyone anybody someone somebody others 有人 谁 前人",
     "I": "i im ive my me 我",
     "YOU": "you your youre 你",
-    "THIS": """this these that line snippet file function error variable 这个 这段 这里 这条 这样
-        函数 文件 报错 代码""",
+    "THIS": """this these that line snippet file function variable 这个 这段 这里 这条 这样
+        函数 文件 代码""",
     "WHY": """why how_come reason reasons rationale reasoning motivation backstory grounds 为什么
         为啥 為什麼 为何 原因 理由 依据""",
     "ASK": """what whats which where wheres when who how hows howd whyd whatd 什么 什麼 啥 怎么 怎样
@@ -30,7 +30,7 @@ _FAMILIES = {
         preference established accepted allowed official 一般 通常 平时 一贯 统一""",
     "NORM": """convention conventions standard standards policy policies guideline guidelines rule
         rules norm style pattern patterns approach process procedure stance practice practices
-        strategy playbook 规范 規範 约定 标准 惯例 慣例 规定 规矩 做法 流程 原则 政策 要求 策略""",
+        strategy playbook 规范 規範 约定 标准 惯例 慣例 规定 规矩 做法 流程 原则 政策 策略""",
     "DECIDED": """decided decide decision decisions agreed agree agreement chose chosen choose
         picked pick settled settle opted concluded conclusion adopted rejected ruled standardized
         standardised standardizing verdict consensus voted landed went_with going_with go_with
@@ -67,8 +67,16 @@ _FAMILIES = {
     "HERE": "here 这边 这儿",
     "DOES_NOT": "doesnt dont cant wont not cannot silently ignores 不会 不能 不是 不支持",
     "PLEASE": "please pls can_you could_you would_you lets need_to 请 請 帮我 麻烦 把 能不能",
-    "BROKEN": """failing fails broken crash crashes crashed crashing wrong bug again still undefined
-        exception traceback 失败 挂了 崩 不行 又""",
+    "BROKEN": """failing fails broken crash crashes crashed crashing wrong bug undefined
+        exception traceback error not_working isnt_working doesnt_work not_being blank empty missing
+        失败 挂了 崩 不行 报错 有问题 没反应 打不开 不对""",
+    "STILL": "still again nothing same_error 还是 又 还没 一直 仍然",
+    "WANT": """want id_like need needs should_be should_have should_show be_able supposed_to
+        make_sure make_it so_that 需要 想要 要求 可以 功能""",
+    "SCREEN": """page pages button buttons screen modal dialog popup menu sidebar dropdown form card
+        cards tab tabs layout font color colour icon image images click clicked clicking shows
+        showing shown display displayed appear appears ui component scroll 页面 按钮 列表 详情 显示
+        样式 弹窗 点击 模块""",
     "GENERAL": """difference general generally industry people idiomatic example explain mean
         means common commonly most companies they their invented designers python java
         javascript rust typescript ruby kotlin swift php haskell linux unix git css html

@@ -1,20 +1,22 @@
 """What the classifier sees of a message. Training and inference share this one function."""
 
+import re
 from itertools import combinations, pairwise
 
 from knowq.auto.cues import with_cues
-from knowq.auto.message import tokens
+from knowq.auto.message import Speech, tokens
 
 _FILLERS = {"ok", "okay", "so", "hey", "oh", "and", "also", "btw", "well", "hmm", "now", *",.:!"}
 _CLAUSE_ENDS = frozenset(",.:;?!")
 _JOINERS = {"so", "and", "then", "just", "now", "go", "但", "那", "就", "先", "然", "后"}
+_MENTION = re.compile(r"(?<!\S)(?:@|#file:)\S+")  # A file's name is no cue.
 _LONGEST_WORD = 24
 _SHORT = 9
-_LENGTH_STEPS = (3, 6, 10, 16)
+_LENGTH_STEPS = (3, 6, 10, 16, 32, 64)
 
 
-def features(text: str) -> dict[str, float]:
-    words = [word[:_LONGEST_WORD] for word in tokens(text)]
+def features(speech: Speech) -> dict[str, float]:
+    words = [word[:_LONGEST_WORD] for word in tokens(_MENTION.sub("file", speech.text))]
     while words and words[0] in _FILLERS:
         del words[0]
     if not words:
@@ -26,6 +28,8 @@ def features(text: str) -> dict[str, float]:
         (_spelling(words), 0.8),
         (_shape(words, marked), 0.7),
         (_cues(marked), 1.5),
+        ({"has paste"} if speech.has_paste else set(), 0.5),
+        ({"is cut"} if speech.is_cut else set(), 1.0),
     )
     return {name: weight / len(group) ** 0.5 for group, weight in groups for name in group}
 

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from typing import NamedTuple
+
+from knowq.auto.pastes import without_paste
 
 CONTEXT_TAG = "knowq-context"
 """Encloses what the prompt hook adds, so that it is recognised if it ever comes back."""
@@ -10,30 +13,40 @@ HAN = "\u3400-\u9fff"
 
 # People state their point before or after what they paste, so a long message keeps its ends.
 _END_CHARACTERS = 400
+_SCANNED_CHARACTERS = 3_000
 # Our own context, and what agents wrap around text that the user did not type.
 _NOT_SPOKEN = (
     CONTEXT_TAG,
+    "hook_context",
     "system-reminder",
     "task-notification",
     "ide_selection",
     "ide_opened_file",
     "local-command-stdout",
 )
-_OPENING = re.compile(f"```|<({'|'.join(_NOT_SPOKEN)})>")
+_OPENING = re.compile(f"```|<({'|'.join(_NOT_SPOKEN)})>|\\[{CONTEXT_TAG}]")
 _COMMAND = re.compile(r"(?:/|<command-(?:name|message)>/?)[\w:-]+(?![\w:/.-])")
 _KNOWZ_COMMAND = re.compile(r"/knowz(?<![a-zA-Z0-9_./~]/knowz)(?![\w/.-])")
 _TOKEN = re.compile(f"[{HAN}]|[^\\W{HAN}]+|[?:,.;!]")
 
 
-def spoken_text(message: str) -> str:
-    """The message without code blocks, quoted lines and injected context; "" for a command."""
+class Speech(NamedTuple):
+    text: str
+    """Without code blocks, output, quoted lines and injected context; empty for a command."""
+    has_paste: bool = False
+    is_cut: bool = False
+    """Whether it was too long to be read whole."""
+
+
+def speech_in(message: str) -> Speech:
     if _COMMAND.match(message.lstrip()) or _KNOWZ_COMMAND.search(message):
-        return ""
-    lines = _outside_blocks(message).splitlines()
-    text = "\n".join(line for line in lines if not line.lstrip().startswith(">")).strip()
-    if len(text) > 2 * _END_CHARACTERS:
-        return f"{text[:_END_CHARACTERS]}\n{text[-_END_CHARACTERS:]}"
-    return text
+        return Speech("")
+    outside = _outside_blocks(message)
+    lines = _ends(outside, _SCANNED_CHARACTERS).splitlines()
+    own = without_paste([line for line in lines if not line.lstrip().startswith(">")])
+    text = "\n".join(own).strip()
+    has_paste = len(own) < len(lines) or "```" in message
+    return Speech(_ends(text, _END_CHARACTERS), has_paste, len(text) > 2 * _END_CHARACTERS)
 
 
 def tokens(text: str) -> list[str]:
@@ -47,7 +60,11 @@ def _outside_blocks(message: str) -> str:
     pieces, position = [], 0
     while opening := _OPENING.search(message, position):
         pieces.append(message[position : opening.start()])
-        closing = f"</{opening[1]}>" if opening[1] else "```"
+        closing = f"</{opening[1]}>" if opening[1] else opening[0].replace("[", "[/")
         end = message.find(closing, opening.end())
         position = len(message) if end < 0 else end + len(closing)
     return "\n".join([*pieces, message[position:]])
+
+
+def _ends(text: str, characters: int) -> str:
+    return f"{text[:characters]}\n{text[-characters:]}" if len(text) > 2 * characters else text

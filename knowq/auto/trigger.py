@@ -1,7 +1,7 @@
 """Act on a classified message: search its vault, or prepare an offer. This never saves."""
 
 from knowq.auto.classifier import Intent
-from knowq.auto.message import spoken_text
+from knowq.auto.message import speech_in
 from knowq.auto.outcome import Outcome
 from knowq.auto.routing import route
 from knowq.auto.terms import keywords
@@ -30,7 +30,7 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
         return Outcome(intent)
     library = Library(project)
     # Masked before it is cut or split, so that no part of a credential goes into a search.
-    text = spoken_text(redact(message))
+    text = speech_in(redact(message)).text
     vaults = route(text, intent, library.table.routed)[:_MOST_SEARCHES]
     if intent == "query":  # These have no rules to meet.
         vaults += [each for each in library.table.usable if not each.is_routed]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from knowq.auto.classifier import MODEL_FILE, Model, classify
-from knowq.auto.message import spoken_text, tokens
+from knowq.auto.message import speech_in, tokens
 from training.scores import LABELS, read_examples, score
 from training.train import train, training_examples
 
@@ -29,7 +29,7 @@ def test_no_test_message_is_a_training_message():
 def test_the_shipped_model_is_what_training_gives():
     retrained = Model(train(training_examples()))
     shipped = Model(MODEL_FILE.read_bytes())
-    texts = [each.text for path in UNSEEN for each in read_examples(path)]
+    texts = [speech_in(each.text) for path in UNSEEN for each in read_examples(path)]
     assert list(map(retrained.classify, texts)) == list(map(shipped.classify, texts))
 
 
@@ -75,6 +75,30 @@ def test_short_plain_phrasing_counts_beside_unknown_words(message, intent):
     assert classify(message) == intent
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "on deploy: TypeError: rows is undefined at render (grid.js:88)",
+        "We are debugging the export. The header row repeats on every page.",
+        "The dialog needs to resize with the image. We should only have one loader.",
+        "migration ran fine. now the list is empty after login",
+        "That is NOT what I asked for. The totals are STILL wrong.",
+        "1. email only 2. yes 3. later",
+        "Remember that the demo is static. Review the page and copy its styles.",
+        f"look:\n2026-03-01 10:00:00 INFO start\n{DECISION}\n  at run (job.js:1:1)\nany idea",
+    ],
+)
+def test_everyday_work_is_not_worth_saving(message):
+    assert classify(message) != "save"
+
+
+def test_what_is_said_around_a_paste_is_kept():
+    paste = 'Traceback (most recent call last):\n  File "a.py", line 1\n    go()\nKeyError: 3'
+
+    assert speech_in(f"before\n{paste}\nafter") == ("before\nafter", True, False)
+    assert classify(f"{DECISION}\n{paste}") == "save"
+
+
 def test_a_path_is_not_a_command():
     assert classify("/api/v1 stays unauthenticated, we decided that for the status page") == "save"
 
@@ -85,7 +109,7 @@ def test_a_question_is_heard_beside_pasted_code():
 
 
 def test_a_long_message_is_cut_to_its_ends():
-    text = spoken_text("start " + "x " * 1_000_000 + "end")
+    text = speech_in("start " + "x " * 1_000_000 + "end").text
     assert (text[:5], text[-3:], len(text)) == ("start", "end", 801)
 
 
