@@ -54,16 +54,22 @@ def validated(model: type[Model], data: object, source: Path | str) -> Model:
         ) from None
 
 
-def _parse_json(text: str) -> Any:
-    """Comments, last commas and a code fence are how people and models write it, and harmless."""
+def without_comments(text: str, *, keep_last_commas: bool = False) -> str:
+    """JSON with spaces for its comments and last commas, so that all else keeps its place."""
 
     def blank(found: re.Match[str]) -> str:
-        return re.sub(".", " ", found[0]) if found[1] else found[0]  # Errors keep their places.
+        return re.sub(".", " ", found[0]) if found[1] else found[0]
 
+    text = _REMARKS.sub(blank, text)
+    return text if keep_last_commas else _LAST_COMMAS.sub(blank, text)
+
+
+def _parse_json(text: str) -> Any:
+    """Comments, last commas and a code fence are how people and models write it, and harmless."""
     try:
         return json.loads(text)
     except json.JSONDecodeError:
-        return json.loads(_LAST_COMMAS.sub(blank, _REMARKS.sub(blank, text)))
+        return json.loads(without_comments(text))
 
 
 def _field_path(location: tuple[int | str, ...]) -> str:

@@ -11,8 +11,8 @@ from producers.install import installer
 commands = Commands()
 
 Target = Annotated[
-    Literal["claude", "cursor", "git"],
-    typer.Argument(metavar="TARGET", help="claude, cursor or git."),
+    Literal["claude", "codex", "cursor", "gemini", "git"],
+    typer.Argument(metavar="TARGET", help="claude, codex, cursor, gemini or git."),
 ]
 Shared = Annotated[
     bool,

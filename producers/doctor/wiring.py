@@ -1,14 +1,18 @@
 """Check git, and the hooks that `knowq install` put in place."""
 
 import os
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 from knowq.project.git import GitError, Repository
 from knowq.project.root import Project
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 from producers.hooks.failures import failure_log, recent_failures
 from producers.install import git as git_hook
-from producers.install.installer import installed_agents
+from producers.install.agents import LAYOUTS, Layout
+from producers.install.neighbours import overlaps
+from producers.install.registration import Registration
 
 
 def check_git(project: Project) -> Iterator[Finding]:
@@ -32,10 +36,9 @@ def check_git(project: Project) -> Iterator[Finding]:
 
 
 def check_hooks(project: Project) -> Iterator[Finding]:
-    installed = [*guarded(_agents(project)), *guarded(_post_commit(project))]
-    yield from installed or [
-        skipped("None is installed.", "See `knowq install claude`, `cursor` or `git`.")
-    ]
+    agents = (each for name in LAYOUTS for each in guarded(_agent(project, name)))
+    installed = [*agents, *guarded(_post_commit(project))]
+    yield from installed or [skipped("None is installed.", "See `knowq install --help`.")]
     # One fault fails a hook on every prompt, and is shown once.
     for failure in {each.message: each for each in recent_failures()}.values():
         yield warning(
@@ -45,16 +48,44 @@ def check_hooks(project: Project) -> Iterator[Finding]:
         )
 
 
-def _agents(project: Project) -> Iterator[Finding]:
-    for agent, shared, program, is_found in installed_agents(project):
-        if is_found:
-            yield ok(f"{agent} runs {program}.")
-        elif shared:
-            yield failed(f"{agent} runs `{program}`, which is not found.", "Put it on your PATH.")
-        else:
-            yield failed(
-                f"{agent} runs {program}, which is gone.", f"Run `knowq install {agent}` again."
-            )
+def _agent(project: Project, agent: str) -> Iterator[Finding]:
+    layouts = [LAYOUTS[agent](project, shared=shared) for shared in (False, True)]
+    levels = [Registration(each) for each in layouts if _may_hold_ours(each)]
+    hooked = {event for level in levels for event in level.hooked_events()}
+    has_server = any(level.server_program() for level in levels)
+    for level in levels:
+        layout = level.layout
+        again = f"Run `knowq install {agent}{' --shared' * layout.shared}` again."
+        for program in sorted(level.programs()):
+            if shutil.which(program):
+                yield ok(f"{agent} runs {program}. {layout.consent}".strip())
+            elif layout.shared:
+                yield failed(
+                    f"{agent} runs `{program}`, which is not found.", "Put it on your PATH."
+                )
+            else:
+                yield failed(f"{agent} runs {program}, which is gone.", again)
+        if not level.hooked_events():
+            continue  # A server alone may be meant, or belong to another worktree.
+        covered = {*hooked, *overlaps(project, agent)}
+        if missing := [event for event in layout.events if event not in covered]:
+            yield warning(f"{agent} has no hook for {', '.join(missing)}.", again)
+        if not has_server:
+            yield warning(f"{agent} does not find our MCP server in {layout.servers_file}.", again)
+        for file, keys, when_off in (
+            (level.hooks, ("disableAllHooks",), True),
+            (level.hooks, ("hooksConfig", "enabled"), False),
+            (level.servers, ("features", "hooks"), False),
+        ):
+            if file.get(*keys) is when_off:
+                cause = f"{agent} runs no hook, because of `{'.'.join(keys)}` in {file.path}."
+                yield warning(cause, "Remove that setting.")
+
+
+def _may_hold_ours(layout: Layout) -> bool:
+    """A damaged file of an agent that does not use knowq is no concern of ours."""
+    files = filter(Path.is_file, (layout.hooks_file, layout.servers_file))
+    return any(b"knowq" in path.read_bytes().replace(b"\0", b"") for path in files)
 
 
 def _post_commit(project: Project) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from knowq.system.errors import KnowqError
 
 NAME = "knowq"
 _CHECK_SECONDS = 30
-_HOOK_WORDS = re.compile(r"hook (prompt|stop|session-end)( \|\| true)?")
+_HOOK_WORDS = re.compile(r"hook (session-start|prompt|tool|stop|session-end)( \|\| true)?")
 
 
 def program_for(*, shared: bool) -> str:

@@ -1,8 +1,7 @@
 """`install` and `uninstall`, for an agent or git. Each returns the lines that say what it did."""
 
-import shutil
 from contextlib import suppress
-from typing import NamedTuple
+from pathlib import Path
 
 from knowq.project.git import Repository
 from knowq.project.root import Project
@@ -16,13 +15,6 @@ from producers.install.neighbours import overlaps
 from producers.install.registration import Registration
 
 _PRIVATE = 0o600
-
-
-class InstalledAgent(NamedTuple):
-    agent: str
-    shared: bool
-    program: str
-    is_found: bool
 
 
 def install(project: Project, target: str, *, shared: bool) -> list[str]:
@@ -63,16 +55,18 @@ def _install_agent(project: Project, agent: str, *, shared: bool) -> list[str]:
     registration.set_hooks(dict.fromkeys(events, for_hooks))
     registration.add_server(for_server)
 
-    lines = []
     if repository and not shared:
-        keep_out_of_git(repository, [layout.hooks_file, layout.guidance_file])
-    if registration.hooks.save():
+        keep_out_of_git(repository, list(filter(None, [layout.hooks_file, layout.guidance_file])))
+    has_new_hooks, has_new_server = registration.save(0o666 if shared else _PRIVATE)
+    lines = []
+    if has_new_hooks:
         lines.append(f"Set our hooks ({', '.join(events) or 'none'}) in {layout.hooks_file}.")
-    if registration.servers.save(0o666 if shared else _PRIVATE):
+    if has_new_server:
         lines.append(f"Registered the MCP server in {layout.servers_file}.")
     if write_guidance(layout):
         lines.append(f"Told the agent when to take notes, in {layout.guidance_file}.")
     lines.append("Restart the agent to load them." if lines else "Already installed.")
+    lines += filter(None, [layout.consent])
     again = f"knowq install {agent}" + (" --shared" if shared else "")
     lines += [overlap.explain(event, again) for event, overlap in covered.items()]
     if "prompt" in events and _is_elsewhere(project, layout, for_hooks):
@@ -89,29 +83,41 @@ def _uninstall_agent(project: Project, agent: str, *, shared: bool) -> list[str]
     layout = LAYOUTS[agent](project, shared=shared)
     registration = Registration(layout)
     registration.set_hooks({})
-    registration.remove_server()
+    registration.take_former_server()
+    others = _others_served(project) if agent == "claude" and not shared else []
+    if not others:
+        registration.remove_server()
 
+    had_hooks, had_server = registration.save()
     lines = []
-    if registration.hooks.save():
+    if had_hooks:
         lines.append(f"Removed our hooks from {layout.hooks_file}.")
-    if registration.servers.save():
+    if had_server:
         lines.append(f"Removed the MCP server from {layout.servers_file}.")
     if remove_guidance(layout):
-        lines.append(f"Removed {layout.guidance_file}.")
-        _remove_empty_folders(layout)
+        lines.append(f"Removed our guidance, {layout.guidance_file}.")
+    if others and registration.server_program():
+        lines.append(f"Kept the MCP server, since its entry also serves {others[0]}.")
     if not lines and not shared and _programs(LAYOUTS[agent](project, shared=True)):
         return [f"knowq is only in the shared settings: run `knowq uninstall {agent} --shared`."]
     return lines or ["Nothing to remove."]
 
 
-def installed_agents(project: Project) -> list[InstalledAgent]:
-    """Where knowq is registered. Raises KnowqError for a settings file that cannot be read."""
-    return [
-        InstalledAgent(agent, shared, program, shutil.which(program) is not None)
-        for agent, layout in LAYOUTS.items()
-        for shared in (False, True)
-        for program in sorted(_programs(layout(project, shared=shared)))
-    ]
+def _others_served(project: Project) -> list[Path]:
+    """The repository's other worktrees and projects in which Claude Code has our hooks."""
+    if (repository := Repository.around(project.root)) is None:
+        return []
+    tables = repository.ask(
+        "ls-files", "-zco", "--exclude-standard", f"*{project.vaults_file.name}"
+    )
+    folders = {Path(), *(Path(name).parent for name in tables.split("\0"))}
+    roots = {top / folder for top in repository.worktrees() for folder in folders} - {project.root}
+    served = []
+    for root in sorted(filter(Path.is_dir, roots)):
+        with suppress(KnowqError, OSError):
+            if Registration(LAYOUTS["claude"](Project(root), shared=False)).hooked_events():
+                served.append(root)
+    return served
 
 
 def _programs(layout: Layout) -> set[str]:
@@ -123,10 +129,3 @@ def _is_elsewhere(project: Project, layout: Layout, program: str) -> bool:
     with suppress(KnowqError, OSError):  # The agent cannot read that file either.
         return bool(_programs(LAYOUTS[layout.agent](project, shared=not layout.shared)) - {program})
     return False
-
-
-def _remove_empty_folders(layout: Layout) -> None:
-    rules = layout.guidance_file.parent
-    with suppress(OSError):
-        rules.rmdir()
-        rules.parent.rmdir()

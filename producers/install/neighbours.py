@@ -9,7 +9,7 @@ from typing import NamedTuple
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
-from producers.install.agents import claude_settings_files, cursor
+from producers.install.agents import LAYOUTS, claude_settings_files
 from producers.install.command import hooks_program
 from producers.install.settings_file import SettingsFile
 
@@ -50,14 +50,14 @@ class Overlap(NamedTuple):
 
 def overlaps(project: Project, agent: str) -> dict[str, Overlap]:
     """Our events that another plugin already handles."""
-    files = claude_settings_files(project)
-    if agent == "cursor":  # Cursor runs the hooks in Claude Code's settings, too.
-        files += [cursor(project, shared=shared).hooks_file for shared in (False, True)]
+    files = [] if agent in ("codex", "gemini") else claude_settings_files(project)
+    if agent not in ("claude", "git"):  # Cursor runs the hooks in Claude Code's settings, too.
+        files += [LAYOUTS[agent](project, shared=shared).hooks_file for shared in (False, True)]
     found: dict[str, Overlap] = {}
     enabled: dict[str, tuple[object, Path]] = {}
     for path in files:
         with suppress(KnowqError, OSError):  # The agent cannot read that file either.
-            file = SettingsFile(path)
+            file = SettingsFile(path, allows_comments=True)
             found.update(_registered_hooks(file))
             switches = file.expect(file.get("enabledPlugins"), dict)
             enabled |= {name: (is_on, path) for name, is_on in switches.items()}

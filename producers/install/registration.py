@@ -7,8 +7,7 @@ from knowq.system.errors import KnowqError
 from producers.install.agents import Layout
 from producers.install.command import NAME, hook_command, hooks_program, servers_program
 from producers.install.settings_file import SettingsFile
-
-_TIMEOUT_SECONDS = 5  # The agent's own limit; our hooks give up well before it.
+from producers.install.toml_file import TomlFile
 
 
 class Registration:
@@ -16,15 +15,26 @@ class Registration:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.hooks = SettingsFile(layout.hooks_file)
-        self.servers = SettingsFile(layout.servers_file)
+        self.hooks = self.servers = SettingsFile(layout.hooks_file, layout.allows_comments)
+        if layout.servers_file != layout.hooks_file:
+            kind = TomlFile if layout.servers_file.suffix == ".toml" else SettingsFile
+            self.servers = kind(layout.servers_file, layout.allows_comments)
         self._server_keys = (*layout.servers_keys, NAME)
+
+    def hooked_events(self) -> dict[str, str]:
+        """Our events that have a hook, each with what it runs."""
+        return {
+            event: program
+            for event, theirs in self.layout.events.items()
+            for program in filter(None, map(hooks_program, self._handlers(theirs)))
+        }
+
+    def server_program(self) -> str | None:
+        return servers_program(self._server())
 
     def programs(self) -> set[str]:
         """What our entries run; empty if we are not registered here."""
-        handlers = (h for event in self.layout.events.values() for h in self._handlers(event))
-        found = {*map(hooks_program, handlers), servers_program(self._server())}
-        return {program for program in found if program}
+        return set(filter(None, [*self.hooked_events().values(), self.server_program()]))
 
     def set_hooks(self, programs: Mapping[str, str]) -> None:
         """Register a program for each of these events, and ours for no other."""
@@ -32,8 +42,10 @@ class Registration:
         for event, theirs in self.layout.events.items():
             wanted = [hook_command(programs[event], event)] if event in programs else []
             if wanted != [h["command"] for h in self._handlers(theirs) if hooks_program(h)]:
-                entries = [*_without_ours(self._entries(theirs)), *map(self._entry, wanted)]
-                self.hooks.put("hooks", theirs, value=entries)
+                ours = [self._entry(event, command) for command in wanted]
+                self.hooks.put(
+                    "hooks", theirs, value=[*_without_ours(self._entries(theirs)), *ours]
+                )
         header = self.layout.hooks_header
         if programs:
             self.hooks.data = {**header, **self.hooks.data}
@@ -41,21 +53,37 @@ class Registration:
             self.hooks.data = {}
 
     def add_server(self, program: str) -> None:
-        present = self._server()
+        present = self._server() or self.take_former_server()
         if present and not servers_program(present):
             raise KnowqError(
                 f"{self.servers.path} already has an MCP server called {NAME}, with a command "
                 "that `knowq install` did not write.",
                 "Nothing was changed. Rename or remove that entry and run the command again.",
             )
-        fresh = {"type": "stdio", "command": program, "args": ["mcp"]}
-        environment = {"env": dict(self.layout.server_environment)}
-        entry = (present or fresh | environment) | {"command": program}
-        self.servers.put(*self._server_keys, value=entry)
+        fresh = {"command": program, "args": ["mcp"], **self.layout.server_fields}
+        self.servers.put(*self._server_keys, value=(present or fresh) | {"command": program})
+        self.take_former_server()
 
     def remove_server(self) -> None:
-        if servers_program(self._server()):
+        if self.server_program():
             self.servers.put(*self._server_keys, value=None)
+
+    def take_former_server(self) -> Any:
+        """Remove our entry from where the agent never looks, and return it."""
+        keys = self.layout.former_servers_keys
+        if not keys or not servers_program(entry := self.servers.get(*keys, NAME)):
+            return None
+        self.servers.put(*keys, NAME, value=None)
+        return entry
+
+    def save(self, servers_mode: int = 0o666) -> tuple[bool, bool]:
+        """Whether the hooks' file changed, and whether the servers' did."""
+        hooks, servers = self.hooks.new_text(), self.servers.new_text()
+        if hooks is not None and self.hooks is not self.servers:
+            self.hooks.write(hooks)
+        if servers is not None:
+            self.servers.write(servers, servers_mode)
+        return hooks is not None, servers is not None
 
     def _server(self) -> Any:
         return self.servers.get(*self._server_keys)
@@ -67,9 +95,12 @@ class Registration:
         for entry in self._entries(event):
             yield from entry["hooks"] if _is_group(entry) else [entry]
 
-    def _entry(self, command: str) -> dict[str, Any]:
-        handler = {"command": command, "timeout": _TIMEOUT_SECONDS}
-        return {"hooks": [{"type": "command", **handler}]} if self.layout.groups_hooks else handler
+    def _entry(self, event: str, command: str) -> dict[str, Any]:
+        handler = {"command": command, "timeout": self.layout.timeouts[event]}
+        if not self.layout.groups_hooks:
+            return handler
+        matcher = {"matcher": self.layout.tool_matcher} if event == "tool" else {}
+        return {**matcher, "hooks": [{"type": "command", **handler}]}
 
 
 def _without_ours(entries: list[Any]) -> Iterator[Any]:

@@ -9,14 +9,17 @@ from typing import Any
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import MB, TextFile, decode, read_bytes, require_readable
+from knowq.text.structured import without_comments
+from producers.install.commented_json import patched
 
 _LIMIT = 200 * MB  # Claude Code keeps its history in `~/.claude.json`.
-_UNTOUCHED = "Nothing was changed. Correct the file and run the command again."
+UNTOUCHED = "Nothing was changed. Correct the file and run the command again."
 
 
 class SettingsFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, allows_comments: bool = False) -> None:
         self.path = path
+        self._allows_comments = allows_comments
         try:
             self._file = decode(read_bytes(path, _LIMIT), path)
         except FileNotFoundError:
@@ -48,34 +51,46 @@ class SettingsFile:
         if not isinstance(value, kind):
             where = f"`{'.'.join(keys)}`" if keys else "the top level"
             wanted = "an object" if kind is dict else "a list"
-            raise KnowqError(f"{self.path}: {where} should be {wanted}.", _UNTOUCHED)
+            raise KnowqError(f"{self.path}: {where} should be {wanted}.", UNTOUCHED)
         return value
 
-    def save(self, mode: int = 0o666) -> bool:
-        """Write the file back in its own layout. Returns whether anything had changed."""
-        if self.data == self._as_read:
-            return False
-        if not self.data and not self.path.is_symlink():
+    def new_text(self) -> str | None:
+        """The file in its own layout, with the changes; None if there are none."""
+        return None if self.data == self._as_read else self._new_text()
+
+    def write(self, text: str, mode: int = 0o666) -> None:
+        if self._is_empty(text) and not self.path.is_symlink():
             self.path.unlink()
-            return True
-        indented = re.search(r"[\r\n]([ \t]+)\S", self._file.text)
-        text = json.dumps(self.data, indent=indented[1] if indented else 2, ensure_ascii=False)
+        else:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.path, self._file.encode(text), mode=mode)
+
+    def _is_empty(self, text: str) -> bool:
+        return text.strip() == "{}"
+
+    def _new_text(self) -> str:
+        old, newline, plain = self._file.text, self._file.newline, self._plain_text()
+        indented = re.search(r'[\r\n]([ \t]+)"', plain)
+        indent = indented[1] if indented else "  "
+        if plain != old:
+            start = old if plain.strip() else old.rstrip() + newline + "{}" + newline
+            return patched(start, self.data, indent, newline)
+        text = json.dumps(self.data, indent=indent, ensure_ascii=False)
         text = re.sub("[\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text)
-        ending = "" if self._file.text.endswith("}") else "\n"
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        data = self._file.bom + self._file.encode_addition(text + ending)
-        write_atomically(self.path, data, mode=mode)
-        return True
+        return (text if old.endswith("}") else text + "\n").replace("\n", newline)
+
+    def _plain_text(self) -> str:
+        return without_comments(self._file.text) if self._allows_comments else self._file.text
 
     def _parse(self) -> dict[str, Any]:
         try:
-            parsed = json.loads(self._file.text.rstrip() or "{}", object_pairs_hook=self._unique)
+            parsed = json.loads(self._plain_text().rstrip() or "{}", object_pairs_hook=self._unique)
         except json.JSONDecodeError as error:
             where = f"{self.path}, line {error.lineno}, column {error.colno}"
-            raise KnowqError(f"{where}: not valid JSON ({error.msg}).", _UNTOUCHED) from None
+            raise KnowqError(f"{where}: not valid JSON ({error.msg}).", UNTOUCHED) from None
         except (RecursionError, ValueError):
             cause = f"{self.path} is nested too deeply or holds a number that is too long."
-            raise KnowqError(cause, _UNTOUCHED) from None
+            raise KnowqError(cause, UNTOUCHED) from None
         return dict(self.expect(parsed, dict))
 
     def _unique(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -83,7 +98,7 @@ class SettingsFile:
         table: dict[str, Any] = {}
         for key, value in pairs:
             if key in table:
-                raise KnowqError(f"{self.path}: `{key}` stands twice in one object.", _UNTOUCHED)
+                raise KnowqError(f"{self.path}: `{key}` stands twice in one object.", UNTOUCHED)
             table[key] = value
         return table
 

@@ -1,15 +1,19 @@
 import json
+import re
 import shutil
+import tomllib
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from knowq.project.root import Project
-from producers.install.installer import installed_agents
+from knowq.text.structured import read_json
+from producers.doctor.wiring import check_hooks
 from tests.support.agents import git
 from tests.support.cli import EXECUTABLE
 
+AGENTS = ["claude", "codex", "cursor", "gemini"]
 FORMATTER = {"type": "command", "command": "prettier --write ."}
 
 
@@ -44,6 +48,12 @@ def files_under(*folders):
     return {path: path.read_bytes() for path in found if ".git" not in path.parts}
 
 
+def diagnosis(knowq):
+    with mock.patch.dict("os.environ", knowq.env, clear=True):
+        findings = check_hooks(Project(knowq.project))
+        return "\n".join(each.detail for each in findings if "hook failed at" not in each.detail)
+
+
 def commands(path):
     return {
         event: [handler["command"] for group in groups for handler in group["hooks"]]
@@ -55,7 +65,9 @@ def test_claude_is_wired_up_in_personal_settings(knowq, project, home, personal)
     knowq("install", "claude")
 
     assert commands(personal) == {
+        "SessionStart": [f"{EXECUTABLE} hook session-start || true"],
         "UserPromptSubmit": [f"{EXECUTABLE} hook prompt || true"],
+        "PostToolUse": [f"{EXECUTABLE} hook tool || true"],
         "Stop": [f"{EXECUTABLE} hook stop || true"],
         "SessionEnd": [f"{EXECUTABLE} hook session-end || true"],
     }
@@ -66,18 +78,19 @@ def test_claude_is_wired_up_in_personal_settings(knowq, project, home, personal)
     assert git(project, "status", "--porcelain") == ""
 
 
-def test_cursor_gets_the_server_and_the_closing_hooks(knowq, project, home):
+def test_cursor_gets_the_server_and_every_hook_but_the_prompts(knowq, project, home):
     knowq("install", "cursor")
 
     hooks = read(home / ".cursor/hooks.json")
-    assert (hooks["version"], list(hooks["hooks"])) == (1, ["stop", "sessionEnd"])
+    assert hooks["version"] == 1
+    assert list(hooks["hooks"]) == ["sessionStart", "postToolUse", "stop", "sessionEnd"]
     assert hooks["hooks"]["stop"][0]["command"] == f"{EXECUTABLE} hook stop || true"
     assert read(home / ".cursor/mcp.json")["mcpServers"]["knowq"]["args"] == ["mcp"]
     assert "alwaysApply: true" in (project / ".cursor/rules/knowq.local.mdc").read_text()
     assert git(project, "status", "--porcelain") == ""
 
 
-@pytest.mark.parametrize("target", ["claude", "cursor", "claude --shared", "cursor --shared"])
+@pytest.mark.parametrize("target", [*AGENTS, *(f"{agent} --shared" for agent in AGENTS)])
 def test_twice_changes_nothing_and_uninstall_leaves_nothing(knowq, project, home, target):
     knowq("install", *target.split())
     installed = files_under(project, home)
@@ -122,10 +135,9 @@ def test_a_stale_path_is_reported_and_then_replaced(knowq, project, personal):
     stale = {"type": "command", "command": "'/moved away/knowq' hook stop || true"}
     write(personal, {"hooks": {"Stop": [{"hooks": [stale]}]}})
 
-    with mock.patch.dict("os.environ", knowq.env, clear=True):
-        assert installed_agents(Project(project)) == [("claude", False, "/moved away/knowq", False)]
-        knowq("install", "claude")
-        assert installed_agents(Project(project)) == [("claude", False, str(EXECUTABLE), True)]
+    assert "/moved away/knowq, which is gone" in diagnosis(knowq)
+    knowq("install", "claude")
+    assert diagnosis(knowq) == f"claude runs {EXECUTABLE}."
 
 
 @pytest.mark.parametrize(
@@ -159,7 +171,7 @@ def test_a_foreign_server_of_our_name_stops_the_install(knowq, project, home):
     assert files_under(project, home) == before
 
 
-@pytest.mark.parametrize("agent", ["claude", "cursor"])
+@pytest.mark.parametrize("agent", AGENTS)
 def test_shared_files_hold_no_path_of_this_machine(knowq, project, home, agent):
     knowq("install", agent, "--shared")
 
@@ -210,22 +222,148 @@ def test_lores_hooks_are_not_doubled(knowq, project, personal):
     write(project / ".claude/settings.json", {"hooks": hooks})
 
     said = knowq("install", "claude").stdout
-    assert list(commands(personal)) == ["UserPromptSubmit"]
+    assert list(commands(personal)) == ["SessionStart", "UserPromptSubmit", "PostToolUse"]
     assert "To switch over, remove `bash .lore-hooks/stop-flush.sh`" in said
     assert "Skipped the post-commit hook" in knowq("install", "git").stdout
     assert not (project / ".git/hooks/post-commit").exists()
 
     write(project / ".claude/settings.json", {})
     knowq("install", "claude")
-    assert list(commands(personal)) == ["UserPromptSubmit", "Stop", "SessionEnd"]
+    assert list(commands(personal))[3:] == ["Stop", "SessionEnd"]
 
 
 def test_the_knowz_plugin_keeps_the_prompt_until_it_is_switched_off(knowq, home, personal):
     write(home / ".claude/settings.json", {"enabledPlugins": {"knowz@knowz-skills": True}})
 
     assert "disable `knowz@knowz-skills`" in knowq("install", "claude").stdout
-    assert list(commands(personal)) == ["Stop", "SessionEnd"]
+    assert list(commands(personal)) == ["SessionStart", "PostToolUse", "Stop", "SessionEnd"]
 
     write(personal, read(personal) | {"enabledPlugins": {"knowz@knowz-skills": False}})
     knowq("install", "claude")
     assert "UserPromptSubmit" in commands(personal)
+
+
+def test_codex_gets_hooks_a_server_and_guidance_and_keeps_the_users_own(knowq, project, home):
+    (folder := home / ".codex").mkdir()
+    settings = '# Mine\r\nmodel = "x"\r\n\r\n[mcp_servers.other] # Kept\r\ncommand = "other"\r\n'
+    (folder / "config.toml").write_bytes(settings.encode())
+    (folder / "AGENTS.md").write_text("Be brief.\n")
+    before = files_under(project, home)
+
+    assert "/hooks" in knowq("install", "codex").stdout
+
+    servers = tomllib.loads((folder / "config.toml").read_text())["mcp_servers"]
+    assert (list(servers), servers["knowq"]["command"]) == (["other", "knowq"], str(EXECUTABLE))
+    assert {"KNOWQ_HOME", "KNOWZ_API_KEY"} <= set(servers["knowq"]["env_vars"])
+    hooks = read(folder / "hooks.json")["hooks"]
+    assert "apply_patch" in hooks["PostToolUse"][0]["matcher"]
+    assert hooks["SessionEnd"][0]["hooks"][0]["timeout"] == 3
+    assert "Take a note" in (folder / "AGENTS.md").read_text()
+    knowq("uninstall", "codex")
+    assert files_under(project, home) == before
+
+
+def test_a_codex_entry_keeps_the_users_additions_when_its_command_moves(knowq, home):
+    (config := home / ".codex/config.toml").parent.mkdir()
+    ours = "[mcp_servers.knowq]\ncommand = '/old/knowq' # Ours\nargs = ['mcp']\n"
+    ours += "\n[mcp_servers.knowq.env]\nA = 'b'\n"
+    theirs = "\n# The next\n[tui]\nx = 1\n"
+    config.write_text(ours + theirs)
+
+    knowq("install", "codex")
+    assert config.read_text() == ours.replace("'/old/knowq'", f'"{EXECUTABLE}"') + theirs
+    knowq("uninstall", "codex")
+    assert config.read_text() == theirs
+
+
+@pytest.mark.parametrize("text", ["model = ", "mcp_servers = {a = {command = 'a'}}\n"])
+def test_codex_settings_that_cannot_be_edited_stop_the_whole_install(knowq, home, text):
+    (config := home / ".codex/config.toml").parent.mkdir()
+    config.write_text(text)
+
+    assert str(config) in knowq("install", "codex", status=1).stderr
+    assert files_under(home) == {config: text.encode()}
+
+
+def test_gemini_gets_its_own_events_milliseconds_and_the_keys_it_withholds(knowq, home):
+    knowq("install", "gemini")
+
+    settings = read(home / ".gemini/settings.json")
+    events = ["SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"]
+    assert list(settings["hooks"]) == events
+    assert settings["hooks"]["BeforeAgent"][0]["hooks"][0]["timeout"] == 5000
+    assert settings["mcpServers"]["knowq"]["env"]["KNOWZ_API_KEY"] == "$KNOWZ_API_KEY"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '// Mine\n{\n  "mcpServers": {\n    "a": {"url": "http://a//b"} // Why\n  }\n}\n',
+        '{\r\n\t"mcpServers": {\r\n\t\t/* "a": {}, */\r\n\t\t"b": {"x": [1,]},\r\n\t},\r\n}',
+        '{\n  "mcpServers": {\n    // None yet\n  }\n}\n',
+        '{\n  // None yet\n  "other": 1\n}\n',
+    ],
+)
+@pytest.mark.parametrize("name", ["cursor/mcp.json", "gemini/settings.json"])
+def test_comments_are_kept(knowq, home, name, text):
+    (path := home / f".{name}").parent.mkdir()
+    path.write_bytes(text.encode())
+
+    knowq("install", name.partition("/")[0])
+    assert read_json(path)["mcpServers"]["knowq"]["args"] == ["mcp"]
+    assert all(each in path.read_bytes().decode() for each in re.findall(r"// .*|/\*.*", text))
+
+    knowq("uninstall", name.partition("/")[0])
+    assert path.read_bytes() == text.encode()
+
+
+def test_an_older_installation_is_noticed_and_upgraded(knowq, project, home, personal):
+    former = {"UserPromptSubmit": "prompt", "Stop": "stop", "SessionEnd": "session-end"}
+    hooks = {
+        theirs: [{"hooks": [{"type": "command", "command": f"{EXECUTABLE} hook {ours} || true"}]}]
+        for theirs, ours in former.items()
+    }
+    write(personal, {"hooks": hooks})
+    assert "has no hook for session-start, tool." in diagnosis(knowq)
+    assert "does not find our MCP server" in diagnosis(knowq)
+
+    knowq("install", "claude")
+
+    assert [len(each) for each in commands(personal).values()] == [1] * 5
+    assert diagnosis(knowq) == f"claude runs {EXECUTABLE}."
+
+
+def test_doctor_checks_each_agent_and_its_switch(knowq, home):
+    for agent in AGENTS:
+        knowq("install", agent)
+    with (home / ".codex/config.toml").open("a") as config:
+        config.write("[features]\nhooks = false\n")
+
+    said = diagnosis(knowq)
+
+    assert all(f"{agent} runs {EXECUTABLE}." in said for agent in AGENTS)
+    assert "`features.hooks`" in said
+
+
+@pytest.mark.parametrize("place", ["worktree", "subfolder"])
+def test_claudes_server_is_listed_under_the_main_checkout(knowq, project, home, place):
+    git(project, "commit", "-q", "--allow-empty", "-m", "Start")
+    if place == "worktree":
+        git(project, "worktree", "add", "-q", folder := project.parent / "tree")
+    else:
+        (folder := project / "service").mkdir()
+        (folder / "knowz-vaults.md").touch()
+    former = {
+        "mcpServers": {"knowq": {"command": "/old/knowq", "args": ["mcp"], "env": {"A": "b"}}}
+    }
+    write(home / ".claude.json", {"projects": {str(folder): former}})
+
+    knowq.at(folder)("install", "claude")
+
+    projects = read(home / ".claude.json")["projects"]
+    assert list(projects) == [str(project)]
+    assert projects[str(project)]["mcpServers"]["knowq"]["env"] == {"A": "b"}
+    knowq("install", "claude")
+    assert f"also serves {folder}" in knowq("uninstall", "claude").stdout
+    knowq.at(folder)("uninstall", "claude")
+    assert files_under(home) == {}
