@@ -13,7 +13,7 @@ from knowq.text.decoding import printable
 _NAME_CHARACTERS = 200
 _SNIPPET_CHARACTERS = 1000
 _TEMPLATE_CHARACTERS = 4000
-_OUR_TAG = re.compile(f"<(?= ?/? ?{CONTEXT_TAG})", re.IGNORECASE)
+_OUR_TAG = re.compile(f"[<[](?= ?/? ?{CONTEXT_TAG})", re.IGNORECASE)
 
 
 def context_for(outcome: Outcome) -> str | None:
@@ -28,6 +28,12 @@ def context_for(outcome: Outcome) -> str | None:
     else:
         return None
     return "\n".join([f"<{CONTEXT_TAG}>", *lines, f"</{CONTEXT_TAG}>"])
+
+
+def without_angle_brackets(context: str) -> str:
+    """For Gemini CLI, which would turn our tag and the marks of quotation into entities."""
+    quoted = re.sub(r"(?m)^>", "|", context)
+    return re.sub(f"<(/?{CONTEXT_TAG})>", r"[\1]", quoted)
 
 
 def save_command(vault: str) -> str:

@@ -14,10 +14,14 @@ class Project(NamedTuple):
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project":
-        """The nearest folder, from `start` upwards, that looks like a project; else `start`."""
+        """The nearest folder, from `start` upwards, that looks like a project; else `start`.
+
+        A submodule belongs to its parent's project, unless it has knowq's files itself.
+        """
         start = (start or Path.cwd()).resolve()
         for folder in (start, *start.parents):
-            if any((folder / marker).exists() for marker in _MARKERS):
+            is_marked = any((folder / marker).exists() for marker in _MARKERS)
+            if is_marked and not (_is_submodule(folder) and not cls(folder).has_own_files):
                 return cls(folder)
         return cls(start)
 
@@ -27,6 +31,12 @@ class Project(NamedTuple):
         if not folder.is_dir():
             raise KnowqError(f"{folder} is not a folder.", "Name an existing project folder.")
         return cls(folder.resolve())
+
+    @property
+    def has_own_files(self) -> bool:
+        """Whether knowq has been set up or used here."""
+        files = (self.vaults_file, self.context_dir, self.legacy_vaults_file, self.options_file)
+        return any(map(Path.exists, (*files, self.queue_file, self.legacy_queue_file)))
 
     @property
     def queue_file(self) -> Path:
@@ -67,7 +77,7 @@ class Project(NamedTuple):
         git_dir = self._git_dir()
         if git_dir is None or own.is_dir():
             return own
-        common = _follow(git_dir / "commondir") or git_dir
+        common = _common(git_dir)
         main_checkouts = common.parent / ".knowq"
         if common.name == ".git" and main_checkouts.is_dir():
             return main_checkouts
@@ -78,6 +88,17 @@ class Project(NamedTuple):
         """Tells apart the worktrees that share a state folder; it survives a move."""
         git_dir = self._git_dir()
         return git_dir.name if git_dir and (git_dir / "commondir").is_file() else ""
+
+    def is_worktree_beside(self, other: "Project") -> bool:
+        """Whether the two lie in different checkouts of one repository."""
+        ours, theirs = self._checkout(), other._checkout()
+        return bool(ours and theirs and ours != theirs and _common(ours) == _common(theirs))
+
+    def _checkout(self) -> Path | None:
+        """git's folder for the checkout that holds this project, also in a monorepo."""
+        return next(
+            filter(None, (Project(f)._git_dir() for f in (self.root, *self.root.parents))), None
+        )
 
     def ensure_state_dir(self) -> Path:
         from knowq.system.files import make_ignored_folder
@@ -96,6 +117,21 @@ class Project(NamedTuple):
                 "Mount the main repository too, or run `git worktree repair`.",
             )
         return linked
+
+
+def _common(git_dir: Path) -> Path:
+    return _follow(git_dir / "commondir") or git_dir
+
+
+def _is_submodule(folder: Path) -> bool:
+    """Whether the repository around it lists it. A worktree or a stray clone is not listed."""
+    parent = next((each for each in folder.parents if (each / ".git").exists()), None)
+    if parent is None or not (parent / ".gitmodules").is_file():
+        return False
+    lines = os.fsdecode((parent / ".gitmodules").read_bytes()).splitlines()
+    settings = (line.partition("=") for line in lines)
+    listed = (value.strip().strip('"') for key, _, value in settings if key.strip() == "path")
+    return any(parent / path == folder for path in listed)
 
 
 def _follow(pointer: Path, prefix: str = "") -> Path | None:

@@ -12,8 +12,9 @@ from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
 from producers.cli.vaults import describe_found
-from producers.hooks.entry import run_hook
-from producers.hooks.payload import first_folder
+from producers.hooks import whereabouts
+from producers.hooks.entry import DEADLINES, run_hook
+from producers.hooks.payload import existing_folders
 
 commands = Commands()
 
@@ -38,7 +39,7 @@ def auto(
 @commands.command("hook", "hook prompt < event.json", "hook post-commit")
 def hook(
     cli: Invocation,
-    event: Annotated[str, typer.Argument(help="prompt, stop, session-end or post-commit.")],
+    event: Annotated[str, typer.Argument(help=f"One of {', '.join(DEADLINES)}.")],
 ) -> None:
     """Handle an agent's event (JSON on stdin) or a commit. Always exits 0; see `doctor`."""
     run_hook([event, "-C", str(cli.directory)] if cli.directory else [event])
@@ -49,8 +50,16 @@ def mcp(cli: Invocation) -> None:
     """Serve knowq's tools to an agent, over MCP on stdin and stdout."""
     from producers.mcp_server.server import serve
 
-    named = first_folder([os.environ.get(name) for name in _PROJECT_VARIABLES])
-    serve(cli.project if cli.directory else Project.find(named))
+    project = cli.project if cli.directory else _agents_project()
+    serve(lambda: project if cli.directory else whereabouts.current(project))
+
+
+def _agents_project() -> Project:
+    named = existing_folders([os.environ.get(name) for name in _PROJECT_VARIABLES])
+    here = Project.find()
+    start = Project.find(named[0]) if named else here
+    # After a move into a worktree, the variable still names the checkout that the agent left.
+    return here if here.checkout_name and here.is_worktree_beside(start) else start
 
 
 def _describe(outcome: AutoResult, project: Project) -> Iterator[str]:

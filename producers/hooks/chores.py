@@ -1,5 +1,6 @@
 """Which jobs an event calls for."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +13,15 @@ from knowq.jobs.messages import JobRequest
 from knowq.project.git import Repository
 from knowq.project.root import Project
 from knowq.project.settings import Settings, load_settings
+from knowq.recall.following import index_request
 from producers.hooks.failures import record_failure
 
 
 def submit_chores(event: str, project: Project, commit: str | None) -> None:
     settings = load_settings(project.root)
     client = JobClient(project.root, settings)  # The stack starts only if there is a job.
-    chores = {
+    chores: dict[str, list[Callable[[], JobRequest | None]]] = {
+        "session-start": [partial(index_request, project)],
         "stop": [partial(_digest_if_due, project, settings), partial(_flush, project)],
         "session-end": [partial(_closing_digest, project, settings), partial(_flush, project)],
         "post-commit": [partial(post_commit_request, project, settings, commit)],

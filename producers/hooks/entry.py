@@ -4,14 +4,24 @@ import io
 import os
 import sys
 import threading
-from contextlib import redirect_stderr
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from producers.hooks.payload import Payload, read_payload
+from producers.hooks.reply import reply
+from producers.hooks.whereabouts import report
 
-DEADLINES = {"prompt": 3.0, "stop": 3.0, "session-end": 1.0, "post-commit": 3.0}
+DEADLINES = {
+    "session-start": 3.0,
+    "prompt": 3.0,
+    "tool": 3.0,
+    "stop": 3.0,
+    "session-end": 1.0,
+    "post-commit": 3.0,
+}
 _START_AND_EXIT_SECONDS = 0.3  # The part of a deadline that passes outside `run_hook`.
 _LAST_WORDS_SECONDS = 0.15
 
@@ -20,13 +30,9 @@ def run_hook(arguments: list[str]) -> None:
     """Handle one event. Failures are logged, not raised; at the deadline the process ends."""
     event = next(iter(arguments[2:] if arguments[:1] == ["-C"] else arguments), "")
     watchdog = start_watchdog(event, DEADLINES.get(event, 1.0) - _START_AND_EXIT_SECONDS)
-    try:
-        with redirect_stderr(io.StringIO()):
-            _handle(event, _named_folder(arguments))
-    except Exception as error:
-        _log(event, error)
-    finally:
-        watchdog.cancel()
+    with _logging_failure(event), redirect_stderr(io.StringIO()):
+        _handle(event, _named_folder(arguments))
+    watchdog.cancel()
 
 
 def start_watchdog(event: str, seconds: float) -> threading.Timer:
@@ -50,17 +56,44 @@ def _handle(event: str, folder: str | None) -> None:
             f"Use one of {', '.join(DEADLINES)}, or run `knowq install` again.",
         )
     payload = Payload() if event == "post-commit" else _payload(event)
-    project = Project.at(Path(folder)) if folder else Project.find(payload.folder)
-    if event != "prompt":
-        from producers.hooks.handover import hand_over
+    projects = [Project.at(Path(folder))] if folder else _projects(payload)
+    if event != "post-commit" and not payload.is_of_subagent:
+        with _logging_failure(event):
+            report(projects[0], payload.conversation, is_new=event == "session-start")
+    contexts = []
+    for project in projects:
+        with _logging_failure(event):  # One broken project hides no other.
+            contexts.append(_serve(event, project, payload))
+    if context := "\n".join(filter(None, contexts)):
+        sys.stdout.write(reply(event, payload, context) + "\n")
+        sys.stdout.flush()
 
-        hand_over(event, project)
-    elif payload.prompt:
+
+def _serve(event: str, project: Project, payload: Payload) -> str | None:
+    """The context for the agent, if there is any."""
+    if event == "prompt":
         from producers.hooks.prompt import answer
 
-        if output := answer(project, payload.prompt):
-            sys.stdout.write(output + "\n")
-            sys.stdout.flush()
+        return answer(project, payload)
+    if event == "tool":
+        return None
+    from producers.hooks.handover import hand_over
+
+    hand_over(event, project)
+    return None
+
+
+def _projects(payload: Payload) -> list[Project]:
+    """An editor's window may hold several."""
+    return list(dict.fromkeys(map(Project.find, payload.folders))) or [Project.find()]
+
+
+@contextmanager
+def _logging_failure(event: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        _log(event, error)
 
 
 def _payload(event: str) -> Payload:

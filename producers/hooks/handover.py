@@ -3,20 +3,14 @@
 import subprocess
 import sys
 
-from knowq.capture.queue.status import queue_outboxes
-from knowq.increments.buffer import outbox_of
 from knowq.project.git import head_of, neutral_environment
-from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 
 _SUBMITTER = [sys.executable, "-P", "-m", "producers.hooks.submitter"]
 
 
 def hand_over(event: str, project: Project) -> None:
-    outboxes = [outbox_of(project)]
-    if event != "post-commit":
-        outboxes += queue_outboxes(project)
-    if not any(map(_has_text, outboxes)):
+    if not (_may_lack_meanings(project) if event == "session-start" else _has_text(event, project)):
         return
     # HEAD is read now: by the time the submitter runs, it may be another commit.
     commit = head_of(project.root) if event == "post-commit" else None
@@ -30,6 +24,21 @@ def hand_over(event: str, project: Project) -> None:
     )
 
 
-def _has_text(outbox: Outbox) -> bool:
-    path = outbox.path
-    return (path.is_file() and path.stat().st_size > 0) or outbox.has_late_writes()
+def _may_lack_meanings(project: Project) -> bool:
+    """A pull may have brought texts. Nothing that a hook sets off downloads the model."""
+    from knowq.recall.collections import has_own_knowledge
+    from knowq.recall.meaning.model import configured_model, why_unusable
+
+    model = configured_model(project.root)
+    return bool(model and not why_unusable(model) and has_own_knowledge(project))
+
+
+def _has_text(event: str, project: Project) -> bool:
+    from knowq.capture.queue.status import queue_outboxes
+    from knowq.increments.buffer import outbox_of
+
+    outboxes = [outbox_of(project), *(queue_outboxes(project) if event != "post-commit" else [])]
+    return any(
+        (each.path.is_file() and each.path.stat().st_size > 0) or each.has_late_writes()
+        for each in outboxes
+    )

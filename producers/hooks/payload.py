@@ -15,23 +15,50 @@ _FIX = "A hook expects one JSON object from the agent."
 
 
 class Payload(NamedTuple):
-    prompt: str = ""
-    folder: Path | None = None
+    event: str = ""
+    """The agent's own name for it."""
+    folders: tuple[Path, ...] = ()
     """Where the agent is working, which need not be where it runs its hooks."""
+    conversation: str = ""
+    """A subagent has one of its own, since it sees nothing of its parent's."""
+    is_of_subagent: bool = False
+    is_from_cursor: bool = False
+    source: str = ""
+    """What started the session, or who sent the prompt."""
+    prompt: str = ""
+    tool: str = ""
+    arguments: dict[str, Any] = {}
 
 
 def read_payload() -> Payload:
     fields = _read_json()
     if not isinstance(fields, dict):
         raise KnowqError("The hook's input is not a JSON object.", _FIX)
-    prompt, roots = fields.get("prompt"), fields.get("workspace_roots")
-    candidates = [fields.get("cwd"), *(roots if isinstance(roots, list) else [])]
-    return Payload(prompt if isinstance(prompt, str) else "", first_folder(candidates))
+
+    def text(*names: str) -> str:
+        return next((each for each in map(fields.get, names) if isinstance(each, str) and each), "")
+
+    roots, arguments = fields.get("workspace_roots"), fields.get("tool_input")
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments)
+    session = text("conversation_id", "session_id", "sessionId", "transcript_path")
+    return Payload(
+        event=text("hook_event_name", "hookEventName"),
+        folders=existing_folders([fields.get("cwd"), *(roots if isinstance(roots, list) else [])]),
+        conversation=session and session + text("agent_id"),
+        is_of_subagent=bool(text("agent_id")),
+        is_from_cursor="workspace_roots" in fields,
+        source=text("source"),
+        prompt=text("prompt"),
+        tool=text("tool_name", "toolName"),
+        arguments=arguments if isinstance(arguments, dict) else {},
+    )
 
 
-def first_folder(candidates: list[Any]) -> Path | None:
+def existing_folders(candidates: list[Any]) -> tuple[Path, ...]:
     named = (each for each in candidates if isinstance(each, str))
-    return next(map(Path, filter(os.path.isdir, named)), None)
+    return tuple(map(Path, filter(os.path.isdir, named)))
 
 
 def _read_json() -> object:

@@ -1,13 +1,16 @@
 """The prompt hook. Most messages end at the classifier, before anything heavy is imported."""
 
-import json
-
 from knowq.auto.classifier import classify
 from knowq.project.root import Project
+from producers.hooks.payload import Payload
+
+_NOT_TYPED = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 
 
-def answer(project: Project, prompt: str) -> str | None:
-    """What to print for the agent, if anything."""
+def answer(project: Project, payload: Payload) -> str | None:
+    prompt = payload.prompt
+    if payload.source in _NOT_TYPED:
+        return None
     if not project.find_vaults_file() or (intent := classify(prompt)) == "none":
         return None
 
@@ -17,8 +20,4 @@ def answer(project: Project, prompt: str) -> str | None:
     outcome = consider(project, prompt, intent)
     if outcome.failure:
         raise outcome.failure
-    if not (context := context_for(outcome)):
-        return None
-    # Agents silently ignore `additionalContext` anywhere but in this nesting.
-    output = {"hookEventName": "UserPromptSubmit", "additionalContext": context}
-    return json.dumps({"hookSpecificOutput": output})
+    return context_for(outcome)

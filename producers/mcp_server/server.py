@@ -16,14 +16,14 @@ from knowq.system import logs
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from producers.install.guidance import GUIDANCE
-from producers.mcp_server.results import explain
 from producers.mcp_server.tools import Tools
+from producers.mcp_server.wording import explain
 
 _READS = ToolAnnotations(read_only_hint=True)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False)
 
 
-def serve(project: Project) -> None:
+def serve(project: Callable[[], Project]) -> None:
     server = MCPServer("knowq", version=__version__, instructions=GUIDANCE)
     logs.configure(logging.StreamHandler(), redact)
     tools = Tools(project)
@@ -46,6 +46,6 @@ def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return tool(**arguments)
         except KnowqError as error:
-            raise ToolError(explain(error)) from None
+            raise ToolError(explain(error, inspect.signature(tool).parameters)) from None
 
     return call

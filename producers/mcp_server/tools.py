@@ -16,7 +16,8 @@ from knowq.recall.documents import Kind
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from producers import summaries
-from producers.mcp_server.results import JobOutcome, Receipt, Submitted, explain
+from producers.mcp_server.results import JobOutcome, Receipt, Submitted
+from producers.mcp_server.wording import explain
 
 _WAIT_SECONDS = 30  # Clients commonly give a call up after a minute.
 
@@ -30,8 +31,13 @@ class _AgentsKnowq(Knowq):
 
 
 class Tools:
-    def __init__(self, project: Project) -> None:
-        self._knowq = _AgentsKnowq(project.root)
+    def __init__(self, project: Callable[[], Project]) -> None:
+        """`project` is asked at each call, since the agent may move."""
+        self._project = project
+
+    @property
+    def _knowq(self) -> Knowq:
+        return _AgentsKnowq(self._project().root)
 
     def search(
         self,

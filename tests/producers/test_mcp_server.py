@@ -116,6 +116,11 @@ def test_failures_are_explained(agent):
     assert "There is no item nope" in agent.refusal("show", id="nope")
     assert "nope" in agent.refusal("job_result", job_id="nope")
     assert "Team Knowledge" in agent.refusal("search", query="x", vault="nope")
+    both = agent.refusal("search", query="x", vault="Team Knowledge", kind="note")
+    assert "Leave out `vault` or `kind`." in both
+    assert "`body`" in agent.refusal("save", title="Empty", body=" ")
+    assert "--" not in agent.refusal("save", title="CI", body=f"Use {TOKEN}")
+    assert "`project_path`" in agent.refusal("curate")
 
 
 def test_a_save_waits_out_an_outage_and_outlives_its_worktree(knowq, tmp_path):
