@@ -54,6 +54,7 @@ def rank(
     text: str,
     count: int,
     *,
+    keywords: str | None = None,
     compare: Compare | None = None,
     only: Filter = EVERYTHING,
     exact: bool = False,
@@ -61,9 +62,10 @@ def rank(
 ) -> Ranking:
     """At least the best `count`, if there are so many. The indexes share one analyzer.
 
+    `keywords` stand in for `text` in the search by words.
     `exact` needs every word. Without it, such documents come first in the `preferred` indexes.
     """
-    if not indexes or not (query := indexes[0].analyzer.query(text)).weights:
+    if not indexes or not (query := indexes[0].analyzer.query(keywords or text)).weights:
         return Ranking(iter(()), {})
     bm25, count = Bm25(query, indexes), count + _CANDIDATES
     scopes = []

@@ -13,7 +13,7 @@ from knowq.recall.index import Index
 from knowq.recall.meaning.model import configured_model
 from knowq.recall.meaning.protocol import Compare, Compared, Scope
 from knowq.recall.ranking import Evidence, Ranked, rank
-from knowq.recall.similar import is_near_duplicate
+from knowq.recall.similar import near_duplicates
 from knowq.recall.snippets import snippet
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.words import english
@@ -23,8 +23,6 @@ from knowq.vaults.vault_file import VaultEntry
 SHORTEST_PREFIX = 4
 _MODEL_SECONDS = 10
 _MOST_SIMILAR = 3
-_SIMILAR_CANDIDATES = 10
-_SIMILAR_CHARACTERS = 600
 _NAMED_CHOICES = 5
 
 
@@ -178,15 +176,11 @@ class Recall:
     def similar(self, title: str, text: str, own_id: str | None) -> list[Found]:
         """The vault items that say much the same, apart from the item itself."""
         vaults = [each for each in collections_of(self.library.table) if each.kind == "item"]
-        query = f"{title}\n{text[:_SIMILAR_CHARACTERS]}"
-        hits = self.search(query, _SIMILAR_CANDIDATES, vaults, plain_rank=True)
-        return [
-            hit
-            for hit in hits
-            if hit.id != own_id
-            and hit.evidence
-            and is_near_duplicate(title, text, hit.document, hit.evidence.cosine, english())
-        ][:_MOST_SIMILAR]
+        opened = self.library.from_each(vaults, self._index, lambda each: each.vault.name)
+        names = {index: each.vault.name for each, index in opened.items()}
+        hits = near_duplicates(list(names), title, text, own_id, self._compare(names))
+        found = (Found(hit.document, "item", names[hit.found_in]) for hit in hits)
+        return list(islice(_once_each(found), _MOST_SIMILAR))
 
     def _index(self, collection: Collection) -> Index:
         if collection not in self._indexes:
