@@ -29,6 +29,7 @@ def test_every_result_has_its_fields_and_can_be_shown(knowq):
         "path": None,
         "date": "2026-03-02",
         "status": "current",
+        "private": False,
     }
     assert (note["kind"], note["path"], note["vault"]) == ("note", ".ai-context/buffer.md", "Notes")
     assert knowq.json("show", item["id"][:6], "--versions")["content"] == item["snippet"]
