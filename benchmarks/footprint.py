@@ -16,7 +16,7 @@ from knowq.api.setup import copy_example
 from knowq.capture.intake import flush_request, queue_create
 from knowq.client.jobs import JobClient
 from knowq.curate.intake import CurateOptions, curate_request
-from knowq.digest.intake import add_note, digest_request
+from knowq.digest.intake import add_note, digest_request, note_text
 from knowq.jobs.connection import open_redis
 from knowq.jobs.messages import JobResult
 from knowq.project.root import Project
@@ -51,7 +51,7 @@ def _run_jobs(project: Project, numbers: range) -> None:
             options = CurateOptions(search=["folder:library"], here=Path(project.root))
             request = curate_request(project, client.settings, options)
         elif number % 10 == 1:
-            add_note(project, "decision", f"Note {number}")
+            add_note(project, note_text("decision", f"Note {number}"))
             request = digest_request(project, client.settings)
         else:
             queue_create(project, f"Title {number}", "Text")

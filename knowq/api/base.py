@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar, cast
@@ -56,6 +57,19 @@ class Base:
 
     def _settings(self) -> Settings:
         return load_settings(self.root)
+
+    def _from_root(self, files: str | Iterable[str]) -> tuple[str, ...]:
+        """A full path means nothing in a teammate's clone, nor does one from a subfolder."""
+
+        def name(written: str) -> str:
+            with suppress(ValueError, OSError):  # Outside the project, or no path at all.
+                path = self._here / written
+                if Path(written).is_absolute() or (self._here != self.root and path.exists()):
+                    real = os.path.normpath(Path(os.path.realpath(path.parent), path.name))
+                    return str(Path(real).relative_to(self.root))
+            return written
+
+        return tuple(name(each.strip()) for each in as_tuple(files) if each.strip())
 
     def _client(self) -> "JobClient":
         from knowq.client.jobs import JobClient  # What needs no Redis skips its import.

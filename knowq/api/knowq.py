@@ -1,16 +1,16 @@
 """The public class."""
 
 from knowq.api.agents import Agents
+from knowq.api.aging import Aging
 from knowq.api.capturing import Capturing
 from knowq.api.indexing import Indexing
 from knowq.api.noting import Noting
 from knowq.api.operating import Operating
-from knowq.api.reading import Reading
 from knowq.api.researching import Researching
 from knowq.api.teams import Teams
 
 
-class Knowq(Capturing, Reading, Indexing, Noting, Researching, Teams, Agents, Operating):
+class Knowq(Capturing, Aging, Indexing, Noting, Researching, Teams, Agents, Operating):
     """One project's knowq, with a method for each everyday command.
 
         knowq = Knowq(".")

@@ -11,6 +11,9 @@ from knowq.system.errors import remarking
 
 class Noted(Message):
     buffer: Path
+    id: str
+    supersedes: list[str] = []
+    warnings: list[str] = []
 
 
 class Noting(Base):
@@ -23,14 +26,29 @@ class Noting(Base):
         detail: str | None = None,
         files: str | Iterable[str] = (),
         source: str | None = None,
+        supersedes: str | Iterable[str] = (),
     ) -> Noted:
         """Add a note to the buffer, where it waits for the next digest. Needs no Redis."""
-        from knowq.digest.intake import add_note
+        from knowq.api.superseding import older_for_note
+        from knowq.digest.intake import add_note, note_text
+        from knowq.recall.aging.written import note_written
 
-        path = add_note(
-            self._project, type, summary, detail=detail, files=as_tuple(files), source=source
+        project, paths = self._project, self._from_root(files)
+
+        def written(ids: Iterable[str]) -> str:
+            return note_text(
+                type, summary, detail=detail, files=paths, source=source, supersedes=ids
+            )
+
+        older = older_for_note(project, summary, written, as_tuple(supersedes))
+        note_id = add_note(project, written(older.ids))
+        note_written(project, note_id)
+        return Noted(
+            buffer=project.buffer_file,
+            id=note_id,
+            supersedes=older.ids,
+            warnings=older.warnings(note_id),
         )
-        return Noted(buffer=path)
 
     @operation
     def digest(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 from pydantic import Field
 
 from knowq.api.base import Base, PathLike, operation
+from knowq.api.standing import Standing, standing_of
 from knowq.jobs.messages import Message
 from knowq.recall.documents import EVERYTHING, Document, Filter, Kind
 from knowq.system.errors import UsageError
@@ -36,6 +37,8 @@ class Record(Message):
     status: str
     private: bool
     """Whether this clone saved it before its vault was shared, and has not published it."""
+    superseded_by: list[str] = []
+    """The ids of what stands in its place today."""
 
     @classmethod
     def of(cls, found: "Found", **more: object) -> Self:
@@ -68,13 +71,12 @@ class Version(Message):
     updated: str
 
 
-class ShownItem(Record):
+class ShownItem(Standing, Record):
     content: str
     category: str
     source: str
     created: str
     updated: str
-    files: list[str]
     versions: list[Version] | None = None
     """Oldest first, if they were asked for."""
 
@@ -107,19 +109,16 @@ class Reading(Base):
     ) -> SearchResult:
         """Search the vaults and the notes by words and meaning, best first.
 
-        With a `file` and no query, gives what names that file, newest first.
+        With a `file` and no query, gives what bears on that file, constraints first.
         """
-        from knowq.recall.snippets import opening
-
         only = self._filter(None, file)
         with self._recall() as recall:
             within = recall.select(vault, _kind(kind))
             if query.strip() or only == EVERYTHING:
                 found = recall.search(query, limit, within, only=only, exact=exact)
             else:
-                found = recall.newest(within, only, limit)
-                found = [each._replace(snippet=opening(each.document)) for each in found]
-        return SearchResult(items=[*map(FoundItem.of, found)], **_warnings(recall))
+                found = recall.bearing_on(within, only, limit)
+        return SearchResult(items=[*map(FoundItem.of, found)], **warnings_of(recall))
 
     @operation
     def list(
@@ -136,7 +135,7 @@ class Reading(Base):
         with self._recall() as recall:
             within = recall.select(vault, _kind(kind) or ("item" if only == EVERYTHING else None))
             found = recall.newest(within, only, limit)
-        return ListResult(items=[*map(ListedItem.of, found)], **_warnings(recall))
+        return ListResult(items=[*map(ListedItem.of, found)], **warnings_of(recall))
 
     @operation
     def show(self, id: str, *, versions: bool = False) -> ShownItem:
@@ -149,11 +148,16 @@ class Reading(Base):
             found = None if shown else recall.with_id(id)
             if not shown and (found is None or (versions and found.kind == "item")):
                 shown = library.show(found.id if found else id, versions=versions)
-        if found is None:
-            assert shown is not None
-            found = Found(Document.of(shown.item), "item", shown.vault.name)
+            if found is None:
+                assert shown is not None
+                known = recall.records.having("id", [shown.item.id])
+                found = (
+                    known[0] if known else Found(Document.of(shown.item), "item", shown.vault.name)
+                )
+            found = recall.lineage.applied(found)
+            standing = standing_of(recall, found)
         earlier = [Version(**each._asdict()) for each in shown.earlier_versions] if shown else []
-        return ShownItem.of(found, versions=earlier if versions else None)
+        return ShownItem.of(found, versions=earlier if versions else None, **standing)
 
     @operation
     def export(self, directory: PathLike, *, vault: str | None = None) -> ExportResult:
@@ -207,6 +211,6 @@ def _kind(given: str | None) -> Kind | None:
     return kinds[name]
 
 
-def _warnings(recall: "Recall") -> dict[str, Any]:
-    missing = recall.library.warnings
+def warnings_of(recall: "Recall", *, of_all: bool = False) -> dict[str, Any]:
+    missing = list(dict.fromkeys([*recall.library.warnings, *(recall.unread if of_all else ())]))
     return {"warnings": [*missing, *recall.remarks], "lacks_a_vault": bool(missing)}

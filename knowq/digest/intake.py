@@ -1,16 +1,15 @@
 """Take a note, and ask for a digest. The CLI, the hooks and the MCP server share this."""
 
 import getpass
-import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from knowq.digest.messages import TRIGGERS, DigestArguments
 from knowq.digest.status import buffer_status
 from knowq.increments.buffer import outbox_of
+from knowq.increments.entry import VERIFICATION, Entry
 from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.git import GitError, Repository, ask_git, head_of
 from knowq.project.options import load_options
@@ -21,31 +20,35 @@ from knowq.text.credentials import find_credential
 from knowq.text.decoding import first_unreadable, to_lf
 
 
-def add_note(
-    project: Project,
+def note_text(
     type: str,
     summary: str,
     *,
     detail: str | None = None,
     files: Iterable[str] = (),
     source: str | None = None,
-) -> Path:
-    """Durably append a note to the buffer, whose path is returned. Needs no Redis."""
+    supersedes: Iterable[str] = (),
+) -> str:
+    """A note as the buffer has it."""
     tag = type.strip().strip("[]").upper()
     if not re.fullmatch(r"[^\W\d][\w-]{0,39}", tag):
         raise UsageError(
-            "A note's type is one word.", "Use decision, constraint, architecture or external."
+            "A note's type is one word.",
+            "Use decision, constraint, architecture, external or workaround.",
         )
     if not summary.strip():
         raise UsageError("The note has no summary.", "Say in one line what should be remembered.")
     fields = {
         "Detail": to_lf(detail or "").strip().replace("\n", "\n    "),
-        "File": ", ".join(_from_root(project, path) for path in map(_one_line, files) if path),
+        "File": ", ".join(filter(None, map(_one_line, files))),
         "Source": _one_line(source or ""),
+        "Supersedes": ", ".join(map(_as_id, supersedes)),
     }
-    # Other tools count only the entries that have a round, and a command has none to give.
-    text = f"[round: 0] [{tag}] {_one_line(summary)}\n"
-    text += "".join(f"  - {label}: {value}\n" for label, value in fields.items() if value)
+    return _entry(tag, summary, fields)
+
+
+def add_note(project: Project, text: str) -> str:
+    """Durably append a note to the buffer, and return its id. Needs no Redis."""
     if credential := find_credential(text):
         raise KnowqError(
             f"The note holds a likely credential ({credential}), so it was not saved.",
@@ -56,7 +59,13 @@ def add_note(
     outbox = outbox_of(project)
     with outbox.lock():
         outbox.append(f"{text}\n")
-    return project.buffer_file
+    return Entry.of(text, 0, has_head=True).id
+
+
+def add_verification(project: Project, record_id: str, author: str, time: str, commit: str) -> str:
+    """The note does not quote the record, which may be private."""
+    fields = {"Verifies": _as_id(record_id), "Verified by": author, "Verified at commit": commit}
+    return add_note(project, _entry(VERIFICATION, f"Still true on {time}: {record_id}", fields))
 
 
 def digest_request(
@@ -82,11 +91,12 @@ def digest_request(
     if commit is None and (after_commit or amend):
         commit = head_of(project.root)
     arguments = DigestArguments(
-        author=_author(project, settings),
+        author=author_of(project, settings),
         utc_offset=time.localtime().tm_gmtoff,
         trigger=trigger,
         if_due=if_due,
         dry_run=dry_run,
+        labels=options.labels,
         stage=stage or amend,
         amend=amend,
         commit=commit,
@@ -116,21 +126,23 @@ def waiting(project: Project, settings: Settings, options: RunOptions) -> Iterat
     yield digest_request(project, settings)
 
 
-def _from_root(project: Project, written: str) -> str:
-    """Agents name files by their full path, which means nothing in a teammate's clone."""
-    with suppress(ValueError):  # Outside the project, or no path at all.
-        if (path := Path(written)).is_absolute():
-            return str(Path(os.path.realpath(path.parent), path.name).relative_to(project.root))
-    return written
-
-
-def _author(project: Project, settings: Settings) -> str:
+def author_of(project: Project, settings: Settings) -> str:
     name = settings.author
     with suppress(GitError):
         name = name or ask_git(project.root, "config", "user.name")
     with suppress(KeyError, OSError):
         name = name or getpass.getuser()
     return _one_line(name or "unknown").encode(errors="replace").decode()
+
+
+def _entry(tag: str, summary: str, fields: Mapping[str, str]) -> str:
+    # Other tools count only the entries that have a round, and a command has none to give.
+    bullets = (f"  - {label}: {value}\n" for label, value in fields.items() if value)
+    return f"[round: 0] [{tag}] {_one_line(summary)}\n{''.join(bullets)}"
+
+
+def _as_id(record_id: str) -> str:
+    return _one_line(record_id if re.fullmatch(r"[\w./-]+", record_id) else f"`{record_id}`")
 
 
 def _one_line(text: str) -> str:

@@ -20,6 +20,7 @@ class DigestArguments(Message):
     trigger: str = "manual"
     if_due: bool = False
     dry_run: bool = False
+    labels: Literal["zh", "en"] = "zh"
     stage: bool = True
     amend: bool = False
     commit: str | None = Field(None, pattern=r"^[0-9a-f]{4,64}$")

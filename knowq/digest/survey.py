@@ -89,6 +89,7 @@ class Survey:
             commit=None if arguments.amend else arguments.commit,  # Amending changes its id.
             changes={path: f"{what} in the commit" for path, what in changes.items()},
             modules=modules,
+            labels=arguments.labels,
         )
         for entry in entries:
             batch.add(entry)

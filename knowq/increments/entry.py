@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 UNTYPED = "NOTE"
+VERIFICATION = "VERIFICATION"
 CONFIDENCES = ("low", "medium", "high")
 
 _KNOWN_TYPES = {
@@ -42,6 +43,10 @@ _LABELS = {
     **dict.fromkeys(("file", "files", "关联文件", "关联", "文件"), "files"),
     **dict.fromkeys(("source", "来源"), "source"),
     **dict.fromkeys(("confidence", "置信度"), "confidence"),
+    **dict.fromkeys(("supersedes", "取代"), "supersedes"),
+    "verifies": "verifies",
+    "verified by": "verifier",
+    "verified at commit": "commit",
 }
 _FIELD = re.compile(
     rf"\s*+(?:[-*+•]\s*+)?\**+({'|'.join(_LABELS)})\**+\s*+[:：]\**+(.*)", re.IGNORECASE
@@ -138,6 +143,10 @@ class Entry(NamedTuple):
         return found
 
 
+def stated(fields: list[Field], name: str) -> str:
+    return next((field.value for field in fields if field.name == name), "")
+
+
 def stated_confidence(fields: list[Field]) -> str | None:
     for field in fields:
         if field.name == "confidence" and (level := _LEVEL.match(field.value)):
@@ -145,11 +154,11 @@ def stated_confidence(fields: list[Field]) -> str | None:
     return None
 
 
-def confidence(fields: list[Field]) -> str:
-    """What the note states, else what its source implies, else medium."""
+def confidence(fields: list[Field], default: str = "medium") -> str:
+    """What the note states, else what its source implies, else the default."""
     source = " ".join(field.value for field in fields if field.name == "source")
     implied = (level for level, words in _SOURCES if words.search(source))
-    return stated_confidence(fields) or next(implied, "medium")
+    return stated_confidence(fields) or next(implied, default)
 
 
 def has_content(text: str) -> bool:

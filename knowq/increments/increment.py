@@ -10,7 +10,14 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
-from knowq.increments.entry import CONFIDENCES, Entry, confidence, indent_of, stated_confidence
+from knowq.increments.entry import (
+    CONFIDENCES,
+    VERIFICATION,
+    Entry,
+    confidence,
+    indent_of,
+    stated_confidence,
+)
 from knowq.increments.mentions import mentioned_files, stated_files
 from knowq.text.decoding import printable
 
@@ -24,11 +31,14 @@ _SECTION_OF = {
     "CONSTRAINT": "Constraints",
     "ARCHITECTURE": "Architecture Impact",
     "EXTERNAL": "External Dependencies",
+    "WORKAROUND": "Workarounds",
+    VERIFICATION: "Verifications",
 }
 _OTHER = "Other Notes"
 _ORDER = ("Meta", "Affected Files", *_SECTION_OF.values(), _OTHER, "Evidence")
 _LISTS = ("Affected Files", "Changes")  # These name each thing once.
-_TEMPLATE = tuple(name for name in _ORDER if name not in ("External Dependencies", _OTHER))
+_TEMPLATE = (*_ORDER[: _ORDER.index("External Dependencies")], "Evidence")  # Lore's own sections.
+_EVIDENCE_LABELS = {"zh": ("来源", "验证状态", "验证人"), "en": ("Source", "Status", "Verified by")}
 
 _FILLER = re.compile("an?|and|are|as|at|be|by|for|in|is|it|of|on|or|the|to|we|with")
 _BULLET = re.compile(r"^[-*+•]\s+")
@@ -49,6 +59,8 @@ class Traced(NamedTuple):
     def of(cls, entry: Entry, changed: Sequence[str]) -> "Traced":
         fields, body = entry.fields(), _indented(entry.body)
         files: Sequence[str]
+        if entry.type == VERIFICATION:  # It is about a record, and is as sure as a person is.
+            return cls(entry, CONFIDENCES[-1], [GENERAL], "\n".join(body))
         if files := stated_files(fields):
             # Readers search for a path and show the lines around it, so it goes first.
             at = next(each.position for each in fields if each.name == "files")
@@ -78,6 +90,7 @@ class Batch:
     changes: Mapping[str, str]
     """What the commit did to each file."""
     modules: Mapping[str, str]
+    labels: str = "zh"
     first_entries: list[Entry] = field(default_factory=list)
     confidence: str = CONFIDENCES[-1]
     types: Counter[str] = field(default_factory=Counter)
@@ -177,11 +190,9 @@ def _additions(batch: Batch) -> dict[str, Iterable[str]]:
     if changes := [f"- {_code(path)}: {what}" for path, what in batch.changes.items()]:
         sections["Changes"] = chain(changes, sections.get("Changes", ()))
     commit = f", commit {batch.commit[:12]}" if batch.commit else ""
-    sections["Evidence"] = [
-        f"- 来源: {batch.origin}{commit}",
-        "- 验证状态: unverified",
-        "- 验证人: —",
-    ]
+    evidence = (f"{batch.origin}{commit}", "unverified", "—")
+    labelled = zip(_EVIDENCE_LABELS[batch.labels], evidence, strict=True)
+    sections["Evidence"] = [f"- {label}: {value}" for label, value in labelled]
     return sections
 
 
@@ -189,7 +200,7 @@ def _item(note: Traced, origin: str) -> str:
     round_, type_, summary = note.entry.head
     tag = "" if type_ in _SECTION_OF else f"[{type_}] "
     trace = f"  - Trace: {origin}" + (f", round {round_}" if round_ else "")
-    text = "\n".join([f"- {tag}{summary}", note.body, trace])
+    text = "\n".join(filter(None, [f"- {tag}{summary}", note.body, trace]))
     return f"{_unmarked(text)} <!-- knowq:{note.entry.id} {note.confidence} -->"
 
 

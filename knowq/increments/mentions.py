@@ -1,7 +1,7 @@
 """The files that a note is about."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from knowq.increments.entry import Field
 
@@ -21,6 +21,9 @@ _REMARK = re.compile(r"(?:\s\(|（)[^()（）]*+[)）]")
 _LINE_NUMBER = re.compile(r"(?::\d{1,9}(?:[-:]\d{1,9})?|#L\d{1,9}(?:-L?\d{1,9})?)$")
 # Outside backticks only ASCII counts, because Chinese prose has no spaces around a path.
 _WORD = re.compile(r"`([^`\s()=]{1,300}+)`|([A-Za-z0-9_./\\:@~+#?=&%-]++)")
+_PATH = re.compile(r"(?=.*[^\W\d])[\w.@+-]++(?:/[\w.@+\[\]-]++)*/[\w.@+\[\]*-]*+")
+_ID = re.compile(r"\s*+(?:`([^`]++)`|([^,，、;；]++))")
+_NAMES_A_RECORD = re.compile(r"^\W{0,9}(?:supersedes|verifies|取代)\W?[:：].*", re.I | re.M)
 _LONGEST_PATH = 300
 
 
@@ -30,18 +33,35 @@ def stated_files(fields: Iterable[Field]) -> list[str]:
     return _unique(path for path in paths if not _PLACEHOLDER.fullmatch(path))
 
 
+def superseded_ids(fields: Iterable[Field]) -> list[str]:
+    """An id may be a path with a comma in it. Then it stands in backticks."""
+    values = (field.value for field in fields if field.name == "supersedes")
+    ids = (quoted or bare.strip() for value in values for quoted, bare in _ID.findall(value))
+    return _unique(each for each in ids if not _PLACEHOLDER.fullmatch(each))
+
+
 def mentioned_files(text: str) -> list[str]:
-    words = (_tidy(quoted or bare) for quoted, bare in _WORD.findall(text))
-    return _unique(word for word in words if _looks_like_file(word))
+    return _unique(word for word in _words(text) if looks_like_file(word))
+
+
+def mentioned_paths(text: str) -> list[str]:
+    """Also what may be a folder. Only the project's files can tell `src/pay` from `and/or`."""
+    words = (word for word in _words(text) if looks_like_file(word) or _PATH.fullmatch(word))
+    return _unique(word.rstrip("/*") for word in words)
+
+
+def looks_like_file(word: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(word.rpartition("/")[2])) and not _NO_FILE.search(word)
+
+
+def _words(text: str) -> Iterator[str]:
+    words = (quoted or bare for quoted, bare in _WORD.findall(_NAMES_A_RECORD.sub("", text)))
+    return (_tidy(word) for word in words if not word.isalpha() or word.endswith("file"))
 
 
 def _tidy(written: str) -> str:
     path = written.replace("`", "").strip().strip("\"'“”").rstrip(".:?。").replace("\\", "/")
     return _LINE_NUMBER.sub("", path).removeprefix("./")
-
-
-def _looks_like_file(word: str) -> bool:
-    return bool(_FILE_NAME.fullmatch(word.rpartition("/")[2])) and not _NO_FILE.search(word)
 
 
 def _unique(paths: Iterable[str]) -> list[str]:

@@ -52,7 +52,7 @@ def neutral_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
 
 
-def _run_git(
+def run_git(
     folder: Path,
     *arguments: str,
     stdin: bytes = b"",
@@ -85,7 +85,7 @@ def _run_git(
 
 def ask_git(folder: Path, *arguments: str) -> str:
     """A one-line answer, empty if git has none."""
-    return os.fsdecode(_run_git(folder, *arguments, may_find_nothing=True)).removesuffix("\n")
+    return os.fsdecode(run_git(folder, *arguments, may_find_nothing=True)).removesuffix("\n")
 
 
 class GitObject(NamedTuple):
@@ -116,7 +116,7 @@ class Repository:
         """No hook runs, so nothing that a digest does can trigger another."""
         variables = {"GIT_INDEX_FILE": str(index)} if index else None
         command = ("-c", f"core.hooksPath={os.devnull}", *arguments)
-        return _run_git(self.top, *command, stdin=stdin, variables=variables)
+        return run_git(self.top, *command, stdin=stdin, variables=variables)
 
     def ask(self, *arguments: str) -> str:
         return ask_git(self.top, *arguments)

@@ -1,16 +1,25 @@
 """A project's own `knowq.toml`. It travels with the repository, so it is never trusted
 with endpoints or keys: anything but these fields is ignored."""
 
-from pydantic import BaseModel
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator
 
 from knowq.project.root import Project
 from knowq.project.settings import CommaList
 from knowq.text.structured import read_toml, validated
 
 
+def _language(written: object) -> str:
+    name = str(written).strip().lower()
+    return {"english": "en", "chinese": "zh"}.get(name, name)
+
+
 class DigestOptions(BaseModel, frozen=True):
     stage: bool | None = None
     amend: bool | None = None
+    labels: Annotated[Literal["zh", "en"], BeforeValidator(_language)] = "zh"
+    """Of an increment's evidence. Lore's template has Chinese ones."""
 
 
 class ProjectOptions(BaseModel, frozen=True):

@@ -1,12 +1,30 @@
 """What recall searches, and what it needs from the places that hold it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from knowq.vaults.base import Item
 
 Kind = Literal["item", "note", "source"]
+
+
+class Claims(NamedTuple):
+    """What a record says of its own standing, and of other records."""
+
+    supersedes: Sequence[str] = ()
+    superseded_by: Sequence[str] = ()
+    is_partly_superseded: bool = False
+    mentions: Sequence[str] = ()
+    """Those of its files that only its text names. They may be no files at all."""
+    has_files_of_commit: bool = False
+    """Whether it names no file itself, and its digest gave it those of a commit."""
+    role: str = ""
+    """`constraint`, `decision`, `verification`, or none of them."""
+    author: str = ""
+    is_guess: bool = False
+    verifies: str = ""
+    verified_at: str = ""
 
 
 class Document(NamedTuple):
@@ -24,10 +42,11 @@ class Document(NamedTuple):
     """The files and folders that it is about."""
     key: str = ""
     """Of the capture that made it. Items with one key and one text are shown once."""
+    claims: Claims = Claims()
 
     @classmethod
     def of(cls, item: Item, key: str = "") -> "Document":
-        return cls._make([*item[: len(cls._fields) - 1], key])
+        return cls._make([*item[: cls._fields.index("key")], key, Claims()])
 
 
 class Changes(NamedTuple):
@@ -63,6 +82,8 @@ class Filter(NamedTuple):
     category: str | None = None
     file: str | None = None
     """From the project's root. A document passes if it names this or a folder above it."""
+    ids: tuple[str, ...] | None = None
+    """The reader turns `file` into these, since only git knows a file's earlier names."""
 
 
 EVERYTHING = Filter()

@@ -4,10 +4,10 @@ import json
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, TypeVar
 
 from knowq.recall import storage
@@ -133,17 +133,28 @@ class Index:
         order = "ORDER BY updated DESC, number DESC LIMIT ?2"
         return list(self._documents(f"{where} {order}", among, limit or -1))
 
+    def labelled(self, name: str, values: Iterable[str] | None = None) -> list[Document]:
+        """Those with this label: with one of these values, or with any."""
+        where = "number IN (SELECT document FROM labels WHERE name = ? {})"
+        if values is None:
+            return list(self._documents(where.format(""), name))
+        where = where.format("AND value IN (SELECT value FROM json_each(?))")
+        return list(self._documents(where, name, json.dumps(list(values))))
+
+    def having(self, field: str, values: Iterable[str]) -> list[Document]:
+        where = f"{field} IN (SELECT value FROM json_each(?))"
+        return list(self._documents(where, json.dumps(list(values))))
+
     def passing(self, only: Filter) -> list[int] | None:
         """The numbers of the documents that pass; None if the filter asks for nothing."""
         wanted = []
         if only.category is not None:
-            wanted.append(("category", [only.category.casefold()]))
-        if only.file is not None:
-            file = PurePosixPath(only.file)
-            wanted.append(("file", [str(each) for each in (file, *file.parents)]))
-        sql = """SELECT document FROM labels
-            WHERE name = ? AND value IN (SELECT value FROM json_each(?))"""
-        found = [{row[0] for row in self.rows(sql, n, json.dumps(values))} for n, values in wanted]
+            sql = "SELECT document FROM labels WHERE name = 'category' AND value = ?"
+            wanted.append((sql, only.category.casefold()))
+        if only.ids is not None:
+            sql = "SELECT number FROM documents WHERE id IN (SELECT value FROM json_each(?))"
+            wanted.append((sql, json.dumps(only.ids)))
+        found = [{row[0] for row in self.rows(*each)} for each in wanted]
         return sorted(set.intersection(*found)) if found else None
 
     def _documents(self, where: str, *parameters: object) -> Iterator[Document]:

@@ -3,44 +3,43 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice, zip_longest
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
-from knowq.recall.collections import NOTES, SOURCES, Collection, collections_of, is_indexed
+from knowq.recall.aging.bearing import in_order, on_file
+from knowq.recall.aging.lineage import Lineage
+from knowq.recall.aging.records import Records
+from knowq.recall.aging.successors import with_successors
+from knowq.recall.collections import (
+    NOTES,
+    SOURCES,
+    Collection,
+    collections_of,
+    index_folder,
+    is_indexed,
+)
 from knowq.recall.documents import EVERYTHING, Document, Filter, Haste, Kind
+from knowq.recall.found import Found as Found
 from knowq.recall.index import Index
 from knowq.recall.meaning.model import configured_model
 from knowq.recall.meaning.protocol import Compare, Compared, Scope
-from knowq.recall.ranking import Evidence, Ranked, rank
+from knowq.recall.ranking import Ranked, rank
 from knowq.recall.similar import near_duplicates
-from knowq.recall.snippets import snippet
+from knowq.recall.snippets import opening, snippet
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.words import english
 from knowq.vaults.library import Library
 from knowq.vaults.vault_file import VaultEntry
 
+if TYPE_CHECKING:
+    from knowq.recall.aging.ages import Ages
+    from knowq.recall.aging.places import Places
+
 SHORTEST_PREFIX = 4
 _MODEL_SECONDS = 10
 _MOST_SIMILAR = 3
 _NAMED_CHOICES = 5
-
-
-class Found(NamedTuple):
-    document: Document
-    kind: Kind
-    vault: str
-    snippet: str = ""
-    evidence: Evidence | None = None
-    """Of a hit in our own ranking; a server gives none."""
-
-    @property
-    def id(self) -> str:
-        return self.document.id
-
-    @property
-    def title(self) -> str:
-        return self.document.title
 
 
 class Recall:
@@ -61,6 +60,8 @@ class Recall:
         self.library = library
         self.remarks: list[str] = []
         """Files that were left out, and why meanings were. Whole vaults are in the library's."""
+        self.unread: list[str] = []
+        """The vaults that `records` lacks, and why."""
         self._deadline = time.monotonic() + patience
         self._may_load_model = may_load_model
         self._skims = skims
@@ -72,6 +73,38 @@ class Recall:
     def __exit__(self, *_: object) -> None:
         for index in self._indexes.values():
             index.close()
+        if "places" in self.__dict__:
+            self.places.log.close()
+
+    @cached_property
+    def records(self) -> Records:
+        """Every vault's and the notes, since any of them may supersede a record of another."""
+        indexes: dict[Collection, Index] = {}
+        for each in collections_of(self.library.table):
+            try:
+                if each is not SOURCES:
+                    indexes[each] = self._index(each)
+            except KnowqError as error:
+                self.unread.append(f"{each.vault.name} was left out. {error}")
+        return Records(indexes, lambda: self.places)
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.records)
+
+    @cached_property
+    def places(self) -> "Places":
+        from knowq.project.history.log import Log
+        from knowq.recall.aging.places import Places
+
+        project = self.library.project
+        return Places(Log(project.root, index_folder(project), self._deadline))
+
+    @cached_property
+    def ages(self) -> "Ages":
+        from knowq.recall.aging.ages import Ages
+
+        return Ages(self.library.project, self.records, self.places)
 
     def select(self, vault: str | None = None, kind: Kind | None = None) -> list[Collection]:
         """One vault, or one kind; else every vault and the notes."""
@@ -95,6 +128,7 @@ class Recall:
         plain_rank: bool = False,
     ) -> list[Found]:
         """Best first. Unless `plain_rank`, vault items that hold every word lead."""
+        only = self._resolved(only)
 
         def read(collection: Collection) -> Index | list[Found]:
             if collection.kind != "item" or is_indexed(collection.vault):
@@ -120,13 +154,23 @@ class Recall:
             where = indexes[hit.found_in]
             return Found(hit.document, where.kind, where.vault.name, text, hit.evidence)
 
-        own = list(islice(_once_each(map(found, ranking.results)), limit))
+        hits = (each for each in ranking.results if not each.document.claims.verifies)
+        own = list(islice(_once_each(map(found, hits)), limit))
         # A server's scores cannot be compared with ours, so their hits take turns.
         lists = [own, *(each for each in opened.values() if isinstance(each, list))]
-        return [each for each in chain.from_iterable(zip_longest(*lists)) if each][:limit]
+        best = [each for each in chain.from_iterable(zip_longest(*lists)) if each][:limit]
+        return self._with_successors(best, limit)
+
+    def bearing_on(self, within: Sequence[Collection], only: Filter, limit: int) -> list[Found]:
+        """What names a file: first what holds, with the constraints in front."""
+        found = in_order(self.newest(within, only, None))
+        found.sort(key=lambda each: each.document.status != "current")
+        best = [each._replace(snippet=opening(each.document)) for each in found[:limit]]
+        return self._with_successors(best, limit)
 
     def newest(self, within: Sequence[Collection], only: Filter, limit: int | None) -> list[Found]:
         """Listing everything in a vault needs no index, unless its items are files."""
+        only = self._resolved(only)
 
         def read(each: Collection) -> list[Found]:
             is_remote = each.kind == "item" and not is_indexed(each.vault)
@@ -145,7 +189,14 @@ class Recall:
         in_files = {each.id for each in chain(*lists) if each.document.path}
         listed = (each for each in chain(*lists) if each.document.path or each.id not in in_files)
         found = sorted(listed, key=lambda each: each.document.updated, reverse=True)
-        return list(islice(_once_each(found), limit))
+        return [self.lineage.applied(each) for each in islice(_once_each(found), limit)]
+
+    def record(self, given: str) -> Found:
+        """Any record by its id or the start of it, with its status. A server is asked last."""
+        if (found := self.with_id(given)) is None:
+            shown = self.library.show(given)
+            found = Found(Document.of(shown.item), "item", shown.vault.name)
+        return self.lineage.applied(found)
 
     def with_id(self, given: str) -> Found | None:
         """What has this id, or else alone has an id that starts so. Servers are not asked."""
@@ -180,14 +231,30 @@ class Recall:
         names = {index: each.vault.name for each, index in opened.items()}
         hits = near_duplicates(list(names), title, text, own_id, self._compare(names))
         found = (Found(hit.document, "item", names[hit.found_in]) for hit in hits)
-        return list(islice(_once_each(found), _MOST_SIMILAR))
+        standing = (each for each in found if not self.lineage.applied(each).superseded_by)
+        return list(islice(_once_each(standing), _MOST_SIMILAR))
+
+    def _resolved(self, only: Filter) -> Filter:
+        if only.file is None:
+            return only
+        return only._replace(ids=tuple(each.id for each in on_file(self, only.file)))
+
+    def _with_successors(self, best: list[Found], limit: int) -> list[Found]:
+        if not best or best[0].kind == "source":
+            return best
+        self.remarks += self.lineage.problems(best)
+        every = with_successors(best, self.lineage, lambda each: opening(each.document))
+        return list(islice(every, limit))
 
     def _index(self, collection: Collection) -> Index:
         if collection not in self._indexes:
-            index = self._indexes[collection] = collection.open(
-                self.library.project, Haste(self._deadline, self._skims)
-            )
-            index.update(self._deadline - time.monotonic())
+            index = collection.open(self.library.project, Haste(self._deadline, self._skims))
+            try:
+                index.update(self._deadline - time.monotonic())
+            except KnowqError:
+                index.close()
+                raise
+            self._indexes[collection] = index
             self.remarks += index.problems()
         return self._indexes[collection]
 

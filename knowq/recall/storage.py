@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from knowq.recall.documents import Document
+from knowq.recall.documents import Claims, Document
 from knowq.text import words
 
-_FORMAT = 2
+_FORMAT = 3
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """
@@ -24,7 +24,8 @@ _TABLES = """
         number INTEGER PRIMARY KEY AUTOINCREMENT, origin BLOB NOT NULL, length INT NOT NULL,
         id TEXT NOT NULL COLLATE NOCASE, title TEXT NOT NULL, category TEXT NOT NULL,
         source TEXT NOT NULL, created TEXT NOT NULL, updated TEXT NOT NULL, status TEXT NOT NULL,
-        path TEXT, files TEXT NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL);
+        path TEXT, files TEXT NOT NULL, key TEXT NOT NULL, claims TEXT NOT NULL,
+        text TEXT NOT NULL);
     CREATE INDEX documents_by_origin ON documents (origin);
     CREATE INDEX documents_by_id ON documents (id);
     CREATE TABLE labels (
@@ -99,7 +100,8 @@ def as_row(document: Document) -> tuple[object, ...]:
 
 def from_row(row: Sequence[Any]) -> Document:
     document = Document._make(row)
-    return document._replace(files=tuple(json.loads(str(document.files))))
+    files, claims = json.loads(f"[{document.files}, {document.claims}]")
+    return document._replace(files=tuple(files), claims=Claims._make(claims))
 
 
 def is_damage(error: Exception) -> bool:

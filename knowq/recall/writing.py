@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 
-from knowq.recall.documents import Changes, Document, Source
+from knowq.recall.documents import Changes, Claims, Document, Source
 from knowq.recall.passages import passages
 from knowq.recall.storage import as_row, transaction
 from knowq.system.errors import KnowqError, Outage, explained
@@ -152,7 +152,12 @@ def _labels(document: Document) -> Iterator[tuple[str, str]]:
     if document.category:
         yield "category", document.category.casefold()
     for file in document.files:
-        yield "file", file.rstrip("/*")
+        yield "file", file.rstrip("/")
+    claims = Claims._make(document.claims)
+    if claims.role:
+        yield "role", claims.role
+    if claims.supersedes or document.status in ("superseded", "deprecated"):
+        yield "standing", ""
 
 
 def _countable(terms: list[str]) -> str:

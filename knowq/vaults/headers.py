@@ -16,6 +16,7 @@ _LABELS = {
     "date": "(?:decision |creation )?date|created|decided|datum|fecha|data|дата"
     "|日付|日期|作成日|決定日|날짜",
     "successor": "super[sc]eded[ _-]by|replaced[ _-]by",
+    "author": r"authors?|author\(s|autor(?:es)?|auteurs?|作者",
 }
 _LABEL = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _LABELS.items()))
 # The earliest match in a status decides, unless it goes on to name a successor.
@@ -33,13 +34,13 @@ _STATUSES: dict[Status, str] = {
 }
 _STATUS = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _STATUSES.items()))
 _HAS_SUCCESSOR = re.compile(r"(?:^|[.,;:(—–-] ?|\b(?:now|then|but|later) )\W*super[sc]eded\b")
-_PARTLY = re.compile(r"\bpart(?:ly|ial|iel|s? of)|in part|teilweise|parcial|частично|一部|部分")
+PARTLY = re.compile(r"\bpart(?:ly|ial|iel|s? of)|in part|teilweise|parcial|частично|一部|部分")
 _NOTHING = re.compile(r"\W*(?:n/?a|none|no|null|nil|tbd|nothing|not .*)?\W*|[{<].*")
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?!#)[ \t\xa0]*+(.*)")
 _UNDERLINE = re.compile(r"(=+|-+)\s*")
 _LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^()]*+\)")
-_HEAD_CHARACTERS = 20_000
+HEAD_CHARACTERS = 20_000
 
 
 class Header(NamedTuple):
@@ -51,7 +52,7 @@ class Header(NamedTuple):
 def read_header(front: FrontMatter, text: str) -> Header:
     """The front matter wins over the text."""
     said: dict[str, list[str]] = {name: [] for name in (*_LABELS, "heading")}
-    for name, value in _statements(text[:_HEAD_CHARACTERS]):
+    for name, value in statements(text[:HEAD_CHARACTERS]):
         said[name].append(value)
     successors = [*front.texts("superseded_by"), *front.texts("superseded-by"), *said["successor"]]
     statuses = [*front.texts("status")] or said["status"]
@@ -72,10 +73,10 @@ def status_of(front: FrontMatter, text: str) -> Status:
     return read_header(front, text if is_document else "").status
 
 
-def _status(statements: list[str], successors: list[str]) -> Status:
-    lines = [_LINK.sub("link", re.sub(r"~~.*?~~", "", each)).lower() for each in statements]
+def _status(statuses: list[str], successors: list[str]) -> Status:
+    lines = [_LINK.sub("link", re.sub(r"~~.*?~~", "", each)).lower() for each in statuses]
     lines += [f"superseded {each}".lower() for each in successors if _names_something(each)]
-    whole = [line for line in lines if not _PARTLY.search(line)]
+    whole = [line for line in lines if not PARTLY.search(line)]
     if lines and len(set(_said_in(lines[0]))) > 2:
         return "proposed"  # A template, which lists the choices.
     if any(_HAS_SUCCESSOR.search(line) for line in whole):
@@ -93,11 +94,11 @@ def _names_something(value: str) -> bool:
     return not _NOTHING.fullmatch(value.strip().lower())
 
 
-def _statements(text: str) -> Iterator[tuple[str, str]]:
+def statements(text: str) -> Iterator[tuple[str, str]]:
     """Fields and tables above the first section, and the lines of sections such as Status."""
     section, is_head, is_first = "", True, True
     columns: list[str] = []
-    for level, line in _lines(text):
+    for level, line in prose_lines(text):
         if not level and section:
             yield from list(_fields(line)) or [(section, line)]
         elif not level:
@@ -114,7 +115,7 @@ def _statements(text: str) -> Iterator[tuple[str, str]]:
         is_first = is_first and not level
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
+def prose_lines(text: str) -> Iterator[tuple[int, str]]:
     """Each line of prose with its level as a heading, or 0."""
     lines = re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL).split("\n")
     fence = ""

@@ -93,7 +93,7 @@ class Library:
         if shown := self.find_own(item_id, versions=versions):
             return shown
         # An id is unique on a server, so any one of its vaults will find it.
-        if remote := [entry for entry in self.entries(None) if entry.is_remote]:
+        if remote := [entry for entry in self.table.usable if entry.is_remote]:
             with closing(self._open_knowz(remote[0])) as opened:
                 item, vault_ids = opened.fetch(item_id)
             if item:

@@ -21,6 +21,7 @@ _MODULES = (
     ("Capture", "pending", ("pending",)),
     ("Vaults", "vaults", ("search", "list", "index", "show", "export", "forget")),
     ("Vaults", "vault_list", ("vaults",)),
+    ("Keep it true", "aging", ("check", "verify", "brief")),
     ("Digest", "digest", ("note", "digest")),
     ("Curate", "curate", ("plan", "curate")),
     ("Curate", "candidates", ("candidates",)),

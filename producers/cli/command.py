@@ -46,6 +46,10 @@ Timeout = Annotated[
         metavar="SECONDS", parser=_seconds, help="Stop waiting after this long. The job goes on."
     ),
 ]
+Supersedes = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID", help="An item, note or ADR that this replaces. Repeatable."),
+]
 _Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on stdout.")]
 
 _INTERRUPTED = 130

@@ -6,7 +6,7 @@ import typer
 
 from knowq.digest.messages import TRIGGERS
 from knowq.digest.summary import describe
-from producers.cli.command import Commands, NoWait, Timeout
+from producers.cli.command import Commands, NoWait, Supersedes, Timeout
 from producers.cli.invocation import Invocation
 
 commands = Commands()
@@ -22,23 +22,30 @@ def note(
     type: Annotated[
         str,
         typer.Argument(
-            metavar="TYPE", help="decision, constraint, architecture, external, or your own word."
+            metavar="TYPE",
+            help="decision, constraint, architecture, external, workaround, or your own word.",
         ),
     ],
     summary: Annotated[str, typer.Argument(metavar="SUMMARY", help="The note, in one line.")],
     detail: Annotated[str | None, typer.Option(help="The reason or the background.")] = None,
     file: Annotated[
-        list[str] | None, typer.Option(help="A file that the note is about. Repeatable.")
+        list[str] | None, typer.Option(help="A file or folder that the note is about. Repeatable.")
     ] = None,
     source: Annotated[
         str | None,
         typer.Option(help='Sets the confidence: "user dialogue", "code analysis" or "guess".'),
     ] = None,
+    supersedes: Supersedes = None,
 ) -> None:
     """Add a note to the buffer, where it waits for the next digest."""
-    noted = cli.knowq.note(type, summary, detail=detail, files=file or (), source=source)
+    noted = cli.knowq.note(
+        type, summary, detail=detail, files=file or (), source=source, supersedes=supersedes or ()
+    )
+    for warning in noted.warnings:
+        cli.notice(warning)
     shown = noted.buffer.relative_to(cli.knowq.root)
-    cli.emit(noted, [f"The note is saved on disk in {shown}, for the next digest."])
+    lines = [f"The note is saved on disk in {shown}, for the next digest."]
+    cli.emit(noted, [*lines, *(f"It supersedes {each}." for each in noted.supersedes)])
 
 
 @commands.command("digest", "digest", "digest --dry-run", "digest --if-due", "digest --amend")

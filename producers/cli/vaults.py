@@ -13,6 +13,7 @@ from knowq.text.decoding import counted
 from producers.cli.columns import columns
 from producers.cli.command import Commands, NoWait, Timeout, whole_number
 from producers.cli.invocation import Invocation
+from producers.cli.standing import describe_standing
 
 commands = Commands()
 
@@ -98,6 +99,8 @@ def show(
 ) -> None:
     """Show an item, a note or a source in full."""
     item = cli.knowq.show(item_id, versions=versions)
+    for warning in item.warnings:
+        cli.notice(warning)
     cli.emit(item.model_dump(exclude=None if versions else {"versions"}), _describe(item))
 
 
@@ -132,6 +135,7 @@ def describe_found(found: FoundItem) -> str:
         found.snippet.removeprefix(f"{found.title} ") if found.kind == "note" else found.snippet
     )
     lines = [_titled(found), *([snippet] if snippet != found.title else []), place]
+    lines += [f"Superseded by {', '.join(found.superseded_by)}"] * bool(found.superseded_by)
     return "\n  ".join(lines)
 
 
@@ -143,6 +147,7 @@ def _describe(item: ShownItem) -> Iterator[str]:
     yield _titled(item)
     yield ", ".join(filter(None, [item.id, item.vault, item.category, item.updated]))
     yield from filter(None, [item.source if item.kind == "source" else item.path])
+    yield from describe_standing(item)
     yield f"\n{item.content}"
     for number, version in enumerate(item.versions or (), 1):
         yield f"\n--- version {number}, {version.updated} ---\n{version.content}"

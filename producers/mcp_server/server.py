@@ -27,9 +27,9 @@ def serve(project: Callable[[], Project]) -> None:
     server = MCPServer("knowq", version=__version__, instructions=GUIDANCE)
     logs.configure(logging.StreamHandler(), redact)
     tools = Tools(project)
-    reading = (tools.search, tools.list, tools.show, tools.job_result)
-    adding = (tools.save, tools.amend, tools.note, tools.flush, tools.digest, tools.curate)
-    for tool in (*reading, *adding):
+    reading = (tools.search, tools.list, tools.show, tools.brief, tools.check, tools.job_result)
+    adding = (tools.save, tools.amend, tools.note, tools.verify)
+    for tool in (*reading, *adding, tools.flush, tools.digest, tools.curate):
         server.add_tool(
             _explaining(tool),
             description=inspect.getdoc(tool),

@@ -20,12 +20,12 @@ WRITER = """
 import sys, time
 from pathlib import Path
 from knowq.project.root import Project
-from knowq.digest.intake import add_note
+from knowq.digest.intake import add_note, note_text
 
 project, name = Project(Path.cwd()), sys.argv[1]
 for n in range(60):
     if name == "locking":
-        add_note(project, "decision", "Busy", detail=f"<{name} {n}>")
+        add_note(project, note_text("decision", "Busy", detail=f"<{name} {n}>"))
     else:
         with project.buffer_file.open("a") as file:
             time.sleep(0.02 if name == "slow" else 0)

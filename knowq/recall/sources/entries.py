@@ -1,17 +1,26 @@
 """Read notes one by one out of the buffer, an increment or a compiled file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
 
 from knowq.increments import buffer
-from knowq.increments.entry import UNTYPED, Entry, has_content
+from knowq.increments.entry import (
+    UNTYPED,
+    VERIFICATION,
+    Entry,
+    Field,
+    confidence,
+    has_content,
+    stated,
+)
 from knowq.increments.increment import ENTRY_MARK
-from knowq.increments.mentions import mentioned_files, stated_files
-from knowq.recall.documents import Document
+from knowq.increments.mentions import mentioned_paths, stated_files, superseded_ids
+from knowq.recall.aging.claims import beyond, role_of, tidy
+from knowq.recall.documents import Claims, Document
 from knowq.system import clock
 from knowq.text.credentials import redact
 from knowq.text.decoding import decode, first_unreadable, read_bytes, read_text, to_lf
@@ -23,13 +32,17 @@ _BULLET = re.compile(r"(?:[-*+]|\d{1,6}[.)])[ \t]++")
 _BOOKKEEPING = re.compile(r"meta|affected files|evidence", re.IGNORECASE)
 _COMMIT_CHANGE = re.compile(r"- `[^`]+`: (?:added|modified|deleted|renamed|changed)\b.{0,300}")
 _CONFLICT_MARKER = re.compile(r"[<=>|]{7}(?: .*)?")
-_TYPES = ("decision", "constraint", "architecture", "external", "change")
+_TYPES = ("decision", "constraint", "architecture", "external", "change", "workaround")
 _TAG = re.compile(r"\[([A-Z][\w -]{0,39})\] ")
 _TRACE = re.compile(r"^\s*- Trace: (.*?), (\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d),.*$", re.MULTILINE)
 _ADDED_BY_DIGEST = re.compile(r"^\s*- (?:Confidence: \w+|Trace: .*)$\n?", re.MULTILINE)
 _HOW_FOUND = re.compile(r" \((?:mentioned|changed in the commit)\)$", re.MULTILINE)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_SUPERSEDED = re.compile(r"\bSuperseded\W{0,4}[:：]\W{0,4}\d{4}-")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_LORE_MARK = re.compile(r"\b(?:(Superseded)|Resolved)\W{0,4}[:：]\W{0,4}\d{4}-")
+_META = re.compile(r"^- (author|confidence): *+(.+)$", re.MULTILINE)
+_FOUND_FILES = re.compile(r" \((mentioned|changed in the commit)\)$")
+_UNCONFIRMED = re.compile("pending verification|待验证", re.IGNORECASE)
 
 
 class _Block(NamedTuple):
@@ -46,24 +59,38 @@ def of_buffer(root: Path, name: str) -> Iterator[Document]:
     written = clock.timestamp(datetime.fromtimestamp(path.stat().st_mtime, UTC))
     for entry in buffer.parse(text).entries:
         if first_unreadable(entry.text) is None:
-            yield _note(entry, entry.id, entry.type, written, name)
+            is_guess = confidence(entry.fields()) == "low"
+            yield _note(entry, entry.id, entry.type, written, name, Claims(is_guess=is_guess))
 
 
 def of_file(root: Path, name: str) -> Iterator[Document]:
     text = read_text(root / name, buffer.LIMIT)
     file_day = _DAY.search(f"{Path(name).name} {text[:500]}")
+    meta = dict(_META.findall(text[:1000]))
+    for block, mark, category, entry in _entries(text):
+        if trace := _TRACE.search(entry.text):
+            time = f"{trace[2]}T{trace[3]}Z"
+        else:
+            time = day[0] if (day := _DAY.search(block.heading) or file_day) else ""
+        level = mark[2] if mark else confidence(entry.fields(), meta.get("confidence", "medium"))
+        is_guess = level == "low" or bool(_UNCONFIRMED.search(block.section))
+        claims = Claims(author=trace[1] if trace else meta.get("author", ""), is_guess=is_guess)
+        yield _note(entry, mark[1] if mark else entry.id, category, time, name, claims)
+
+
+def ids_in(text: str) -> Iterator[str]:
+    """Of the notes in an increment or a compiled file."""
+    return (mark[1] if mark else entry.id for _, mark, _, entry in _entries(text))
+
+
+def _entries(text: str) -> Iterator[tuple[_Block, re.Match[str] | None, str, Entry]]:
     for block in _blocks(text):
         written = "\n".join(block.lines).strip("\n")
         mark = ENTRY_MARK.search(written)
         is_bookkeeping = _BOOKKEEPING.fullmatch(block.section) or _COMMIT_CHANGE.fullmatch(written)
         if not has_content(written) or (is_bookkeeping and not mark):
             continue
-        category, entry = _entry(block, ENTRY_MARK.sub("", written))
-        if trace := _TRACE.search(entry.text):
-            time = f"{trace[2]}T{trace[3]}Z"
-        else:
-            time = day[0] if (day := _DAY.search(block.heading) or file_day) else ""
-        yield _note(entry, mark[1] if mark else entry.id, category, time, name)
+        yield block, mark, *_entry(block, ENTRY_MARK.sub("", written))
 
 
 def _entry(block: _Block, written: str) -> tuple[str, Entry]:
@@ -77,22 +104,49 @@ def _entry(block: _Block, written: str) -> tuple[str, Entry]:
     return category, Entry.of(written, 0, has_head=False)
 
 
-def _note(entry: Entry, note_id: str, category: str, time: str, path: str) -> Document:
-    fields = entry.fields()
-    body = dedent(_HOW_FOUND.sub("", _ADDED_BY_DIGEST.sub("", "\n".join(entry.body)))).strip("\n")
+def _note(
+    entry: Entry, note_id: str, category: str, time: str, path: str, claims: Claims
+) -> Document:
+    fields, mark = entry.fields(), _LORE_MARK.search(entry.text)
+    how = found[1] if (found := _FOUND_FILES.search(stated(fields, "files"))) else ""
+    files = [] if how == "mentioned" else tidy(map(redact, stated_files(fields)))
+    prose = _without(entry.body, (each for each in fields if each.name != "source"))
+    mentions = beyond(files, map(redact, mentioned_paths(f"{entry.summary}\n{prose}")))
+    verifies = stated(fields, "verifies").strip("`")
+    if verifies and (moment := _MOMENT.search(entry.summary)):
+        time, category = moment[0], VERIFICATION
+    claims = claims._replace(
+        supersedes=[*map(redact, superseded_ids(fields))],
+        mentions=() if verifies else mentions,
+        has_files_of_commit=bool(how and files),
+        role="verification" if verifies else role_of(category),
+        author=redact(stated(fields, "verifier") or claims.author),
+        verifies=verifies,
+        verified_at=stated(fields, "commit"),
+    )
+    said = _without(entry.body, (each for each in fields if each.name == "supersedes"))
+    body = dedent(_HOW_FOUND.sub("", said)).strip("\n")
     # An entry with a credential waits in the buffer; the index must not become a second copy.
     return Document(
         note_id,
         redact(entry.summary)[:_TITLE_CHARACTERS],
         redact(f"{entry.summary}\n{body}".strip()),
         category=category.capitalize(),
-        source=redact(next((field.value for field in fields if field.name == "source"), "")),
+        source=redact(stated(fields, "source")),
         created=time,
         updated=time,
-        status="superseded" if _SUPERSEDED.search(entry.text) else "current",
+        status="current" if not mark else "superseded" if mark[1] else "deprecated",
         path=path,
-        files=tuple(map(redact, stated_files(fields) or mentioned_files(entry.text))),
+        files=() if verifies else (*files, *mentions),
+        claims=claims,
     )
+
+
+def _without(body: list[str], fields: Iterable[Field]) -> str:
+    """Without these fields, and without the lines that a digest adds."""
+    taken = {each.position for each in fields}
+    lines = (line for position, line in enumerate(body) if position not in taken)
+    return _ADDED_BY_DIGEST.sub("", "\n".join(lines))
 
 
 def _blocks(text: str) -> Iterator[_Block]:

@@ -28,13 +28,15 @@ class FolderItems:
             raise explained(error) from None
 
     def read(self, origin: str) -> Iterator[Document]:
+        from knowq.recall.aging.claims import document_of
+
         if file := self._vault.read(origin):
             if file.problem:
                 raise KnowqError(f"Left out: {file.problem}")
             if self._served.ids.get(origin) == origin:
-                yield Document.of(file.item._replace(id=origin))
+                yield document_of(file.item._replace(id=origin))
             else:
-                yield Document.of(file.item, card_of(file).origin)
+                yield document_of(file.item, card_of(file).origin)
 
     def close(self) -> None:
         self._vault.close()

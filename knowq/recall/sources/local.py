@@ -25,12 +25,14 @@ class LocalItems:
         return Changes(position, self._vault.stamps(since), is_complete=not since)
 
     def read(self, origin: str) -> Iterator[Document]:
+        from knowq.recall.aging.claims import document_of
+
         try:
             item = self._vault.get(origin)
         except KnowqError as error:  # The fault is the vault's, so it must not stick to the item.
             raise Outage(error.cause, error.fix) from None
         if item:
-            yield Document.of(item)
+            yield document_of(item)
 
     def close(self) -> None:
         if vault := self.__dict__.pop("_vault", None):

@@ -30,6 +30,13 @@ class Notes:
         read = entries.of_buffer if origin == self._buffer else entries.of_file
         return read(self._project.root, origin)
 
+    def may_hold(self, words: str) -> bool:
+        """Whether a file has these words. To find that none has needs no index."""
+        wanted = [words.encode(codec, "replace") for codec in ("utf-8", "utf-16-le", "utf-16-be")]
+        root = self._project.root
+        files = ((root / name).read_bytes() for name, status in self._files() if status.st_size)
+        return any(each in data for data in files for each in wanted)
+
     def close(self) -> None:
         """Nothing stays open."""
 

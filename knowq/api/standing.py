@@ -1,0 +1,85 @@
+"""What `show` says of a record's standing: who wrote it, what replaced it, and its age."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from knowq.jobs.messages import Message
+
+if TYPE_CHECKING:
+    from knowq.recall.found import Found
+    from knowq.recall.reader import Recall
+
+
+class Related(Message):
+    id: str
+    title: str
+    status: str
+
+    @classmethod
+    def of(cls, found: "Found") -> Self:
+        return cls(id=found.id, title=found.title, status=found.document.status)
+
+
+class Verification(Message):
+    by: str
+    at: str
+
+
+class Standing(Message):
+    files: list[str]
+    """By today's names."""
+    renamed: dict[str, str] = {}
+    """Today's name, by the one that the record has."""
+    gone: list[str] = []
+    author: str | None = None
+    commits_since: int | None = None
+    """That changed its files, since it was written or last verified. None without either."""
+    verified: Verification | None = None
+    supersedes: list[str] = []
+    related: list[Related] = []
+    """What it supersedes, what superseded it, and what stands in its place today."""
+    warnings: list[str] = []
+
+
+def standing_of(recall: "Recall", found: "Found") -> dict[str, Any]:
+    """The fields of `Standing`."""
+    from knowq.increments.mentions import looks_like_file
+    from knowq.recall.aging.branch import DEEPEN
+
+    ages, lineage, log = recall.ages, recall.lineage, recall.places.log
+    places = ages.places(found)
+    named = {each.names[0] for each in places}
+    # No file here bears such a name, but it may be on another branch, or still to come.
+    unmet = [p for p in found.document.files if p not in named and "/" in p and looks_like_file(p)]
+    older = lineage.predecessors(found)
+    related = (*older, *lineage.successors(found), *lineage.latest(found))
+    notes = [each.document for each in ages.verifications(found)]
+    is_cut = bool(places) and log.is_shallow
+    return {
+        "files": list(dict.fromkeys([*(each.shown for each in places), *unmet])),
+        "renamed": {p.names[0] + p.slash: p.shown for p in places if p.names[0] != p.path},
+        "gone": [each.shown for each in places if recall.places.is_gone(each)],
+        "author": _author(recall, found),
+        "commits_since": ages.commits_since(found) if places and log.head else None,
+        "verified": next((Verification(by=n.claims.author, at=n.created) for n in notes), None),
+        "supersedes": [each.id for each in older] or list(found.document.claims.supersedes),
+        "related": list({e.id: Related.of(lineage.applied(e)) for e in related}.values()),
+        "warnings": [
+            *lineage.problems([found]),
+            *[f"This clone is shallow, so older commits are not counted. {DEEPEN}"] * is_cut,
+        ],
+    }
+
+
+def _author(recall: "Recall", found: "Found") -> str | None:
+    """As the record says; else who committed it. What is not committed was written here."""
+    from knowq.digest.intake import author_of
+    from knowq.project.settings import load_settings
+
+    log, project = recall.places.log, recall.library.project
+    if found.document.claims.author or not recall.records.having("id", [found.id]):
+        return found.document.claims.author or None
+    if origin := recall.ages.origins.of(found):
+        return None if log.is_edge(origin.position) else origin.author
+    if found.document.path and log.head and not log.is_whole and not log.is_shallow:
+        return None
+    return author_of(project, load_settings(project.root))

@@ -1,0 +1,59 @@
+"""The knowledge that bears on a file."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from knowq.project.root import Project
+from knowq.recall.found import Found
+
+if TYPE_CHECKING:
+    from knowq.recall.reader import Recall
+
+_ROLES = ("constraint", "decision")
+
+
+def current_on_file(project: Project, path: str, *, patience: float = math.inf) -> list[Found]:
+    """What holds for this file today, constraints first. `path` counts from the project's root.
+
+    After `patience` seconds it stops catching up with the files and with git.
+    """
+    from knowq.recall.reader import Recall
+    from knowq.recall.snippets import opening
+    from knowq.vaults.library import Library
+
+    with Recall(Library(project), patience=patience, may_load_model=False) as recall:
+        found = in_order(recall.lineage.current(on_file(recall, path)))
+    return [each._replace(snippet=opening(each.document)) for each in found]
+
+
+def on_file(recall: "Recall", path: str) -> list[Found]:
+    """Whatever names this file or a folder above it, by today's name or by an earlier one."""
+    from knowq.project.history.changes import with_folders
+
+    if not recall.records.has_label("file"):
+        return []
+    names, earlier = set(with_folders(path)), recall.places.log.former_names(path)
+    found = recall.records.labelled("file", earlier)
+    if earlier == names and not (found and recall.places.log.renames_of(path)):
+        return found
+    return [
+        each
+        for each in found
+        if any(
+            place.path in names or (path in place.names and not recall.places.tree.has(path))
+            for place in recall.ages.places(each)
+        )
+    ]
+
+
+def in_order(records: Iterable[Found]) -> list[Found]:
+    """Constraints, then decisions, then the rest. Within each the sure, and then the new, lead."""
+
+    def rank(found: Found) -> tuple[int, bool, bool]:
+        claims = found.document.claims
+        role = _ROLES.index(claims.role) if claims.role in _ROLES else len(_ROLES)
+        return role, claims.is_guess, claims.has_files_of_commit
+
+    newest = sorted(records, key=lambda each: each.document.updated)[::-1]
+    return sorted(newest, key=rank)

@@ -1,0 +1,94 @@
+"""Word the result of `check`, for a terminal or for a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from knowq.api.aging import Checked, CheckResult, Stale, Touched
+from knowq.text.credentials import redact
+from knowq.text.decoding import counted
+
+_MOST_FILES = 5
+_MOST_CHARACTERS = 25_000  # For each list: GitHub refuses a comment of over 65,536.
+_MOST_REMARKS = 10
+_ADVICE = (
+    "If one still holds, run `knowq verify ID`. "
+    "If not, record what holds now with `knowq note` or `knowq save`, and `--supersedes ID`."
+)
+
+
+def as_text(result: CheckResult) -> Iterator[str]:
+    for heading, records in _sections(result):
+        yield f"{heading}:"
+        for each in records:
+            yield f"  {each.category or 'Item'}: {each.title}{_remark(each)}"
+            yield f"    {', '.join(_files(each))}"
+            yield f"    {', '.join(filter(None, [each.id, each.date]))}"
+        yield ""
+    yield from result.problems
+    yield _ADVICE if result.touched or result.stale else _nothing(result)
+
+
+def as_markdown(result: CheckResult) -> Iterator[str]:
+    yield "## Knowledge to check\n"
+    for heading, records in _sections(result):
+        yield f"### {_text(heading)}\n"
+        room = _MOST_CHARACTERS
+        for number, each in enumerate(records):
+            if (room := room - len(entry := _entry(each))) < 0:
+                yield f"- And {len(records) - number:,} more, which `knowq check` lists."
+                break
+            yield entry
+        yield ""
+    for remarks in (result.problems, result.warnings):
+        yield from (f"> {_text(each[:600])}\n" for each in remarks[:_MOST_REMARKS])
+    yield _ADVICE if result.touched or result.stale else _text(_nothing(result))
+
+
+def _sections(result: CheckResult) -> Iterator[tuple[str, Sequence[Checked]]]:
+    if result.touched:
+        count = counted(len(result.touched), "record")
+        yield f"{count} on files that differ from {result.base}", result.touched
+    if result.stale:
+        yield f"{counted(len(result.stale), 'record')} whose files are gone", result.stale
+
+
+def _nothing(result: CheckResult) -> str:
+    touched = f"No record names a file that differs from {result.base}. " if result.base else ""
+    return f"{touched}No record has lost its files."
+
+
+def _entry(record: Checked) -> str:
+    facts = ", ".join(filter(None, [_code(record.id), _text(record.date)]))
+    said = record.snippet.removeprefix(record.title).strip()
+    category = _text(record.category or "Item")
+    lines = [
+        f"- **{category}:** {_text(record.title)}{_remark(record)} ({facts})",
+        *([_text(said)] if said else []),
+        ", ".join(map(_code, _files(record))),
+    ]
+    return "\\\n  ".join(lines)
+
+
+def _files(record: Checked) -> list[str]:
+    files = record.changed if isinstance(record, Touched) else record.files
+    return [*files[:_MOST_FILES], *["…"] * (len(files) > _MOST_FILES)]
+
+
+def _remark(record: Checked) -> str:
+    if isinstance(record, Stale) and record.unsure:
+        return " (or renamed long ago)"
+    return " (verified on this branch)" if isinstance(record, Touched) and record.verified else ""
+
+
+def _text(text: str) -> str:
+    """It can neither format anything, nor link, nor notify a person or an issue."""
+    plain = re.sub(r"([\\`*_\[\]~|$])", r"\\\1", " ".join(redact(text).split()))
+    plain = re.sub(r"^(\d*)([-+#=.)])", r"\1\\\2", plain.replace("&", "&amp;"))
+    plain = plain.replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"(@(?=\w)|#(?=\d)|:(?=//)|\bwww(?=\.))", r"\1&#8203;", plain)
+
+
+def _code(text: str) -> str:
+    line = " ".join(text.split())
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"

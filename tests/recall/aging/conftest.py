@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.aging import Team
+
+
+@pytest.fixture
+def team(knowq, git):
+    return Team(knowq, git)
