@@ -6,10 +6,12 @@ from knowq.api.reading import FoundItem, Warned
 
 class AutoResult(Warned):
     intent: str
-    """`query`, `save` or `none`."""
+    """The classifier's verdict: `query`, `save` or `none`. Any question is looked up."""
     vault: str | None
     items: list[FoundItem]
     template: str | None
+    known: FoundItem | None = None
+    """The item that already says it, in which case nothing is offered."""
 
 
 class Agents(Base):
@@ -25,5 +27,6 @@ class Agents(Base):
             vault=outcome.vault,
             items=[FoundItem.of(each) for each in outcome.items],
             template=outcome.template,
+            known=FoundItem.of(outcome.known) if outcome.known else None,
             warnings=[str(outcome.failure)] if outcome.failure else [],
         )

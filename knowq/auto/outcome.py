@@ -14,5 +14,7 @@ class Outcome(NamedTuple):
     items: tuple[Found, ...] = ()
     template: str | None = None
     """Set exactly when a save is on offer."""
+    known: Found | None = None
+    """The item that already says what would have been offered."""
     failure: KnowqError | None = None
     """Why the vault could not be searched."""

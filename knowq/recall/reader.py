@@ -168,6 +168,10 @@ class Recall:
         best = [each._replace(snippet=opening(each.document)) for each in found[:limit]]
         return self._with_successors(best, limit)
 
+    def documents_searched(self) -> int:
+        """So far, and apart from those on servers."""
+        return sum(index.totals()[0] for index in self._indexes.values())
+
     def newest(self, within: Sequence[Collection], only: Filter, limit: int | None) -> list[Found]:
         """Listing everything in a vault needs no index, unless its items are files."""
         only = self._resolved(only)

@@ -63,7 +63,7 @@ def _agents_project() -> Project:
 
 
 def _describe(outcome: AutoResult, project: Project) -> Iterator[str]:
-    if outcome.intent == "none":
+    if outcome.intent == "none" and outcome.vault is None:
         yield "Neither a question about the team's past nor knowledge to save."
     elif outcome.vault is None:
         sort = "A question" if outcome.intent == "query" else "Worth saving"
@@ -71,9 +71,12 @@ def _describe(outcome: AutoResult, project: Project) -> Iterator[str]:
             yield f'{sort}, but no "When to {outcome.intent}" rule in knowz-vaults.md matches.'
         else:
             yield f"{sort}, but this project has no knowz-vaults.md. `knowq init` writes one."
-    elif outcome.intent == "query":
+    elif outcome.intent != "save":
         yield f"A question for {outcome.vault}" + (":" if outcome.items else "; nothing found.")
         yield from map(describe_found, outcome.items)
+    elif outcome.known:
+        yield "Already saved, so nothing is offered:"
+        yield describe_found(outcome.known)
     elif outcome.template is None:
         yield "Worth saving, but it seems to hold a credential. Take that out first."
     else:

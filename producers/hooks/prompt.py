@@ -1,6 +1,8 @@
 """The prompt hook. Most messages end at the classifier, before anything heavy is imported."""
 
-from knowq.auto.classifier import classify
+from knowq.auto.classifier import shipped_model
+from knowq.auto.message import speech_in
+from knowq.auto.questions import question_in
 from knowq.project.root import Project
 from producers.hooks.payload import Payload
 
@@ -8,16 +10,25 @@ _NOT_TYPED = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 
 
 def answer(project: Project, payload: Payload) -> str | None:
-    prompt = payload.prompt
-    if payload.source in _NOT_TYPED:
+    if payload.source in _NOT_TYPED or not project.has_own_files:
         return None
-    if not project.find_vaults_file() or (intent := classify(prompt)) == "none":
+    speech = speech_in(payload.prompt)
+    intent = shipped_model().classify(speech)
+    if intent != "save" and not question_in(speech, intent):
         return None
+
+    import zlib
 
     from knowq.auto.context import context_for
     from knowq.auto.trigger import consider
+    from producers.hooks.conversation import Conversation
 
-    outcome = consider(project, prompt, intent)
+    outcome = consider(project, payload.prompt, intent)
     if outcome.failure:
         raise outcome.failure
-    return context_for(outcome)
+    conversation = Conversation(payload.conversation, project)
+    if outcome.template is not None:
+        offer = f"offer {zlib.crc32(speech.text.lower().encode(errors='replace'))}"
+        return context_for(outcome) if conversation.claim([offer]) else None
+    new = conversation.claim(each.id for each in outcome.items)
+    return context_for(outcome._replace(items=tuple(e for e in outcome.items if e.id in new)))

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import uuid
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -22,16 +23,16 @@ def git(folder, *arguments):
 
 
 def event(**fields):
-    return json.dumps({"session_id": "s1", **fields})
+    return json.dumps({"session_id": str(uuid.uuid4()), **fields})
 
 
 def context_in(stdout):
     return json.loads(stdout)["hookSpecificOutput"]["additionalContext"] if stdout else None
 
 
-def prompt(knowq, text):
+def prompt(knowq, text, **fields):
     """The context that the prompt hook adds, if any."""
-    return context_in(knowq.process("hook", "prompt", stdin=event(prompt=text)).stdout)
+    return context_in(knowq.process("hook", "prompt", stdin=event(prompt=text, **fields)).stdout)
 
 
 def failures(knowq):
