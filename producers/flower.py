@@ -89,7 +89,7 @@ def serve(
 def _application(redis_url: str, address: str, port: int, logins: list[str]) -> Any:
     for name, value in {**_OPTIONS, "address": address, "port": port, "basic_auth": logins}.items():
         setattr(options, name, value)
-    options.format_task = _with_short_arguments
+    options.format_task = _as_shown
     logging.getLogger("flower.inspector").setLevel(logging.ERROR)  # "Failed": no worker is up yet.
     os.environ["FLOWER_UNAUTHENTICATED_API"] = str(not logins)
     drop_celery_variables()
@@ -105,8 +105,9 @@ def _application(redis_url: str, address: str, port: int, logins: list[str]) -> 
     return app
 
 
-def _with_short_arguments(task: Any) -> Any:
-    """The whole message would push the project, the job and the step out of their column."""
+def _as_shown(task: Any) -> Any:
+    """Only the project, the job and the step fit their column. A failure's cause is its result."""
+    task.result = task.result or task.exception
     if named := re.findall(r"'(project|job|step)': (['\"])(.*?)\2", task.kwargs or ""):
         values = {name: value for name, _, value in named}
         task.kwargs = ", ".join(f"{name} {values[name]}" for name in _NAMED if name in values)

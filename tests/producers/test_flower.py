@@ -106,6 +106,10 @@ def test_a_failed_step_is_a_failure_with_its_cause_and_without_the_users_text(
             assert finish["result"] == "'1 created, 1 held'"
             page = flower.get(f"/task/{part['uuid']}").text
             assert "project ferry &amp; co, job" in page and "FAILURE" in page
+            table = {"draw": 1, "start": 0, "length": 99, "search[value]": "state:FAILURE"}
+            table |= {"order[0][column]": 0, "columns[0][data]": "name", "order[0][dir]": "asc"}
+            rows = flower.get("/tasks/datatable", params=table).json()["data"]
+            assert [row["result"] for row in rows] == [part["exception"], plan["exception"]]
             metrics = flower.get("/metrics").text
             assert re.search(r'task="curate.plan",type="task-failed".*} 1', metrics)
             assert "private" not in flower.get("/api/tasks").text + page + metrics
