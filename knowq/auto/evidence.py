@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from knowq.auto.message import tokens
 from knowq.auto.terms import keywords
-from knowq.recall.reader import Found
+from knowq.recall.found import Found
 from knowq.text.words import english
 
 MOST_FINDINGS = 3
@@ -45,10 +45,14 @@ class _Question(NamedTuple):
 def worth_giving(question: str, results: Sequence[Found], documents: int) -> list[Found]:
     """In their own order. `documents` is how many were searched."""
     asked = _read(question)
-    margins = [_margin(asked, each, documents) for each in results] if asked.subject else []
-    lowest = max([0, *(each - _BEHIND_THE_BEST for each in margins)])
-    kept = [each for each, margin in zip(results, margins, strict=False) if margin >= lowest]
-    return kept[:MOST_FINDINGS]
+    if not asked.subject:
+        return []
+    margins = {each.id: _margin(asked, each, documents) for each in results}
+    for each in results:  # What replaced an answer is the answer now, in whatever words.
+        for newer in margins.keys() & each.superseded_by:
+            margins[newer] = max(margins[newer], margins[each.id])
+    lowest = max([0, *(each - _BEHIND_THE_BEST for each in margins.values())])
+    return [each for each in results if margins[each.id] >= lowest][:MOST_FINDINGS]
 
 
 def _read(question: str) -> _Question:

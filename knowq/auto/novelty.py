@@ -5,7 +5,7 @@ import re
 from knowq.auto.cues import with_cues
 from knowq.auto.message import tokens
 from knowq.auto.terms import keywords
-from knowq.recall.reader import Found
+from knowq.recall.found import Found
 from knowq.text.words import english
 
 # Families of words that say that something is worth keeping, and not what it is.

@@ -50,7 +50,7 @@ def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome
         except KnowqError:  # A save would be queued all the same.
             found = []
     for each in found:
-        if each.document.status == "current" and is_said_by(statement, each):
+        if not each.superseded_by and is_said_by(statement, each):
             return Outcome("save", vault.name, known=each)
     return Outcome("save", vault.name, template=vault.template or _USUAL_TEMPLATE)
 

@@ -91,14 +91,13 @@ class Project(NamedTuple):
 
     def is_worktree_beside(self, other: "Project") -> bool:
         """Whether the two lie in different checkouts of one repository."""
-        ours, theirs = self._checkout(), other._checkout()
+        ours, theirs = self.checkouts_git_dir(), other.checkouts_git_dir()
         return bool(ours and theirs and ours != theirs and _common(ours) == _common(theirs))
 
-    def _checkout(self) -> Path | None:
+    def checkouts_git_dir(self) -> Path | None:
         """git's folder for the checkout that holds this project, also in a monorepo."""
-        return next(
-            filter(None, (Project(f)._git_dir() for f in (self.root, *self.root.parents))), None
-        )
+        around = (Project(folder)._git_dir() for folder in (self.root, *self.root.parents))
+        return next(filter(None, around), None)
 
     def ensure_state_dir(self) -> Path:
         from knowq.system.files import make_ignored_folder

@@ -11,7 +11,7 @@ from pathlib import Path
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from producers.hooks.payload import Payload, read_payload
-from producers.hooks.reply import reply
+from producers.hooks.reply import can_take_context, reply
 from producers.hooks.whereabouts import report
 
 DEADLINES = {
@@ -56,6 +56,8 @@ def _handle(event: str, folder: str | None) -> None:
             f"Use one of {', '.join(DEADLINES)}, or run `knowq install` again.",
         )
     payload = Payload() if event == "post-commit" else _payload(event)
+    if event == "tool" and not can_take_context(payload):
+        return
     projects = [Project.at(Path(folder))] if folder else _projects(payload)
     if event != "post-commit" and not payload.is_of_subagent:
         with _logging_failure(event):
@@ -72,15 +74,19 @@ def _handle(event: str, folder: str | None) -> None:
 def _serve(event: str, project: Project, payload: Payload) -> str | None:
     """The context for the agent, if there is any."""
     if event == "prompt":
-        from producers.hooks.prompt import answer
+        from producers.hooks import prompt
 
-        return answer(project, payload)
+        return prompt.answer(project, payload)
     if event == "tool":
-        return None
-    from producers.hooks.handover import hand_over
+        from producers.hooks import tool
 
-    hand_over(event, project)
-    return None
+        return tool.answer(project, payload)
+    from producers.hooks import handover, start
+
+    context = start.answer(project, payload) if event == "session-start" else None
+    with _logging_failure(event):
+        handover.hand_over(event, project)
+    return context
 
 
 def _projects(payload: Payload) -> list[Project]:

@@ -13,7 +13,7 @@ _NESTED = {
 }
 _CURSORS = ("sessionStart", "postToolUse")
 _GEMINIS = ("BeforeAgent", "AfterTool")
-_WITHOUT_CONTEXT = ("preToolUse", "BeforeTool", "PreCompact", "PostCompact")
+_WITHOUT_CONTEXT = ("preToolUse", "BeforeTool")
 
 
 def can_take_context(payload: Payload) -> bool:

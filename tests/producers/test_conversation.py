@@ -29,7 +29,7 @@ def test_a_decision_is_offered_saved_found_and_digested(knowq, tmp_path):
         run = subprocess.run(
             hooks[name][0]["hooks"][0]["command"],
             shell=True,
-            input=event(hook_event_name=name, cwd=str(project), **fields),
+            input=event(hook_event_name=name, session_id="one", cwd=str(project), **fields),
             capture_output=True,
             text=True,
             cwd=home,

@@ -19,11 +19,16 @@ def current_on_file(project: Project, path: str, *, patience: float = math.inf) 
     After `patience` seconds it stops catching up with the files and with git.
     """
     from knowq.recall.reader import Recall
-    from knowq.recall.snippets import opening
     from knowq.vaults.library import Library
 
     with Recall(Library(project), patience=patience, may_load_model=False) as recall:
-        found = in_order(recall.lineage.current(on_file(recall, path)))
+        return holding_on(recall, path)
+
+
+def holding_on(recall: "Recall", path: str) -> list[Found]:
+    from knowq.recall.snippets import opening
+
+    found = in_order(recall.lineage.current(on_file(recall, path)))
     return [each._replace(snippet=opening(each.document)) for each in found]
 
 

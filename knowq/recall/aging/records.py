@@ -41,6 +41,10 @@ class Records:
         sql = "SELECT 1 FROM labels WHERE name = ? LIMIT 1"
         return any(index.rows(sql, name) for index in self._indexes.values())
 
+    def values_of(self, name: str) -> set[str]:
+        sql = "SELECT DISTINCT value FROM labels WHERE name = ?"
+        return {row[0] for index in self._indexes.values() for row in index.rows(sql, name)}
+
     def count(self) -> int:
         sql = "SELECT count(DISTINCT id) FROM documents WHERE category != 'Verification'"
         return sum(index.rows(sql)[0][0] for index in self._indexes.values())
