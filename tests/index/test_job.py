@@ -120,7 +120,8 @@ def test_meanings_follow_a_save_and_a_digest(knowq):
     settle(knowq)
 
     assert titles(knowq, QUESTION) == ["Refund window"]
-    assert "holds the pager" in prompt(knowq, "Who did we decide is on call for an outage?")
+    assert "holds the pager" in titles(knowq, "Who is on call for an outage?")[0]
+    assert "holds the pager" in prompt(knowq, "Who answers the pager alerts at night?")
     # The model is warm now, so a save knows a duplicate that has hardly a word in common.
     again = knowq.json("save", "Returns", "--body", "Customers are refunded for up to 30 days.")
     assert [each["title"] for each in again["similar"]] == ["Refund window"]
