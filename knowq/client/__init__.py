@@ -1,1 +1,1 @@
-"""Submit jobs, wait for them, and start the embedded stack. Only this imports Celery."""
+"""Submit jobs, wait for them, and start the embedded stack."""

@@ -12,6 +12,7 @@ from redis import RedisError
 from knowq.client import stack as embedded
 from knowq.client.observer import Observer
 from knowq.client.waiting import Wait
+from knowq.client.wake import wake
 from knowq.jobs.accounts import PROXIES, caller_for
 from knowq.jobs.connection import (
     RedisUnreachable,
@@ -143,6 +144,6 @@ class JobClient:
         return recorded
 
     def _wake(self, wake_up: WakeUp) -> None:
-        from knowq.client.wake import wake  # Celery is slow to import.
-
-        wake(self.redis_url, wake_up)
+        # The job is recorded, so a lost wake-up only means waiting for the reconciler.
+        with suppress(RedisError):
+            wake(self.store, wake_up)

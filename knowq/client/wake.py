@@ -1,44 +1,40 @@
-"""Send a wake-up to the workers."""
+"""Send a job's first wake-up, as a message of Celery's protocol 2.
 
-from contextlib import suppress
-from functools import cache, partial
+It is written here because importing Celery would add a quarter to the time of a `save`, and would
+read the CELERY_ variables of any program that calls us.
+"""
 
-from celery import Celery
-from celery.backends.base import DisabledBackend
-from celery.result import AsyncResult
-from kombu import Connection
-from kombu.exceptions import KombuError
-from redis import RedisError
+import base64
+import json
+import uuid
 
-from knowq.jobs.connection import broker_url
 from knowq.jobs.messages import WakeUp
-
-_TRANSPORT = {"max_retries": 0, "socket_timeout": 5}
-
-
-def wake(redis_url: str, wake_up: WakeUp) -> None:
-    """The job is recorded, so a lost wake-up only means waiting for the reconciler.
-
-    We may run inside somebody's own Celery program, whose CELERY_ variables would outrank our
-    configuration. So the connection and the backend are named outright.
-    """
-    app = _app()
-    with (
-        suppress(KombuError, RedisError, OSError),
-        Connection(broker_url(redis_url), transport_options=_TRANSPORT) as connection,
-    ):
-        app.send_task(
-            wake_up.task_name,
-            connection=connection,
-            result_cls=partial(AsyncResult, app=app, backend=DisabledBackend(app)),
-            add_to_parent=False,
-            retry=False,
-            **wake_up.task_options(),
-        )
+from knowq.jobs.store import JobStore
 
 
-@cache
-def _app() -> Celery:
-    return Celery(
-        "knowq", set_as_current=False, fixups=[], loader="app", config_source={"task_protocol": 2}
-    )
+def wake(store: JobStore, wake_up: WakeUp) -> None:
+    task_id, queue, arguments = str(uuid.uuid4()), wake_up.rule.queue.name, wake_up.model_dump()
+    body = json.dumps([[], arguments, dict.fromkeys(("callbacks", "errbacks", "chain", "chord"))])
+    message = {
+        "body": base64.b64encode(body.encode()).decode(),
+        "content-type": "application/json",
+        "content-encoding": "utf-8",
+        "headers": {
+            "lang": "py",
+            "task": wake_up.task_name,
+            "id": task_id,
+            "root_id": task_id,
+            "ignore_result": True,
+            "argsrepr": "()",
+            "kwargsrepr": repr(arguments),
+        },
+        "properties": {
+            "correlation_id": task_id,
+            "body_encoding": "base64",
+            "delivery_mode": 2,
+            "delivery_tag": str(uuid.uuid4()),
+            "delivery_info": {"exchange": "", "routing_key": queue},
+            "priority": 0,
+        },
+    }
+    store.redis.lpush(queue, json.dumps(message))

@@ -98,12 +98,15 @@ def test_a_failed_step_is_a_failure_with_its_cause_and_without_the_users_text(
 
             [part] = wait_until(lambda: ended("capture.apply", "FAILURE"))
             [plan] = wait_until(lambda: ended("curate.plan", "FAILURE"))
-            [finish] = wait_until(
-                lambda: [t for t in ended("capture.finish", "SUCCESS") if job in t["kwargs"]]
+            wait_until(
+                lambda: any(
+                    job in each["kwargs"] and each["result"] == "'1 created, 1 held'"
+                    for each in ended("capture.finish", "SUCCESS")
+                ),
+                "the finish, with its counts",
             )
             assert "create_knowledge failed" in part["exception"]
             assert "plan.json was deleted or moved" in plan["exception"]
-            assert finish["result"] == "'1 created, 1 held'"
             page = flower.get(f"/task/{part['uuid']}").text
             assert "project ferry &amp; co, job" in page and "FAILURE" in page
             table = {"draw": 1, "start": 0, "length": 99, "search[value]": "state:FAILURE"}

@@ -89,6 +89,7 @@ STEPS = Steps(Arguments, Message, plan, finish, Parts(File, Count, count))
 
 if "KNOWQ_TEST_CHORD_ONLY" in os.environ:
     # Takes away every other way in which a finish could be sent.
-    from workers import tasks, upkeep
+    from knowq.jobs.store import JobStore
+    from workers import tasks
 
-    upkeep.reconcile_once = tasks.send = lambda *_: None
+    JobStore.take_due = tasks.send = lambda *_: ()
