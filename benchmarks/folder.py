@@ -31,6 +31,7 @@ def main() -> None:
         def repository(name: str, size: int) -> Git:
             git = Git(harness.project_with_captures(top / name, size), knowq.env)
             write_vaults(git.folder, Team=FOLDER)
+            git.write({".gitignore": "knowz-pending.md\n"})
             git("init")
             git("config", "gc.auto", "0")
             return git
