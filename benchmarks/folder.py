@@ -50,7 +50,7 @@ def main() -> None:
         save(empty)
         print(f"Flushing {options.count:,} captures took {run(large, 'flush'):.1f} s.")
         large.commit("Items")
-        print(f"The first save after their commit, which drops their copies: {save(large):.1f} s.")
+        print(f"The first save after their commit took {save(large):.1f} s.")
         teammate = clone()
         runs = {
             "into an empty vault": lambda: save(empty),

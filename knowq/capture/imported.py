@@ -5,8 +5,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from knowq.text.front_matter import flow
-from knowq.vaults.export import Version
+from knowq.vaults.versions import Version
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +22,8 @@ class Imported:
 
     @property
     def line(self) -> str:
+        from knowq.text.front_matter import flow
+
         return flow({name: value for name, value in asdict(self).items() if value})
 
     @staticmethod

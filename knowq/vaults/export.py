@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from itertools import pairwise, takewhile
+from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,17 +14,10 @@ from knowq.text.front_matter import FrontMatter, flow, split_front_matter
 from knowq.vaults.base import Item
 from knowq.vaults.folder.reading import OWN_KEYS, portable_id
 from knowq.vaults.naming import content_digest, slug
+from knowq.vaults.versions import Version, packed
 
 _FIELDS = ("id", "title", "category", "source", "created", "updated")
 _CHECKSUM, _VERSIONS = "knowq_checksum", "knowq_versions"
-
-
-@dataclass(frozen=True, slots=True)
-class Version:
-    title: str
-    updated: str
-    content: str | int
-    """A number means so many characters from the start of the next version."""
 
 
 class Exported(NamedTuple):
@@ -50,7 +43,7 @@ def render_export(item: Item, vault: str, versions: Sequence[Item]) -> bytes:
     fields["vault"] = "" if FrontMatter.parse(item.front).raw("vault") else vault
     front = "".join(f"{name}: {flow(value)}\n" for name, value in fields.items() if value)
     if versions:
-        lines = (f"  - {flow(asdict(each))}\n" for each in _packed(versions, item))
+        lines = (f"  - {flow(asdict(each))}\n" for each in packed(versions, item))
         front += f"{_VERSIONS}:\n{''.join(lines)}"
     front += f"{_CHECKSUM}: {flow(content_digest(item))}\n{item.front}"
     return f"---\n{front}---\n\n{item.content}".encode(errors="replace")
@@ -73,26 +66,6 @@ def parse_export(path: Path, data: bytes) -> Exported | None:
     item = Item(item_id, title, body.removeprefix("\n"), category, source, created, updated)
     versions = _versions(front.raw(_VERSIONS))
     return Exported(item._replace(front=theirs.lines), vault, front.text(_CHECKSUM), versions)
-
-
-def unpacked(versions: Sequence[Version], content: str) -> list[Item]:
-    """Oldest first. `content` is the item's own."""
-    items = []
-    for each in reversed(versions):
-        content = content[: each.content] if isinstance(each.content, int) else each.content
-        items.append(Item("", each.title, content, updated=each.updated))
-    return items[::-1]
-
-
-def _packed(versions: Sequence[Item], item: Item) -> list[Version]:
-    return [
-        Version(
-            each.title,
-            each.updated,
-            len(each.content) if later.content.startswith(each.content) else each.content,
-        )
-        for each, later in pairwise([*versions, item])
-    ]
 
 
 def _versions(lines: str) -> tuple[Version, ...]:

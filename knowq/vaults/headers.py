@@ -38,6 +38,7 @@ PARTLY = re.compile(r"\bpart(?:ly|ial|iel|s? of)|in part|teilweise|parcial|ча�
 _NOTHING = re.compile(r"\W*(?:n/?a|none|no|null|nil|tbd|nothing|not .*)?\W*|[{<].*")
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?!#)[ \t\xa0]*+(.*)")
+_SECTION = re.compile(r"context(?: and problem statement)?|background|summary|decision", re.I)
 _UNDERLINE = re.compile(r"(=+|-+)\s*")
 _LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^()]*+\)")
 HEAD_CHARACTERS = 20_000
@@ -108,7 +109,7 @@ def statements(text: str) -> Iterator[tuple[str, str]]:
         elif not (section := _label(line)):
             if fields := list(_fields(line)):  # As in "## Status: Accepted".
                 yield from fields
-            elif is_first or (level == 1 and is_head):
+            elif (is_first or (level == 1 and is_head)) and not _SECTION.fullmatch(line):
                 yield "heading", line
             elif not re.search("meta|info", line.lower()):
                 is_head = False

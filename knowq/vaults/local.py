@@ -12,9 +12,7 @@ from typing import Any
 from knowq.project.root import Project
 from knowq.system.database import Database
 from knowq.system.errors import KnowqError
-from knowq.text.front_matter import FrontMatter
 from knowq.vaults.base import Erased, Item, Listing, Receipt
-from knowq.vaults.headers import status_of
 from knowq.vaults.vault_file import LOCAL_PREFIX, fold
 
 _MIGRATIONS = [
@@ -229,7 +227,13 @@ class LocalVault:
 
 
 def _item(row: Sequence[Any]) -> Item:
-    front, item = FrontMatter.parse(row[7]), Item(*row[:7])
+    item = Item(*row[:7])
+    if not row[7] and not item.content.startswith("# "):  # Most; and hooks must start quickly.
+        return item
+    from knowq.text.front_matter import FrontMatter
+    from knowq.vaults.headers import status_of
+
+    front = FrontMatter.parse(row[7])
     return item._replace(
         status=status_of(front, item.content),
         files=front.texts("files"),

@@ -210,3 +210,13 @@ def test_forget_erases_every_copy_and_says_that_git_keeps_one(ann):
     assert ann.knowq.json("search", "xylophonequux")["items"]
     assert "git's history keeps a copy" in ann.knowq("forget", item).stdout
     assert (ann.holding("quux"), ann.titles) == ([], ["Keep"])
+
+
+def test_a_conflict_inside_a_documents_fence_is_no_example(ann):
+    name, text = "knowledge/ports.md", "# Ports\n\n```\n{}\n```\n"
+    ann.git.commit("Ports", {name: text.format(80)})
+    bob = ann.clone()
+    ann.git.commit("Ann's", {name: text.format(81)})
+    bob.git.commit("Bob's", {name: text.format(82)})
+    bob.pull(ann, check=False)
+    assert "unresolved git conflict" in bob.knowq("show", name, status=1).stderr

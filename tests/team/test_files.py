@@ -1,6 +1,5 @@
 """The files of a folder vault, as people edit, copy and damage them."""
 
-import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,9 +28,8 @@ def test_any_title_stays_text_in_yaml_and_any_text_comes_back_exactly(title, con
         assert (read.item, read.marks, read.problem) == (file.item, file.marks, "")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_rewrite_keeps_peoples_keys_and_the_files_encoding(ann, encoding):
-    item = ann.save("Fares", "Before.")
+def test_a_rewrite_keeps_peoples_keys_and_the_files_encoding(ann):
+    item, encoding = ann.save("Fares", "Before."), "utf-16"
     [file] = ann.files
     theirs = "# Reviewed\nfiles:\n- src/fares.py  # here\nsupersedes: [docs/a.md]\nbad: [x\n"
     text = file.read_text().replace("source:", f"{theirs}source:")

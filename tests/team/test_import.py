@@ -81,8 +81,8 @@ def test_a_teammate_who_imports_the_same_file_updates_the_same_item(ann):
     assert bob.content(item) == "# Runbook\nB"
 
 
-def test_a_file_that_cannot_be_imported_is_named_and_hides_no_other(own):
-    own.git.write(
+def test_a_file_that_cannot_be_imported_is_named_and_hides_no_other(ann):
+    ann.git.write(
         {
             "in/a/README.md": "# Read me\nOne",
             "in/b/README.md": "# Read me\nTwo",
@@ -94,16 +94,16 @@ def test_a_file_that_cannot_be_imported_is_named_and_hides_no_other(own):
             "in/id2.md": "---\nid: seven\n---\n# Eight",
         }
     )
-    (own.root / "in/wide.md").write_text("# Wide\r\nText", encoding="utf-16")
-    outcome = own.knowq("import", "in", "--json", status=3)
-    assert own.titles == ["Read me", "Read me", "Seven", "Wide"]
+    (ann.root / "in/wide.md").write_text("# Wide\r\nText", encoding="utf-16")
+    outcome = ann.knowq("import", "in", "--json", status=3)
+    assert ann.titles == ["Read me", "Read me", "Seven", "Wide"]
     causes = {"conflict": "conflict", "empty": "no text", "id2": "id", "large": "1 MB"}
     for each, (name, cause) in zip(
         outcome.json["skipped"], (causes | {"secret": "credential"}).items(), strict=True
     ):
         assert (each["path"], cause in each["cause"]) == (f"in/{name}.md", True)
     assert TOKEN not in outcome.stdout + outcome.stderr
-    own.knowq("import", "in", "nowhere", status=1)
+    ann.knowq("import", "in", "nowhere", status=1)
 
 
 def test_export_removes_only_its_own_unedited_files_of_known_changes(own, tmp_path):
@@ -123,12 +123,12 @@ def test_export_removes_only_its_own_unedited_files_of_known_changes(own, tmp_pa
     assert names == ["edited", "kept", "kept", "new"]
 
 
-def test_what_the_first_release_exported_is_imported(own):
+def test_what_the_first_release_exported_is_imported(private):
     item = "6bfdde80-679f-494c-824f-5d7ef477a270"
     front = f'id: "{item}"\ntitle: "A"\ncategory: "Decision"\ncreated: "2026-01-02T03:04:05Z"\n'
-    own.git.write({"old/a.md": f'---\n{front}vault: "Gone"\n---\n\nText\n'})
-    own.knowq("import", "old")
-    shown = own.knowq.json("show", item)
+    private.git.write({"old/a.md": f'---\n{front}vault: "Gone"\n---\n\nText\n'})
+    private.knowq("import", "old")
+    shown = private.knowq.json("show", item)
     assert (shown["content"], shown["category"], shown["date"]) == (
         "Text\n",
         "Decision",

@@ -20,7 +20,6 @@ from knowq.vaults.folder import history
 from knowq.vaults.folder.editing import ITEM_LIMIT, FolderEditor
 from knowq.vaults.folder.ledger import ERASED_PATH, Use
 from knowq.vaults.folder.reading import ItemFile, Mark
-from knowq.vaults.folder.vault import id_clues, key_clues, title_clues
 from knowq.vaults.folder.writing import key_digest, mark_of, stamp_digest
 from knowq.vaults.local import LocalVault
 
@@ -38,15 +37,11 @@ class FolderWriter:
         job: str | None,
     ) -> None:
         self.vault, self._former, self._mutations, self._job = vault, former, mutations, job
-        self._has_looked = False
 
     def remembered(self, key: str) -> list[Receipt]:
         return [use.receipt for use in self._uses(key)]
 
     def apply(self, mutation: Mutation) -> Done | Hold:
-        if not self._has_looked:  # Under the lock, and for the whole batch at once.
-            self.vault.catalog.paths(clue for each in self._mutations for clue in _clues(each))
-            self._has_looked = True
         try:
             if mutation.imported:
                 return self._import(mutation)
@@ -226,12 +221,6 @@ class FolderWriter:
         job = "" if done.effect == "reconciled" else self._job or ""
         receipt = Receipt(mutation.fingerprint, mutation.stamp, done.item_id, job)
         self.vault.note(Use(mutation.receipt_key, receipt, path))
-
-
-def _clues(mutation: Mutation) -> list[str]:
-    item_id = mutation.imported.id if mutation.imported else mutation.knowledge_id
-    by_key = key_clues(key_digest(mutation.receipt_key))
-    return [*by_key, *title_clues(mutation.title), *id_clues(item_id)]
 
 
 def _first_stamp(mutation: Mutation) -> str:

@@ -7,8 +7,8 @@ from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
 from knowq.capture.preflight import is_same_text
 from knowq.vaults.base import Item, OwnVault, Receipt
-from knowq.vaults.export import unpacked
 from knowq.vaults.naming import content_digest
+from knowq.vaults.versions import unpacked
 
 _FORGOTTEN = "A file's item was forgotten, and stays so until the file changes."
 _OUTDATED = "A file is an earlier version of its item, which was left as it is."
@@ -41,10 +41,10 @@ def decide(
     item_id = file.id or next((each.item_id for each in reversed(receipts) if each.item_id), None)
     versions = unpacked(file.versions, mutation.payload)
     if not (item := vault.get(item_id) if item_id else None):
-        if file.id:
-            return Write(None, versions)
         if is_unchanged and item_id and vault.is_forgotten(item_id):
             return Done("reconciled", item_id, _FORGOTTEN)
+        if file.id:
+            return Write(None, versions)
         same = (i for i in vault.titled(mutation.title) if content_digest(i) == own)
         return next((Done("reconciled", each.id) for each in same), Write(None, versions))
 

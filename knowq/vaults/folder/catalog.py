@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ from knowq.vaults.folder.writing import KEY_DIGITS_IN_NAME
 SMALL_VAULT = 500
 
 _VERSION = 1
+_FEW_LOOKUPS = 4  # As for one save. Going through the files so often is quicker than indexing.
 _OUR_NAME = re.compile(r"-[0-9a-f]{12}\.md")
 _OUR_ENDING = len("-0123456789ab.md")
 
@@ -31,16 +32,18 @@ class Catalog:
 
     def __init__(self, folder: Folder, cache: Path, *, may_write: bool = True) -> None:
         self._folder, self._cache, self._may_write = folder, cache, may_write
-        self._found: dict[str, set[str]] = {}
+        self._lookups = 0
         self._added: dict[str, set[str]] = defaultdict(set)
         self._is_complete = False
 
     def paths(self, clues: Iterable[str]) -> set[str]:
-        """The files that may fit any of these. One call for many costs no more than for one."""
-        clues = set(clues)
-        if new := clues - self._found.keys():
-            self._look_for(new)
-        return {path for clue in clues for path in self._found[clue] | self._added[clue]}
+        """The files that may fit any of these."""
+        wanted = set(clues)
+        found = {path for clue in wanted for path in self._added[clue]}
+        self._lookups += 1
+        if self._lookups > _FEW_LOOKUPS:
+            return found.union(*(self._by_clue.get(clue, ()) for clue in wanted))
+        return found | {path for path, its in self._clues() if not wanted.isdisjoint(its)}
 
     def add(self, file: ItemFile) -> None:
         for clue in card_of(file).clues:
@@ -50,7 +53,7 @@ class Catalog:
         """Read every file that has changed. False if that had been done."""
         if self._is_complete:
             return False
-        self._found.clear()
+        self.__dict__.pop("_by_clue", None)
         self._is_complete = self._refresh(self.stamps)
         return True
 
@@ -95,19 +98,21 @@ class Catalog:
             self._refresh(self.stamps_of(self._listing.keys() - set(ours)))
         return ours
 
-    def _look_for(self, clues: set[str]) -> None:
-        found: dict[str, set[str]] = {clue: set() for clue in clues}
+    @cached_property
+    def _by_clue(self) -> dict[str, list[str]]:
+        by_clue = defaultdict(list)
+        for path, clues in self._clues():
+            for clue in clues:
+                by_clue[clue].append(path)
+        return by_clue
+
+    def _clues(self) -> Iterator[tuple[str, Iterable[str]]]:
         for path in self._ours:
             digits = path[1 - _OUR_ENDING : -3]
             title = path[path.rfind("/") + 1 : -_OUR_ENDING]
-            if title in clues or digits in clues or digits[:KEY_DIGITS_IN_NAME] in clues:
-                for clue in clues & {title, digits, digits[:KEY_DIGITS_IN_NAME]}:
-                    found[clue].add(path)
+            yield path, (title, digits, digits[:KEY_DIGITS_IN_NAME])
         for path, row in self._rows.items():
-            if not clues.isdisjoint(row[1]):
-                for clue in clues.intersection(row[1]):
-                    found[clue].add(path)
-        self._found |= found
+            yield path, row[1]
 
     def _sorted_out(self) -> Served:
         return sort_out({path: Card(*row) for path, row in self._rows.items()})

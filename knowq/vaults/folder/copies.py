@@ -10,35 +10,45 @@ from knowq.system.files import remove_drafts
 from knowq.vaults.folder import history
 from knowq.vaults.folder.ledger import Copy
 from knowq.vaults.folder.reading import read_marks
-from knowq.vaults.folder.vault import FolderVault, key_clues
+from knowq.vaults.folder.vault import FolderVault
 
 _NAMED = 10
+_AT_ONCE = 1000
 
 
-def release_committed(vault: FolderVault) -> None:
-    """Needs the lock. It costs one call of git unless there is a new commit."""
+def release_committed(vault: FolderVault, head: str, limit: int) -> bool:
+    """Look for so many copies in this commit, and drop those that it has. Needs the lock.
+
+    The limit spares one save the whole cost of a large commit. True if there may be more.
+    """
     ledger = vault.ledger
-    if (head := history.head(vault.folder)) is None or ledger.has_seen(head):
-        return
-    with suppress(GitError):
-        if copies := ledger.copies():
-            _look_up(vault, copies)
-        copies = [_followed(vault, copy) for copy in copies]
-        done = list(history.committed(vault.folder, head, copies)) if copies else []
-        with ledger.transaction():
-            ledger.remove_copies(done)
-            ledger.note_seen(head)
+    if not (copies := ledger.unchecked_copies(head, limit) if head else []):
+        return False
+    moved = [copy for copy in copies if not (vault.folder.root / copy.path).exists()]
+    # A file may be renamed before it is committed, or lost and saved again.
+    paths = {copy.name: _holder(vault, copy) for copy in moved}
+    copies = [copy._replace(path=paths.get(copy.name) or copy.path) for copy in copies]
+    try:
+        done = list(history.committed(vault.folder, head, copies))
+    except GitError:
+        return False
+    with ledger.transaction():
+        ledger.remove_copies(done)
+        ledger.note_absent(copies, head)
+    return len(copies) == limit
 
 
 def describe_lost(vault: FolderVault) -> Iterator[str]:
     """The changes that are neither committed nor in this checkout."""
     if not vault.ledger.copies():
         return
-    with suppress(OSError, KnowqError), vault.ledger.lock():  # The project may be read-only.
-        release_committed(vault)
+    head, has_more = history.head(vault.folder), True
+    with suppress(OSError, KnowqError):  # The project may be read-only.
+        while has_more:
+            with vault.ledger.lock():
+                has_more = release_committed(vault, head, _AT_ONCE)
     copies = vault.ledger.copies()
     vault.catalog.complete()
-    _look_up(vault, copies)
     lost = [c for c in copies if not _holder(vault, c) and vault.ledger.place_of(c).exists()]
     for copy in lost[:_NAMED]:
         place = vault.ledger.place_of(copy)
@@ -56,19 +66,8 @@ def remove_leftovers(vault: FolderVault) -> None:
                 remove_drafts(folder, "*")
 
 
-def _followed(vault: FolderVault, copy: Copy) -> Copy:
-    """A file may be renamed before it is committed, or lost and saved again."""
-    is_in_place = (vault.folder.root / copy.path).exists()
-    return copy if is_in_place else copy._replace(path=_holder(vault, copy) or copy.path)
-
-
 def _holder(vault: FolderVault, copy: Copy) -> str | None:
     """The file here that has the copy's change."""
     [mark] = read_marks(copy.mark)
     files = vault.with_key(mark.key)
     return next((f.item.path for f in files if mark[:2] in (m[:2] for m in f.marks)), None)
-
-
-def _look_up(vault: FolderVault, copies: list[Copy]) -> None:
-    """All at once, so that the vault is gone through once."""
-    vault.catalog.paths(c for copy in copies for c in key_clues(read_marks(copy.mark)[0].key))

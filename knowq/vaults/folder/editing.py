@@ -10,6 +10,7 @@ from knowq.system.errors import KnowqError, Outage, explained
 from knowq.system.files import staged_write, sync_folder, sync_together
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt
+from knowq.vaults.folder import history
 from knowq.vaults.folder.copies import release_committed, remove_leftovers
 from knowq.vaults.folder.ledger import Copy, Use
 from knowq.vaults.folder.reading import ItemFile, Mark, parse_file
@@ -18,6 +19,7 @@ from knowq.vaults.folder.writing import file_name, id_for, mark_of, render
 from knowq.vaults.naming import short_hash
 
 ITEM_LIMIT = 4 * MB  # However it is escaped or encoded, its file can then be read.
+_RELEASED = 20  # More than a batch adds, so that copies do not pile up.
 
 
 class FolderEditor(FolderVault):
@@ -37,15 +39,16 @@ class FolderEditor(FolderVault):
             remove_leftovers(self)
             yield
             last_check()
-            self._commit()
-            release_committed(self)
+            head = history.head(self.folder)
+            self._commit(head)
+            release_committed(self, head, len(self._changed) + _RELEASED)
 
     def read(self, path: str) -> ItemFile | None:
         if path not in self._files:
             try:
                 self._originals[path] = self.folder.load(path)
-                self._files[path] = parse_file(path, self._originals[path])
-            except (KnowqError, OSError):
+                self._files[path] = self.folder.parse(path, self._originals[path])
+            except (KnowqError, OSError):  # It is gone, or this names the cause.
                 self._files[path] = self.folder.read(path)
         return self._files[path]
 
@@ -66,7 +69,7 @@ class FolderEditor(FolderVault):
         """Remember a use of a key that needs no write."""
         self._uses.append(use)
 
-    def _commit(self) -> None:
+    def _commit(self, head: str) -> None:
         ledger, root = self.ledger, self.folder.root
         data = {p: render(file, self._originals.get(p)) for p, file in self._changed.items()}
         copies = [_copy_of(self._changed[path], data[path]) for path in data]
@@ -77,7 +80,7 @@ class FolderEditor(FolderVault):
                 for item_id, mark, versions in self._versions:
                     ledger.add_versions(item_id, mark, versions)
                 for copy in copies:
-                    ledger.add_copy(copy)
+                    ledger.add_copy(copy, absent_from=head)
             kept = {ledger.place_of(copy): data[copy.path] for copy in copies}
             _write_all(kept, lambda _: None, "capture.kept")
             _write_all(

@@ -8,25 +8,28 @@ from knowq.vaults.folder.ledger import Copy
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.reading import parse_file, read_marks
 
+_FEW_PATHS = 50
 
-def head(folder: Folder) -> str | None:
+
+def head(folder: Folder) -> str:
     with suppress(GitError):
-        return ask_git(folder.root, "rev-parse", "--quiet", "--verify", "HEAD") or None
-    return None
+        return ask_git(folder.root, "rev-parse", "--quiet", "--verify", "HEAD")
+    return ""
 
 
 def deleted_since(folder: Folder, moment: str) -> set[str]:
     """The files that a commit on this branch has removed, from the project's root."""
     options = ("--diff-filter=D", "--no-renames", "--name-only", "--relative", "-z", "--format=")
     with suppress(GitError):
-        log = ask_git(folder.root, "log", f"--since={moment}", *options, "--", _only(folder))
+        log = ask_git(folder.root, "log", f"--since={moment}", *options, "--", _only(folder.name))
         return {name.lstrip("\n") for name in log.split("\0")}
     return set()
 
 
 def committed(folder: Folder, commit: str, copies: Sequence[Copy]) -> Iterator[Copy]:
     """The copies whose change is in this commit, at the path that each names."""
-    listing = ask_git(folder.root, "ls-tree", "-r", "-z", commit, "--", _only(folder))
+    paths = [copy.path for copy in copies] if len(copies) <= _FEW_PATHS else [folder.name]
+    listing = ask_git(folder.root, "ls-tree", "-r", "-z", commit, "--", *map(_only, paths))
     entries = (line.partition("\t") for line in listing.split("\0") if line)
     blobs = {path: details.split()[2] for details, _, path in entries}
     by_blob: dict[str, list[Copy]] = {}
@@ -45,5 +48,5 @@ def committed(folder: Folder, commit: str, copies: Sequence[Copy]) -> Iterator[C
                 yield copy
 
 
-def _only(folder: Folder) -> str:
-    return f":(literal){folder.name}"
+def _only(path: str) -> str:
+    return f":(literal){path}"

@@ -30,7 +30,11 @@ _MIGRATIONS = [
         "CREATE INDEX copies_by_item ON copies (item_id)",
         "CREATE TABLE forgotten (item_id TEXT PRIMARY KEY)",
         "CREATE TABLE commits_seen (vault TEXT PRIMARY KEY, head TEXT NOT NULL)",
-    ]
+    ],
+    [
+        "DROP TABLE commits_seen",
+        "ALTER TABLE copies ADD COLUMN absent_from TEXT NOT NULL DEFAULT ''",
+    ],
 ]
 
 
@@ -106,7 +110,8 @@ class Ledger:
         return [row[0] for row in self._rows(f"{sql} LIMIT ?", self._vault, count)]
 
     def unfinished_paths(self) -> list[str]:
-        return [row[0] for row in self._rows("SELECT path FROM uses WHERE NOT is_done")]
+        paths = (row[0] for row in self._rows("SELECT path FROM uses WHERE NOT is_done"))
+        return [path for path in paths if "/" in path]
 
     # Texts that were replaced
 
@@ -126,7 +131,7 @@ class Ledger:
     # Copies
 
     def place_of(self, copy: Copy) -> Path:
-        return self.copies_folder / copy.name
+        return self.copies_folder / Path(copy.name).name
 
     def copies(self, item_id: str | None = None) -> list[Copy]:
         """An item's, or else the vault's. Oldest first."""
@@ -134,21 +139,26 @@ class Ledger:
         sql = f"SELECT name, item_id, path, mark FROM copies WHERE {column} = ? ORDER BY rowid"
         return [Copy(*row) for row in self._rows(sql, value)]
 
-    def add_copy(self, copy: Copy) -> None:
-        row = (copy.name, self._vault, *copy[1:])
-        self._db.execute("INSERT OR REPLACE INTO copies VALUES (?, ?, ?, ?, ?)", row)
+    def unchecked_copies(self, commit: str, limit: int) -> list[Copy]:
+        """The newest that have not been looked for in this commit."""
+        sql = """SELECT name, item_id, path, mark FROM copies
+            WHERE vault = ? AND absent_from != ? ORDER BY rowid DESC LIMIT ?"""
+        return [Copy(*row) for row in self._rows(sql, self._vault, commit, limit)]
+
+    def add_copy(self, copy: Copy, absent_from: str) -> None:
+        row = (copy.name, self._vault, *copy[1:], absent_from)
+        self._db.execute("INSERT OR REPLACE INTO copies VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def note_absent(self, copies: Iterable[Copy], commit: str) -> None:
+        for copy in copies:
+            self._db.execute(
+                "UPDATE copies SET absent_from = ? WHERE name = ?", (commit, copy.name)
+            )
 
     def remove_copies(self, copies: Iterable[Copy]) -> None:
         for copy in copies:
             self.place_of(copy).unlink(missing_ok=True)
             self._db.execute("DELETE FROM copies WHERE name = ?", (copy.name,))
-
-    def has_seen(self, head: str) -> bool:
-        sql = "SELECT 1 FROM commits_seen WHERE vault = ? AND head = ?"
-        return bool(self._rows(sql, self._vault, head))
-
-    def note_seen(self, head: str) -> None:
-        self._db.execute("INSERT OR REPLACE INTO commits_seen VALUES (?, ?)", (self._vault, head))
 
     # Forgetting
 

@@ -10,7 +10,6 @@ from knowq.text.credentials import find_credential
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt
 from knowq.vaults.folder.editing import ITEM_LIMIT, FolderEditor
-from knowq.vaults.folder.vault import id_clues
 from knowq.vaults.folder.writing import mark_of
 from knowq.vaults.local import LocalVault, vault_path
 from knowq.vaults.naming import content_digest
@@ -36,7 +35,6 @@ def move_items(project: Project, local_id: str, folder_id: str) -> Iterator[Move
             with closing(FolderEditor(project, folder_id)) as folder, local.transaction():
                 with folder.editing():
                     folder.catalog.complete()
-                    folder.catalog.paths(clue for each in batch for clue in id_clues(each))
                     moves = [_move(local, folder, i) for i in map(local.get, batch) if i]
                 faults.reach("share.written")
                 for move in moves:

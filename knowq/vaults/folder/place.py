@@ -10,7 +10,14 @@ from knowq.project.root import Project
 from knowq.system.errors import KnowqError, explained
 from knowq.text.decoding import read_bytes
 from knowq.vaults.base import Refused
-from knowq.vaults.folder.reading import FILE_LIMIT, SUFFIXES, ItemFile, parse_file, unreadable
+from knowq.vaults.folder.reading import (
+    CONFLICT,
+    FILE_LIMIT,
+    SUFFIXES,
+    ItemFile,
+    parse_file,
+    unreadable,
+)
 from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, VaultTable
 
 MOST_FILES = 200_000
@@ -66,10 +73,25 @@ class Folder(NamedTuple):
             os.scandir(path).close()  # The walk could not enter it; this says why.
         return read_bytes(path, FILE_LIMIT)
 
+    def parse(self, name: str, data: bytes) -> ItemFile:
+        """Markers in a document's code fence are an example, unless git says that it put them."""
+        file = parse_file(name, data)
+        content = file.item.content
+        if not (file.is_ours or file.problem) and "<<<<<<<" in content and self._is_unmerged(name):
+            return file._replace(problem=f"{name}: {CONFLICT}")
+        return file
+
+    def _is_unmerged(self, name: str) -> bool:
+        from knowq.project.git import GitError, ask_git
+
+        with suppress(GitError):
+            return bool(ask_git(self.root, "ls-files", "--unmerged", "--", f":(literal){name}"))
+        return False
+
     def read(self, name: str) -> ItemFile | None:
         """None if the file is gone."""
         try:
-            return parse_file(name, self.load(name))
+            return self.parse(name, self.load(name))
         except (FileNotFoundError, NotADirectoryError):
             problem = f"{name}: its name is not UTF-8. Rename it."
             return unreadable(name, problem) if "\ufffd" in name else None

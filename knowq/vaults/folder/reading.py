@@ -15,6 +15,7 @@ from knowq.vaults.headers import read_header, status_of
 FORMAT = 1
 FILE_LIMIT = 25 * MB
 SUFFIXES = (".md", ".markdown", ".mdx")
+CONFLICT = "an unresolved git conflict. Resolve it in the file."
 OWN_KEYS = frozenset(["id", "title", "category", "source", "created", "updated", "knowq"])
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
@@ -114,7 +115,7 @@ def _saved_text(body: str, ours: str) -> str:
 def _problem(path: str, text: str, ours: str) -> str:
     # knowq escapes the markers in a saved text, but other authors quote them in a fence.
     if line := _conflict_line(text, may_be_quoted=not ours):
-        return f"{path}, line {line}: an unresolved git conflict. Resolve it in the file."
+        return f"{path}, line {line}: {CONFLICT}"
     try:
         require_readable(text, Path(path))
     except KnowqError as error:

@@ -86,7 +86,7 @@ class FolderVault:
 
     def with_id(self, item_id: str) -> list[ItemFile]:
         """By id or by path. If several files have it, its owner comes first."""
-        files = self._read_all(id_clues(item_id))
+        files = self._read_all([item_id.lower(), name_digits(item_id)])
         found = (
             [each for each in files if each.item.path == item_id]
             or [each for each in files if each.item.id == item_id]
@@ -98,12 +98,12 @@ class FolderVault:
 
     def with_key(self, digest: str) -> list[ItemFile]:
         """The files that have a receipt of the key with this digest."""
-        files = self._read_all(key_clues(digest))
+        files = self._read_all([digest, digest[:KEY_DIGITS_IN_NAME]])
         return [each for each in files if any(mark.key == digest for mark in each.marks)]
 
     def titled(self, title: str) -> list[Item]:
         """One for each text."""
-        items = (each.item for each in self._read_all(title_clues(title)))
+        items = (each.item for each in self._read_all([title_clue(title), slug(title.casefold())]))
         return list({i.content: i for i in items if fold(i.title) == fold(title)}.values())
 
     def read(self, path: str) -> ItemFile | None:
@@ -111,15 +111,3 @@ class FolderVault:
 
     def _read_all(self, clues: Iterable[str]) -> list[ItemFile]:
         return list(filter(None, map(self.read, sorted(self.catalog.paths(clues)))))
-
-
-def id_clues(item_id: str) -> list[str]:
-    return [item_id.lower(), name_digits(item_id)]
-
-
-def key_clues(digest: str) -> list[str]:
-    return [digest, digest[:KEY_DIGITS_IN_NAME]]
-
-
-def title_clues(title: str) -> list[str]:
-    return [title_clue(title), slug(title.casefold())]

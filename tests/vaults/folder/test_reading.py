@@ -90,7 +90,7 @@ def test_a_date_is_never_guessed(text, date):
 
 
 def test_a_file_without_a_heading_is_named_after_itself():
-    item = read("Just a thought.\n\n```\n# not a title\n```\n").item
+    item = read("## Context\n\n```\n# not a title\n```\n\n## Decision\n").item
     assert (item.title, item.created) == ("0007 berth plan", "")
 
 
