@@ -150,7 +150,9 @@ class Reading(Base):
                 shown = library.show(found.id if found else id, versions=versions)
             if found is None:
                 assert shown is not None
-                known = recall.records.having("id", [shown.item.id])
+                # The index ignores case, and two files' names may differ in nothing else.
+                alike = recall.records.having("id", [shown.item.id])
+                known = [each for each in alike if each.id == shown.item.id]
                 found = (
                     known[0] if known else Found(Document.of(shown.item), "item", shown.vault.name)
                 )
