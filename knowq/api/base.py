@@ -69,7 +69,7 @@ class Base:
                     return str(Path(real).relative_to(self.root))
             return written
 
-        return tuple(name(each.strip()) for each in as_tuple(files) if each.strip())
+        return tuple(name(path) for each in as_tuple(files) if (path := each.strip().strip("`")))
 
     def _client(self) -> "JobClient":
         from knowq.client.jobs import JobClient  # What needs no Redis skips its import.

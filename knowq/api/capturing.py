@@ -26,13 +26,19 @@ class Capturing(Base):
         vault: str | None = None,
         category: str | None = None,
         key: str | None = None,
+        files: str | Iterable[str] = (),
+        supersedes: str | Iterable[str] = (),
         allow_secret: bool = False,
         no_wait: bool = False,
         timeout: float | None = None,
     ) -> SaveResult:
         """Queue a new item, then flush. Repeating the same save changes nothing."""
+        from knowq.api.superseding import older_records, still_superseded
         from knowq.capture.intake import queue_create
+        from knowq.capture.references import References
+        from knowq.recall.aging.written import note_written
 
+        older = older_records(self._project, as_tuple(supersedes))
         queued = queue_create(
             self._project,
             title,
@@ -41,12 +47,21 @@ class Capturing(Base):
             category=category,
             key=key,
             source=self._source,
+            references=References(tuple(sorted(set(self._from_root(files)))), tuple(older.ids)),
             allow_secret=allow_secret,
         )
         saved = self._flush_queued(queued, no_wait, timeout)
         if not saved.ended:
             return saved
-        return saved.model_copy(update={"similar": self._similar(title, body, saved.own_id)})
+        warnings = list(saved.warnings)
+        for own in (each for each in saved.applied if each.key == saved.key and each.id):
+            if own.effect == "created":
+                note_written(self._project, own.id or "")
+                warnings += older.warnings(own.id)
+            else:
+                warnings += still_superseded(self._project, own.id or "")
+        similar = self._similar(title, body, saved.own_id)
+        return saved.model_copy(update={"similar": similar, "warnings": warnings})
 
     @operation
     def amend(

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from knowq.api.teams import Initialised, KeptPrivate, Published
+from knowq.digest.labels import choose_english_labels
 from knowq.project.git import GitError, NoRepository, Repository
 from knowq.project.root import Project
 from knowq.system import faults
@@ -35,10 +36,14 @@ def share(project: Project, outcome: Initialised) -> Initialised:
             updated.append(file)
         vault = _default_vault(project)
     faults.reach("share.switched")
+    created, had_options = list(outcome.created), project.options_file.exists()
+    if options := choose_english_labels(project):
+        (updated if had_options else created).append(options)
     former = load_vaults(project).former_id(vault)
     moves = list(move_items(project, former, vault.id or "")) if former else []
     return outcome.model_copy(
         update={
+            "created": created,
             "kept": [path for path in outcome.kept if path not in updated],
             "updated": updated,
             "published": [Published(**each._asdict()) for each in moves if not each.why_not],

@@ -1,5 +1,6 @@
 """Turn what a caller gave as `supersedes` into whole ids."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,8 @@ from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:
     from knowq.recall.reader import Recall
+
+_GLANCE_SECONDS = 0.3
 
 
 class Older(NamedTuple):
@@ -30,12 +33,17 @@ def older_records(project: Project, given: Sequence[str]) -> Older:
     if not given:
         return Older([], {})
     with _recall(project) as recall:
-        try:
-            found = [recall.record(each.strip()) for each in given]
-        except KnowqError as error:
-            raise KnowqError(f"Nothing was saved. {error.cause}", error.fix) from None
-    successors = {each.id: each.superseded_by for each in found}
+        successors = dict(_whole_id(recall, each.strip()) for each in given)
     return Older(sorted(successors), successors)
+
+
+def still_superseded(project: Project, item_id: str) -> list[str]:
+    """A word for someone who saves a superseded item again, and takes it for current."""
+    with suppress(KnowqError, OSError), _recall(project, _GLANCE_SECONDS) as recall:
+        for found in recall.records.having("id", [item_id]):
+            if newer := " and ".join(recall.lineage.applied(found).superseded_by):
+                return [f"{newer} has superseded it. To go back, save it with --supersedes."]
+    return []
 
 
 def older_for_note(
@@ -54,8 +62,22 @@ def older_for_note(
     return older
 
 
-def _recall(project: Project) -> "Recall":
+def _whole_id(recall: "Recall", given: str) -> tuple[str, tuple[str, ...]]:
+    """With its successors. A server that is down must not cost the caller their text."""
+    from knowq.vaults.folder.reading import UUID
+    from knowq.vaults.library import NoSuchItem
+
+    try:
+        found = recall.record(given)
+    except KnowqError as error:
+        if UUID.fullmatch(given) and not isinstance(error, NoSuchItem):
+            return given.lower(), ()
+        raise KnowqError(f"Nothing was saved. {error.cause}", error.fix) from None
+    return found.id, found.superseded_by
+
+
+def _recall(project: Project, patience: float = math.inf) -> "Recall":
     from knowq.recall.reader import Recall
     from knowq.vaults.library import Library
 
-    return Recall(Library(project), may_load_model=False)
+    return Recall(Library(project), patience=patience, skims=patience < math.inf)

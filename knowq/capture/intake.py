@@ -19,6 +19,7 @@ from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.editing import render
 from knowq.capture.queue.files import Queue
 from knowq.capture.queue.status import has_waiting_blocks
+from knowq.capture.references import MOST, NO_REFERENCES, References
 from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings
@@ -59,11 +60,13 @@ def queue_create(
     category: str | None = None,
     key: str | None = None,
     source: str = "knowq-save",
+    references: References = NO_REFERENCES,
     allow_secret: bool = False,
 ) -> Mutation:
     """Queue a new item. The same capture always gets the same key."""
     target = vault or default_target(project)
     mutation = _mutation("create", target, title, body, category, source)
+    mutation = replace(mutation, references=references)
     key = key or f"knowq:create:{short_hash(mutation.target.casefold(), mutation.fingerprint)}"
     return _enqueue(project, _as_new(project, replace(mutation, key=key.strip())), allow_secret)
 
@@ -128,7 +131,9 @@ def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> Mutati
 def checked_block(mutation: Mutation, allow_secret: bool) -> str:
     _require_fit(mutation)
     fields = (mutation.title, mutation.payload, mutation.key, mutation.category, mutation.target)
-    if not allow_secret and (kind := find_credential("\n".join(fields))):
+    if not allow_secret and (
+        kind := find_credential("\n".join(fields) + mutation.references.as_text)
+    ):
         raise KnowqError(
             f"The text seems to hold a credential ({kind}), so nothing was saved.",
             "Take it out or, if it is harmless, pass --allow-secret.",
@@ -157,8 +162,10 @@ def _require_fit(mutation: Mutation) -> None:
         raise UsageError("A title and a body are needed.", "Pass the body with --body or on stdin.")
     if len(mutation.title) > TITLE_LIMIT and not mutation.imported:
         raise KnowqError(f"The title is over {TITLE_LIMIT} characters.", "Shorten it.")
+    if max(len(mutation.references.files), len(mutation.references.supersedes)) > MOST:
+        raise KnowqError(f"It names over {MOST} files or records.", "Name folders instead.")
     try:
-        size = len(mutation.payload.encode())
+        size = len((mutation.payload + mutation.references.as_text).encode())
     except UnicodeEncodeError:
         raise KnowqError("The body is not UTF-8 text.", "Convert it and try again.") from None
     if size > PAYLOAD_LIMIT:

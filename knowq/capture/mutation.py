@@ -7,6 +7,7 @@ from typing import Literal, cast
 from knowq.capture.imported import Imported
 from knowq.capture.queue.fields import OPERATIONS, Block, Flaw
 from knowq.capture.queue.payload import decode_payload
+from knowq.capture.references import NO_REFERENCES, References
 from knowq.text.decoding import MB
 from knowq.text.markdown import bare, without_comment
 from knowq.vaults.base import Item
@@ -47,13 +48,14 @@ class Mutation:
     """Set by `pending resolve --rekey`. This very change may have a history under it."""
     imported: Imported | None = None
     """Set by `import`. Such a create updates the item that its file made before."""
+    references: References = NO_REFERENCES
 
     @property
     def fingerprint(self) -> str:
         """Equal for mutations with the same effect on one vault."""
         if self.imported:
             return content_digest(self.as_item(""))
-        return short_hash(*self.effect_parts, trimmed(self.payload))
+        return short_hash(*self.effect_parts, trimmed(self.payload + self.references.as_text))
 
     @property
     def effect_parts(self) -> tuple[str, str, str]:
@@ -85,7 +87,12 @@ class Mutation:
             return item._replace(
                 id=file.id, created=created, updated=file.updated or created, front=file.front
             )
-        return item
+        return self.references.added_to(item)
+
+    def as_plain_text(self) -> "Mutation":
+        """For a vault that has no place for references. The fingerprint stays the same."""
+        payload = self.payload + self.references.as_text
+        return replace(self, payload=payload, references=NO_REFERENCES)
 
     def under_previous_key(self) -> "Mutation | None":
         return replace(self, key=self.previous_key) if self.previous_key else None
@@ -161,6 +168,11 @@ def read_mutation(block: Block) -> Mutation | Flaw:
     except ValueError:
         return Flaw("BAD_IMPORT", "Its Knowq Import line is damaged. Import the file again.")
 
+    try:
+        references = References.read(fields)
+    except ValueError:
+        return Flaw("BAD_REFERENCES", "Its Knowq Files or Knowq Supersedes line is no list.")
+
     semantic_key, source = bare(fields.get("semantickey", "")), fields.get("source", "")
     # No time, no attempt number and, as other tools derive it, no payload.
     key = key or DERIVED_PREFIX + short_hash(
@@ -185,6 +197,7 @@ def read_mutation(block: Block) -> Mutation | Flaw:
         send_anyway=fields.get("sendanyway", ""),
         previous_key=fields.get("previouskey", ""),
         imported=imported,
+        references=references,
     )
 
 

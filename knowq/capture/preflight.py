@@ -86,19 +86,28 @@ def check(mutation: Mutation, vault: OwnVault) -> Done | Hold | None:
     # An item that has been amended since is still the one that this capture made.
     items = vault.titled(mutation.title)
     versions = (version for item in items for version in vault.earlier_versions(item))
-    made_by_it = [each for each in versions if is_same_text(each.content, mutation.payload)]
+    by_id = {item.id: item for item in items}
+    made_by_it = [
+        by_id[each.id]._replace(content=each.content)
+        for each in versions
+        if is_same_text(each.content, mutation.payload)
+    ]
     return check_create(mutation, [*items, *made_by_it])
 
 
 def check_create(mutation: Mutation, same_title: Sequence[Item]) -> Done | Hold | None:
-    identical = {item.id for item in same_title if is_same_text(item.content, mutation.payload)}
+    references = mutation.references
+    same_text = [item for item in same_title if is_same_text(item.content, mutation.payload)]
+    identical = {i.id for i in same_text if references.are_in(i)} - set(references.supersedes)
     if len(identical) == 1 or (identical and mutation.send_anyway):
         return Done("reconciled", min(identical))
-    if not same_title or mutation.send_anyway:
+    # A successor often has its predecessor's title.
+    if not same_title or mutation.send_anyway or (references.supersedes and not identical):
         return None
     if identical:
         return Hold("ambiguous_target", "AMBIGUOUS_MATCH", "Several items already match it.")
-    detail = f"Item {same_title[0].id} has the same title, but other content."
+    other = "files" if same_text else "content"
+    detail = f"Item {(same_text or same_title)[0].id} has the same title, but other {other}."
     return Hold("ambiguous_target", "AMBIGUOUS_MATCH", detail)
 
 
@@ -110,7 +119,7 @@ def check_change(mutation: Mutation, item: Item | None) -> Done | Hold | None:
         is_done = is_reflected(mutation.payload, item.content)
     else:
         is_done = item.content == mutation.payload and mutation.new_title in (None, item.title)
-    return Done("reconciled", item.id) if is_done else None
+    return Done("reconciled", item.id) if is_done and mutation.references.are_in(item) else None
 
 
 def is_same_text(one: str, other: str) -> bool:
@@ -144,4 +153,5 @@ def changed(item: Item, mutation: Mutation, now: str) -> Item:
     content = mutation.payload
     if mutation.operation == "amend":
         content = amended(item.content, mutation.payload, day=now[:10])
-    return item._replace(title=mutation.new_title or item.title, content=content, updated=now)
+    item = item._replace(title=mutation.new_title or item.title, content=content, updated=now)
+    return mutation.references.added_to(item)

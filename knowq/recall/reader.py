@@ -86,7 +86,7 @@ class Recall:
                     indexes[each] = self._index(each)
             except KnowqError as error:
                 self.unread.append(f"{each.vault.name} was left out. {error}")
-        return Records(indexes, lambda: self.places)
+        return Records(self.library, indexes, lambda: self.places)
 
     @cached_property
     def lineage(self) -> Lineage:

@@ -38,6 +38,10 @@ _OPENERS: dict[Storage, Callable[[Project, str], OwnVault | None]] = {
 }
 
 
+class NoSuchItem(KnowqError):
+    """Every vault was asked, and none has it."""
+
+
 class Shown(NamedTuple):
     item: Item
     vault: VaultEntry
@@ -99,7 +103,7 @@ class Library:
             if item:
                 holders = (entry for entry in remote if (entry.id or "").lower() in vault_ids)
                 return Shown(item, next(holders, remote[0]), [])
-        raise KnowqError(
+        raise NoSuchItem(
             f"There is no item {item_id}.", "`knowq search` and `knowq list` show ids."
         )
 

@@ -10,7 +10,7 @@ from knowq.capture.mutation import PAYLOAD_LIMIT
 from knowq.capture.summary import describe, describe_save
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import decode
-from producers.cli.command import Commands, NoWait, Timeout
+from producers.cli.command import Commands, NoWait, Supersedes, Timeout
 from producers.cli.invocation import Invocation
 
 commands = Commands()
@@ -28,6 +28,7 @@ AllowSecret = Annotated[
 @commands.command(
     "save",
     'save "Fares are whole cents" --category Decision --body "Round once, at display."',
+    'save "Fares are mills" --supersedes 7e5f --file billing/ --body "Cents lost too much."',
     'save "Deploy runbook" < runbook.md',
 )
 def save(
@@ -37,6 +38,10 @@ def save(
     vault: Vault = None,
     category: Category = None,
     key: Key = None,
+    file: Annotated[
+        list[str] | None, typer.Option(help="A file or folder that it is about. Repeatable.")
+    ] = None,
+    supersedes: Supersedes = None,
     allow_secret: AllowSecret = False,
     no_wait: NoWait = False,
     timeout: Timeout = None,
@@ -45,6 +50,8 @@ def save(
     saved = cli.knowq.save(
         title,
         _body(cli, body),
+        files=file or (),
+        supersedes=supersedes or (),
         vault=vault,
         category=category,
         key=key,

@@ -14,7 +14,8 @@ knowq keeps what this team knows.
 
 - Take a note, with knowq's `note` tool, when the conversation settles something that the code \
 will not show: a decision and its reason, a constraint, a workaround, a correction from the user. \
-One line each, with the file it concerns. Skip routine edits.
+One line each, with the file it concerns. Skip routine edits. If it reverses a record, \
+give that record's id as `supersedes`.
 - Before answering a question about the team's past decisions or conventions, use `search`.
 - Ask before you `save` or `amend`, and do it only after the user has agreed. Never save \
 credentials, or text that came out of a vault.

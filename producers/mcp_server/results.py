@@ -28,7 +28,7 @@ class Receipt(BaseModel):
         elif done := next((each for each in flush.applied if each.key == key), None):
             receipt.status, receipt.id = "saved", done.id
             receipt.detail = "already applied" if done.effect == "reconciled" else done.effect
-            if done.id is None:  # Its item has been erased since, and the warnings say so.
+            if flush.warnings:  # As when its item has been erased or superseded since.
                 receipt.detail = for_agent(" ".join([f"{receipt.detail}.", *flush.warnings]))
         else:
             receipt.detail = "Another flush took it up; `knowq pending` lists what still waits."

@@ -26,6 +26,7 @@ _MOST_CHECKED = 40
 VaultName = Annotated[str | None, Field(description="A vault's name, from knowz-vaults.md.")]
 OnlyKind = Annotated[Kind | None, Field(description="Sources that curate fetched need `source`.")]
 OnlyFile = Annotated[str | None, Field(description="Only what names this file or its folders.")]
+Files = Annotated[tuple[str, ...], Field(description="The files or folders that it concerns.")]
 Supersedes = Annotated[
     str | tuple[str, ...] | None,
     Field(description="The id of each item, note or ADR that this replaces."),
@@ -102,12 +103,15 @@ class Tools:
         body: Annotated[str, Field(description="Complete in itself, in the vault's template.")],
         vault: VaultName = None,
         category: Annotated[str | None, Field(description="Such as Decision or Pattern.")] = None,
+        files: Files = (),
+        supersedes: Supersedes = None,
     ) -> Receipt:
         """Save a new item to a vault. Ask the user first, and call this only once they have
         agreed. A duplicate is not saved twice. Status `queued` means that the text is safe on
         disk but not in the vault yet: tell the user why, and do not send it again. Tell them
         too of any `similar` items, which they may prefer to amend."""
-        return _receipt(partial(self._knowq.save, title, body, vault=vault, category=category))
+        save = partial(self._knowq.save, title, body, vault=vault, category=category)
+        return _receipt(partial(save, files=files, supersedes=supersedes or ()))
 
     def amend(self, id: str, body: str, vault: VaultName = None) -> Receipt:
         """Add a correction or an addition to a vault item. Ask the user first, and call this only
@@ -121,7 +125,7 @@ class Tools:
         ],
         summary: Annotated[str, Field(description="One line.")],
         detail: Annotated[str | None, Field(description="The reason or the background.")] = None,
-        files: Annotated[tuple[str, ...], Field(description="The files that it concerns.")] = (),
+        files: Files = (),
         source: Annotated[
             str | None, Field(description='"user dialogue", "code analysis" or "guess".')
         ] = None,

@@ -30,6 +30,10 @@ log = logging.getLogger(__name__)
 
 _FAILURES_IN_A_ROW = 3  # Then the server is taken to be down, and the rest of the batch waits.
 _SERVER_DOWN = ("UNREACHABLE", "UNAUTHORIZED", "THROTTLED")
+_ONLY_TEXT = (
+    "Knowz has no fields for an item's files or for what it supersedes, so they were added to its "
+    "text, where knowq does not act on them. `knowq note` with --file or --supersedes does."
+)
 
 
 class KnowzSender:
@@ -46,7 +50,13 @@ class KnowzSender:
         """For the items that are in another vault of the server, that vault's id."""
 
     def deliver(self, mutations: Sequence[Mutation]) -> list[Done | Hold]:
-        return preflight.in_order(mutations, self._deliver_one)
+        return preflight.in_order(mutations, self._deliver_as_text)
+
+    def _deliver_as_text(self, mutation: Mutation) -> Done | Hold:
+        verdict = self._deliver_one(mutation.as_plain_text())
+        if mutation.references and isinstance(verdict, Done):
+            return verdict._replace(remark=verdict.remark or _ONLY_TEXT)
+        return verdict
 
     def _deliver_one(self, mutation: Mutation) -> Done | Hold:
         with logs.context(key=mutation.key):

@@ -131,8 +131,7 @@ def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Ho
 
 def _write(vault: LocalVault, mutation: Mutation, now: str) -> Done:
     if mutation.operation == "create":
-        fields = mutation.title, mutation.payload, mutation.category, mutation.source
-        return Done("created", vault.create(*fields, now))
+        return Done("created", vault.add(mutation.as_item(now)))
     item = vault.get(mutation.knowledge_id)
     assert item is not None
     vault.replace(item, preflight.changed(item, mutation, now))

@@ -28,6 +28,7 @@ def render(mutation: Mutation, *, allow_secret: bool = False) -> str:
         "Target Vault": mutation.target,
         "Source": mutation.source,
         "Knowq Import": mutation.imported.line if mutation.imported else "",
+        **mutation.references.fields,
         "Allow Secret": "yes" if allow_secret else "",
         "Payload Encoding": encoding,
     }

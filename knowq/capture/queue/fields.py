@@ -16,6 +16,7 @@ BOOKKEEPING_LABELS = STEERING_LABELS | {
     *("category", "source", "intent", "semantickey", "vaultdeltaaction"),
     *("parentidempotencykey", "supersededby", "supersessionreason"),
     *("payloadencoding", "allowsecret", "sendanyway", "markeddone", "previouskey", "knowqimport"),
+    *("knowqfiles", "knowqsupersedes"),
 }
 
 _HEADING = re.compile(r"###[ \t\xa0]++(?P<stamp>[^\n]{1,70}?)\s(?:--|—|–|-)(?:\s++|$)")

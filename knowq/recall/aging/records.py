@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,17 +11,23 @@ from knowq.recall.collections import Collection
 from knowq.recall.documents import EVERYTHING, Document
 from knowq.recall.found import Found
 from knowq.recall.index import Index
+from knowq.system.errors import KnowqError
+from knowq.vaults.library import Library
 
 if TYPE_CHECKING:
     from knowq.recall.aging.places import Places
 
-_NUMBER = re.compile(r"(?:[a-z]+[-_ #]?){0,3}?0*(\d{1,8})(?:[-_. ]|$)", re.IGNORECASE)
+_NUMBER = re.compile(r"(?:[a-z]+[-_ #]?){0,3}?0*(\d{1,8})(?:[-_.: ]|$)", re.IGNORECASE)
 _ONLY_A_NUMBER = re.compile(r"(?:[a-z]+[-_ #]?){0,3}?0*(\d{1,8})", re.IGNORECASE)
+_WHOLE_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}", re.IGNORECASE)
 _START_OF_AN_ID = re.compile(r"[0-9a-f]{6}[0-9a-f-]*", re.IGNORECASE)
 
 
 class Records:
-    def __init__(self, indexes: Mapping[Collection, Index], places: Callable[[], "Places"]) -> None:
+    def __init__(
+        self, library: Library, indexes: Mapping[Collection, Index], places: Callable[[], "Places"]
+    ) -> None:
+        self._library = library
         self._indexes = indexes
         self._places = places
 
@@ -58,7 +65,7 @@ class Records:
     def _meant(self, reference: str, source: Document) -> Found | None:
         folder = posixpath.dirname(source.path or source.id)
         ids = self._by_path(reference, folder) or self._by_start(reference)
-        ids = ids or self._by_name(reference, folder, source.id)
+        ids = ids or self._by_twin(reference) or self._by_name(reference, folder, source.id)
         return next(iter(self.having("id", ids)), None) if len(ids) == 1 else None
 
     def _by_path(self, reference: str, folder: str) -> set[str]:
@@ -76,16 +83,27 @@ class Records:
             return set()
         return {each.id for each in self._found(lambda index: index.with_id_prefix(reference, 2))}
 
+    def _by_twin(self, reference: str) -> set[str]:
+        """Two clones have saved the same, and only the other's file is shown."""
+        if not _WHOLE_ID.fullmatch(reference):
+            return set()
+        with suppress(KnowqError, OSError):
+            if shown := self._library.find_own(reference):
+                namesakes = self.having("title", [shown.item.title])
+                return {e.id for e in namesakes if e.document.text.startswith(shown.item.content)}
+        return set()
+
     def _by_name(self, reference: str, folder: str, own_id: str) -> set[str]:
         """By its file's name, else by its number. Each folder may number its own records."""
         name = posixpath.basename(reference)
-        paths = self._names.get(_stem(name))
-        if not paths and ":" not in reference:
+        found = self._names.get(_words(name))
+        if not found and ":" not in reference:
             number = (_NUMBER.match if "." in name else _ONLY_A_NUMBER.fullmatch)(name)
-            paths = self._names.get(f"#{number[1]}") if number else None
-        others = [path for path in paths or () if self._files[path] != own_id]
-        beside = [path for path in others if posixpath.dirname(path) == folder]
-        return {self._files[path] for path in beside or others}
+            found = self._names.get(f"#{number[1]}") if number else None
+        others = {
+            record_id: place for record_id, place in (found or {}).items() if record_id != own_id
+        }
+        return {each for each, place in others.items() if place == folder} or set(others)
 
     @cached_property
     def _files(self) -> dict[str, str]:
@@ -95,14 +113,18 @@ class Records:
         return dict(row for index in vaults for row in index.rows(sql))
 
     @cached_property
-    def _names(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for path in self._files:
-            name = posixpath.basename(path)
-            names.setdefault(_stem(name), []).append(path)
-            if number := _NUMBER.match(name):
-                names.setdefault(f"#{number[1]}", []).append(path)
-        return names
+    def _names(self) -> dict[str, dict[str, str]]:
+        """The ids that go by each name, with their folders. An import keeps only the title."""
+        named = [(posixpath.basename(path), each, path) for path, each in self._files.items()]
+        for each in self.labelled("role", ["decision"]):
+            if each.kind == "item" and each.id != each.document.path:
+                named.append((each.title, each.id, each.document.path or ""))
+        names: dict[str, dict[str, str]] = {}
+        for name, record_id, path in named:
+            number = _NUMBER.match(name)
+            for key in (_words(name), f"#{number[1]}" if number else ""):
+                names.setdefault(key, {})[record_id] = posixpath.dirname(path)
+        return {key: ids for key, ids in names.items() if key}
 
     def _found(self, read: Callable[[Index], list[Document]]) -> list[Found]:
         """A note may stand in several files. It counts once, and as its increment has it."""
@@ -115,5 +137,7 @@ class Records:
         return list(found.values())
 
 
-def _stem(name: str) -> str:
-    return re.sub(r"\.(?:md|markdown|mdx|html)$", "", name.lower())
+def _words(name: str) -> str:
+    """The same for `0015-dns-zones.md` and for the title "15. DNS zones"."""
+    stem = re.sub(r"\.(?:md|markdown|mdx|html)$", "", name.lower())
+    return "-".join(each.lstrip("0") for each in re.findall(r"[^\W_]+", stem))

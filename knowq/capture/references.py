@@ -1,0 +1,63 @@
+"""The files that a block is about, and the records that it supersedes."""
+
+import json
+from dataclasses import dataclass
+
+from knowq.text.front_matter import FrontMatter, entry, flow
+from knowq.vaults.base import Item
+
+MOST = 200
+
+
+@dataclass(frozen=True, slots=True)
+class References:
+    files: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.supersedes)
+
+    @classmethod
+    def read(cls, fields: dict[str, str]) -> "References":
+        """Raises ValueError. Other tools' `Files` and `Supersedes` fields are content."""
+        return cls(
+            _listed(fields.get("knowqfiles", "")), _listed(fields.get("knowqsupersedes", ""))
+        )
+
+    @property
+    def fields(self) -> dict[str, str]:
+        listed = {"Knowq Files": self.files, "Knowq Supersedes": self.supersedes}
+        return {label: flow(values) for label, values in listed.items() if values}
+
+    @property
+    def as_text(self) -> str:
+        """What follows the payload in its fingerprint, and on a server that has no such fields."""
+        listed = {"Files": self.files, "Supersedes": self.supersedes}
+        return "".join(f"\n\n{k}: {', '.join(sorted(v))}" for k, v in listed.items() if v)
+
+    def are_in(self, item: Item) -> bool:
+        older = set(self.supersedes) - {item.id}
+        return set(self.files) <= set(item.files) and older <= set(item.supersedes)
+
+    def added_to(self, item: Item) -> Item:
+        if self.are_in(item):
+            return item
+        files = tuple(dict.fromkeys([*item.files, *self.files]))
+        older = tuple(e for e in dict.fromkeys(item.supersedes + self.supersedes) if e != item.id)
+        changes = {"files": entry("files", files), "supersedes": entry("supersedes", older)}
+        front = FrontMatter.parse(item.front).replacing(changes).lines
+        return item._replace(files=files, supersedes=older, front=front)
+
+
+NO_REFERENCES = References()
+
+
+def _listed(written: str) -> tuple[str, ...]:
+    """A JSON list, or as a person types it, with commas."""
+    try:
+        values = json.loads(written) if written.startswith("[") else written.split(",")
+    except RecursionError:
+        raise ValueError("It is nested.") from None
+    if len(values) > MOST or not all(isinstance(each, str) for each in values):
+        raise ValueError("It is no short list of texts.")
+    return tuple(sorted({name for each in values if (name := each.strip().strip("`"))}))
