@@ -134,3 +134,11 @@ def test_what_the_first_release_exported_is_imported(private):
         "Decision",
         "2026-01-02",
     )
+
+
+def test_a_server_takes_each_file_once_as_a_plain_item(knowq, server):
+    (knowq.project / "a.md").write_text("---\nstatus: draft\n---\n# Runbook\nText")
+    remote = knowq.with_env(**server.environment)
+    results = [effects(remote.json("import", "a.md")) for _ in range(2)]
+    assert results == [{"created": 1}, {"reconciled": 1}]
+    assert [text for _, _, text in server.writes] == ["# Runbook\nText"]
