@@ -93,4 +93,8 @@ def test_a_large_vault_is_looked_up_by_name_even_in_a_fresh_clone(ann, monkeypat
     )
     assert bob.knowq.json("save", "New", "--body", "x")["created"] == 1
     assert len(read) < 12
+    bob.knowq("update", last, "--title", "Retitled", "--body", "x")
     assert len(bob.titles) == count + 1
+    vault = FolderVault(Project(bob.root), FOLDER)
+    assert [each.id for each in vault.titled("Retitled")] == [last]
+    assert vault.get(f"knowledge/{bob.files[9].name}")

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from knowq.vaults.folder.reading import ItemFile
-from knowq.vaults.folder.writing import id_for, name_digits
+from knowq.vaults.folder.writing import file_name, id_for, name_digits
 from knowq.vaults.naming import content_digest, short_hash
 from knowq.vaults.vault_file import fold
 
@@ -25,6 +25,8 @@ class Card(NamedTuple):
     made: str
     """Tells apart two blocks with one origin."""
     is_as_made: bool
+    is_plain: bool
+    """Whether the file's name gives every clue."""
     problem: str
 
 
@@ -46,6 +48,8 @@ def title_clue(title: str) -> str:
 def card_of(file: ItemFile, stamp: str = "") -> Card:
     item, first = file.item, file.marks[0] if file.marks and file.is_ours else None
     names = {item.id.lower(), (item.path or "").lower(), title_clue(item.title)}
+    is_as_made = first is not None and item.id == id_for(item, first)
+    is_as_named = (item.path or "").endswith(f"/{file_name(item)}")
     return Card(
         stamp=stamp,
         clues=[*names, *{mark.key for mark in file.marks}],
@@ -53,7 +57,8 @@ def card_of(file: ItemFile, stamp: str = "") -> Card:
         content=content_digest(item)[:16],
         origin=f"{first.key}{first.change}" if first else "",
         made="".join(first.stamps[:1]) if first else "",
-        is_as_made=first is not None and item.id == id_for(item, first),
+        is_as_made=is_as_made,
+        is_plain=is_as_made and is_as_named and len(file.marks) == 1,
         problem=file.problem,
     )
 

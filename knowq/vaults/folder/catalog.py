@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from knowq.vaults.folder.writing import KEY_DIGITS_IN_NAME
 # In a larger vault, a lookup goes by the names that knowq gave, and leaves those files unread.
 SMALL_VAULT = 500
 
-_VERSION = 1
+_VERSION = 2
 _FEW_LOOKUPS = 4  # As for one save. Going through the files so often is quicker than indexing.
 _OUR_NAME = re.compile(r"-[0-9a-f]{12}\.md")
 _OUR_ENDING = len("-0123456789ab.md")
@@ -68,7 +69,7 @@ class Catalog:
 
     @property
     def is_large(self) -> bool:
-        return len(self._listing) > SMALL_VAULT
+        return any(islice(self._folder.walk(), SMALL_VAULT, None))
 
     @cached_property
     def stamps(self) -> dict[str, str]:
@@ -81,21 +82,44 @@ class Catalog:
 
     @cached_property
     def _rows(self) -> dict[str, list[Any]]:
-        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-            stored, listing = json.loads(self._cache.read_bytes()), self._listing
+        """At first only those that say more than their files' names, which is enough to look up."""
+        return self._stored(0)
+
+    @cached_property
+    def _all_rows(self) -> dict[str, list[Any]]:
+        self._rows.update(self._stored(1) | self._rows)
+        return self._rows
+
+    def _stored(self, line: int) -> dict[str, list[Any]]:
+        with (
+            suppress(OSError, ValueError, KeyError, TypeError, AttributeError, StopIteration),
+            self._cache.open("rb") as file,
+        ):
+            stored, listing = json.loads(next(islice(file, line, None))), self._listing
             if stored["version"] == _VERSION:
                 return {path: row for path, row in stored["files"].items() if path in listing}
         return {}
 
+    def _store(self) -> None:
+        parts: tuple[dict[str, list[Any]], ...] = ({}, {})
+        for path, row in self._all_rows.items():
+            parts[Card(*row).is_plain][path] = row
+        lines = (json.dumps({"version": _VERSION, "files": part}) for part in parts)
+        with suppress(OSError):
+            make_ignored_folder(self._cache.parent)
+            write_atomically(self._cache, "\n".join(lines).encode(), durable=False)
+
     @cached_property
     def _ours(self) -> list[str]:
         """The files whose names are to be trusted. All others are brought up to date."""
-        if not self.is_large:
+        if len(self._listing) <= SMALL_VAULT:
             self.complete()
             return []
         ours = [path for path in self._listing if _OUR_NAME.fullmatch(path[-_OUR_ENDING:])]
         if len(ours) < len(self._listing):
-            self._refresh(self.stamps_of(self._listing.keys() - set(ours)))
+            stamps = self.stamps_of(self._listing.keys() - set(ours))
+            if _stale(self._rows, stamps):
+                self._refresh(stamps)
         return ours
 
     @cached_property
@@ -115,29 +139,34 @@ class Catalog:
             yield path, row[1]
 
     def _sorted_out(self) -> Served:
-        return sort_out({path: Card(*row) for path, row in self._rows.items()})
+        return sort_out({path: Card(*row) for path, row in self._all_rows.items()})
 
     def _refresh(self, stamps: dict[str, str], deadline: float = math.inf) -> bool:
         """Whether it finished by the deadline."""
-        rows = self._rows
-        stale = [path for path, stamp in stamps.items() if rows.get(path, [""])[0] != stamp]
+        rows = self._all_rows
+        stale = _stale(rows, stamps)
         has_changed = bool(stale)
         while stale and time.monotonic() < deadline:
             rows.pop(path := stale.pop(), None)
             if file := self._folder.read(path):
                 rows[path] = list(card_of(file, stamps[path]))
         if has_changed and self._may_write:
-            with suppress(OSError):
-                make_ignored_folder(self._cache.parent)
-                stored = json.dumps({"version": _VERSION, "files": rows}, separators=(",", ":"))
-                write_atomically(self._cache, stored.encode(), durable=False)
+            self._store()
         return not stale
+
+    def _status(self, path: str) -> os.stat_result:
+        found = self.__dict__.get("_listing", {}).get(path)
+        return (found or self._folder.root / path).stat(follow_symlinks=False)
 
     def stamps_of(self, paths: Iterable[str]) -> dict[str, str]:
         now, stamps = time.time_ns(), {}
         for path in paths:
             try:
-                stamps[path] = status_stamp(self._listing[path].stat(follow_symlinks=False), now)
-            except (OSError, KeyError):
+                stamps[path] = status_stamp(self._status(path), now)
+            except OSError:
                 stamps[path] = str(now)  # Reading it will tell whether it is gone.
         return stamps
+
+
+def _stale(rows: dict[str, list[Any]], stamps: dict[str, str]) -> list[str]:
+    return [path for path, stamp in stamps.items() if rows.get(path, [""])[0] != stamp]

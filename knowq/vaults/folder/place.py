@@ -116,8 +116,7 @@ def walk_markdown(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
     while folders:
         prefix, folder = folders.pop()
         try:
-            with os.scandir(folder or top) as listing:
-                entries = list(listing)
+            listing = os.scandir(folder or top)
         except FileNotFoundError:
             continue
         except OSError:
@@ -125,18 +124,19 @@ def walk_markdown(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
                 raise
             yield prefix[:-1], folder
             continue
-        for found in entries:
-            name = found.name
-            if name[0] == ".":
-                continue
-            if found.is_file(follow_symlinks=False):
-                if name.lower().endswith(SUFFIXES):
+        with listing:
+            for found in listing:
+                name = found.name
+                if name[0] == ".":
+                    continue
+                if found.is_file(follow_symlinks=False):
+                    if name.lower().endswith(SUFFIXES):
+                        yield prefix + name, found
+                elif found.is_dir(follow_symlinks=False):
+                    if name != "node_modules":
+                        folders.append((f"{prefix}{name}/", found))
+                elif _leads_elsewhere(Path(found.path), top):
                     yield prefix + name, found
-            elif found.is_dir(follow_symlinks=False):
-                if name != "node_modules":
-                    folders.append((f"{prefix}{name}/", found))
-            elif _leads_elsewhere(Path(found.path), top):
-                yield prefix + name, found
 
 
 def _leads_elsewhere(link: Path, top: Path) -> bool:
