@@ -1,8 +1,10 @@
 """What `show` says of a record's standing: who wrote it, what replaced it, and its age."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from knowq.jobs.messages import Message
+from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:
     from knowq.recall.found import Found
@@ -50,7 +52,7 @@ def standing_of(recall: "Recall", found: "Found") -> dict[str, Any]:
     named = {each.names[0] for each in places}
     # No file here bears such a name, but it may be on another branch, or still to come.
     unmet = [p for p in found.document.files if p not in named and "/" in p and looks_like_file(p)]
-    older = lineage.predecessors(found)
+    older, named_older = lineage.predecessors(found), found.document.claims.supersedes
     related = (*older, *lineage.successors(found), *lineage.latest(found))
     notes = [each.document for each in ages.verifications(found)]
     is_cut = bool(places) and log.is_shallow
@@ -61,7 +63,7 @@ def standing_of(recall: "Recall", found: "Found") -> dict[str, Any]:
         "author": _author(recall, found),
         "commits_since": ages.commits_since(found) if places and log.head else None,
         "verified": next((Verification(by=n.claims.author, at=n.created) for n in notes), None),
-        "supersedes": [each.id for each in older] or list(found.document.claims.supersedes),
+        "supersedes": [each.id for each in older] or [e for e in named_older if "://" not in e],
         "related": list({e.id: Related.of(lineage.applied(e)) for e in related}.values()),
         "warnings": [
             *lineage.problems([found]),
@@ -76,10 +78,16 @@ def _author(recall: "Recall", found: "Found") -> str | None:
     from knowq.project.settings import load_settings
 
     log, project = recall.places.log, recall.library.project
-    if found.document.claims.author or not recall.records.having("id", [found.id]):
-        return found.document.claims.author or None
-    if origin := recall.ages.origins.of(found):
-        return None if log.is_edge(origin.position) else origin.author
-    if found.document.path and log.head and not log.is_whole and not log.is_shallow:
-        return None
-    return author_of(project, load_settings(project.root))
+    stated = found.document.claims.author or None
+    if (stated and found.kind != "note") or not recall.records.having("id", [found.id]):
+        return stated
+    origin = recall.ages.origins.of(found)
+    committer = origin.author if origin and not log.is_edge(origin.position) else None
+    # An increment names whoever digested it, and a committed buffer may have been another's.
+    if origin and origin.change.path.endswith(project.buffer_file.name):
+        return committer or stated
+    if stated or origin or log.problem:
+        return stated or committer
+    with suppress(KnowqError):
+        return author_of(project, load_settings(project.root))
+    return None

@@ -23,6 +23,7 @@ _DATE_AND_STATUS = re.compile(
     r"^(?:[-*] )?\**(?:Date\**:\** *+\d.{0,30}|Status\**:\** *+\w+)$|^#+ Status\s++\w+$",
     re.MULTILINE,
 )
+_TABLE_ROW = re.compile(r"^ *\|.*\n?", re.MULTILINE)
 _HEADING_GAP = re.compile(r"^(#.*+)\n\s++", re.MULTILINE)
 _AMENDMENT = re.compile(r"\n\n\*\*Amended (\d{4}-\d\d-\d\d):\*\*\n")
 
@@ -50,7 +51,8 @@ def snippet(
 
 def opening(document: Document) -> str:
     """The snippet when nothing was asked."""
-    return snippet(document, {}, english())
+    prose = _TABLE_ROW.sub("", document.text)  # Many ADRs open with a table of their fields.
+    return snippet(document._replace(text=prose if prose.strip() else document.text), {}, english())
 
 
 def day_of(document: Document) -> str:

@@ -12,6 +12,8 @@ _CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _FIRST_KEY = re.compile(rf"(?:[ \t]*+(?:#.*+)?\n)*+{_KEY.pattern}")
 _ENTRY_START = re.compile(r"^(?=[^\s\]}-])", re.MULTILINE)
 _PLAIN = re.compile(r"[^\W\d_](?:[\w,./()'+?!-]| (?=[\w(]))*")
+_WORD = r'[\w./][\w./+-]*+|"[\w./ +-]++"'
+_LIST = re.compile(rf" ++\[(?:{_WORD})(?:, (?:{_WORD}))*+\]\s*|(?:\n  - (?:{_WORD}))++\n*")
 _NOT_STRINGS = frozenset(["true", "false", "yes", "no", "on", "off", "y", "n", "null"])
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
 _LONGEST_YAML = 100_000  # The parser takes a second for a megabyte.
@@ -56,7 +58,7 @@ class FrontMatter(NamedTuple):
         if bare[0] == '"':
             with suppress(ValueError):
                 return json.loads(bare)
-        return _as_yaml(written, bare)
+        return _plain_list(written) or _as_yaml(written, bare)
 
     def without(self, keys: Collection[str]) -> "FrontMatter":
         return FrontMatter(tuple(entry for entry in self.entries if entry[0] not in keys))
@@ -109,6 +111,13 @@ def _key_of(lines: str) -> str:
 
 def _is_all_entries(lines: str) -> bool:
     return all(key or chunk[0] in "#\n" for key, chunk in FrontMatter.parse(lines).entries)
+
+
+def _plain_list(written: str) -> list[str]:
+    """A list of paths or ids, as thousands of items have. The YAML parser takes a millisecond."""
+    if not _LIST.fullmatch(written):
+        return []
+    return [each.strip('"') for each in re.findall(_WORD, written)]
 
 
 def _as_yaml(written: str, bare: str) -> Any:

@@ -1,7 +1,7 @@
 """What a document says of others: which it supersedes, which superseded it, and who wrote it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -16,11 +16,13 @@ _SUPERSEDES = re.compile(
     rf"(?:{_VERB})\b[\s*_:：|]*",
     re.IGNORECASE,
 )
+_SUPERSEDED = re.compile(r"(?:super[sc]eded|replaced)\b(.*)", re.IGNORECASE)
+_OTHER_LINK = re.compile(rf"(?<![\w/-])(?:{_VERB}|amend\w+|related to|see also)\b(?!-)", re.I)
 _HEADING = re.compile(rf"\W*(?:{_VERB})\W*", re.IGNORECASE)
 _REFERENCE = re.compile(
     r"\[\[(?P<wiki>[^\]|#]++)[^\]]*+\]\]|\[(?P<label>[^\[\]]*+)\]\(<?(?P<link>[^()\s>]*+)[^()]*+\)"
     r"|(?P<name>[\w./-]+\.(?:md|markdown|mdx)\b|\b[0-9a-f]{8}(?:-[0-9a-f-]{27}|[0-9a-f]{8})\b)"
-    r"|(?:\b(?:[a-z]+-)?(?:adr|dr|rfc|decision)[ #_-]{0,2}(?:[a-z]+-)?|\b(?=0\d))"
+    r"|(?:\b(?:[a-z]+-)?(?:adr|dr|rfc|decision)[ #_-]{0,2}(?:[a-z]+-)?|\b(?=0\d\d))"
     r"(?P<number>\d{1,8})\b(?!-\d\d\b|/\d)",
     re.IGNORECASE,
 )
@@ -48,12 +50,11 @@ def read_links(front: FrontMatter, text: str) -> Links:
     stated = [*front.texts("superseded_by"), *front.texts("superseded-by")]
     later = [*stated, *said.get("successor", ()), *statuses]
     earlier = [each for value in front.texts("supersedes") for each in _stated(value)]
-    successors = [
-        each
-        for line in later
-        if not PARTLY.search(line.lower())
-        for each in _references(re.split(rf"(?i)\b(?:{_VERB}|amend|relate)", line)[0])
-    ]
+    plain = [found[1] for found in map(_SUPERSEDED.search, _whole(statuses)) if found]
+    # A status in another language, or one that is wrapped, names its successor somehow too.
+    successors = _named_in([*_whole([*stated, *said.get("successor", ())]), *plain]) or _named_in(
+        _whole(statuses)
+    )
     authors = [*front.texts("author"), *front.texts("authors"), *said.get("author", ())]
     return Links(
         supersedes=tuple(dict.fromkeys([*earlier, *_superseded_in(text)]))[:_MOST],
@@ -62,6 +63,14 @@ def read_links(front: FrontMatter, text: str) -> Links:
         has_status=bool(statuses),
         author=re.sub(r"\[([^\]]*)\]\(.*?\)", r"\1", next(iter(authors), ""))[:200],
     )
+
+
+def _whole(lines: Iterable[str]) -> list[str]:
+    return [line for line in lines if not PARTLY.search(line.lower())]
+
+
+def _named_in(lines: Iterable[str]) -> list[str]:
+    return [each for line in lines for each in _references(_OTHER_LINK.split(line)[0])]
 
 
 def _stated(value: str) -> list[str]:

@@ -58,8 +58,8 @@ def _nothing(result: CheckResult) -> str:
 
 
 def _entry(record: Checked) -> str:
-    facts = ", ".join(filter(None, [_code(record.id), _text(record.date)]))
-    said = record.snippet.removeprefix(record.title).strip()
+    facts = ", ".join(filter(None, [_code(record.id), record.date]))
+    said = record.snippet.removeprefix(record.title).lstrip(": ")
     category = _text(record.category or "Item")
     lines = [
         f"- **{category}:** {_text(record.title)}{_remark(record)} ({facts})",

@@ -48,7 +48,7 @@ class Tools:
 
     def search(
         self,
-        query: str,
+        query: Annotated[str, Field(description="Optional with `file`.")] = "",
         limit: Annotated[int, Field(ge=1, le=50)] = 5,
         vault: VaultName = None,
         kind: OnlyKind = None,

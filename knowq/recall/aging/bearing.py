@@ -1,11 +1,10 @@
 """The knowledge that bears on a file."""
 
-import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from knowq.project.root import Project
 from knowq.recall.found import Found
+from knowq.recall.snippets import opening
 
 if TYPE_CHECKING:
     from knowq.recall.reader import Recall
@@ -13,21 +12,8 @@ if TYPE_CHECKING:
 _ROLES = ("constraint", "decision")
 
 
-def current_on_file(project: Project, path: str, *, patience: float = math.inf) -> list[Found]:
-    """What holds for this file today, constraints first. `path` counts from the project's root.
-
-    After `patience` seconds it stops catching up with the files and with git.
-    """
-    from knowq.recall.reader import Recall
-    from knowq.vaults.library import Library
-
-    with Recall(Library(project), patience=patience, may_load_model=False) as recall:
-        return holding_on(recall, path)
-
-
 def holding_on(recall: "Recall", path: str) -> list[Found]:
-    from knowq.recall.snippets import opening
-
+    """What holds for this file today, constraints first. `path` counts from the project's root."""
     found = in_order(recall.lineage.current(on_file(recall, path)))
     return [each._replace(snippet=opening(each.document)) for each in found]
 

@@ -1,5 +1,6 @@
 """Which current records a branch touches, and which have lost their files."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from knowq.project.history.changes import with_folders
@@ -30,8 +31,11 @@ class Report(NamedTuple):
 
 
 def check(recall: Recall, base: str | None) -> Report:
-    log, ages = recall.places.log, recall.ages
+    log = recall.places.log
     branch = branch_from(log, base)
+    with ThreadPoolExecutor(1) as beside:  # In a fresh clone, git works while the files are read.
+        is_whole = beside.submit(lambda: log.is_whole)
+        ages = recall.ages
     changed = {name for path in branch.changed for name in with_folders(path)}
     report = Report(branch.base, [], [], recall.lineage.problems(), [*branch.warnings])
     for record in in_order(recall.lineage.current(recall.records.labelled("file"))):
@@ -49,10 +53,10 @@ def check(recall: Recall, base: str | None) -> Report:
             report.touched.append(Finding(record, files, list(dict.fromkeys(hit)), is_verified))
         if ages.is_stale(record):
             is_unsure = not any(each.removal or each.shown in hit for each in places)
-            report.stale.append(Finding(record, files, files, is_unsure and not log.is_whole))
+            report.stale.append(Finding(record, files, files, is_unsure and not is_whole.result()))
     if log.is_shallow:
         report.warnings.append(f"This clone is shallow, so older renames are not seen. {DEEPEN}")
-    elif log.head and not log.is_whole:
+    elif log.head and not is_whole.result():
         cause = log.problem or f"only the newest {MOST_COMMITS:,} commits are read"
         report.warnings.append(f"Older renames are not seen: {cause}.")
     return report

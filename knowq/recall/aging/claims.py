@@ -22,15 +22,17 @@ _NUMBERED = re.compile(r"(?:[a-z]+[-_ ]?){0,3}\d{2,}[-_. ]", re.IGNORECASE)
 _DECISION_FOLDER = re.compile(r"\badrs?\b|decision", re.IGNORECASE)
 _NO_RECORD = re.compile(r"(?:^|[-_ ])template(?:[-_]\w+)?\.\w+$|^(?:readme|index)\.", re.IGNORECASE)
 _LINK = re.compile(r"(!?)\[([^\[\]]{0,300}+)\]\(<?([^()\s>#?]*+)[^()]{0,300}+\)")
+_PAGE = re.compile(r"\.(?:md|markdown|mdx)$|(?:^|/)[^./]*$", re.IGNORECASE)
 _RECORD = re.compile(r"(?:.*/)?(?:adr[-_]?)?\d[^/]*\.(?:md|markdown|mdx)", re.IGNORECASE)
 
 
-def document_of(item: Item, key: str = "") -> Document:
+def document_of(item: Item, key: str = "", vault_folder: str = "") -> Document:
     document, front = Document.of(item, key), FrontMatter.parse(item.front)
     text, place = document.text[:_READ_CHARACTERS], place_of(document)
     links = read_links(front, text)
     stated = tidy(document.files)
-    mentions = beyond(stated, _paths_in(f"{document.title}\n{text}", posixpath.dirname(place)))
+    paths = _paths_in(f"{document.title}\n{text}", posixpath.dirname(place))
+    mentions = beyond(stated, (path for path in paths if not _is_record(path, vault_folder)))
     role = role_of(document.category or document.title.partition(":")[0] * (":" in document.title))
     claims = Claims(
         supersedes=links.supersedes,
@@ -39,6 +41,7 @@ def document_of(item: Item, key: str = "") -> Document:
         mentions=mentions,
         role=role or ("decision" if _is_decision_record(place, links.has_status) else ""),
         author=links.author,
+        is_guess=front.text("confidence").lower() == "low",
     )
     return document._replace(files=(*stated, *mentions), claims=claims)
 
@@ -70,8 +73,14 @@ def _is_decision_record(place: str, has_status: bool) -> bool:
     return (has_status or is_filed) and not _NO_RECORD.search(name) and "templates" not in folder
 
 
+def _is_record(path: str, vault_folder: str) -> bool:
+    """To cite another record is not to be about its file."""
+    is_in_vault = f"{path}/".startswith(f"{vault_folder}/")
+    return bool(_RECORD.fullmatch(path)) or (is_in_vault and bool(_PAGE.search(path)))
+
+
 def _paths_in(text: str, folder: str) -> Iterator[str]:
-    """A link counts from the document's folder. Its pictures and other records are no subject."""
+    """A link counts from the document's folder. Its pictures are no subject."""
     linked = []
 
     def label(link: re.Match[str]) -> str:
@@ -82,6 +91,5 @@ def _paths_in(text: str, folder: str) -> Iterator[str]:
 
     for path in [*mentioned_paths(_LINK.sub(label, text)), *linked]:
         path = posixpath.normpath(path)
-        is_own = bool(folder) and f"{path}/".startswith(f"{folder}/")
-        if not (is_own or path.startswith(("..", "/")) or path == "." or _RECORD.fullmatch(path)):
+        if not (path.startswith(("..", "/")) or path in (".", folder)):
             yield path

@@ -8,6 +8,7 @@ from knowq.recall.documents import Changes, Document, Haste
 from knowq.recall.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
 from knowq.vaults.folder.cards import Served, card_of
+from knowq.vaults.folder.reading import ItemFile
 from knowq.vaults.folder.vault import FolderVault
 
 _SKIMMED = 20
@@ -18,6 +19,8 @@ class FolderItems:
         self._project, self._vault_id, self._haste = project, vault_id, haste
         self._vault = FolderVault(project, vault_id)
         self._served = Served({}, {}, [], set())
+        self._stamps: dict[str, str] = {}
+        self._just_read: dict[tuple[str, str], ItemFile] = {}
 
     def changes(self, cursor: str) -> Changes | None:
         self.close()
@@ -30,13 +33,15 @@ class FolderItems:
     def read(self, origin: str) -> Iterator[Document]:
         from knowq.recall.aging.claims import document_of
 
-        if file := self._vault.read(origin):
+        kept = self._just_read.pop((origin, self._stamps.get(origin, "")), None)
+        if file := kept or self._vault.read(origin):
             if file.problem:
                 raise KnowqError(f"Left out: {file.problem}")
+            folder = self._vault.folder.name
             if self._served.ids.get(origin) == origin:
-                yield document_of(file.item._replace(id=origin))
+                yield document_of(file.item._replace(id=origin), "", folder)
             else:
-                yield document_of(file.item, card_of(file).origin)
+                yield document_of(file.item, card_of(file).origin, folder)
 
     def close(self) -> None:
         self._vault.close()
@@ -49,7 +54,8 @@ class FolderItems:
             return changes
         # Half of the time is left for the index.
         served, is_all = catalog.served_by((time.monotonic() + self._haste.deadline) / 2)
-        self._served = served
+        self._served, self._stamps = served, catalog.stamps
+        self._just_read |= catalog.just_read
         stamps = {
             path: f"{stamp} by path" if served.ids.get(path) == path else stamp
             for path, stamp in changes.stamps.items()

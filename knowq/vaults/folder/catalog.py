@@ -24,6 +24,7 @@ SMALL_VAULT = 500
 
 _VERSION = 2
 _FEW_LOOKUPS = 4  # As for one save. Going through the files so often is quicker than indexing.
+_KEPT_CHARACTERS = 16_000_000
 _OUR_NAME = re.compile(r"-[0-9a-f]{12}\.md")
 _OUR_ENDING = len("-0123456789ab.md")
 
@@ -36,6 +37,8 @@ class Catalog:
         self._lookups = 0
         self._added: dict[str, set[str]] = defaultdict(set)
         self._is_complete = False
+        self.just_read: dict[tuple[str, str], ItemFile] = {}
+        """What `served_by` read, by path and stamp. An index is about to want the same."""
 
     def paths(self, clues: Iterable[str]) -> set[str]:
         """The files that may fit any of these."""
@@ -64,7 +67,7 @@ class Catalog:
 
     def served_by(self, deadline: float) -> tuple[Served, bool]:
         """As far as can be told by then, on `time.monotonic`'s clock; and whether that is all."""
-        is_complete = self._refresh(self.stamps, deadline)
+        is_complete = self._refresh(self.stamps, deadline, _KEPT_CHARACTERS)
         return self._sorted_out(), is_complete
 
     @property
@@ -141,8 +144,8 @@ class Catalog:
     def _sorted_out(self) -> Served:
         return sort_out({path: Card(*row) for path, row in self._all_rows.items()})
 
-    def _refresh(self, stamps: dict[str, str], deadline: float = math.inf) -> bool:
-        """Whether it finished by the deadline."""
+    def _refresh(self, stamps: dict[str, str], deadline: float = math.inf, room: int = 0) -> bool:
+        """Whether it finished by the deadline. It keeps files of so many characters in all."""
         rows = self._all_rows
         stale = _stale(rows, stamps)
         has_changed = bool(stale)
@@ -150,6 +153,8 @@ class Catalog:
             rows.pop(path := stale.pop(), None)
             if file := self._folder.read(path):
                 rows[path] = list(card_of(file, stamps[path]))
+                if (room := room - len(file.item.content) - 1000) > 0:
+                    self.just_read[path, stamps[path]] = file
         if has_changed and self._may_write:
             self._store()
         return not stale

@@ -1,5 +1,7 @@
 from knowq.project.root import Project
-from knowq.recall.aging.bearing import current_on_file
+from knowq.recall.aging.bearing import holding_on
+from knowq.recall.reader import Recall
+from knowq.vaults.library import Library
 from tests.support.aging import code
 
 
@@ -15,6 +17,14 @@ def test_a_record_names_files_by_flag_or_in_its_text_and_only_full_paths_match(t
     assert team.on("billing/tax/rates.py") == ["All of billing/tax is audited", "Folder"]
     assert team.show(in_text)["files"] == ["billing/tax"]
     assert team.check() == ([], [])
+
+
+def test_a_link_counts_from_its_document_and_another_record_is_no_subject(team):
+    team.add("src/db.py", "adr/flow.png")
+    text = "# A\n\nSee [this](../src/db.py), [that](old/b.md) and ![it](flow.png).\n"
+    team.adrs({"a.md": text, "old/b.md": "# B\n"})
+
+    assert team.show("adr/a.md")["files"] == ["src/db.py"]
 
 
 def test_a_path_typed_in_a_subfolder_is_recorded_from_the_root(team):
@@ -65,16 +75,20 @@ def test_age_counts_the_commits_that_its_author_had_not_seen(team):
     team.git("switch", "-")
     note = team.note("Both", "--file", "a.py", "--file", "b.py")
     assert team.show(note)["commits_since"] == 0
-    team.git.commit("Decide")
+    team.git("add", ".")
+    team.git("commit", "-m", "Decide", "--author", "Bo <bo@example.test>")
     team.change("a.py")
     team.change("README.md")
     team.git("merge", "earlier")
     team.knowq.with_env(KNOWQ_AUTHOR="Ana")("digest")
+    later = team.note("Later")
+    team.knowq.with_env(KNOWQ_AUTHOR="Ana")("digest")
     team.git.commit("Digest")
 
-    shown = team.clone().show(note)
+    clone = team.clone()
 
-    assert (shown["commits_since"], shown["author"]) == (2, "Ana")
+    assert (clone.show(note)["commits_since"], clone.show(note)["author"]) == (2, "Bo")
+    assert clone.show(later)["author"] == "Ana"
 
 
 def test_a_record_that_is_not_committed_ages_too(team):
@@ -111,8 +125,8 @@ def test_what_no_longer_holds_cannot_be_verified_and_never_reaches_a_hook(team):
     team.note("New", "--file", "a.py", "--supersedes", old)
 
     assert "is superseded" in team.knowq("verify", old, status=1).stderr
-    found = current_on_file(Project(team.git.folder), "a.py")
-    assert [each.title for each in found] == ["Rule", "New"]
+    with Recall(Library(Project(team.git.folder))) as recall:
+        assert [each.title for each in holding_on(recall, "a.py")] == ["Rule", "New"]
     assert team.on("a.py") == ["Rule", "New", "Old"]
 
 

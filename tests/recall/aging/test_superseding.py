@@ -79,6 +79,21 @@ def test_only_a_plain_statement_supersedes(text, older):
     assert read_links(front or FrontMatter(), body).supersedes == older
 
 
+@pytest.mark.parametrize(
+    ("status", "newer"),
+    [
+        ("Superseded on 2024-01-05 by ADR 7", ("7",)),
+        ("Superceded by [5. New](0005-new.md)\n\nAmended by [3. Fix](0003.md)", ("0005-new.md",)),
+        ("Supersedes ADR 1\n\nSuperseded by\n[ADR 9](0009-new.md)", ("0009-new.md",)),
+        ("Ersetzt durch ADR-0012", ("0012",)),
+        ("Superseded by 12", ("12",)),
+        ("Superseded by the move to Kubernetes in 2023", ()),
+    ],
+)
+def test_a_status_names_its_successor(status, newer):
+    assert read_links(FrontMatter(), adr("Old", status)).superseded_by == newer
+
+
 def test_a_superseded_adr_stays_so_when_its_file_is_renamed(team):
     team.adrs({"mysql.md": adr("Orders live in MySQL", "Accepted")})
     team.note("Postgres from now on", "--supersedes", "adr/mysql.md")

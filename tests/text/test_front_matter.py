@@ -1,0 +1,13 @@
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from knowq.text.front_matter import FrontMatter, entry
+
+
+@given(st.lists(st.text('ab0./ -+_é,"', min_size=1, max_size=6), min_size=1, max_size=3))
+def test_a_list_reads_as_yaml_reads_it(values):
+    lines = entry("files", values)
+
+    assert list(FrontMatter.parse(lines).texts("files")) == values
+    assert yaml.load(lines, yaml.BaseLoader)["files"] == values
