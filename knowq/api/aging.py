@@ -48,7 +48,7 @@ class CheckResult(Warned):
     stale: list[Stale]
     problems: list[str]
     """Cycles and forks among the records that supersede each other."""
-    needs_attention: bool = Field(exclude=True)
+    needs_attention: bool = Field(False, exclude=True)
     """Whether `--strict` fails."""
 
 

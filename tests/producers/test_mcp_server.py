@@ -50,6 +50,17 @@ def test_an_item_is_saved_amended_found_and_shown_as_in_the_cli(agent, knowq):
     assert content == knowq.json("show", saved["id"])["content"]
 
 
+def test_an_agent_supersedes_and_checks(agent, knowq):
+    old = agent.call("save", title="Berths", body="By length.", category="Decision")["id"]
+    new = agent.call("save", title="Berths", body="By draught.", supersedes=old, files=["quay.py"])
+
+    assert agent.call("show", id=old)["superseded_by"] == [new["id"]]
+    assert [each["id"] for each in agent.call("search", file="quay.py")["items"]] == [new["id"]]
+    assert [each["id"] for each in agent.call("check")["stale"]] == [new["id"]]
+    assert "is superseded" in agent.refusal("verify", id=old)
+    assert agent.call("brief") == knowq.json("brief")
+
+
 def test_ten_parallel_deliveries_create_one_item(agent):
     with ThreadPoolExecutor(10) as pool:
         calls = [pool.submit(agent.call, "save", title="Gangway", body="Ten.") for _ in range(10)]

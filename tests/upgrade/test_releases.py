@@ -82,6 +82,11 @@ def test_a_releases_state_opens_whole_and_a_replay_applies_nothing_twice(
     assert sorted(titles) == ["Fare rules", "Halfway", "Keyless"]
     assert knowq.json("show", state["fares"], "--versions") == fares
 
+    newer = ("--vault", "Team", "--file", "fares.py", "--supersedes", state["fares"])
+    knowq("save", "Fare rules", "--body", "Mills.", *newer, status=3)  # Two blocks are still held.
+    (successor,) = knowq.json("show", state["fares"])["superseded_by"]
+    assert knowq.json("show", successor)["files"] == ["fares.py"]
+
     notes.fill(state["buffer"])
     assert knowq.json("digest")["repeats"] == 1
     assert notes.count("Mirrors cache them.") == 1

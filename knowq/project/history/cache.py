@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from knowq.project.history.changes import Commit, folder_renames
+from knowq.system.errors import Outage
 from knowq.system.files import make_ignored_folder
 
 Value = TypeVar("Value")
@@ -43,16 +44,18 @@ class Cache:
             make_ignored_folder(self._path.parent)
             self._open(self._path)
             return fill()
-        except (sqlite3.Error, OSError) as error:
-            if type(error) is sqlite3.DatabaseError:  # Damaged, rather than locked or read-only.
-                with suppress(OSError):
-                    self._path.unlink()
+        except (sqlite3.Error, OSError, Outage) as error:
+            self._discard_after(error)
         self._open(":memory:")
         return fill()
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         assert self._database is not None
-        return self._database.execute(sql, parameters).fetchall()
+        try:
+            return self._database.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            self._discard_after(error)
+            raise Outage(f"The cache {self._path} failed: {error}.", "Try again.") from None
 
     def add(self, lines: Sequence[str], commits: Iterable[Commit]) -> None:
         assert self._database is not None
@@ -76,6 +79,11 @@ class Cache:
         assert self._database is not None
         with suppress(sqlite3.Error), self._database as database:
             database.executemany("REPLACE INTO facts VALUES (?, ?)", facts)
+
+    def _discard_after(self, error: Exception) -> None:
+        if type(error) is sqlite3.DatabaseError:  # Damaged, rather than locked or read-only.
+            with suppress(OSError):
+                self._path.unlink()
 
     def _open(self, path: Path | str) -> None:
         self.close()

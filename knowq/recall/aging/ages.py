@@ -120,7 +120,7 @@ class Ages:
         is_unseen = moment.commit is not None and not self._log.graph.holds(
             moment.commit, event.position
         )
-        return is_unseen or event.time > moment.time
+        return is_unseen or (event.time > moment.time and event.change.status != "A")
 
     @cached_property
     def _heads(self) -> dict[str, str]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 
@@ -67,6 +69,24 @@ def test_verifying_on_the_branch_satisfies_strict_until_the_next_change(team):
 
     team.change("a.py")
     team.knowq("check", "--base", base, "--strict", status=3)
+
+
+def test_a_verification_outlives_a_squash_in_a_project_below_the_repositorys_top(team):
+    team.add("app/a.py", "a.py")
+    (team.git.folder / "app" / ".ai-context").mkdir()
+    app = replace(team, knowq=team.knowq.at(team.git.folder / "app"))
+    note = app.note("A", "--file", "a.py")
+    base = team.git.commit("Decide")
+    team.move("app/a.py", "app/b.py")
+    assert app.check("--base", base) == (["A"], [])
+    app.knowq("verify", note)
+    team.git("reset", "--soft", base)
+    team.git.commit("Squashed")
+    team.change("a.py")
+    assert app.show(note)["commits_since"] == 0
+
+    team.change("app/b.py")
+    assert app.show(note)["commits_since"] == 1
 
 
 def test_what_git_cannot_see_is_not_gone(team):
