@@ -1,0 +1,1 @@
+"""Run real agents against a scripted model, and check what reaches it."""
