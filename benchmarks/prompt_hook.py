@@ -1,52 +1,73 @@
-"""Time the prompt hook against a bare interpreter, taking turns so that both see the same load.
+"""Time the hooks against a bare interpreter, taking turns so that all see the same load.
 
-python -m benchmarks.prompt_hook [--rounds N]
+python -m benchmarks.prompt_hook [--rounds N] [--records FOLDER]
 """
 
 import argparse
 import json
-import os
-import statistics
+import shutil
 import subprocess
 import sys
-import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
-_KNOWQ = str(Path(sys.executable).with_name("knowq"))
-_PROMPTS = {
-    "no trigger": "Rename this variable and run the tests",
-    "no trigger, 1 MB pasted": "Fix this crash:\n" + "  at frame.call (app.js:1:1)\n" * 36_000,
-    "save offered": "We decided to keep sessions in Redis because it expires them for us",
-    "vault searched": "Why did we choose Redis for sessions?",
+from benchmarks import harness
+from tests.support.cli import EXECUTABLE, Knowq
+from tests.support.git import Git
+
+_BARE = "python -c pass"
+_QUESTION = ("prompt", {"prompt": "Why did we choose Redis for sessions?"})
+
+
+def _reading(path: str, **fields: str) -> tuple[str, dict]:
+    return "tool", {"tool_name": "Read", "tool_input": {"file_path": path}, **fields}
+
+
+_EVENTS = {
+    "an instruction": ("prompt", {"prompt": "Rename this variable and run the tests"}),
+    "1 MB pasted": ("prompt", {"prompt": "Fix this:\n" + "  at frame.call (a.js:1:1)\n" * 38_000}),
+    "a file with nothing": _reading("other.py"),
+    "a file, given before": _reading("fares.py", session_id="one"),
+    "a file with a rule": _reading("fares.py"),
+    "an offer": ("prompt", {"prompt": "We decided to drop the XML feed because nobody reads it"}),
+    "a lookup, model warm": _QUESTION,
 }
+
+
+def _timed(knowq: Knowq, event: str | None = None, fields: dict | None = None) -> float:
+    command = [EXECUTABLE, "hook", event] if event else [sys.executable, "-c", "pass"]
+    options = {"cwd": knowq.project, "env": knowq.env, "capture_output": True, "check": True}
+    return harness.timed(
+        partial(subprocess.run, command, input=json.dumps(fields).encode(), **options)
+    )
+
+
+def _report(knowq: Knowq, rounds: int, events: dict[str, tuple[str, dict]]) -> None:
+    runs = {name: partial(_timed, knowq, *each) for name, each in {_BARE: (), **events}.items()}
+    medians = harness.in_turns(rounds, runs)
+    for name, seconds in medians.items():
+        print(f"{name:26}{seconds * 1000:7.1f} ms{seconds / medians[_BARE]:7.1f}x")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=30)
-    rounds = parser.parse_args().rounds
-    runs = {"python -c pass": ([sys.executable, "-c", "pass"], "")}
-    for name, prompt in _PROMPTS.items():
-        runs[name] = ([_KNOWQ, "hook", "prompt"], json.dumps({"prompt": prompt}))
-
-    with tempfile.TemporaryDirectory() as folder:
-        environment = {"PATH": os.environ["PATH"], "KNOWQ_HOME": f"{folder}/home"}
-
-        def timed(command: list[str], stdin: str = "") -> float:
-            began = time.perf_counter()
-            options = {"cwd": folder, "env": environment, "capture_output": True}
-            subprocess.run(command, input=stdin.encode(), check=True, **options)
-            return time.perf_counter() - began
-
-        timed([_KNOWQ, "-C", folder, "init"])
-        timed([_KNOWQ, "save", "Sessions live in Redis", "--body", "It expires them for us."])
-        timed([_KNOWQ, "down"])
-        samples = [{name: timed(*run) for name, run in runs.items()} for _ in range(rounds)]
-
-    medians = {name: statistics.median(each[name] for each in samples) for name in runs}
-    for name, seconds in medians.items():
-        print(f"{name:26}{seconds * 1000:7.1f} ms{seconds / medians['python -c pass']:7.1f}x")
+    parser.add_argument("--records", type=Path, help="a folder of Markdown to add as a vault")
+    given = parser.parse_args()
+    with harness.private_knowq(**harness.with_model()) as knowq:
+        Git.init(knowq).commit("Start", {"fares.py": "", "other.py": ""})
+        knowq("init")
+        if given.records:
+            shutil.copytree(given.records, knowq.project / "records")
+            knowq("vaults", "add", "records")
+        knowq("index")
+        knowq("save", "Sessions live in Redis", "--body", "It expires them for us.")
+        knowq("note", "constraint", "Fares are rounded down", "--file", "fares.py")
+        knowq("index")
+        _report(knowq, given.rounds, _EVENTS)
+        knowq("down")
+        _report(knowq, 5, {"a lookup, stack down": _QUESTION})
+        _report(knowq.with_env(KNOWQ_EMBEDDINGS="off"), 5, {"the brief": ("session-start", {})})
 
 
 if __name__ == "__main__":

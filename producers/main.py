@@ -11,6 +11,7 @@ def main() -> None:
     own = arguments[position + 1 :]
     if arguments[position : position + 1] == ["hook"] and own not in (["--help"], ["-h"]):
         # Hooks run on every prompt and must never fail, so they bypass the CLI framework.
+        gc.disable()
         try:
             from producers.hooks.entry import run_hook
 

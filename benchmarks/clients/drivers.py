@@ -41,11 +41,21 @@ def codex(url: str, home: Path, project: Path) -> Driver:
     patch = "*** Begin Patch\n*** Add File: tax.py\n+RATE = 7\n*** End Patch"
     return Driver(
         # Its own flag for automation stands in for the user's approval in `/hooks`.
-        ["exec", "--dangerously-bypass-hook-trust", "--sandbox", "workspace-write",
-         "-c", 'mcp_servers.knowq.default_tools_approval_mode="approve"'],
+        [
+            "exec",
+            "--dangerously-bypass-hook-trust",
+            "--sandbox",
+            "workspace-write",
+            "-c",
+            'mcp_servers.knowq.default_tools_approval_mode="approve"',
+        ],
         {},
-        [read, read, Call("exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"}),
-         Call("note", NOTE, "mcp__knowq")],
+        [
+            read,
+            read,
+            Call("exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"}),
+            Call("note", NOTE, "mcp__knowq"),
+        ],
     )
 
 
@@ -61,7 +71,15 @@ def gemini(url: str, home: Path, project: Path) -> Driver:
     read = Call("read_file", {"file_path": "fares.py"})
     write = Call("write_file", {"file_path": "tax.py", "content": "RATE = 7\n"})
     return Driver(
-        ["--model", "gemini-2.5-pro", "--approval-mode", "auto_edit", "--allowed-tools", "mcp_knowq_note", "-p"],
+        [
+            "--model",
+            "gemini-2.5-pro",
+            "--approval-mode",
+            "auto_edit",
+            "--allowed-tools",
+            "mcp_knowq_note",
+            "-p",
+        ],
         {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "scripted"},
         [read, read, write, Call("mcp_knowq_note", NOTE)],
     )

@@ -86,5 +86,7 @@ def _openai(call: Call | None, call_id: str) -> Iterator[dict]:
 
 
 def _google(call: Call | None, _: str) -> Iterator[dict]:
-    part = {"functionCall": {"name": call.tool, "args": call.arguments}} if call else {"text": _DONE}
+    part = (
+        {"functionCall": {"name": call.tool, "args": call.arguments}} if call else {"text": _DONE}
+    )
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}

@@ -3,7 +3,6 @@
 A linear model; `python -m training.train` writes its weights.
 """
 
-from bisect import bisect_left
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -20,11 +19,11 @@ BIAS = "bias"
 class Model:
     """Sorted lines of a feature and its weights for `query` and `save`, against `none` at zero.
 
-    Lines are bisected and only the few that a message needs are parsed, so loading is a split.
+    The bytes are bisected, and only the few lines that a message needs are parsed.
     """
 
     def __init__(self, table: bytes) -> None:
-        self._lines = table.splitlines()
+        self._table = table
 
     def classify(self, speech: Speech) -> Intent:
         seen = features(speech)
@@ -40,12 +39,17 @@ class Model:
         return "query" if query > save else "save"
 
     def _weights(self, name: str) -> tuple[float, float]:
-        prefix = name.encode() + b"\t"
-        index = bisect_left(self._lines, prefix)
-        if index == len(self._lines) or not self._lines[index].startswith(prefix):
-            return 0, 0
-        _, query, save = self._lines[index].split(b"\t")
-        return int(query), int(save)
+        table, prefix = self._table, name.encode() + b"\t"
+        low, high = 0, len(table)  # Both are always at the start of a line.
+        while low < high:
+            start = table.rfind(b"\n", 0, (low + high) // 2) + 1
+            end = table.index(b"\n", start) + 1
+            line = table[start:end]
+            if line.startswith(prefix):
+                _, query, save = line.split(b"\t")
+                return int(query), int(save)
+            low, high = (end, high) if line < prefix else (low, start)
+        return 0, 0
 
 
 def classify(message: str) -> Intent:

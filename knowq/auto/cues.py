@@ -46,12 +46,13 @@ _FAMILIES = {
     "BECAUSE": """because since otherwise unless caused causes due so or_else means 因为 所以 否则
         不然 导致 由于 引起""",
     "HENCEFORTH": """going_forward moving_forward from_now from_here from_today as_of henceforth
-        future next_time no_longer no_more anymore 以后 今后 往后 从现在 即日起 不再 下次""",
+        future next_time effective_immediately starting_next no_longer no_more anymore 以后 今后 往后 从现在 即日起 不再 下次""",
     "ALWAYS": """always never must every all only whenever 必须 一律 永远 千万 绝对 所有 只能 每次
         都要""",
     "NOTICE": """important fyi psa heads_up warning beware reminder worth keep_in_mind good_to_know
         watch_out 重要 注意 提醒 提个醒 切记 小心 值得 备忘""",
-    "KEEP": """save saved saving capture record store document remember note jot write_down persist
+    "KEEP": """save saved saving capture record store document remember note jot write_down
+        write_this_down write_that_down write_it_down make_a_note persist
         archive memorize keep keeping stash 保存 记录 記錄 记下 记一下 记住 记到 存
         沉淀 归档 写下""",
     "VAULT": """vault vaults knowz knowq knowledge wiki notes adr posterity written documented
@@ -128,7 +129,7 @@ def _mistyped(word: str) -> str | None:
     """The family of a long word that has a letter missing, added, wrong or out of place."""
     if len(word) < _SHORTEST_MISTYPED:
         return None
-    shortened = _shortened_families()
+    shortened = _shortened_families(word[0])
     forms = [word, *_less_one_letter(word)] if len(word) > _SHORTEST_MISTYPED + 1 else [word]
     return next((shortened[form] for form in forms if form in shortened), None)
 
@@ -143,10 +144,10 @@ def _families() -> dict[str, str]:
 
 
 @cache
-def _shortened_families() -> dict[str, str]:
+def _shortened_families(initial: str) -> dict[str, str]:
     return {
         form: family
         for word, family in _families().items()
-        if len(word) > _SHORTEST_MISTYPED and "_" not in word
+        if word[0] == initial and len(word) > _SHORTEST_MISTYPED and "_" not in word
         for form in (word, *_less_one_letter(word))
     }

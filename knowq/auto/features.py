@@ -1,6 +1,5 @@
 """What the classifier sees of a message. Training and inference share this one function."""
 
-import re
 from itertools import combinations, pairwise
 
 from knowq.auto.cues import with_cues
@@ -9,25 +8,28 @@ from knowq.auto.message import Speech, tokens
 _FILLERS = {"ok", "okay", "so", "hey", "oh", "and", "also", "btw", "well", "hmm", "now", *",.:!"}
 _CLAUSE_ENDS = frozenset(",.:;?!")
 _JOINERS = {"so", "and", "then", "just", "now", "go", "但", "那", "就", "先", "然", "后"}
-_MENTION = re.compile(r"(?<!\S)(?:@|#file:)\S+")  # A file's name is no cue.
+_MENTIONS = ("@", "#file:")  # A file's name is no cue.
 _LONGEST_WORD = 24
 _SHORT = 9
 _LENGTH_STEPS = (3, 6, 10, 16, 32, 64)
 
 
 def features(speech: Speech) -> dict[str, float]:
-    words = [word[:_LONGEST_WORD] for word in tokens(_MENTION.sub("file", speech.text))]
+    pieces = ("file" if each.startswith(_MENTIONS) else each for each in speech.text.split())
+    words = [word[:_LONGEST_WORD] for word in tokens(" ".join(pieces))]
     while words and words[0] in _FILLERS:
         del words[0]
     if not words:
         return {}
     marked = with_cues(words)
+    cues = _cues(marked)
     # Each group has a fixed length as a vector, so a long message is no louder than a short one.
     groups = (
         (_words(words), 1.0),
         (_spelling(words), 0.8),
         (_shape(words, marked), 0.7),
-        (_cues(marked), 1.5),
+        ({f"cue {each}" for each in cues}, 1.2),
+        ({f"cue {a} {b}" for a, b in combinations(sorted(cues), 2)}, 1.3),
         ({"has paste"} if speech.has_paste else set(), 0.5),
         ({"is cut"} if speech.is_cut else set(), 1.0),
     )
@@ -61,14 +63,13 @@ def _shape(words: list[str], marked: list[str]) -> set[str]:
 
 
 def _cues(marked: list[str]) -> set[str]:
-    """Each cue and each pair of them. `^` marks one that opens a clause."""
+    """`^` marks a cue that opens a clause."""
     present = {each for each in marked if each.isupper() or each == "?"}
     plain = [each for each in marked if each not in _JOINERS]
     present |= {f"^{b}" for a, b in pairwise([".", *plain]) if a in _CLAUSE_ENDS and b.isupper()}
     present.add("asks" if _is_question(marked) else "tells")
     present.add("short" if len(marked) < _SHORT else "long")
-    pairs = combinations(sorted(present), 2)
-    return {f"cue {each}" for each in present} | {f"cue {a} {b}" for a, b in pairs}
+    return present
 
 
 def _is_question(marked: list[str]) -> bool:

@@ -1,7 +1,6 @@
 """Reduce a chat message to the words that its author is saying."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
 from knowq.auto.pastes import without_paste
@@ -24,10 +23,11 @@ _NOT_SPOKEN = (
     "ide_opened_file",
     "local-command-stdout",
 )
-_OPENING = re.compile(f"```|<({'|'.join(_NOT_SPOKEN)})>|\\[{CONTEXT_TAG}]")
-_COMMAND = re.compile(r"(?:/|<command-(?:name|message)>/?)[\w:-]+(?![\w:/.-])")
-_KNOWZ_COMMAND = re.compile(r"/knowz(?<![a-zA-Z0-9_./~]/knowz)(?![\w/.-])")
-_TOKEN = re.compile(f"[{HAN}]|[^\\W{HAN}]+|[?:,.;!]")
+_OPENING = f"```|<({'|'.join(_NOT_SPOKEN)})>|\\[{CONTEXT_TAG}]"
+_COMMAND = r"(?:/|<command-(?:name|message)>/?)[\w:-]+(?![\w:/.-])"
+_KNOWZ_COMMAND = r"/knowz(?<![a-zA-Z0-9_./~]/knowz)(?![\w/.-])"
+# A range of Chinese characters takes milliseconds to compile, so ASCII text goes without.
+_TOKEN, _ASCII_TOKEN = f"[{HAN}]|[^\\W{HAN}]+|[?:,.;!]", r"\w+|[?:,.;!]"
 
 
 class Speech(NamedTuple):
@@ -39,7 +39,7 @@ class Speech(NamedTuple):
 
 
 def speech_in(message: str) -> Speech:
-    if _COMMAND.match(message.lstrip()) or _KNOWZ_COMMAND.search(message):
+    if _is_command(message.lstrip()):
         return Speech("")
     outside = _outside_blocks(message)
     lines = _ends(outside, _SCANNED_CHARACTERS).splitlines()
@@ -51,14 +51,26 @@ def speech_in(message: str) -> Speech:
 
 def tokens(text: str) -> list[str]:
     """Lower-case words, single Chinese characters and sentence punctuation."""
-    text = unicodedata.normalize("NFKC", text).lower().replace("。", ".")
-    text = re.sub(r"['’]", "", text)  # "Didn't" and "didnt" are one word.
-    return _TOKEN.findall(re.sub(r"(?<=[a-z0-9])[.:](?=[a-z0-9/])", "_", text))
+    if not text.isascii():
+        import unicodedata
+
+        text = unicodedata.normalize("NFKC", text).replace("。", ".")
+    text = text.lower().replace("'", "").replace("’", "")  # "Didn't" and "didnt" are one word.
+    text = re.sub(r"(?<=[a-z0-9])[.:](?=[a-z0-9/])", "_", text)
+    return re.findall(_ASCII_TOKEN if text.isascii() else _TOKEN, text)
+
+
+def _is_command(message: str) -> bool:
+    """Here and below, a pattern is compiled only if it may match: every prompt pays for that."""
+    is_typed = message.startswith(("/", "<")) and re.match(_COMMAND, message)
+    return bool(is_typed or ("/knowz" in message and re.search(_KNOWZ_COMMAND, message)))
 
 
 def _outside_blocks(message: str) -> str:
+    if not any(mark in message for mark in ("```", "<", CONTEXT_TAG)):
+        return message
     pieces, position = [], 0
-    while opening := _OPENING.search(message, position):
+    while opening := re.compile(_OPENING).search(message, position):
         pieces.append(message[position : opening.start()])
         closing = f"</{opening[1]}>" if opening[1] else opening[0].replace("[", "[/")
         end = message.find(closing, opening.end())

@@ -2,19 +2,18 @@
 
 import re
 
-_OUTPUT = re.compile(
-    r"""\s*(?:
-        at\ \S+.*[(:]\d | at\ \S+\ \( | File\ " | Traceback\ \( | Caused\ by:   # A stack
-      | (?:Uncaught\ )?[\w.]*(?:Error|Exception)(?::|\ at\ |$) | error(?:\[\w+\]|\ TS\d+)?:
-      | (?:ERROR|WARN|WARNING(?!:)|INFO|DEBUG|FAILED|FAIL|npm\ ERR)\b           # A log
-      | \[(?i:error|warn|warning|info|debug|\d[^]]*)\] | \d{4}-\d\d-\d\d[T\ ]\d\d:\d\d:
-      | \$\ \w | PS\ \w:\\ | \S+@\S+[: ].{0,80}?[$%\#]\                         # A shell
-      | \|.*\| | [{}\]] | "[^"]+":                                              # A table, JSON
-    )""",
-    re.VERBOSE,
+_OPENINGS = (
+    *('File "', "Traceback (", "Caused by:", "Uncaught ", "Error:", "error:", "error[", "error TS"),
+    *("ERROR", "WARN ", "INFO ", "DEBUG ", "FAIL", "npm ERR", "$ ", "{", "}", "]", "|"),
 )
+_OUTPUT = (
+    r"[\w.]+(?:Error|Exception)(?::| at |$)"
+    r"|\[(?:(?i:error|warn|info|debug)|\d)|\d{4}-\d\d-\d\d.\d\d:"  # A log
+    r'|PS \w:|\S+@\S+[: ].{0,80}?[$%#] |"[^"]+":'  # A shell, JSON
+)
+_SIGNS = (":", "[", "@", "Error", "Exception")  # Plain prose is spared the pattern's compilation.
+_PUNCTUATION = str.maketrans("", "", "'’/-")
 _CODE_ENDINGS = ("{", "}", ");", "};", "/>", "(", "[")
-_WORD = re.compile(r"[\W_]{0,2}[^\W\d_]+(?:['’/-][^\W\d_]+)*[\W_]{0,3}|.*[\u3400-\u9fff]{4}.*")
 _FEWEST_JUDGED = 20  # A shorter line of figures and signs is as likely an answer, such as "1. b".
 _READ_CHARACTERS = 200
 
@@ -29,10 +28,19 @@ def without_paste(lines: list[str]) -> list[str]:
 
 
 def _is_pasted(line: str) -> bool:
-    start = line[:_READ_CHARACTERS]
-    if _OUTPUT.match(start) or line.rstrip().endswith(_CODE_ENDINGS):
+    start = line[:_READ_CHARACTERS].lstrip()
+    is_frame = start.startswith("at ") and start.rpartition(":")[2].rstrip(") ").isdigit()
+    if is_frame or start.startswith(_OPENINGS) or line.rstrip().endswith(_CODE_ENDINGS):
+        return True
+    if any(sign in start for sign in _SIGNS) and re.match(_OUTPUT, start):
         return True
     # A file that the user mentions, or quotes as code, is part of their sentence.
     pieces = [each for each in start.split() if each[0] not in "@#`"]
-    words = sum(_WORD.fullmatch(each) is not None for each in pieces)
+    words = sum(map(_is_word, pieces))
     return len(start.strip()) >= _FEWEST_JUDGED and words < 3 and 2 * words < len(pieces)
+
+
+def _is_word(piece: str) -> bool:
+    """Or a whole Chinese sentence, which has no spaces."""
+    letters = piece.strip('"“”‘*_()[]<>.,;:!?…').translate(_PUNCTUATION)
+    return letters.isalpha() or sum("\u3400" <= each <= "\u9fff" for each in piece) >= 4

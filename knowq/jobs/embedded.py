@@ -9,10 +9,9 @@ import stat
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
@@ -25,8 +24,7 @@ _INSTALLED_IN = Path(__file__).parents[2]
 _SOCKET_FOLDER_BYTES = 80  # A socket's whole path must stay under about 104 bytes.
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(NamedTuple):
     """The files of one user's embedded stack."""
 
     folder: Path

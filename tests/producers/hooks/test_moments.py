@@ -66,6 +66,7 @@ def test_a_files_knowledge_comes_once_and_decides_no_permission(team, ruled):
     context = output["hookSpecificOutput"].pop("additionalContext")
     assert output == {"hookSpecificOutput": {"hookEventName": "PreToolUse"}}
     assert f"> {RULE} (ID {ruled}, " in context
+    assert context.endswith(", constraint, current)\n</knowq-context>")
     assert read(team, "src/fares.py", tool_name="Edit") is None
     assert prompt(team.knowq, "Are fares rounded up?", session_id="one") is None
     assert RULE in read(team, "src/fares.py", agent_id="a subagent")
