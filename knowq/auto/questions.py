@@ -33,8 +33,10 @@ _NO_OPENINGS = _phrases("do_not do_it do_that do_this do_the dont have_a")
 _ANYWHERE = _phrases("prior_art precedent 吗 嗎 呢 什_么 什_麼 怎_么 怎_麼 如_何 为_啥 哪 是_否")
 # "Can you…" asks for work, unless it asks to be told something.
 _POLITE_ORDERS = _phrases("can_you can_u could_you would_you will_you could_we_please why_dont_you")
-_TELLING = _phrases("tell explain remind recall remember know dig look_up find_out check_if")
-_ORDERS = ("EDIT", "PLEASE")
+_TELLING = _phrases(
+    "tell explain remind recall remember know dig look_up pull_up search find check see_if summarise "
+    "summarize walk_me show_me"
+)
 _WHOLE_CHARACTERS = 240
 
 
@@ -47,6 +49,9 @@ def question_in(speech: Speech, intent: Intent) -> str | None:
     words = [list(dropwhile(_is_filler, tokens(each))) for each in sentences]
     asked = [each for each, own in zip(sentences, words, strict=True) if _asks(own)]
     if intent == "none" and (not asked or speech.is_cut or any(map(_orders, words))):
+        return None
+    # "Add caching the way we usually do" sounds like a question about the past, but is work.
+    if any(map(_orders, words)) and not any(_asks(each) and not _orders(each) for each in words):
         return None
     return " ".join(asked) if asked and len(speech.text) > _WHOLE_CHARACTERS else speech.text
 
@@ -70,7 +75,8 @@ def _orders(words: list[str]) -> bool:
     if _spaced(words).startswith(_POLITE_ORDERS):
         return not _spaced([each for each in words[2:] if each != "please"]).startswith(_TELLING)
     # "Deploy freeze, when is it?" opens with a verb only by its looks.
-    return not _asks(words) and next(iter(with_cues(words[:2])), "") in _ORDERS
+    opening = dropwhile("PLEASE".__eq__, with_cues(words[:6]))
+    return not _asks(words) and next(opening, "") == "EDIT"
 
 
 def _spaced(words: list[str]) -> str:

@@ -6,7 +6,9 @@ from collections.abc import Collection
 from knowq import KnowqError
 from knowq.text.credentials import redact
 
-_TOOLS = {name: name for name in ("search", "list", "show", "flush", "digest", "curate")}
+_TOOLS = {
+    name: name for name in ("search", "list", "show", "brief", "check", "flush", "digest", "curate")
+}
 _TOOLS["jobs wait"] = "job_result"
 _COMMAND = re.compile(rf"`knowq ({'|'.join(_TOOLS)})(?: [^-`\s]+)?`")
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]+)")

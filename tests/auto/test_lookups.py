@@ -49,6 +49,11 @@ def test_an_instruction_or_a_remark_is_not(message):
     assert question_in(speech_in(message), "none") is None
 
 
+def test_an_instruction_is_not_even_if_the_classifier_hears_a_question():
+    assert question_in(speech_in("Add caching the way we usually do"), "query") is None
+    assert question_in(speech_in("find out how we handled VAT"), "query")
+
+
 def test_of_a_long_message_only_the_question_counts():
     message = "The morning was spent on the layout. " * 8 + "Who approves refunds?"
     assert question_in(speech_in(message), "none") == "Who approves refunds?"
