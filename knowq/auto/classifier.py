@@ -15,6 +15,21 @@ Intent = Literal["query", "save", "none"]
 MODEL_FILE = Path(__file__).with_name("model.tsv")
 BIAS = "bias"
 
+_SURE = 200  # Log-odds, in hundredths like the weights.
+_SIGNS_OF_KNOWLEDGE = (
+    *(f"cue {each}" for each in ("DECIDED", "LEARNT", "REMEDY", "HENCEFORTH", "NOTICE", "NORM")),
+    *("cue VAULT", "cue ^KEEP", "cue KEEP PLEASE", "cue BECAUSE", "w always", "w never", "w must"),
+)
+_SIGNS_OF_WORK = (
+    "has paste",
+    "is cut",
+    "cue BROKEN",
+    "cue WANT",
+    "cue STILL",
+    "cue ^EDIT",
+    "cue SCREEN",
+)
+
 
 class Model:
     """Sorted lines of a feature and its weights for `query` and `save`, against `none` at zero.
@@ -36,7 +51,9 @@ class Model:
             save += for_save * value
         if max(query, save) <= 0:
             return "none"
-        return "query" if query > save else "save"
+        if query > save:
+            return "query"
+        return "none" if save < _SURE and _is_work_in_hand(seen) else "save"
 
     def _weights(self, name: str) -> tuple[float, float]:
         table, prefix = self._table, name.encode() + b"\t"
@@ -50,6 +67,12 @@ class Model:
                 return int(query), int(save)
             low, high = (end, high) if line < prefix else (low, start)
         return 0, 0
+
+
+def _is_work_in_hand(seen: dict[str, float]) -> bool:
+    """Bug reports and requests are so many that some add up to a lesson by their words alone."""
+    has = seen.__contains__
+    return any(map(has, _SIGNS_OF_WORK)) and not any(map(has, _SIGNS_OF_KNOWLEDGE))
 
 
 def classify(message: str) -> Intent:

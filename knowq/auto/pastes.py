@@ -8,7 +8,7 @@ _OPENINGS = (
 )
 _OUTPUT = (
     r"[\w.]+(?:Error|Exception)(?::| at |$)"
-    r"|\[(?:(?i:error|warn|info|debug)|\d)|\d{4}-\d\d-\d\d.\d\d:"  # A log
+    r"|\[(?:(?i:error|warn|info|debug)|\d|\w+:\w)|\d{4}-\d\d-\d\d.\d\d:"  # A log
     r'|PS \w:|\S+@\S+[: ].{0,80}?[$%#] |"[^"]+":'  # A shell, JSON
 )
 _SIGNS = (":", "[", "@", "Error", "Exception")  # Plain prose is spared the pattern's compilation.
