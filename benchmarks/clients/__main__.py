@@ -50,12 +50,14 @@ def _checks(name: str, program: Path, knowq: Knowq, model: ScriptedModel) -> Che
     driver = DRIVERS[name](model.url, Path(knowq.env["HOME"]), knowq.project)
     knowq("install", name)
 
-    def converse(prompt: str, calls: list[Call], *options: str) -> str:
+    def converse(
+        prompt: str, calls: list[Call], *options: str, folder: Path = knowq.project
+    ) -> str:
         """The last request, which holds the whole conversation."""
         model.calls, model.requests = list(calls), []
         run = subprocess.run(
             [program, *options, *driver.arguments, prompt],
-            cwd=knowq.project,
+            cwd=folder,
             env=knowq.env | driver.variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -86,6 +88,12 @@ def _checks(name: str, program: Path, knowq: Knowq, model: ScriptedModel) -> Che
         converse("Work in a worktree", [Call("EnterWorktree", {"name": "fix"}), moved])
         tree = knowq.project / ".claude/worktrees/fix"
         yield "a note follows into a worktree", _is_digested(tree, "Noted after the move")
+        knowq("uninstall", name)
+        (service := knowq.project / "service").mkdir()
+        for command in (["init"], ["install", name]):
+            knowq("-C", service, *command)
+        converse("Take a note", [Call("mcp__knowq__note", NOTE)], folder=service)
+        yield "installed in a monorepo's subfolder, the server loads", _is_digested(service)
     yield "no hook has failed", not (knowq.home / "logs/hooks.log").exists()
 
 

@@ -46,7 +46,8 @@ _FAMILIES = {
     "BECAUSE": """because since otherwise unless caused causes due so or_else means 因为 所以 否则
         不然 导致 由于 引起""",
     "HENCEFORTH": """going_forward moving_forward from_now from_here from_today as_of henceforth
-        future next_time effective_immediately starting_next no_longer no_more anymore 以后 今后 往后 从现在 即日起 不再 下次""",
+        future next_time effective_immediately starting_next no_longer no_more anymore
+        以后 今后 往后 从现在 即日起 不再 下次""",
     "ALWAYS": """always never must every all only whenever 必须 一律 永远 千万 绝对 所有 只能 每次
         都要""",
     "NOTICE": """important fyi psa heads_up warning beware reminder worth keep_in_mind good_to_know

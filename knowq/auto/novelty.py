@@ -19,8 +19,9 @@ _PARTICULAR = re.compile(
     r"(?<=[\w,] )[A-Z]\w+|\d+|\b(?:two|three|four|five|six|seven|eight|nine|ten|\w+teen|"
     r"(?:twen|thir|for|fif|six|nine)ty|hundred)\b"
 )
-_MOST_WORDS, _NEARLY_ALL_WORDS, _HALF_THE_WORDS = 0.7, 0.85, 0.5
-_SAME_MEANING = 0.7
+_MANY_WORDS, _MOST_WORDS, _NEARLY_ALL_WORDS = 0.6, 0.7, 0.85
+_TITLE_WORDS = 3
+_CLOSE_MEANING, _SAME_MEANING = 0.68, 0.8
 _READ_CHARACTERS = 20_000
 
 
@@ -38,11 +39,14 @@ def is_said_by(statement: str, stored: Found) -> bool:
     if len(subject) < 2 or is_reversed or not particulars <= everywhere:
         return False
     share = len(subject & everywhere) / len(subject)
-    cosine = stored.evidence.cosine if stored.evidence and statement.isascii() else None
+    cosine = (stored.evidence.cosine if stored.evidence and statement.isascii() else None) or 0
+    title = {term for term in analyzer.topics(keywords(stored.title)) if not term.isdigit()}
+    repeats_title = len(subject & title) >= max(_TITLE_WORDS, _MOST_WORDS * len(title))
     return (
         len(subject.intersection(analyzer.terms(passage))) >= _MOST_WORDS * len(subject)
-        or (share >= _NEARLY_ALL_WORDS and not subject.isdisjoint(analyzer.terms(stored.title)))
-        or (share >= _HALF_THE_WORDS and (cosine or 0) >= _SAME_MEANING)
+        or (share >= _NEARLY_ALL_WORDS and not subject.isdisjoint(title))
+        or (share >= _MANY_WORDS and (repeats_title or cosine >= _CLOSE_MEANING))
+        or cosine >= _SAME_MEANING
     )
 
 

@@ -34,8 +34,8 @@ _ANYWHERE = _phrases("prior_art precedent 吗 嗎 呢 什_么 什_麼 怎_么 �
 # "Can you…" asks for work, unless it asks to be told something.
 _POLITE_ORDERS = _phrases("can_you can_u could_you would_you will_you could_we_please why_dont_you")
 _TELLING = _phrases(
-    "tell explain remind recall remember know dig look_up pull_up search find check see_if summarise "
-    "summarize walk_me show_me"
+    "tell explain remind recall remember know dig look_up pull_up search find check see_if "
+    "summarise summarize walk_me show_me"
 )
 _WHOLE_CHARACTERS = 240
 

@@ -44,7 +44,7 @@ def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome
         return Outcome("save", vault.name)
     # A server is told nothing that the user has not agreed to save.
     own = [each for each in collections_of(library.table) if each.kind == "item"]
-    with Recall(library, patience=_PATIENCE_SECONDS, may_load_model=False) as recall:
+    with Recall(library, patience=_PATIENCE_SECONDS) as recall:
         try:
             found = recall.search(statement, _CANDIDATES, own, plain_rank=True) if own else []
         except KnowqError:  # A save would be queued all the same.

@@ -26,7 +26,8 @@ def answer(project: Project, payload: Payload) -> str | None:
     outcome = consider(project, payload.prompt, intent)
     if outcome.failure:
         raise outcome.failure
-    conversation = Conversation(payload.conversation, project)
+    # Cursor runs Claude Code's hooks too, but may drop what this one prints.
+    conversation = Conversation("" if payload.is_from_cursor else payload.conversation, project)
     if outcome.template is not None:
         offer = f"offer {zlib.crc32(speech.text.lower().encode(errors='replace'))}"
         return context_for(outcome) if conversation.claim([offer]) else None
