@@ -158,10 +158,11 @@ class KnowzSender:
 
     def _first_send(self, mutation: Mutation, record: OpenEntry, turn: Turn) -> Done | Hold:
         knowz_writes.require_tools(self._client, mutation)
-        unanswered = record.entry.attempt
+        permit, unanswered = mutation.send_anyway, record.entry.attempt
+        may_be_queued = False
         if unanswered and unanswered.tool == knowz_writes.ASYNC_AMEND and not unanswered.request_id:
-            # It may be queued, so ask under the same request id even if a send is permitted.
-            mutation = replace(mutation, send_anyway=unanswered.send_anyway)
+            # So ask under the same request id, even if a send is permitted.
+            may_be_queued, mutation = True, replace(mutation, send_anyway=unanswered.send_anyway)
         item = None
         if mutation.operation != "create":
             item, holders = self._vault.fetch(mutation.knowledge_id)
@@ -187,6 +188,11 @@ class KnowzSender:
             except Rejected as refusal:
                 if refusal.status != 404:  # Some servers advertise a tool that they lack.
                     raise
+        is_plain_amend = isinstance(last_resort, Write) and last_resort.tool == knowz_writes.AMEND
+        if may_be_queued and is_plain_amend:  # Which knows no repeats, so it needs a new permit.
+            if permit in ("", mutation.send_anyway):
+                return evidence.outcome_unknown("The server may have queued it, and does not say.")
+            mutation = replace(mutation, send_anyway=permit)
         return self._send(mutation, record, turn, last_resort, item)
 
     def _rivals(self, turn: Turn) -> Iterable[Attempt]:

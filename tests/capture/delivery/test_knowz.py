@@ -255,6 +255,20 @@ def test_an_advertised_async_amend_that_is_rejected_falls_back(remote, server):
     assert len(server.writes) == 1
 
 
+def test_an_amend_that_may_be_queued_falls_back_only_once_and_with_a_permit(remote, server):
+    server.tools = HOSTED_TOOLS
+    gone = Mishap(reply={"error": "API returned 404"})
+    server.next_call("amend_knowledge_async", Mishap(applied=True, drop=True), gone, gone)
+    server.next_call("amend_knowledge", Mishap(applied=True, drop=True))
+    enqueue(remote.project, amend(server.add_item("One", "old")))
+    remote("flush", status=3)
+    assert codes(remote.json("flush", status=3)) == ["OUTCOME_UNKNOWN"]
+    assert (len(server.amend_requests), server.writes) == (1, [])
+    remote("pending", "resolve", "key:change", "--send", status=3)
+    remote("flush", status=3)
+    assert len(server.writes) == 1
+
+
 def test_a_long_item_is_not_risked_on_a_rewrite_and_a_missing_one_never_created(remote, server):
     long_item = server.add_item("Long", "word " * 4000)
     enqueue(remote.project, amend(long_item), amend("gone", title="other"))
