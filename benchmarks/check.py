@@ -1,17 +1,18 @@
 """`knowq check` on 10,000 commits and 5,000 records, in a fresh clone and again.
 
 `python -m benchmarks.check [COMMITS [RECORDS]]`. The yardstick is git's own reading of the same
-history, which anything that follows renames has to pay once.
+history, which anything that follows renames has to pay once. It prints CPU time, git's included.
 """
 
+import os
 import random
 import shutil
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from benchmarks.harness import in_turns, print_ratios, private_knowq, timed
+from benchmarks.harness import in_turns, print_ratios, private_knowq
 from tests.support.aging import Team, code
 from tests.support.git import Git
 
@@ -78,6 +79,12 @@ def _commit(branch: str, number: int, changes: list[str]) -> str:
     return f"commit refs/heads/{branch}\ncommitter {author}\ndata 0\n{''.join(changes)}"
 
 
+def cpu_time(work: Callable[[], object]) -> float:
+    before = os.times()
+    work()
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
 def main(commits: int = 10_000, records: int = 5_000) -> None:
     with private_knowq() as knowq:
         git = Git(knowq.project, knowq.env)
@@ -89,17 +96,17 @@ def main(commits: int = 10_000, records: int = 5_000) -> None:
         clone = Team(knowq, git).clone()
 
         def check() -> float:
-            return timed(lambda: clone.knowq.process("check", "--base", "main", "--markdown"))
+            return cpu_time(lambda: clone.knowq.process("check", "--base", "main", "--markdown"))
 
         def fresh() -> float:
             shutil.rmtree(clone.git.folder / ".git" / "knowq", ignore_errors=True)
             return check()
 
         runs = {
-            "git log --raw -M": lambda: timed(lambda: clone.git("log", "--raw", "-M")),
+            "git log --raw -M": lambda: cpu_time(lambda: clone.git("log", "--raw", "-M")),
             "knowq check, in a fresh clone": fresh,
             "knowq check, again": check,
-            "knowq brief": lambda: timed(lambda: clone.knowq.process("brief")),
+            "knowq brief": lambda: cpu_time(lambda: clone.knowq.process("brief")),
         }
         print_ratios(in_turns(3, runs), "git log --raw -M")
         touched, stale = clone.check("--base", "main")

@@ -23,7 +23,8 @@ _LINE_NUMBER = re.compile(r"(?::\d{1,9}(?:[-:]\d{1,9})?|#L\d{1,9}(?:-L?\d{1,9})?
 _WORD = re.compile(r"`([^`\s()=]{1,300}+)`|([A-Za-z0-9_./\\:@~+#?=&%-]++)")
 _PATH = re.compile(r"(?=.*[^\W\d])[\w.@+-]++(?:/[\w.@+\[\]-]++)*/[\w.@+\[\]*-]*+")
 _ID = re.compile(r"\s*+(?:`([^`]++)`|([^,，、;；]++))")
-_NAMES_A_RECORD = re.compile(r"^\W{0,9}(?:supersedes|verifies|取代)\W?[:：].*", re.I | re.M)
+_NAMES_A_RECORD = re.compile(r"^\W{0,9}(?:supersedes|verifies|取代)\W?[:：]", re.IGNORECASE)
+_MAY_HAVE_A_PATH = re.compile(r"\.[^\W_]|[/\\]|file")
 _LONGEST_PATH = 300
 
 
@@ -55,8 +56,10 @@ def looks_like_file(word: str) -> bool:
 
 
 def _words(text: str) -> Iterator[str]:
-    words = (quoted or bare for quoted, bare in _WORD.findall(_NAMES_A_RECORD.sub("", text)))
-    return (_tidy(word) for word in words if not word.isalpha() or word.endswith("file"))
+    for line in filter(_MAY_HAVE_A_PATH.search, text.split("\n")):
+        if not _NAMES_A_RECORD.match(line):
+            words = (quoted or bare for quoted, bare in _WORD.findall(line))
+            yield from map(_tidy, filter(_MAY_HAVE_A_PATH.search, words))
 
 
 def _tidy(written: str) -> str:

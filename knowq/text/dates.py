@@ -29,7 +29,8 @@ _SPELLINGS = [
 
 def read_date(text: str) -> str:
     """A timestamp if `text` is an ISO one, else the first day in it as YYYY-MM-DD, else ""."""
-    text = text.strip()[:200]
+    if not (text := text.strip()[:200]):
+        return ""
     if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:", text):
         with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(text)

@@ -86,7 +86,7 @@ class Log:
 
     def renames_of(self, path: str) -> list[Event]:
         """Of a file or a folder, including those that are not committed."""
-        committed = self._events("old != '' AND old = ?", path)
+        committed = self._events("old != '' AND old = ?", path) if path in self._renamed else []
         return [*committed, *(self.uncommitted(each) for each in self.pending if each.old == path)]
 
     def uncommitted(self, change: Change) -> Event:
@@ -147,6 +147,10 @@ class Log:
         if is_read := not (unread or self.problem):
             self._cache.keep([(self._tip, "read")])
         return is_read
+
+    @cached_property
+    def _renamed(self) -> set[str]:
+        return {row[0] for row in self.cache.rows("SELECT old FROM changes WHERE old != ''")}
 
     @cached_property
     def _positions(self) -> dict[int, int]:

@@ -108,31 +108,32 @@ def _note(
     entry: Entry, note_id: str, category: str, time: str, path: str, claims: Claims
 ) -> Document:
     fields, mark = entry.fields(), _LORE_MARK.search(entry.text)
+    # An entry with a credential waits in the buffer; the index must not become a second copy.
+    safe = str if redact(entry.text) == entry.text else redact
     how = found[1] if (found := _FOUND_FILES.search(stated(fields, "files"))) else ""
-    files = [] if how == "mentioned" else tidy(map(redact, stated_files(fields)))
+    files = [] if how == "mentioned" else tidy(map(safe, stated_files(fields)))
     prose = _without(entry.body, (each for each in fields if each.name != "source"))
-    mentions = beyond(files, map(redact, mentioned_paths(f"{entry.summary}\n{prose}")))
+    mentions = beyond(files, map(safe, mentioned_paths(f"{entry.summary}\n{prose}")))
     verifies = stated(fields, "verifies").strip("`")
     if verifies and (moment := _MOMENT.search(entry.summary)):
         time, category = moment[0], VERIFICATION
     claims = claims._replace(
-        supersedes=[*map(redact, superseded_ids(fields))],
+        supersedes=[*map(safe, superseded_ids(fields))],
         mentions=() if verifies else mentions,
         has_files_of_commit=bool(how and files),
         role="verification" if verifies else role_of(category),
-        author=redact(stated(fields, "verifier") or claims.author),
+        author=safe(stated(fields, "verifier") or claims.author),
         verifies=verifies,
         verified_at=stated(fields, "commit"),
     )
     said = _without(entry.body, (each for each in fields if each.name == "supersedes"))
     body = dedent(_HOW_FOUND.sub("", said)).strip("\n")
-    # An entry with a credential waits in the buffer; the index must not become a second copy.
     return Document(
         note_id,
-        redact(entry.summary)[:_TITLE_CHARACTERS],
-        redact(f"{entry.summary}\n{body}".strip()),
+        safe(entry.summary)[:_TITLE_CHARACTERS],
+        safe(f"{entry.summary}\n{body}".strip()),
         category=category.capitalize(),
-        source=redact(stated(fields, "source")),
+        source=safe(stated(fields, "source")),
         created=time,
         updated=time,
         status="current" if not mark else "superseded" if mark[1] else "deprecated",
