@@ -31,4 +31,6 @@ def erase_copies(project: Project) -> None:
     with queue.lock():
         for outbox in queue.files.values():
             outbox.erase_replaced_copies()
+    for outbox in queue.files.values():
+        outbox.erase_copies_of_all_worktrees()
     clear_spool(project, stale_after=_RUNNING_FLUSH_SECONDS)

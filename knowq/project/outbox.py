@@ -123,8 +123,15 @@ class Outbox:
     def erase_replaced_copies(self) -> None:
         """Drop the replaced copies now, except those that somebody still writes to."""
         for copy in self._copies():
-            if not copy.has_writer() and not copy.has_changed():
-                copy.path.unlink()
+            copy.erase_if_settled()
+
+    def erase_copies_of_all_worktrees(self) -> None:
+        """The same for each that shares the state folder. It takes their locks, so hold none."""
+        state = self.project.state_dir
+        for folder in state.glob(f"retired/{glob.escape(self.path.name)}.*"):
+            with locked(state / f"{folder.name}.lock"):
+                for copy in ReplacedCopy.all_in([folder]):
+                    copy.erase_if_settled()
 
     def _require_room(self, size: int) -> None:
         if size > self.limit:

@@ -75,6 +75,10 @@ class ReplacedCopy(NamedTuple):
         may_be_written = age <= _UNKNOWN_WRITERS_SECONDS if has_writer is None else has_writer
         return not may_be_written and not self.has_changed()
 
+    def erase_if_settled(self) -> None:
+        if not self.has_writer() and not self.has_changed():
+            self.path.unlink()
+
     def late_text(self) -> LateText | None:
         """What we had read and what came after it. None while a UTF-16 letter is half written."""
         has_writer = self.has_writer()

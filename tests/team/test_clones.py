@@ -175,11 +175,13 @@ def test_a_worktree_has_its_own_files(ann):
     for checkout in (ann, tree):
         assert checkout.knowq.json("save", "In both", "--body", "x")["created"] == 1
     tree.knowq("amend", item, "--body", "Only in the tree.")
-    tree.save("Tree's own")
+    own = tree.save("Tree's own")
     assert (ann.titles, ann.content(item)) == (["In both", "Shared"], "Text.")
     assert tree.titles == ["In both", "Shared", "Tree's own"]
     ann.git("worktree", "remove", "--force", tree.root)
     assert "uncommitted" in {path.parent.name for path in ann.holding("Only in the tree.")}
+    ann.knowq("forget", own)
+    assert ann.holding("Tree's own") == []
 
 
 def test_a_file_that_git_swaps_during_a_write_is_not_overwritten(ann):
