@@ -105,7 +105,8 @@ def read_fields(text: str, block: Block, offset: int, end: int) -> Block:
         elif (label := found[0]) not in BOOKKEEPING_LABELS:
             block.other_fields.append(line.rstrip())
         elif block.fields.setdefault(label, found[1].strip()) != found[1].strip():
-            block.flaw = Flaw("REPEATED_FIELD", "It gives one field twice, with different values.")
+            name = line.partition(":")[0].strip("-+*_ \t")
+            block.flaw = Flaw("REPEATED_FIELD", f"It gives {name} twice, with different values.")
     return block
 
 
