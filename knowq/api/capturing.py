@@ -77,12 +77,13 @@ class Capturing(Base):
         timeout: float | None = None,
     ) -> SaveResult:
         """Queue a correction or an addition to an item, then flush."""
+        from knowq.api.superseding import item_to_change
         from knowq.capture.intake import queue_change
 
         queued = queue_change(
             self._project,
             "amend",
-            id,
+            item_to_change(self._project, id),
             body,
             vault=vault,
             category=category,
@@ -106,12 +107,13 @@ class Capturing(Base):
         timeout: float | None = None,
     ) -> SaveResult:
         """Queue a replacement of an item's whole text, then flush."""
+        from knowq.api.superseding import item_to_change
         from knowq.capture.intake import queue_change
 
         queued = queue_change(
             self._project,
             "update",
-            id,
+            item_to_change(self._project, id),
             body,
             title=title,
             vault=vault,
@@ -163,13 +165,14 @@ class Capturing(Base):
 
         Before `discard` deletes blocks, `confirm` is asked with their places and titles.
         """
+        from knowq.api.superseding import item_to_change
         from knowq.capture import resolving
         from knowq.capture.intake import flush_request
 
         decision = resolving.chosen(
             self._project,
             vault=vault,
-            update=update,
+            update=update and item_to_change(self._project, update),
             title=title,
             rekey=rekey,
             send=send,

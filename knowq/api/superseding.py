@@ -1,6 +1,7 @@
-"""Turn what a caller gave as `supersedes` into whole ids."""
+"""Turn what a caller gave as `supersedes`, or as an item to change, into whole ids."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from knowq.recall.reader import Recall
 
 _GLANCE_SECONDS = 0.3
+_SHORT_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,27}")
 
 
 class Older(NamedTuple):
@@ -35,6 +37,15 @@ def older_records(project: Project, given: Sequence[str]) -> Older:
     with _recall(project) as recall:
         successors = dict(_whole_id(recall, each.strip()) for each in given)
     return Older(sorted(successors), successors)
+
+
+def item_to_change(project: Project, given: str) -> str:
+    """The brief shortens ids. One that fits no item is queued as it is, and held with the cause."""
+    if _SHORT_ID.fullmatch(given.strip()):
+        with suppress(KnowqError, OSError), _recall(project) as recall:
+            if (found := recall.with_id(given.strip())) and found.kind == "item":
+                return found.id
+    return given
 
 
 def still_superseded(project: Project, item_id: str) -> list[str]:

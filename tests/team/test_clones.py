@@ -167,6 +167,14 @@ def test_git_clean_destroys_no_only_copy_and_a_commit_releases_the_copy(ann):
     assert [path.name[:4] for path in copy.parent.iterdir()] == ["next"]
 
 
+def test_the_short_id_that_the_brief_shows_names_an_item_to_change(ann):
+    item = ann.save("Fares")
+    key = ann.knowq.json("save", "Fares", "--body", "Cents.", status=3)["key"]
+    ann.knowq("pending", "resolve", key, "--update", item[:8])
+    ann.knowq("amend", item[:8], "--body", "Whole ones.")
+    assert ann.content(item).startswith("Cents.") and ann.content(item).endswith("Whole ones.")
+
+
 def test_a_worktree_has_its_own_files(ann):
     item = ann.save("Shared")
     ann.commit()
