@@ -27,7 +27,10 @@ _REMEDIES = {
     "collision": "`knowq pending resolve KEY --rekey` gives each change a key of its own.",
     "malformed": "Correct the block in the file, then `knowq flush`.",
     "ambiguous_target": "`knowq pending resolve KEY` with --send, --done or --discard.",
-    "missing_target": "Correct its KnowledgeId, or `knowq pending resolve KEY --discard`.",
+    "missing_target": (
+        "Correct its KnowledgeId, or `knowq pending resolve KEY` with --vault NAME if the item is "
+        "in another vault, or with --discard."
+    ),
     "unavailable_tool": "Enable the tool on the server, then `knowq flush`.",
     "mcp_failure": "Once the cause is gone, `knowq flush` again.",
     "secret": "Take it out of the file or, if it is harmless, `knowq pending resolve KEY --send`.",
@@ -45,7 +48,7 @@ _REMEDIES = {
         "`knowq pending resolve KEY` with --done or --send."
     ),
     "AMEND_FAILED": "`knowq pending resolve KEY --send` asks the server anew.",
-    "BEHIND_HELD_BLOCK": "Settle the earlier block first.",
+    "BEHIND_HELD_BLOCK": "Settle the earlier block if it is held, then `knowq flush`.",
     "SUPERSEDED_TWIN": "`knowq pending resolve KEY` with --supersede, or with --rekey to send it.",
     "UNREADABLE_FILE": "Mend that file, then `knowq flush`.",
     "REPEATED_ID": "Delete the copy, or its `id` line, then `knowq flush`.",

@@ -197,7 +197,7 @@ def _keep_in_order(groups: Iterable[Group]) -> None:
             continue
         earlier = latest.get(item, group)
         if earlier.vault and group.vault and earlier.vault.id != group.vault.id:
-            detail = f"It follows {earlier.name}, which names another vault; flush again."
+            detail = f"It waits until {earlier.name}, which names another vault, has left."
             blockers.setdefault(item, Hold("ambiguous_target", "BEHIND_HELD_BLOCK", detail))
         if item in blockers and not (group.mutation and group.mutation.send_anyway):
             group.hold = blockers[item]

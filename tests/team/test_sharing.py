@@ -38,6 +38,16 @@ def test_items_move_with_their_ids_and_a_credential_stays_private(private):
     assert (again["published"], len(again["private"]), private.files) == ([], 1, [])
 
 
+def test_a_change_that_names_the_wrong_vault_is_told_how_to_reach_its_item(private):
+    item = private.save("Deploy token", TOKEN, "--allow-secret")
+    private.knowq("init", "--shared")
+    private.knowq("amend", item, "--body", "A", "--vault", "Team Knowledge", "--key", "a", status=3)
+    said = private.knowq("update", item, "--body", "B", status=3).stdout
+    assert "flush again" not in said and "--vault NAME" in private.knowq("pending").stdout
+    private.knowq("pending", "resolve", "a", "--vault", "Team Knowledge (private)")
+    assert private.content(item) == "B"
+
+
 def test_a_pull_publishes_nothing_of_a_teammates(private):
     bob, replayed = private.clone(), block("Bob's own", vault="Team Knowledge")
     enqueue(bob.root, replayed)
