@@ -23,7 +23,11 @@ _FOR_SHARE, _FOR_TITLE_ALONE, _WORDS_FLOOR = 0.2, 0.1, 0.29
 _BEHIND_THE_BEST = 0.15
 # "Why is this slow?" is about the work in hand, and a long question is near to everything.
 _FOR_DOUBT = 0.12
-_IN_HAND = frozenset("you your youre this these those above ok okay".split())  # noqa: SIM905
+_IN_HAND = frozenset({"you", "your", "youre", "this", "these", "those", "above", "ok", "okay"})
+# Each of these is half as telling, and so is each sentence after the first.
+_MAYBE_IN_HAND = frozenset(
+    {"i", "im", "my", "it", "here", "just", "next", "latest", "yet", "again", "lets", "ideas"}
+)
 _LONG_QUESTION = 8
 # Among so few texts, a word of a title is seldom shared by chance.
 _FEW_DOCUMENTS = 5
@@ -37,7 +41,7 @@ class _Question(NamedTuple):
     """Its terms, without phrasing such as "decide"."""
     names: set[str]
     """Those that it writes with a capital."""
-    doubts: int
+    doubts: float
     suits_the_model: bool
     """To a model that knows English, all texts in another script look alike."""
 
@@ -59,7 +63,9 @@ def _read(question: str) -> _Question:
     analyzer = english()
     subject = analyzer.topics(keywords(question))
     names = analyzer.topics(" ".join(_NAME.findall(question))) & subject
-    doubts = (not _IN_HAND.isdisjoint(tokens(question))) + len(subject) // _LONG_QUESTION
+    words = tokens(question)
+    hints = len(_MAYBE_IN_HAND.intersection(words)) + sum(each in ".?!" for each in words[:-1])
+    doubts = (not _IN_HAND.isdisjoint(words)) + len(subject) // _LONG_QUESTION + min(hints, 3) / 2
     letters = [each for each in question if each.isalpha()]
     is_latin = 2 * sum(each < "\u0250" for each in letters) > len(letters)
     return _Question(subject, names, doubts, is_latin)
@@ -84,6 +90,10 @@ def _margin(asked: _Question, found: Found, documents: int) -> float:
         of_title = len(in_title) / (len(analyzer.topics(keywords(found.title))) or 1)
         margin = _FOR_SHARE * (share + len(near) / len(subject)) - _WORDS_FLOOR
         margin += _FOR_TITLE_ALONE * (bool(in_title) + of_title)
+        if len(subject) == 1 and not (
+            in_title or asked.names
+        ):  # One word is in some text or other.
+            margin -= _FOR_SHARE
     margin += _FOR_NAMES * names - _FOR_DOUBT * asked.doubts
 
     is_among_few = evidence is None or documents <= _FEW_DOCUMENTS  # A server gives its best few.

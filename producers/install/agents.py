@@ -86,7 +86,8 @@ def codex(project: Project, *, shared: bool) -> Layout:
         timeouts=dict.fromkeys(_NESTED_EVENTS, _TIMEOUT_SECONDS) | {"session-end": 3},  # Its most.
         servers_file=folder / "config.toml",
         servers_keys=("mcp_servers",),
-        server_fields={"env_vars": list(_VARIABLES)},  # A server inherits only what is named.
+        # A server inherits only what is named. On a busy machine, 10 s is too little to start in.
+        server_fields={"startup_timeout_sec": 30, "env_vars": list(_VARIABLES)},
         guidance_file=(project.root if shared else own) / "AGENTS.md",
         shares_guidance_file=True,
         consent="Codex skips a new or changed hook until you approve it in `/hooks`"

@@ -69,6 +69,8 @@ def test_a_question_about_the_work_in_hand_needs_more():
     logs = result("Logging", "Each error is one line.", 0.4, 0.4)
     assert given("What is done about an error?", logs) == ["Logging"]
     assert given("What is causing this error?", logs) == []
+    assert given("I just got an error. Any ideas?", logs) == []
+    assert given("What about errors?", result("Logging", "An error is one line.")) == []
 
 
 def test_by_words_a_titles_subject_is_enough_among_few_and_phrasing_never_is():
