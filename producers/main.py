@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from knowq import __version__
+
 
 def main() -> None:
     arguments = sys.argv[1:]
@@ -18,6 +20,10 @@ def main() -> None:
             run_hook(own + arguments[:position])
         finally:
             os._exit(0)  # Neither a stuck thread nor a closed pipe may change the status.
+
+    if arguments == ["--version"]:  # Installers and `doctor` ask, and need none of the commands.
+        print(f"knowq {__version__}")
+        return
 
     # Imports make many objects and no garbage. Scanning them, also at exit, only takes time.
     gc.set_threshold(100_000)
