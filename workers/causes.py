@@ -28,6 +28,11 @@ def as_knowq_error(error: Exception) -> KnowqError:
     )
 
 
+def for_log(error: KnowqError) -> str:
+    """Leave out what a server said, which may echo the text that it was sent."""
+    return re.sub(r"“[^”]*”", "“…”", str(error))
+
+
 def without_users_text(cause: str, folders: Iterable[str] = ()) -> str:
     """Leave out what is quoted, and all of a path but the name of one of knowq's own files.
 

@@ -29,7 +29,7 @@ from knowq.system import faults, logs
 from knowq.system.errors import KnowqError, Outage
 from knowq.text.credentials import redact
 from knowq.text.decoding import counted, printable
-from workers.causes import as_knowq_error, without_users_text
+from workers.causes import as_knowq_error, for_log, without_users_text
 from workers.limits import TimeLimitReached, time_limit
 
 log = logging.getLogger(__name__)
@@ -188,7 +188,7 @@ class Runner:
         return record
 
     def _fail(self, lease: Lease, error: KnowqError, output: str = "") -> Report:
-        log.error("step failed: %s", error)
+        log.error("step failed: %s", for_log(error))
         cause = self._for_flower(lease, error)
         recorded = self.store.record_outcome(lease, output, printable(redact(str(error))))
         return _reported(recorded, failure=cause)
@@ -197,7 +197,7 @@ class Runner:
         step = self.store.step(lease.job, lease.step)
         if step.outage_since and self.store.now() - step.outage_since.timestamp() >= retry_for:
             return self._fail(lease, error)
-        log.warning("step postponed: %s", error)
+        log.warning("step postponed: %s", for_log(error))
         delay = min(2**step.outages, _LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
         if self.store.postpone(lease, delay, printable(redact(str(error)))) is Recorded.LOST:
             return _LOST

@@ -335,6 +335,10 @@ def test_a_definite_rejection_is_simply_sent_by_the_next_flush(remote, server):
     first = remote.json("flush", status=3)
     assert codes(first) == ["REJECTED"]
     assert API_KEY not in json.dumps(first)
+    assert "Plan limit" in first["remaining"][0]["detail"]
+    log = remote.home / "logs/stack.log"
+    wait_until(lambda: "create_knowledge failed" in log.read_text(), "the failure in the log")
+    assert "Plan limit" not in log.read_text(), "a server may echo the text"
     assert remote.json("jobs", "retry", first["job_id"])["created"] == 1
 
 
