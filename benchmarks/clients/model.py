@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 _DONE = "Done."
+_MOST_REQUESTS = 40
 
 
 class Call(NamedTuple):
@@ -30,6 +31,10 @@ class ScriptedModel(ThreadingHTTPServer):
         if not request.get("tools"):
             return None
         self.requests.append(request)
+        # Codex begins before its MCP servers are up, and offers their tools once they are.
+        is_missing = self.calls and (self.calls[0].namespace or "") not in str(request["tools"])
+        if is_missing and len(self.requests) < _MOST_REQUESTS:
+            return Call("exec_command", {"cmd": "sleep 1"})
         return self.calls.pop(0) if self.calls else None
 
 
