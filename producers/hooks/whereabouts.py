@@ -25,7 +25,8 @@ def report(project: Project, conversation: str, *, is_new: bool) -> None:
     start = Project.find(Path(started_in))
     if project != start and not project.is_worktree_beside(start):
         return
-    mark = project.state_dir / "moved" / "".join(filter(str.isalnum, conversation))[:60]
+    name = "".join(filter(str.isalnum, conversation))[:60] or "unnamed"
+    mark = project.state_dir / "moved" / name
     if (_read(mark) or start.root) == project.root and not (is_new and _folder().is_dir()):
         return
     import psutil

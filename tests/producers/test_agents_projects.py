@@ -52,7 +52,8 @@ def test_the_mcp_server_follows_its_agent_into_a_worktree_and_back(knowq, projec
 
     with connected(knowq) as agent:
         for folder, summary in ((tree, "There"), (project, "Back")):
-            knowq.process("hook", "tool", stdin=event(cwd=str(folder), tool_name="EnterWorktree"))
+            move = event(session_id="one", cwd=str(folder), tool_name="EnterWorktree")
+            knowq.process("hook", "tool", stdin=move)
             knowq.process("hook", "tool", stdin=event(cwd=str(project), agent_id="subagent"))
             agent.call("note", type="decision", summary=summary)
 
