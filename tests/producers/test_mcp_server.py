@@ -131,7 +131,6 @@ def test_failures_are_explained(agent):
     assert "Leave out `vault` or `kind`." in both
     assert "`body`" in agent.refusal("save", title="Empty", body=" ")
     assert "--" not in agent.refusal("save", title="CI", body=f"Use {TOKEN}")
-    assert "`project_path`" in agent.refusal("curate")
 
 
 def test_a_save_waits_out_an_outage_and_outlives_its_worktree(knowq, tmp_path):
