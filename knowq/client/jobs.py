@@ -15,7 +15,6 @@ from knowq.client.waiting import Wait
 from knowq.client.wake import wake
 from knowq.jobs.accounts import PROXIES, caller_for
 from knowq.jobs.connection import (
-    RedisUnreachable,
     connect,
     unreachable,
 )
@@ -25,7 +24,7 @@ from knowq.jobs.messages import JobRequest, JobResult, WakeUp
 from knowq.jobs.states import JobState
 from knowq.jobs.store import JobStore, UnknownJob, new_job_id
 from knowq.project.settings import Settings, load_settings
-from knowq.system.errors import JobFailed, KnowqError, StillRunning
+from knowq.system.errors import JobFailed, KnowqError, RedisUnreachable, StillRunning
 from knowq.system.home import log_file
 
 Result = TypeVar("Result", bound=JobResult)

@@ -9,11 +9,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from redis import RedisError, ResponseError
-
 from knowq.jobs import kinds
 from knowq.jobs.accounts import accounts_in, fingerprint
-from knowq.jobs.connection import RedisUnreachable, connect, require_fit_for_workers
 from knowq.jobs.embedded import Stack, build_id, module_command, with_our_code_first
 from knowq.project.settings import (
     STACK_SETTINGS,
@@ -23,7 +20,7 @@ from knowq.project.settings import (
     variable_for,
 )
 from knowq.system import faults
-from knowq.system.errors import KnowqError, UsageError
+from knowq.system.errors import KnowqError, RedisUnreachable, UsageError
 from knowq.system.files import LockTimeout, locked
 from knowq.system.home import home_dir, log_file
 
@@ -75,6 +72,7 @@ def become_supervisor(settings: Settings, queues: Sequence[str], slots: int | No
     command = [*SUPERVISOR, *(f"--queue={name}" for name in queues)]
     command += [f"--slots={slots}"] if slots else []
     if settings.redis_url:
+        from knowq.jobs.connection import connect, require_fit_for_workers
         from knowq.project.git import neutral_environment
 
         require_fit_for_workers(connect(settings.redis_url), settings.redis_url)
@@ -111,9 +109,9 @@ def require_startable(stack: Stack, queues: Collection[str] = ()) -> None:
             )
 
 
-def redis_failure(stack: Stack, error: RedisError) -> RedisUnreachable:
+def redis_failure(stack: Stack, error: Exception) -> RedisUnreachable:
     """Redis ends itself when it cannot write, so its last words say more than our error."""
-    deadline = time.monotonic() + (0 if isinstance(error, ResponseError) else _NOTICE_SECONDS)
+    deadline = time.monotonic() + _NOTICE_SECONDS
     while not (said := (stack.ask("status") or {}).get("redis_ended")):
         if time.monotonic() > deadline:
             said = str(error)[:200].rstrip(".")

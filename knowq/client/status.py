@@ -7,13 +7,13 @@ from pydantic import Field
 
 from knowq.client.stack import require_startable
 from knowq.jobs import kinds
-from knowq.jobs.connection import RedisUnreachable, connect, public_address
+from knowq.jobs.connection import connect, public_address
 from knowq.jobs.embedded import Stack
 from knowq.jobs.messages import Message
 from knowq.jobs.presence import Heartbeat, live_workers
 from knowq.jobs.store import JobStore
 from knowq.project.settings import Settings
-from knowq.system.errors import KnowqError
+from knowq.system.errors import KnowqError, RedisUnreachable
 from knowq.system.home import log_file
 
 _WORKERS_START_SECONDS = 60.0

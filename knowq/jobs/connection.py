@@ -17,14 +17,10 @@ from redis.exceptions import (
 from redis.retry import Retry
 
 from knowq.jobs import keys
-from knowq.system.errors import KnowqError, Outage
+from knowq.system.errors import KnowqError, RedisUnreachable
 
 _CLUSTER_ERRORS = (AskError, ClusterCrossSlotError, ClusterError)
 _PING_SECONDS = 2.5  # With start-up, a command then fails within five seconds.
-
-
-class RedisUnreachable(Outage):
-    """Redis did not answer, or refused us."""
 
 
 def open_redis(url: str) -> Redis:

@@ -27,6 +27,10 @@ class Outage(KnowqError):
     """A passing failure. A step that raises it is tried again, with backoff."""
 
 
+class RedisUnreachable(Outage):
+    """Redis did not answer, or refused us."""
+
+
 class JobFailed(KnowqError):
     """The job ran, or was cancelled, and has no result."""
 

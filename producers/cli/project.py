@@ -8,6 +8,7 @@ import typer
 
 from knowq.api.setup import copy_example
 from knowq.api.sweep import RunResult
+from knowq.project.settings import load_settings
 from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.init_summary import describe_init
 from producers.cli.invocation import NEEDS_ATTENTION, Invocation
@@ -27,6 +28,10 @@ def demo(
 ) -> None:
     """Copy an example project to a new folder and run all three jobs on it, offline."""
     example = cli.knowq_at(copy_example(folder and (cli.directory or Path()) / folder).root)
+    if not (settings := load_settings(example.root)).redis_url:
+        from knowq.client.stack import ensure_running
+
+        ensure_running(settings)  # There is work for certain, so the workers can load meanwhile.
     # Named here, so that the user's own KNOWQ_SEARCH cannot take the demo to the web.
     result = example.run(search="folder:library", no_wait=no_wait, timeout=timeout)
     _emit_run(cli, result, describe_demo, no_wait)
