@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.publishers import publisher_of
 from knowq.curate.scoring import Scored, Scorer
+from knowq.recall.passages import readable
 from knowq.research.details import SourceDetails
 from knowq.research.formats import one_line, slug
 from knowq.research.merge import Candidate, tier_of
@@ -39,10 +40,18 @@ def build_batch(
                 "fetch": fetched.as_stored(is_primary=tier == "primary"),
             }
         )
-        explained = {"snippet": hit.snippet, "provider": hit.provider, "dimensions": dimensions}
-        details.append(
-            SourceDetails.model_validate(source | explained | {"fetch_problem": fetched.problem})
-        )
+        held = scorer.language.terms(f"{hit.title} {hit.snippet}").keys()
+        keywords = scorer.language.keywords(scorer.question.query)
+        explained = {
+            "snippet": hit.snippet,
+            "provider": hit.provider,
+            "dimensions": dimensions,
+            "fetch_problem": fetched.problem,
+            "passage": readable(hit.snippet),
+            "matched": [word for word in keywords if scorer.language.terms(word).keys() <= held],
+            "answers": dimensions.relevance >= 0.7,
+        }
+        details.append(SourceDetails.model_validate(source | explained))
     return batch, details
 
 

@@ -127,6 +127,12 @@ class _Curator:
             searches=searches,
             filtered_below_threshold=len(ranked) - len(passing),
             sources=sources,
+            question=task.question.query,
+            unmatched=[
+                word
+                for word in scorer.language.keywords(task.question.query)
+                if not any(word in source.matched for source in sources)
+            ],
         )
         with locked(self._project.lock):
             self._step.check_lease()

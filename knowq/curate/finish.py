@@ -169,9 +169,9 @@ def _record_failure(
         ended_at=outcome.ended,
         coverage_verdict=dispatch.verdicts[question],
         searches=outcome.searches,
-        sources=earlier.sources if earlier else [],
     )
-    write_details(project, details)
+    kept = ("sources", "question", "relevance_by", "unmatched") if earlier else ()
+    write_details(project, details.model_copy(update={k: getattr(earlier, k) for k in kept}))
 
 
 def _result(

@@ -13,8 +13,10 @@ from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json, validated
 
 Verdict = Literal["covered", "partial", "uncovered"]
+RelevanceBy = Literal["words", "words and meaning"]
 
 VERSION = 1
+"""A new field with a default keeps the version, since readers ignore what they do not know."""
 WEIGHTS = {
     "relevance": 0.30,
     "authority": 0.25,
@@ -48,6 +50,12 @@ class SourceDetails(Message):
     dimensions: Dimensions
     fetch_problem: str = ""
     """In words, where the batch has only a reason code."""
+    passage: str = ""
+    """Plain sentences on the question: from the fetched text, or else from the snippet."""
+    matched: list[str] = []
+    """The question's words that the source holds, as the question spells them."""
+    answers: bool | None = None
+    """Whether it answers the question, whatever else was found. None if that was not judged."""
 
 
 class SearchDetails(Message):
@@ -71,6 +79,11 @@ class CuratorDetails(Message):
     filtered_below_threshold: int = 0
     sources: list[SourceDetails] = []
     """Those of the batch. A failed curator leaves the earlier batch, and these, in place."""
+    question: str = ""
+    """The wording that the sources were found for, if it is known."""
+    relevance_by: RelevanceBy = "words"
+    unmatched: list[str] = []
+    """The question's content words that no source holds."""
 
 
 def read_details(project: ResearchProject, question_id: str) -> CuratorDetails | None:
