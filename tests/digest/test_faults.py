@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from tests.support.context import Context, entry
 from tests.support.git import Git
 
-# Latest first, so that a job that is recovering rarely takes the next one's fault.
 POINTS = (
     *("digest.finished", "digest.amended", "digest.staged", "digest.cleared"),
     *("outbox.replaced", "outbox.retired", "digest.written", "digest.drafted"),
@@ -35,18 +34,15 @@ for n in range(60):
 
 
 def test_a_kill_at_any_point_ends_as_an_undisturbed_digest_would(knowq, project):
-    jobs = []
     for point in POINTS:
         (project / point).mkdir()
         command, context = knowq.at(project / point), Context(project / point)
         git = Git.init(command)
         context.fill(entry("One") + entry("Two"))
         fault = knowq.arm(point)
-        jobs.append((command.json("digest", "--amend", "--no-wait")["job_id"], context, git))
+        result = command.json("digest", "--amend")
         fault.wait()
-    for job, context, git in jobs:
-        result = knowq.json("jobs", "wait", job)
-        assert (result["entries"], result["amended"]) == (2, git.head), git.folder.name
+        assert (result["entries"], result["amended"]) == (2, git.head), point
         assert (context.count("- One"), context.count("- Two")) == (1, 1)
         assert context.buffer.read_text() == git("status", "--porcelain") == ""
 
