@@ -1,4 +1,4 @@
-"""The embedded stack's processes, memory and Redis: idle, and as 10,000 jobs go through it.
+"""The embedded stack's processes, memory and Redis: right after its jobs, and 20 s later.
 
 python -m benchmarks.footprint [--jobs N]
 """
@@ -23,22 +23,19 @@ from knowq.project.root import Project
 from tests.support.cli import Knowq
 
 _LANES = 3
-_SAMPLES = 5
-_IDLE_SECONDS = 8  # A worker replaces its grown pool after three.
+_IDLE_SECONDS = 20
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=10_000)
+    parser.add_argument("--jobs", type=int, default=300)
     jobs = parser.parse_args().jobs
     with harness.private_knowq() as knowq, ThreadPoolExecutor(_LANES) as pool:
         os.environ.clear()
         os.environ.update(knowq.env)
         projects = [copy_example(knowq.project / str(lane)) for lane in range(_LANES)]
         print("   jobs  processes  PSS at once  idle PSS  of it Redis  Redis data   keys")
-        _report(knowq, 0)
-        for sample in range(_SAMPLES):
-            numbers = range(sample * jobs // _SAMPLES, (sample + 1) * jobs // _SAMPLES)
+        for numbers in (range(1), range(1, jobs + 1)):
             list(pool.map(_run_jobs, projects, [numbers[lane::_LANES] for lane in range(_LANES)]))
             _report(knowq, numbers.stop)
 

@@ -79,7 +79,9 @@ def project_with_captures(folder: Path, count: int) -> Path:
 
 
 def stack_processes(knowq: Knowq) -> list[psutil.Process]:
-    supervisor = psutil.Process(knowq.json("up")["supervisor_pid"])
+    supervisor = psutil.Process(
+        knowq.json("status")["supervisor_pid"] or knowq.json("up")["supervisor_pid"]
+    )
     return [supervisor, *supervisor.children(recursive=True)]
 
 

@@ -22,6 +22,19 @@ _SPAWNED_BYTES = 150 * MB  # It shares nothing, and takes a second to replace.
 _POOLS_LOST = 3
 
 
+class IdleClock:
+    def __init__(self) -> None:
+        self._tasks_seen = 0
+        self._since = time.monotonic()
+
+    def tick(self) -> float:
+        """The seconds since this worker last had a task."""
+        if state.reserved_requests or state.all_total_count[0] != self._tasks_seen:
+            self._tasks_seen, self._since = state.all_total_count[0], time.monotonic()
+            return 0
+        return time.monotonic() - self._since
+
+
 class Recycler:
     """A pool process keeps the pages that it has touched: hundreds of MB after a large flush.
 
@@ -30,14 +43,13 @@ class Recycler:
 
     def __init__(self, *, forks: bool) -> None:
         self._bytes_for_each = _FORKED_BYTES if forks else _SPAWNED_BYTES
-        self._tasks_seen = 0
-        self._idle_since: float | None = None
+        self._has_worked = False
 
-    def tick(self, pool: Any) -> None:
-        if state.reserved_requests or state.all_total_count[0] != self._tasks_seen:
-            self._tasks_seen, self._idle_since = state.all_total_count[0], time.monotonic()
-        elif self._idle_since and time.monotonic() - self._idle_since > _IDLE_SECONDS:
-            self._idle_since = None
+    def tick(self, pool: Any, idle_seconds: float) -> None:
+        if not idle_seconds:
+            self._has_worked = True
+        elif self._has_worked and idle_seconds > _IDLE_SECONDS:
+            self._has_worked = False
             pids = _pids(pool)
             if (own := sum(map(_unshared_bytes, pids))) > len(pids) * self._bytes_for_each:
                 log.info("replacing the idle pool, which holds %d MB", own // MB)

@@ -5,19 +5,22 @@ from contextlib import suppress
 from typing import Any
 
 from celery import bootsteps
+from celery.worker import state
 from redis import RedisError
 
 from knowq import __version__
 from knowq.jobs import kinds, presence
 from knowq.jobs.accounts import accounts_in
+from knowq.system.processes import ProcessId
 from workers.context import job_store, own_settings
 from workers.lifecycle import pool_forks
-from workers.pool import Recycler, StallWatch
+from workers.pool import IdleClock, Recycler, StallWatch
 from workers.reconciler import reconcile_once
 
 log = logging.getLogger(__name__)
 
 _INTERVAL_SECONDS = 1.0
+_LINGER_SECONDS = 14.0  # Long enough for a script's next command, or a second look.
 
 
 class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
@@ -28,10 +31,12 @@ class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
     def __init__(self, consumer: Any, **options: Any) -> None:
         super().__init__(consumer, **options)
         self._timer: Any = None
+        self._linger_seconds = min(_LINGER_SECONDS, own_settings().idle_seconds)
         self._recycler = Recycler(forks=pool_forks(consumer.app))
         self._stall_watch = StallWatch()
 
     def start(self, consumer: Any) -> None:
+        self._idle_clock = IdleClock()
         self._tick(consumer)
         self._timer = consumer.timer.call_repeatedly(_INTERVAL_SECONDS, self._tick, (consumer,))
         log.info("%s is serving %s", consumer.hostname, ", ".join(_heartbeat(consumer).queues))
@@ -50,7 +55,10 @@ class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
             reconcile_once(consumer.app, job_store())
             self._stall_watch.tick(consumer.pool)
             consumer.pool.maintain_pool()  # Celery itself may refill a slot only after 5 s.
-            self._recycler.tick(consumer.pool)
+            idle_seconds = self._idle_clock.tick()
+            self._recycler.tick(consumer.pool, idle_seconds)
+            if consumer.app.conf.get("knowq_on_demand") and idle_seconds > self._linger_seconds:
+                state.should_stop = 0  # As on SIGTERM. The supervisor starts the next one.
         except Exception as error:
             log.warning("upkeep failed: %s", error)
 
@@ -64,4 +72,5 @@ def _heartbeat(consumer: Any) -> presence.Heartbeat:
         slots=consumer.pool.limit or 1,
         version=__version__,
         services=tuple(accounts_in(own_settings())),
+        process=ProcessId.current(),
     )

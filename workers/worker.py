@@ -13,10 +13,10 @@ from knowq.jobs.embedded import MEMBER_VARIABLE
 from knowq.system.errors import KnowqError
 
 
-def serve(queues: list[str], slots: int, standby: list[str]) -> int:
+def serve(queues: list[str], slots: int, standby: list[str], *, on_demand: bool) -> int:
     from workers.celery import app  # Reads the settings, which may be wrong.
 
-    app.conf.knowq_standby = standby
+    app.conf.update(knowq_standby=standby, knowq_on_demand=on_demand)
     warnings.simplefilter("ignore", SecurityWarning)  # About root and pickle; we take only JSON.
     worker = app.Worker(
         hostname=f"{'+'.join(queues)}-{os.getpid()}@{socket.gethostname()}",
@@ -37,6 +37,7 @@ if __name__ == "__main__":
     parser.add_argument("queues", nargs="+")
     parser.add_argument("--slots", type=int, required=True)
     parser.add_argument("--standby", action="append", default=[])
+    parser.add_argument("--on-demand", action="store_true", help="leave when idle")
     parser.add_argument("--embedded", action="store_true")
     parser.add_argument("--niceness", type=int, default=0)
     options = parser.parse_args()
@@ -44,6 +45,6 @@ if __name__ == "__main__":
     if options.embedded:
         os.environ[MEMBER_VARIABLE] = "1"
     try:
-        sys.exit(serve(options.queues, options.slots, options.standby))
+        sys.exit(serve(options.queues, options.slots, options.standby, on_demand=options.on_demand))
     except KnowqError as error:
         sys.exit(str(error))

@@ -74,10 +74,14 @@ def stack_status(settings: Settings) -> StackStatus:
 
 
 def await_workers(settings: Settings) -> StackStatus:
-    """The status, once the embedded stack serves every queue."""
-    deadline = time.monotonic() + _WORKERS_START_SECONDS
-    while (found := stack_status(settings)).embedded and found.unserved_queues:
-        require_startable(Stack.of_user(), found.unserved_queues)
+    """The status, once the embedded stack has a worker for each queue that people wait on."""
+    stack, deadline = Stack.of_user(), time.monotonic() + _WORKERS_START_SECONDS
+    wanted = {name for name, queue in kinds.queues().items() if not queue.served_with}
+    while (found := stack_status(settings)).embedded:
+        if not (missing := wanted.difference(*(worker.queues for worker in found.workers))):
+            break
+        stack.expect(*missing)
+        require_startable(stack, missing)
         if time.monotonic() > deadline:
             raise KnowqError("The workers did not start.", f"See {log_file('stack')}.")
         time.sleep(0.05)

@@ -2,7 +2,8 @@
 
 from knowq.jobs.kinds import Kind, Pool, Queue, StepRule
 
-_QUEUE = Queue("curate", Pool("curate", 8))  # A whole plan's curators run in one wave.
+# A whole plan's curators run in one wave.
+_QUEUE = Queue("curate", Pool("curate", 8, on_demand=True))
 _AROUND_CURATORS = StepRule(_QUEUE, time_limit=300, retry_for=300)
 
 KIND = Kind(

@@ -91,6 +91,10 @@ class Stack(NamedTuple):
         except (OSError, ValueError):
             return None
 
+    def expect(self, *queues: str) -> None:
+        """Have the workers for these queues start now, if the stack runs and they do not."""
+        self.ask("expect", queues=queues)
+
     def record_processes(self, pids: list[int]) -> None:
         """Note the stack's processes, so that they can be ended if the supervisor is killed."""
         from knowq.system.processes import ProcessId

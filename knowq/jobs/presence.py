@@ -17,6 +17,8 @@ class Heartbeat(Message):
     version: str
     services: tuple[str, ...] = ()
     """The services for which the worker has credentials of its own."""
+    process: tuple[str, str, int, float] | None = None
+    """Its `ProcessId`, by which its neighbours know when it has died."""
     seen: float = 0
 
 
@@ -29,16 +31,15 @@ def withdraw(store: JobStore, name: str) -> None:
     store.redis.hdel(keys.WORKERS, name)
 
 
+def heartbeats(store: JobStore) -> list[Heartbeat]:
+    """Each worker's last one, however old."""
+    stored = sorted(store.redis.hgetall(keys.WORKERS).items())
+    return [Heartbeat.model_validate_json(each) for _, each in stored]
+
+
 def live_workers(store: JobStore) -> list[Heartbeat]:
     now = store.now()
-    live = []
-    for name, stored in sorted(store.redis.hgetall(keys.WORKERS).items()):
-        worker = Heartbeat.model_validate_json(stored)
-        if now - worker.seen < _SILENCE_SECONDS:
-            live.append(worker)
-        else:
-            withdraw(store, name)
-    return live
+    return [worker for worker in heartbeats(store) if now - worker.seen < _SILENCE_SECONDS]
 
 
 def served_queues(store: JobStore) -> set[str]:

@@ -41,6 +41,13 @@ local function parts()
   return cjson.decode(redis.call('HGET', job, 'parts') or '[]')
 end
 
+local function steps()
+  local names = parts()
+  table.insert(names, 'plan')
+  table.insert(names, 'finish')
+  return names
+end
+
 local function close(state, reason)
   redis.call('HSET', job, 'state', state, 'finished', now, 'error', reason or '')
   redis.call('SREM', OPEN, id)
@@ -137,6 +144,19 @@ function operations.end_lease(name, worker)
   end
 end
 
+-- A worker has died with its pool, and with the messages that it had taken ahead.
+function operations.take_over(worker)
+  for _, name in ipairs(steps()) do
+    local step = load(name) or {}
+    if step.state == 'running' and step.worker:match('^(.*)/') == worker then
+      step.expires = now
+      save(name, step, now)
+    elseif step.state == 'waiting' then
+      save(name, step, math.max(now, step.not_before or 0))
+    end
+  end
+end
+
 function operations.renew(name, token, lease, progressed)
   local step = held(name, token)
   if not step then return 'lost' end
@@ -211,10 +231,7 @@ end
 
 function operations.cancel()
   if redis.call('HGET', job, 'state') ~= 'running' then return 'not running' end
-  local names = parts()
-  table.insert(names, 'plan')
-  table.insert(names, 'finish')
-  for _, name in ipairs(names) do
+  for _, name in ipairs(steps()) do
     local step = load(name)
     if step and (step.state == 'waiting' or step.state == 'running') then
       step.state, step.token = 'cancelled', nil

@@ -61,6 +61,11 @@ class JobStore:
     def end_lease(self, job_id: str, step: str, dead_worker: str) -> None:
         self._run("end_lease", job_id, step, dead_worker)
 
+    def take_over_from(self, dead_worker: str) -> None:
+        """Make its steps due now, and those whose messages it may have taken with it."""
+        for job_id in self.open_jobs():
+            self._run("take_over", job_id, dead_worker)
+
     def renew(self, lease: Lease, seconds: float, *, progressed: bool = False) -> bool:
         return bool(self._run("renew", *lease, int(seconds * 1000), int(progressed)) == "held")
 

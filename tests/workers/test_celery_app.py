@@ -1,6 +1,7 @@
 """The app behaves as somebody who knows Celery expects, with forked and with spawned pools."""
 
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -10,7 +11,7 @@ import psutil
 import pytest
 
 from knowq.api.setup import copy_example
-from knowq.jobs.presence import served_queues
+from knowq.jobs.presence import live_workers, served_queues
 from tests.support import counting_kind
 from tests.support.deployment import free_port
 from tests.support.knowz import Mishap
@@ -18,6 +19,7 @@ from tests.support.queue import LOCAL, block, enqueue, write_vaults
 from tests.support.waiting import wait_until
 
 CELERY = [sys.executable, "-m", "celery", "-A", "workers"]
+LOCAL_QUEUES = ("capture", "digest")
 
 
 def test_all_three_jobs_run_on_spawned_pools_beside_a_users_own_workers_package(
@@ -57,8 +59,7 @@ def test_a_worker_that_cannot_run_its_tasks_fails_the_command_with_the_cause(
     own_knowq, tmp_path, how
 ):
     code, cause = SABOTAGE[how]
-    spare_the_cores = "if 'curate' in sys.orig_argv: __import__('time').sleep(600)"
-    (tmp_path / "sitecustomize.py").write_text(f"import sys\n{code}\n{spare_the_cores}\n")
+    (tmp_path / "sitecustomize.py").write_text(f"import sys\n{code}\n")
     write_vaults(own_knowq.project, Team=LOCAL)
     knowq = own_knowq.with_env(KNOWQ_START_METHOD="spawn", PYTHONPATH=tmp_path)
     failure = knowq.json("save", "Title", "--body", "Text", "--timeout", 100, status=1)
@@ -128,12 +129,30 @@ def test_the_chord_itself_fires_the_finish_even_after_a_failed_part(deployment):
     assert "overdue" not in deployment.log.read_text()
 
 
-def test_a_known_death_does_not_wait_for_its_lease(deployment):
+def test_a_pool_starts_for_its_work_leaves_when_idle_and_comes_back(deployment):
     knowq = deployment.knowq
+    copy_example(knowq.project)
+    deployment.start_worker(KNOWQ_IDLE_SECONDS=1)
+    curators = set()
+    for _ in range(2):
+        wait_until(
+            lambda: [each.queues for each in live_workers(deployment.store)] == [LOCAL_QUEUES],
+            "only the local pool to run",
+        )
+        job = knowq.json("curate", "--search", "folder:library")["job_id"]
+        curators.add(deployment.store.step(job, "plan").worker.partition("/")[0])
+    assert len(curators) == 2
+
+
+def test_a_known_death_does_not_wait_for_its_lease(own_knowq):
+    knowq = own_knowq.with_env(KNOWQ_LEASE_SECONDS=3600)
     write_vaults(knowq.project, Team=LOCAL)
-    deployment.start_worker("capture", KNOWQ_LEASE_SECONDS=3600)
-    knowq.arm("capture.apply.claimed")
-    assert knowq.json("save", "Title", "--body", "Text", "--timeout", 60)["created"] == 1
+    for generations, victim in enumerate(("pool process", "worker", "supervisor")):
+        frozen = knowq.arm("capture.apply.claimed", signal.SIGSTOP)
+        job = knowq.json("save", victim, "--body", "Text", "--no-wait")["job_id"]
+        holder = psutil.Process(frozen.wait())
+        [holder, *holder.parents()][generations].kill()
+        assert knowq.json("jobs", "wait", job, "--timeout", 60)["created"] == 1, victim
 
 
 def test_a_local_save_does_not_wait_behind_a_slow_server(knowq, server, tmp_path):

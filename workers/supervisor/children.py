@@ -31,11 +31,12 @@ class Child:
     command: Sequence[str]
     output: Relay | None = None
     """None shares the supervisor's stdout and stderr."""
-    on_demand: tuple[str, ...] = ()
-    """The queues that it is started for, if it runs only while there is work."""
+    on_demand: bool = False
+    """Whether it is started only when it is wanted, and ends by itself."""
+    queues: tuple[str, ...] = ()
     descriptors: tuple[int, ...] = ()
     """Open files that it inherits."""
-    is_wanted: bool = field(default=True, init=False)
+    _is_wanted: bool = field(default=False, init=False)
     process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _started: float = field(default=0, init=False)
     _ended: float = field(default=0, init=False)
@@ -43,9 +44,6 @@ class Child:
     _start_at: float = field(default=0, init=False)
     _quick_deaths: int = field(default=0, init=False)
     _refusals: int = field(default=0, init=False)
-
-    def __post_init__(self) -> None:
-        self.is_wanted = not self.on_demand
 
     @property
     def pid(self) -> int | None:
@@ -60,11 +58,13 @@ class Child:
     def recent_error(self) -> str:
         return self._last_error if time.monotonic() - self._ended < _STABLE_SECONDS else ""
 
-    def dismiss(self) -> None:
-        """Let it end, and stay away until it is wanted again."""
-        if self.is_wanted and self.process:
-            self.process.terminate()
-        self.is_wanted = False
+    @property
+    def is_away(self) -> bool:
+        """Whether it neither runs nor is about to."""
+        return self.on_demand and not (self._is_wanted or self.process)
+
+    def want(self) -> None:
+        self._is_wanted = not self.process
 
     def keep_running(self) -> bool:
         """Start the process if it is due. Returns whether it did."""
@@ -72,7 +72,7 @@ class Child:
         if self.process and self.process.poll() is not None:
             self._note_end(self.process.returncode, now)
             self.process = None
-        if self.process or not self.is_wanted or now < self._start_at:
+        if self.process or self.is_away or now < self._start_at:
             return False
         output = self.output.inlet if self.output else None
         self.process = subprocess.Popen(
@@ -83,12 +83,12 @@ class Child:
             pass_fds=self.descriptors,
             preexec_fn=_dying_with_parent(),
         )
-        self._started = now
+        self._started, self._is_wanted = now, False
         log.info("started %s as pid %d", self.name, self.process.pid)
         return True
 
     def _note_end(self, status: int, now: float) -> None:
-        level = logging.WARNING if self.is_wanted else logging.INFO
+        level = logging.INFO if self.on_demand and status == 0 else logging.WARNING
         log.log(level, "%s ended with status %s", self.name, status)
         was_quick = now - self._started < _STABLE_SECONDS
         is_error = status not in (0, -signal.SIGKILL, -signal.SIGTERM)
@@ -133,8 +133,9 @@ def worker_children(
     for pool, served in by_pool.items():
         command = [*module_command("workers.worker"), *served, *flags]
         command += [f"--slots={slots or pool.slots}", f"--niceness={pool.niceness}"]
+        command += ["--on-demand"] if pool in waiting else []
         output = Relay(embedded_log) if embedded_log else None
-        children.append(Child("+".join(served), command, output, waiting.get(pool, ())))
+        children.append(Child("+".join(served), command, output, pool in waiting, tuple(served)))
     return children
 
 

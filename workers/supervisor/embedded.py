@@ -123,6 +123,8 @@ class _Supervisor:
                 for deposit in message.get("deposits", []):
                     self._keyring.deposit(*deposit)
                 return {"accounts": self._keyring.latest_for(message.get("project"))}
+            case "expect":
+                self.demand.expect(message["queues"])
             case "stop":
                 self._stop.set()
         return {

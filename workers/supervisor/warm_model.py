@@ -17,8 +17,8 @@ class WarmModel:
         self._listener = socket.socket(socket.AF_UNIX)
         idle = min(_IDLE_SECONDS, (idle_seconds or _IDLE_SECONDS * 2) / 2)
         command = [*module_command("workers.model"), str(self._listener.fileno()), str(idle)]
-        self.child = Child("model", command, Relay(log), descriptors=(self._listener.fileno(),))
-        self.child.is_wanted = False
+        descriptors = (self._listener.fileno(),)
+        self.child = Child("model", command, Relay(log), on_demand=True, descriptors=descriptors)
 
     def listen(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -28,13 +28,11 @@ class WarmModel:
     @property
     def watched(self) -> list[int]:
         """What to wait on for a query that has nobody to answer it."""
-        return [] if self.child.is_wanted or self.child.process else [self._listener.fileno()]
+        return [self._listener.fileno()] if self.child.is_away else []
 
     def follow_demand(self, ready: list[int]) -> None:
-        # Once started it is no longer wanted, so it stays away when it ends.
-        self.child.is_wanted = not self.child.process and (
-            self.child.is_wanted or self._listener.fileno() in ready
-        )
+        if self._listener.fileno() in ready:
+            self.child.want()
 
     def close(self) -> None:
         self._path.unlink(missing_ok=True)
