@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from knowq.api.base import Base, as_tuple, operation
 from knowq.capture.messages import FlushResult, Pending, ResolveResult, SaveResult, Similar
-from knowq.system.errors import KnowqError, remarking
+from knowq.system.errors import KnowqError, adding_to_errors
 
 if TYPE_CHECKING:
     from knowq.capture.mutation import Mutation
@@ -166,10 +166,10 @@ class Capturing(Base):
         Before `discard` deletes blocks, `confirm` is asked with their places and titles.
         """
         from knowq.api.superseding import item_to_change
-        from knowq.capture import resolving
+        from knowq.capture import decisions, resolving
         from knowq.capture.intake import flush_request
 
-        decision = resolving.chosen(
+        decision = decisions.chosen(
             self._project,
             vault=vault,
             update=update and item_to_change(self._project, update),
@@ -216,7 +216,7 @@ class Capturing(Base):
         from knowq.capture.intake import flush_request
 
         safe = f"Your text is safe on disk, in {self._project.queue_file}; `knowq flush` sends it."
-        with remarking(safe, key=queued.key):
+        with adding_to_errors(safe, key=queued.key):
             request = flush_request(self._project, saved_to=queued.target)
             result = self._run(request, SaveResult, no_wait, timeout)
             if result.ended and not result.mentions(queued.key):  # A racing flush drained it.

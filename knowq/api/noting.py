@@ -6,7 +6,7 @@ from pathlib import Path
 from knowq.api.base import Base, as_tuple, operation
 from knowq.digest.messages import DigestResult
 from knowq.jobs.messages import Message
-from knowq.system.errors import remarking
+from knowq.system.errors import adding_to_errors
 
 
 class Noted(Message):
@@ -74,5 +74,5 @@ class Noting(Base):
         )
         buffer = self._project.buffer_file
         safe = f"Notes that are not in an increment yet are safe on disk in {buffer}."
-        with remarking(safe if request.inputs else ""):
+        with adding_to_errors(safe if request.inputs else ""):
             return self._run(request, DigestResult, no_wait, timeout)

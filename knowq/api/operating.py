@@ -1,4 +1,4 @@
-"""`init`, `run`, `status`, and looking at jobs and steering them."""
+"""`run`, `status`, and looking at jobs and steering them."""
 
 from collections.abc import Iterable
 from datetime import datetime

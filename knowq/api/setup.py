@@ -5,7 +5,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.digest.merge_rules import ease_merges, write_team_rules
+from knowq.digest.merge_rules import install_merge_drivers, write_team_rules
 from knowq.project.git import GitError, Repository
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
@@ -51,7 +51,7 @@ def initialise(project: Project) -> dict[str, list[Path]]:
     project.context_dir.mkdir(exist_ok=True)
     outcome["updated"] = write_team_rules(project)
     with suppress(GitError):
-        ease_merges(Repository.holding(project.root))
+        install_merge_drivers(Repository.holding(project.root))
     return outcome
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from knowq.api.base import Base, PathLike, operation
 from knowq.capture.messages import ImportResult
 from knowq.jobs.messages import Message
-from knowq.system.errors import KnowqError, explained, remarking
+from knowq.system.errors import KnowqError, adding_to_errors, explained
 
 if TYPE_CHECKING:
     from knowq.vaults.library import Library
@@ -124,7 +124,7 @@ class Teams(Base):
         given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         files = Import(self._project, vault=vault, category=category, allow_secret=allow_secret)
         files.queue([self._here / each for each in given])
-        with remarking(
+        with adding_to_errors(
             f"The files are queued in {self._project.queue_file}; `knowq flush` goes on."
         ):
             result = self._run(flush_request(self._project), ImportResult, no_wait, timeout)

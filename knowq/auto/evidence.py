@@ -90,10 +90,8 @@ def _margin(asked: _Question, found: Found, documents: int) -> float:
         of_title = len(in_title) / (len(analyzer.topics(keywords(found.title))) or 1)
         margin = _FOR_SHARE * (share + len(near) / len(subject)) - _WORDS_FLOOR
         margin += _FOR_TITLE_ALONE * (bool(in_title) + of_title)
-        if len(subject) == 1 and not (
-            in_title or asked.names
-        ):  # One word is in some text or other.
-            margin -= _FOR_SHARE
+        if len(subject) == 1 and not (in_title or asked.names):
+            margin -= _FOR_SHARE  # One word is in some text or other.
     margin += _FOR_NAMES * names - _FOR_DOUBT * asked.doubts
 
     is_among_few = evidence is None or documents <= _FEW_DOCUMENTS  # A server gives its best few.

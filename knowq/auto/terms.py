@@ -1,4 +1,8 @@
-"""Split English and Chinese text into terms that can be compared."""
+"""The terms by which a message is matched with a vault's rules.
+
+Search's analyzer will not do here: it cuts all Chinese into pairs of letters, and a rule must
+meet the vocabulary's words whole.
+"""
 
 import re
 from functools import cache

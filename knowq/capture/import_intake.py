@@ -16,8 +16,8 @@ from knowq.system import clock
 from knowq.system.errors import KnowqError, explained
 from knowq.text.credentials import find_credential, redact
 from knowq.text.decoding import MB, read_bytes
-from knowq.vaults.base import OwnVault, Unserved
-from knowq.vaults.export import Exported, parse_export
+from knowq.vaults.base import OwnVault, UnreadableItem
+from knowq.vaults.export_format import Exported, parse_export
 from knowq.vaults.folder.place import folders_of, walk_markdown
 from knowq.vaults.folder.reading import FILE_LIMIT, SUFFIXES, parse_file
 from knowq.vaults.library import Library
@@ -126,7 +126,7 @@ class Import:
             try:
                 if vault.get(item_id):
                     return entry.name
-            except Unserved:
+            except UnreadableItem:
                 return entry.name
         return None
 

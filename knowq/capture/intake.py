@@ -26,7 +26,7 @@ from knowq.project.settings import Settings
 from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.text.credentials import find_credential
-from knowq.vaults.base import Unserved
+from knowq.vaults.base import UnreadableItem
 from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.vault_file import load_vaults
 
@@ -197,7 +197,7 @@ def _vault_holding(project: Project, item_id: str) -> str:
         library = Library(project)
         if shown := library.find_own(item_id.strip()):
             return shown.vault.name
-    except Unserved as error:  # The block is held there, with the cause.
+    except UnreadableItem as error:  # The block is held there, with the cause.
         return error.details["vault"]
     except (KnowqError, OSError):
         return default_target(project)

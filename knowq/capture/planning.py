@@ -10,7 +10,7 @@ from knowq.capture.batches import Batch, BatchOutcome
 from knowq.capture.messages import APPLIED_LISTED, Done, FlushArguments
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue.files import Queue, Reading
-from knowq.capture.survey import histories, routed
+from knowq.capture.survey import receipts_of, routed
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Plan, Step
 from knowq.text.decoding import counted
@@ -80,7 +80,7 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
 
 def _read_migrated(step: Step, queue: Queue) -> tuple[Reading, int]:
     with queue.lock():
-        reading = queue.read(partial(histories, step.project, step.settings, step))
+        reading = queue.read(partial(receipts_of, step.project, step.settings, step))
         if not (reading.old_block_count or reading.replayed):
             return reading, 0
         step.check_lease()

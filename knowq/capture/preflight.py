@@ -39,7 +39,9 @@ def behind(key: str, hold: Hold) -> Hold:
     return Hold(hold.reason if passing else "ambiguous_target", "BEHIND_HELD_BLOCK", detail)
 
 
-def recall(mutation: Mutation, receipts: Sequence[Receipt], job: str | None) -> Done | Hold | None:
+def check_receipts(
+    mutation: Mutation, receipts: Sequence[Receipt], job: str | None
+) -> Done | Hold | None:
     """What the key's earlier uses, oldest first, mean for this one. None: it is new."""
     if not receipts:
         return None
@@ -73,7 +75,7 @@ def was_undone(mutation: Mutation, receipts: Sequence[Receipt], item: Item) -> b
 
 
 def has_history(mutation: Mutation, receipts: Sequence[Receipt]) -> bool:
-    return isinstance(recall(mutation, receipts, None), Done)
+    return isinstance(check_receipts(mutation, receipts, None), Done)
 
 
 def key_collision(detail: str) -> Hold:

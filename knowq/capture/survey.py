@@ -30,7 +30,7 @@ def routed(project: Project, reading: Reading) -> Reading:
     return reading
 
 
-def histories(
+def receipts_of(
     project: Project, settings: Settings, step: "Step | None", mutations: Sequence[Mutation]
 ) -> list[Sequence[Receipt]]:
     """The receipts of each one's key, from whichever vault it names."""
@@ -42,7 +42,7 @@ def histories(
     for target, routed_there in by_target.items():
         if not isinstance(vault := resolve_target(target, table, mapping), str):
             delivery = delivery_for(project, settings, vault.id or "")
-            found.update(zip(routed_there, delivery.histories(routed_there, step), strict=True))
+            found.update(zip(routed_there, delivery.receipts(routed_there, step), strict=True))
     return [found.get(mutation, ()) for mutation in mutations]
 
 
@@ -70,7 +70,7 @@ def pending(project: Project) -> Pending:
 
 
 def dry_run(project: Project, settings: Settings) -> FlushResult:
-    reading = Queue(project).read(partial(histories, project, settings, None))
+    reading = Queue(project).read(partial(receipts_of, project, settings, None))
     migrated = reading.old_block_count
     groups = routed(project, reading).triage.groups
     brand, warnings = read_brand(project)

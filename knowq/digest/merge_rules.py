@@ -33,7 +33,7 @@ def write_team_rules(project: Project) -> list[Path]:
     return [path for path, lines in rules.items() if _add_rules(path, lines)]
 
 
-def ease_merges(repository: Repository, confine: Callable[[Path], Path] = Path) -> None:
+def install_merge_drivers(repository: Repository, confine: Callable[[Path], Path] = Path) -> None:
     """Have this clone merge whole notes, in place of the `union` rules of earlier releases."""
     python = shlex.quote(sys.executable).replace("%", "%%")
     by_notes = f"{python} -P -m knowq.digest.merge_driver %O %A %B 2>/dev/null"

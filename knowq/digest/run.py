@@ -72,7 +72,7 @@ class Digest:
             if is_mine and journal.finished:
                 return journal.result
             if self._repository:
-                merge_rules.ease_merges(self._repository, self._step.confine)
+                merge_rules.install_merge_drivers(self._repository, self._step.confine)
             with self._outbox.lock():  # Taking it carries late writes over.
                 self._step.check_lease()
             self._take_stock()

@@ -51,7 +51,7 @@ class EntryEnd(NamedTuple):
         return cls(len(text), hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest())
 
 
-class Hold(NamedTuple):
+class HeldEntry(NamedTuple):
     entry: Entry
     credential: str | None
     """Its kind; None if the entry is held for its encoding."""
@@ -64,7 +64,7 @@ class Buffer(NamedTuple):
     doubtful: frozenset[int] = frozenset()
     """Where the entries start that a stricter reading takes for more of the entry above."""
 
-    def sorted_out(self) -> tuple[list[Entry], list[Hold]]:
+    def sorted_out(self) -> tuple[list[Entry], list[HeldEntry]]:
         """The entries that may be digested, and those that must stay."""
         sources = {entry.source for entry in self.entries}
         if not any(find_credential(each) or first_unreadable(each) is not None for each in sources):
@@ -73,7 +73,7 @@ class Buffer(NamedTuple):
         for entry in self.entries:
             credential = find_credential(entry.text)
             if credential or first_unreadable(entry.text) is not None:
-                held.append(Hold(entry, credential))
+                held.append(HeldEntry(entry, credential))
             else:
                 ready.append(entry)
         return ready, held

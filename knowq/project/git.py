@@ -200,5 +200,5 @@ def as_lines(names: Iterable[str]) -> bytes:
 def head_of(folder: Path) -> str | None:
     """The commit that is checked out in `folder`, if git can name one."""
     with suppress(GitError):
-        return Repository.holding(folder).head()
+        return ask_git(folder, "rev-parse", "--quiet", "--verify", "HEAD^{commit}") or None
     return None

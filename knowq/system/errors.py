@@ -46,8 +46,8 @@ class StillRunning(KnowqError):
 
 
 @contextmanager
-def remarking(remark: str, **details: str) -> Iterator[None]:
-    """If the block fails, add to the error, as that the user's text is safe, and where."""
+def adding_to_errors(remark: str, **details: str) -> Iterator[None]:
+    """If the block fails, end the error with `remark`, such as where the user's text is safe."""
     try:
         yield
     except (KnowqError, OSError) as failure:

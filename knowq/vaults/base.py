@@ -10,11 +10,11 @@ Status = Literal["current", "superseded", "deprecated", "rejected", "proposed"]
 AMENDED = "\n\n**Amended "
 
 
-class Refused(KnowqError):
+class RefusedVault(KnowqError):
     """A vault's ID names a place where no vault may be."""
 
 
-class Unserved(KnowqError):
+class UnreadableItem(KnowqError):
     """The item is there, but its file cannot be taken as the truth."""
 
 

@@ -9,7 +9,7 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import read_bytes
 from knowq.vaults.base import Item
-from knowq.vaults.export import Exported, export_name, parse_export, render_export
+from knowq.vaults.export_format import Exported, export_name, parse_export, render_export
 from knowq.vaults.folder.place import folders_of
 from knowq.vaults.folder.reading import FILE_LIMIT
 from knowq.vaults.library import Library

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from knowq.project.root import Project
-from knowq.system.errors import KnowqError, remarking
-from knowq.vaults.base import Item, Listing, OwnVault, Refused, Vault
+from knowq.system.errors import KnowqError, adding_to_errors
+from knowq.vaults.base import Item, Listing, OwnVault, RefusedVault, Vault
 from knowq.vaults.local import LocalVault, vault_path
 from knowq.vaults.routing import resolve_target
 from knowq.vaults.vault_file import Storage, VaultEntry, load_vaults
@@ -110,7 +110,7 @@ class Library:
     def find_own(self, item_id: str, *, versions: bool = False) -> Shown | None:
         """No server is asked. A vault that cannot be opened hides no other."""
         for entry, opened in self.own_vaults():
-            with remarking("", vault=entry.name):
+            with adding_to_errors("", vault=entry.name):
                 item = opened.get(item_id)
             if item:
                 earlier = list(opened.earlier_versions(item)) if versions else []
@@ -120,7 +120,7 @@ class Library:
     def own_vaults(self, also: Iterable[VaultEntry] = ()) -> Iterator[tuple[VaultEntry, OwnVault]]:
         """Each that the project keeps itself, open until the next is taken."""
         for entry in chain(self.table.usable, also):
-            with suppress(Refused), self.opened(entry) as opened:
+            with suppress(RefusedVault), self.opened(entry) as opened:
                 if opened:
                     yield entry, opened
 

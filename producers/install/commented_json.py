@@ -49,9 +49,8 @@ class _Document:
             if member.start in kept:
                 self._change(member, kept[member.start], depth)
             elif member.key and self._holds_comment(member):
-                self._change(
-                    member, type(member.value)(), depth
-                )  # Emptied, for the comment's sake.
+                emptied = type(member.value)()  # Removing it would remove the comment.
+                self._change(member, emptied, depth)
             else:
                 self._remove(at, member)
         for key, value in missing:

@@ -44,14 +44,13 @@ class Delivery(ABC):
         """For a dry run, which changes nothing and calls no server. None: it would be written."""
 
     @abstractmethod
-    def receipts(self, key: str, store: "JobStore") -> Sequence[Receipt]:
-        """The key's finished uses, oldest first."""
-
-    @abstractmethod
-    def histories(
-        self, mutations: Sequence[Mutation], step: "Step | None"
+    def receipts(
+        self, mutations: Sequence[Mutation], step: "Step | None", store: "JobStore | None" = None
     ) -> list[Sequence[Receipt]]:
-        """The receipts of each one's key. Without a step, only those that need no Redis."""
+        """The finished uses of each one's key, oldest first.
+
+        A server's are in Redis, so without a step they can be read only with a `store`.
+        """
 
     # The plan
 

@@ -12,7 +12,7 @@ from knowq.capture.delivery.folder_writes import FolderWriter
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
 from knowq.system import logs
-from knowq.vaults.base import Receipt, Refused
+from knowq.vaults.base import Receipt, RefusedVault
 from knowq.vaults.folder.editing import FolderEditor
 from knowq.vaults.folder.ledger import Use
 from knowq.vaults.folder.place import Folder
@@ -35,12 +35,8 @@ class FolderDelivery(Delivery):
         with self._writer(None, mutations) as writer:
             return list(preflight.in_order(mutations, writer.apply))  # Nothing commits it.
 
-    def receipts(self, key: str, store: "JobStore") -> Sequence[Receipt]:
-        with self._writer(None) as writer:
-            return writer.remembered(key)
-
-    def histories(
-        self, mutations: Sequence[Mutation], step: "Step | None"
+    def receipts(
+        self, mutations: Sequence[Mutation], step: "Step | None", store: "JobStore | None" = None
     ) -> list[Sequence[Receipt]]:
         if self._refusal():
             return [()] * len(mutations)
@@ -73,7 +69,7 @@ class FolderDelivery(Delivery):
     def _refusal(self) -> Hold | None:
         try:
             Folder.of(self.project, self.vault_id)
-        except Refused as error:
+        except RefusedVault as error:
             return Hold("ambiguous_target", "REFUSED_VAULT", error.cause)
         return None
 

@@ -15,7 +15,7 @@ from knowq.capture.mutation import Mutation
 from knowq.system import clock
 from knowq.text.dates import read_date
 from knowq.text.decoding import MB
-from knowq.vaults.base import Item, Receipt, Unserved
+from knowq.vaults.base import Item, Receipt, UnreadableItem
 from knowq.vaults.folder import history
 from knowq.vaults.folder.editing import ITEM_LIMIT, FolderEditor
 from knowq.vaults.folder.ledger import ERASED_PATH, Use
@@ -45,26 +45,26 @@ class FolderWriter:
         try:
             if mutation.imported:
                 return self._import(mutation)
-            if known := self._recall(mutation):
+            if known := self._check_receipts(mutation):
                 return known
             if verdict := preflight.check(mutation, self.vault):
                 return self._unwritten(mutation, verdict)
             return self._create(mutation) if not mutation.knowledge_id else self._change(mutation)
-        except Unserved as error:
+        except UnreadableItem as error:
             return Hold("ambiguous_target", "UNREADABLE_FILE", error.cause)
 
     # Has it been done?
 
-    def _recall(self, mutation: Mutation) -> Done | Hold | None:
+    def _check_receipts(self, mutation: Mutation) -> Done | Hold | None:
         earlier = mutation.under_previous_key()
-        if earlier and isinstance(known := self._recall_key(earlier), Done):
+        if earlier and isinstance(known := self._check_files(earlier), Done):
             return known
-        return self._recall_key(mutation)
+        return self._check_files(mutation)
 
-    def _recall_key(self, mutation: Mutation) -> Done | Hold | None:
+    def _check_files(self, mutation: Mutation) -> Done | Hold | None:
         carried = self._carried(mutation)
         receipts = [use.receipt for use in carried]
-        known = preflight.recall(mutation, receipts, self._job)
+        known = preflight.check_receipts(mutation, receipts, self._job)
         if isinstance(known, Done):
             use = next(use for use in reversed(carried) if use.receipt.item_id == known.item_id)
             file = self.vault.read(use.path)
@@ -72,12 +72,12 @@ class FolderWriter:
                 return None
             self._note(mutation, known, use.path)
             return known._replace(remark=file.problem if file else "")
-        return known or self._recall_elsewhere(mutation)
+        return known or self._check_ledger(mutation)
 
-    def _recall_elsewhere(self, mutation: Mutation) -> Done | Hold | None:
+    def _check_ledger(self, mutation: Mutation) -> Done | Hold | None:
         """No file here has the receipt."""
         uses = self._uses(mutation.key)
-        known = preflight.recall(mutation, [use.receipt for use in uses], None)
+        known = preflight.check_receipts(mutation, [use.receipt for use in uses], None)
         if not isinstance(known, Done) or known.item_id is None:
             return known
         same = [use for use in uses if use.receipt.fingerprint == mutation.fingerprint]
@@ -182,7 +182,7 @@ class FolderWriter:
         file = self.vault.new_file(item, mark_of(key, receipt))
         path = file.item.path or ""
         if other := self.vault.read(path):
-            raise Unserved(other.problem or f"{path} is in the way: it holds something else.")
+            raise UnreadableItem(other.problem or f"{path} is in the way: it holds something else.")
         is_asked_anew = mutation.imported or mutation.send_anyway
         if not is_asked_anew and path in self._deleted:  # By a teammate who had flushed it.
             self._note(mutation, Done("reconciled", file.item.id), path)
@@ -193,9 +193,8 @@ class FolderWriter:
     def _change(self, mutation: Mutation) -> Done | Hold:
         item = self.vault.get(mutation.knowledge_id)
         assert item is not None
-        if (
-            item.id == item.path and mutation.operation == "amend"
-        ):  # A document's last line end is no part of what it says.
+        if item.id == item.path and mutation.operation == "amend":
+            # A document's last line end is no part of what it says.
             item = item._replace(content=item.content.removesuffix("\n"))
         return self._replace(mutation, item, preflight.changed(item, mutation, _now(mutation)))
 

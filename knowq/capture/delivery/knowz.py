@@ -10,7 +10,7 @@ from knowq.capture.delivery.dispatch_log import DispatchLog, log_path
 from knowq.capture.delivery.knowz_sender import KnowzSender
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
-from knowq.capture.preflight import recall
+from knowq.capture.preflight import check_receipts
 from knowq.jobs.gate import Gate
 from knowq.jobs.steps import Step
 from knowq.jobs.store import JobStore
@@ -31,17 +31,16 @@ class KnowzDelivery(Delivery):
         # A deployed worker may have a key that we lack.
         return [None if self.settings.redis_url else self._why_not_connected()] * len(mutations)
 
-    def receipts(self, key: str, store: JobStore) -> Sequence[Receipt]:
-        return self._ledger(store).open(key).entry.receipts
-
-    def histories(
-        self, mutations: Sequence[Mutation], step: Step | None
+    def receipts(
+        self, mutations: Sequence[Mutation], step: Step | None, store: JobStore | None = None
     ) -> list[Sequence[Receipt]]:
-        if step is None or self.obstacle(step):
+        store = step.store if step else store
+        if store is None or (step and self.obstacle(step)):
             return [()] * len(mutations)
-        with self._log(step) as dispatches:
-            dispatches.reconcile(mutations)
-        entries = self._ledger(step.store).get_many([each.key for each in mutations])
+        if step:
+            with self._log(step) as dispatches:
+                dispatches.reconcile(mutations)
+        entries = self._ledger(store).get_many([each.key for each in mutations])
         return [entries[each.key].receipts if each.key in entries else () for each in mutations]
 
     def obstacle(self, step: Step) -> Hold | None:
@@ -68,7 +67,7 @@ class KnowzDelivery(Delivery):
         with self._log(step) as dispatches:
             dispatches.reconcile([mutation])
             record = self._ledger(step.store).open(mutation.key)
-            if recall(mutation, record.entry.receipts, step.lease.job) is None:
+            if check_receipts(mutation, record.entry.receipts, step.lease.job) is None:
                 record.add_receipt(Receipt(mutation.fingerprint, mutation.stamp, None))
             dispatches.copy(mutation.key, record.entry)
 

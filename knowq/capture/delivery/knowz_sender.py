@@ -95,7 +95,7 @@ class KnowzSender:
 
     def _settle(self, mutation: Mutation, record: OpenEntry, turn: Turn) -> Done | Hold:
         job = self._step.lease.job
-        if known := preflight.recall(mutation, record.entry.receipts, job):
+        if known := preflight.check_receipts(mutation, record.entry.receipts, job):
             return preflight.ERASED if self._was_erased(mutation, known, record.entry) else known
         if self._failures and (
             self._failures[-1].code in _SERVER_DOWN or len(self._failures) >= _FAILURES_IN_A_ROW

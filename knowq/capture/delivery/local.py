@@ -32,14 +32,8 @@ class LocalDelivery(Delivery):
         with closing(LocalVault(self._path)) as vault:
             return [_foresee(vault, each) for each in mutations]
 
-    def receipts(self, key: str, store: "JobStore") -> Sequence[Receipt]:
-        if not self._path.exists():
-            return []
-        with closing(LocalVault(self._path)) as vault:
-            return vault.receipts(key)
-
-    def histories(
-        self, mutations: Sequence[Mutation], step: "Step | None"
+    def receipts(
+        self, mutations: Sequence[Mutation], step: "Step | None", store: "JobStore | None" = None
     ) -> list[Sequence[Receipt]]:
         if not (step.confine(self._path) if step else self._path).exists():
             return [()] * len(mutations)
@@ -53,7 +47,7 @@ class LocalDelivery(Delivery):
 
     def mark_done(self, step: "Step", mutation: Mutation) -> None:
         with self._opened(step) as vault, vault.transaction():
-            if mutation.imported or _recall(vault, mutation, None) is None:
+            if mutation.imported or _check_receipts(vault, mutation, None) is None:
                 receipt = Receipt(mutation.fingerprint, mutation.stamp, None)
                 vault.add_receipt(mutation.receipt_key, receipt)
 
@@ -86,7 +80,7 @@ def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[
 
 def _foresee(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
     if not mutation.imported:
-        return _recall(vault, mutation, None) or preflight.check(mutation, vault)
+        return _check_receipts(vault, mutation, None) or preflight.check(mutation, vault)
     step = importing.decide(mutation, vault, vault.receipts(mutation.receipt_key), None)
     return step.foreseen if isinstance(step, importing.Write) else step
 
@@ -94,7 +88,7 @@ def _foresee(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
 def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:
     if mutation.imported:
         verdict = _import(vault, mutation, job, now)
-    elif known := _recall(vault, mutation, job):
+    elif known := _check_receipts(vault, mutation, job):
         return known
     else:
         verdict = preflight.check(mutation, vault) or _write(vault, mutation, now)
@@ -116,12 +110,12 @@ def _import(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done |
     return Done("updated", step.item.id)
 
 
-def _recall(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Hold | None:
+def _check_receipts(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Hold | None:
     earlier = mutation.under_previous_key()
     if earlier and preflight.has_history(earlier, vault.receipts(earlier.key)):
         mutation = earlier
     receipts = vault.receipts(mutation.key)
-    known = preflight.recall(mutation, receipts, job)
+    known = preflight.check_receipts(mutation, receipts, job)
     if not isinstance(known, Done) or not known.item_id:
         return known
     if (item := vault.get(known.item_id)) is None:

@@ -15,20 +15,20 @@ class Graph:
 
     def holds(self, commit: int, other: int) -> bool:
         """Whether `other` is `commit` or one of its ancestors."""
-        return other <= commit and not self._strangers[commit] >> (commit - other) & 1
+        return other <= commit and not self._non_ancestors[commit] >> (commit - other) & 1
 
     @cached_property
-    def _strangers(self) -> list[int]:
+    def _non_ancestors(self) -> list[int]:
         """For each commit, bit n is set if the one n positions below is not its ancestor.
 
         That is 0 along a straight history, and only as long as the way back to the last fork.
         """
-        strangers: list[int] = []
+        masks: list[int] = []
         for position, line in enumerate(self.lines):
             found = (self.positions.get(parent) for parent in line.split()[1:])
             bits = -1
             for parent in (each for each in found if each is not None):
                 step = position - parent
-                bits &= strangers[parent] << step | (1 << step) - 2
-            strangers.append(bits if bits >= 0 else (2 << position) - 2)
-        return strangers
+                bits &= masks[parent] << step | (1 << step) - 2
+            masks.append(bits if bits >= 0 else (2 << position) - 2)
+        return masks

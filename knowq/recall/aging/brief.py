@@ -57,12 +57,12 @@ def compile_brief(recall: Recall) -> Brief:
         return Brief("")
     rules = [
         each
-        for each in _sound(recall, recall.records.labelled("role", ["constraint"]))
+        for each in _reliable(recall, recall.records.labelled("role", ["constraint"]))
         if each.document.claims.has_files_of_commit or not _names_a_file(recall, each)
     ]
-    decided = _sound(recall, recall.records.labelled("role", ["decision"]))
+    decided = _reliable(recall, recall.records.labelled("role", ["decision"]))
     decisions = [_line(each) for each in islice(decided, _MOST_DECISIONS)]
-    others = [_line(each) for each in islice(_sound(recall, _saved(recall)), _MOST_OTHERS)]
+    others = [_line(each) for each in islice(_reliable(recall, _saved(recall)), _MOST_OTHERS)]
 
     closing = _CLOSING.format(counted(count, "record"))
     more = "{:,} more: `knowq list --category constraint`."
@@ -82,7 +82,7 @@ def tokens_in(line: str) -> int:
     return 1 + len(_TOKEN.findall(line)) + (len(line.encode(errors="replace")) - len(line)) // 4
 
 
-def _sound(recall: Recall, records: Iterable[Found]) -> Iterator[Found]:
+def _reliable(recall: Recall, records: Iterable[Found]) -> Iterator[Found]:
     for each in recall.lineage.current(in_order(records)):
         is_disputed = each.title.startswith("[CONFLICT]")
         if not (each.document.claims.is_guess or is_disputed or recall.ages.is_stale(each)):

@@ -36,7 +36,7 @@ class Lineage:
                 self._link(others, own)  # One that is not known here may be on a server.
             elif other and not is_newer:
                 self._link(own, others)
-        self._retired_notes = {
+        self._outdated_notes = {
             (_subject(each.title), _is_compiled(each.document)): each
             for key, each in self._records.items()
             if each.kind == "note" and (key in self._newer or each.document.status != "current")
@@ -92,11 +92,11 @@ class Lineage:
         return seen
 
     def _original(self, found: Found) -> Found:
-        """Lore compiles a note into a copy. If either of the two is retired, both are."""
+        """Lore compiles a note into a copy. If either of the two is outdated, both are."""
         document = found.document
-        if found.kind != "note" or not self._retired_notes or found.id.lower() in self._records:
+        if found.kind != "note" or not self._outdated_notes or found.id.lower() in self._records:
             return found
-        other = self._retired_notes.get((_subject(found.title), not _is_compiled(document)))
+        other = self._outdated_notes.get((_subject(found.title), not _is_compiled(document)))
         mark = _LORE_MARK.search(other.document.text) if other else None
         return other if other and (not mark or document.created[:10] < mark[1]) else found
 

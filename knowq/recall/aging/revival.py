@@ -31,6 +31,6 @@ def to_supersede(
         named = each.document.claims.supersedes
         if each.document.status == "current" and set(given) <= set(named):
             return list(named)  # It stands already, so this is only a repeat.
-    retired = [each for each in same if each.document.status != "current"]
-    successors = (newer for each in retired for newer in each.superseded_by or [each.id])
+    outdated = [each for each in same if each.document.status != "current"]
+    successors = (newer for each in outdated for newer in each.superseded_by or [each.id])
     return list(dict.fromkeys([*given, *successors]))

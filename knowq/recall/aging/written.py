@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.project.git import GitError, ask_git
+from knowq.project.git import head_of
 from knowq.project.root import Project
 
 _FILE = "written-1.txt"
@@ -11,8 +11,8 @@ _FILE = "written-1.txt"
 
 def note_written(project: Project, record_id: str) -> None:
     """Without this a record is dated by the clock, so a failure is not worth a word."""
-    with suppress(GitError, OSError):
-        if head := ask_git(project.root, "rev-parse", "--quiet", "--verify", "HEAD"):
+    with suppress(OSError):
+        if head := head_of(project.root):
             project.ensure_state_dir()
             with _path(project).open("ab") as file:
                 file.write(f"{head} {record_id}\n".encode(errors="replace"))

@@ -7,8 +7,8 @@ from knowq.project.root import Project
 from knowq.recall.documents import Changes, Document, Haste
 from knowq.recall.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
-from knowq.vaults.folder.cards import Served, card_of
 from knowq.vaults.folder.reading import ItemFile
+from knowq.vaults.folder.summaries import Served, summary_of
 from knowq.vaults.folder.vault import FolderVault
 
 _SKIMMED = 20
@@ -41,7 +41,7 @@ class FolderItems:
             if self._served.ids.get(origin) == origin:
                 yield document_of(file.item._replace(id=origin), "", folder)
             else:
-                yield document_of(file.item, card_of(file).origin, folder)
+                yield document_of(file.item, summary_of(file).origin, folder)
 
     def close(self) -> None:
         self._vault.close()

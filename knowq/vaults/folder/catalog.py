@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from knowq.system.files import make_ignored_folder, status_stamp, write_atomically
-from knowq.vaults.folder.cards import Card, Served, card_of, sort_out
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.reading import ItemFile
+from knowq.vaults.folder.summaries import FileSummary, Served, sort_out, summary_of
 from knowq.vaults.folder.writing import KEY_DIGITS_IN_NAME
 
 # In a larger vault, a lookup goes by the names that knowq gave, and leaves those files unread.
@@ -40,24 +40,24 @@ class Catalog:
         self.just_read: dict[tuple[str, str], ItemFile] = {}
         """What `served_by` read, by path and stamp. An index is about to want the same."""
 
-    def paths(self, clues: Iterable[str]) -> set[str]:
+    def paths(self, aliases: Iterable[str]) -> set[str]:
         """The files that may fit any of these."""
-        wanted = set(clues)
-        found = {path for clue in wanted for path in self._added[clue]}
+        wanted = set(aliases)
+        found = {path for alias in wanted for path in self._added[alias]}
         self._lookups += 1
         if self._lookups > _FEW_LOOKUPS:
-            return found.union(*(self._by_clue.get(clue, ()) for clue in wanted))
-        return found | {path for path, its in self._clues() if not wanted.isdisjoint(its)}
+            return found.union(*(self._by_alias.get(alias, ()) for alias in wanted))
+        return found | {path for path, its in self._aliases() if not wanted.isdisjoint(its)}
 
     def add(self, file: ItemFile) -> None:
-        for clue in card_of(file).clues:
-            self._added[clue].add(file.item.path or "")
+        for alias in summary_of(file).aliases:
+            self._added[alias].add(file.item.path or "")
 
     def complete(self) -> bool:
         """Read every file that has changed. False if that had been done."""
         if self._is_complete:
             return False
-        self.__dict__.pop("_by_clue", None)
+        self.__dict__.pop("_by_alias", None)
         self._is_complete = self._refresh(self.stamps)
         return True
 
@@ -106,7 +106,7 @@ class Catalog:
     def _store(self) -> None:
         parts: tuple[dict[str, list[Any]], ...] = ({}, {})
         for path, row in self._all_rows.items():
-            parts[Card(*row).is_plain][path] = row
+            parts[FileSummary(*row).is_plain][path] = row
         lines = (json.dumps({"version": _VERSION, "files": part}) for part in parts)
         with suppress(OSError):
             make_ignored_folder(self._cache.parent)
@@ -126,14 +126,14 @@ class Catalog:
         return ours
 
     @cached_property
-    def _by_clue(self) -> dict[str, list[str]]:
-        by_clue = defaultdict(list)
-        for path, clues in self._clues():
-            for clue in clues:
-                by_clue[clue].append(path)
-        return by_clue
+    def _by_alias(self) -> dict[str, list[str]]:
+        by_alias = defaultdict(list)
+        for path, aliases in self._aliases():
+            for alias in aliases:
+                by_alias[alias].append(path)
+        return by_alias
 
-    def _clues(self) -> Iterator[tuple[str, Iterable[str]]]:
+    def _aliases(self) -> Iterator[tuple[str, Iterable[str]]]:
         for path in self._ours:
             digits = path[1 - _OUR_ENDING : -3]
             title = path[path.rfind("/") + 1 : -_OUR_ENDING]
@@ -142,7 +142,7 @@ class Catalog:
             yield path, row[1]
 
     def _sorted_out(self) -> Served:
-        return sort_out({path: Card(*row) for path, row in self._all_rows.items()})
+        return sort_out({path: FileSummary(*row) for path, row in self._all_rows.items()})
 
     def _refresh(self, stamps: dict[str, str], deadline: float = math.inf, room: int = 0) -> bool:
         """Whether it finished by the deadline. It keeps files of so many characters in all."""
@@ -152,7 +152,7 @@ class Catalog:
         while stale and time.monotonic() < deadline:
             rows.pop(path := stale.pop(), None)
             if file := self._folder.read(path):
-                rows[path] = list(card_of(file, stamps[path]))
+                rows[path] = list(summary_of(file, stamps[path]))
                 if (room := room - len(file.item.content) - 1000) > 0:
                     self.just_read[path, stamps[path]] = file
         if has_changed and self._may_write:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from knowq.project.git import GitError
+from knowq.project.git import GitError, head_of
 from knowq.system.errors import KnowqError
 from knowq.system.files import remove_drafts
 from knowq.vaults.folder import history
@@ -42,7 +42,7 @@ def describe_lost(vault: FolderVault) -> Iterator[str]:
     """The changes that are neither committed nor in this checkout."""
     if not vault.ledger.copies():
         return
-    head, has_more = history.head(vault.folder), True
+    head, has_more = head_of(vault.folder.root) or "", True
     with suppress(OSError, KnowqError):  # The project may be read-only.
         while has_more:
             with vault.ledger.lock():

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
+from knowq.project.git import head_of
 from knowq.project.root import Project
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
 from knowq.system.files import staged_write, sync_folder, sync_together
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt
-from knowq.vaults.folder import history
 from knowq.vaults.folder.copies import release_committed, remove_leftovers
 from knowq.vaults.folder.ledger import Copy, Use
 from knowq.vaults.folder.reading import ItemFile, Mark, parse_file
@@ -39,7 +39,7 @@ class FolderEditor(FolderVault):
             remove_leftovers(self)
             yield
             last_check()
-            head = history.head(self.folder)
+            head = head_of(self.folder.root) or ""
             self._commit(head)
             release_committed(self, head, len(self._changed) + _RELEASED)
 

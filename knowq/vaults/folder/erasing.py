@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from knowq.system.errors import KnowqError
 from knowq.system.files import sync_folder
 from knowq.vaults.base import Erased, Item
-from knowq.vaults.folder.cards import card_of
 from knowq.vaults.folder.copies import remove_leftovers
 from knowq.vaults.folder.reading import ItemFile, parse_file
+from knowq.vaults.folder.summaries import summary_of
 from knowq.vaults.folder.vault import FolderVault
 
 _HISTORY = (
@@ -59,13 +59,13 @@ def _remembered(vault: FolderVault, item_id: str) -> ItemFile | None:
 
 def _related(vault: FolderVault, file: ItemFile) -> Iterator[ItemFile]:
     """The other files with its id, or made by the same capture."""
-    origin = card_of(file).origin
+    origin = summary_of(file).origin
     twins = vault.with_key(file.marks[0].key) if origin else []
-    found = [*vault.with_id(file.item.id), *(t for t in twins if card_of(t).origin == origin)]
+    found = [*vault.with_id(file.item.id), *(t for t in twins if summary_of(t).origin == origin)]
     by_path = {each.item.path: each for each in found}
     return (each for path, each in by_path.items() if path != file.item.path)
 
 
 def _says_no_more(other: ItemFile, file: ItemFile) -> bool:
-    theirs, ours = card_of(other), card_of(file)
+    theirs, ours = summary_of(other), summary_of(file)
     return theirs.content == ours.content or (theirs.is_as_made and theirs.made != ours.made)

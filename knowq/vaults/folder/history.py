@@ -11,12 +11,6 @@ from knowq.vaults.folder.reading import parse_file, read_marks
 _FEW_PATHS = 50
 
 
-def head(folder: Folder) -> str:
-    with suppress(GitError):
-        return ask_git(folder.root, "rev-parse", "--quiet", "--verify", "HEAD")
-    return ""
-
-
 def deleted_since(folder: Folder, moment: str) -> set[str]:
     """The files that a commit on this branch has removed, from the project's root."""
     options = ("--diff-filter=D", "--no-renames", "--name-only", "--relative", "-z", "--format=")

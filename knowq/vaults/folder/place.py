@@ -9,7 +9,7 @@ from typing import NamedTuple
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, explained
 from knowq.text.decoding import read_bytes
-from knowq.vaults.base import Refused
+from knowq.vaults.base import RefusedVault
 from knowq.vaults.folder.reading import (
     CONFLICT,
     FILE_LIMIT,
@@ -45,7 +45,7 @@ class Folder(NamedTuple):
             cause = "is not a folder"
         else:
             return cls(root, real.relative_to(root).as_posix())
-        raise Refused(
+        raise RefusedVault(
             f"The vault {vault_id} {cause}, so it is neither read nor written.",
             "Name a folder inside the project, with no link that leads out of it.",
         )
@@ -103,7 +103,7 @@ def folders_of(project: Project, table: VaultTable) -> Iterator[tuple[VaultEntry
     """The folder vaults that are where a vault may be."""
     for entry in table.usable:
         if entry.storage == "folder":
-            with suppress(Refused):
+            with suppress(RefusedVault):
                 yield entry, Folder.of(project, entry.id or "")
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from knowq.project.root import Project
-from knowq.vaults.base import AMENDED, Erased, Item, Listing, Unserved
-from knowq.vaults.folder.cards import claim_on, title_clue
+from knowq.vaults.base import AMENDED, Erased, Item, Listing, UnreadableItem
 from knowq.vaults.folder.catalog import Catalog
 from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.reading import ItemFile
+from knowq.vaults.folder.summaries import claim_on, title_alias
 from knowq.vaults.folder.writing import KEY_DIGITS_IN_NAME, name_digits
 from knowq.vaults.naming import short_hash, slug
 from knowq.vaults.vault_file import fold
@@ -31,7 +31,7 @@ class FolderVault:
         if not (files := self.with_id(item_id)):
             return None
         if problem := files[0].problem:
-            raise Unserved(problem)
+            raise UnreadableItem(problem)
         item = files[0].item
         is_copy = item.id.lower() != item_id.lower() and self.with_id(item.id)[:1] != files[:1]
         return item._replace(id=item.path or "") if is_copy else item
@@ -103,11 +103,11 @@ class FolderVault:
 
     def titled(self, title: str) -> list[Item]:
         """One for each text."""
-        items = (each.item for each in self._read_all([title_clue(title), slug(title.casefold())]))
+        items = (each.item for each in self._read_all([title_alias(title), slug(title.casefold())]))
         return list({i.content: i for i in items if fold(i.title) == fold(title)}.values())
 
     def read(self, path: str) -> ItemFile | None:
         return self.folder.read(path)
 
-    def _read_all(self, clues: Iterable[str]) -> list[ItemFile]:
-        return list(filter(None, map(self.read, sorted(self.catalog.paths(clues)))))
+    def _read_all(self, aliases: Iterable[str]) -> list[ItemFile]:
+        return list(filter(None, map(self.read, sorted(self.catalog.paths(aliases)))))

@@ -36,9 +36,8 @@ class Endpoint:
     def address(self) -> str:
         """The URL without login or query: safe to show, and the server's identity."""
         parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower() + parts.path.rstrip(
-            "/"
-        )
+        origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower()
+        return origin + parts.path.rstrip("/")
 
     def scope(self, vault_id: str = "") -> str:
         """Names the server, or one vault on it, in Redis."""
@@ -60,7 +59,8 @@ def read_brand(project: Project) -> tuple[str, list[str]]:
         else {}
     )
     brand = fields.get("brand")
-    return " ".join(brand.split())[:60] or "Knowz" if isinstance(brand, str) else "Knowz", []
+    name = " ".join(brand.split())[:60] if isinstance(brand, str) else ""
+    return name or "Knowz", []
 
 
 def not_connected(brand: str) -> str:

@@ -11,12 +11,12 @@ from knowq.vaults.naming import content_digest, short_hash
 from knowq.vaults.vault_file import fold
 
 
-class Card(NamedTuple):
+class FileSummary(NamedTuple):
     """It holds digests, and none of the item's text."""
 
     stamp: str
     """Of the file's status when it was read."""
-    clues: list[str]
+    aliases: list[str]
     """What it can be looked up by."""
     id: str
     content: str
@@ -26,7 +26,7 @@ class Card(NamedTuple):
     """Tells apart two blocks with one origin."""
     is_as_made: bool
     is_plain: bool
-    """Whether the file's name gives every clue."""
+    """Whether the file's name gives every alias."""
     problem: str
 
 
@@ -41,18 +41,18 @@ class Served(NamedTuple):
     """The files that only repeat another."""
 
 
-def title_clue(title: str) -> str:
+def title_alias(title: str) -> str:
     return short_hash(fold(title))[:12]
 
 
-def card_of(file: ItemFile, stamp: str = "") -> Card:
+def summary_of(file: ItemFile, stamp: str = "") -> FileSummary:
     item, first = file.item, file.marks[0] if file.marks and file.is_ours else None
-    names = {item.id.lower(), (item.path or "").lower(), title_clue(item.title)}
+    names = {item.id.lower(), (item.path or "").lower(), title_alias(item.title)}
     is_as_made = first is not None and item.id == id_for(item, first)
     is_as_named = (item.path or "").endswith(f"/{file_name(item)}")
-    return Card(
+    return FileSummary(
         stamp=stamp,
-        clues=[*names, *{mark.key for mark in file.marks}],
+        aliases=[*names, *{mark.key for mark in file.marks}],
         id=item.id,
         content=content_digest(item)[:16],
         origin=f"{first.key}{first.change}" if first else "",
@@ -64,42 +64,42 @@ def card_of(file: ItemFile, stamp: str = "") -> Card:
 
 
 def claim_on(item_id: str, path: str) -> tuple[bool, int, str]:
-    """Of the files with one id, the least has it: a copy gets a longer name, or another one."""
+    """Sorts the files with one id, its owner first. A copy has a longer name, or another one."""
     return not PurePosixPath(path).stem.endswith(name_digits(item_id)), len(path), path
 
 
-def sort_out(cards: dict[str, Card]) -> Served:
-    problems = {path: card.problem for path, card in cards.items() if card.problem}
-    ids, remarks = {path: card.id for path, card in cards.items()}, []
-    for item_id, paths in _groups(cards, lambda path: cards[path].id):
+def sort_out(files: dict[str, FileSummary]) -> Served:
+    problems = {path: summary.problem for path, summary in files.items() if summary.problem}
+    ids, remarks = {path: summary.id for path, summary in files.items()}, []
+    for item_id, paths in _groups(files, lambda path: files[path].id):
         owner, *copies = sorted(paths, key=lambda path: claim_on(item_id, path))
         for path in copies:
             remarks.append(f"{path} repeats the id of {owner}. Delete it, or its `id` line.")
             ids[path] = path
-            if cards[path].content == cards[owner].content:
+            if files[path].content == files[owner].content:
                 del ids[path]
-    owners = [path for path, item_id in ids.items() if item_id == cards[path].id]
-    for _, twins in _groups(owners, lambda path: cards[path].origin):
-        for path in _redundant({path: cards[path] for path in sorted(twins)}):
+    owners = [path for path, item_id in ids.items() if item_id == files[path].id]
+    for _, twins in _groups(owners, lambda path: files[path].origin):
+        for path in _redundant({path: files[path] for path in sorted(twins)}):
             del ids[path]
     remarks += [
         f"{' and '.join(sorted(paths))} differ only in case, so a clone on macOS or Windows "
         "gets only one. Rename one."
-        for _, paths in _groups(cards, str.casefold)
+        for _, paths in _groups(files, str.casefold)
     ]
     shown = {path: item_id for path, item_id in ids.items() if path not in problems}
-    return Served(shown, problems, sorted(remarks), cards.keys() - ids.keys() - problems.keys())
+    return Served(shown, problems, sorted(remarks), files.keys() - ids.keys() - problems.keys())
 
 
-def _redundant(twins: dict[str, Card]) -> Iterable[str]:
+def _redundant(twins: dict[str, FileSummary]) -> Iterable[str]:
     """One capture, saved in two clones. Once one has been changed, the other is out of date."""
-    changed = {card.made for card in twins.values() if not card.is_as_made}
+    changed = {summary.made for summary in twins.values() if not summary.is_as_made}
     seen = set()
-    for path, card in twins.items():
-        if card.content in seen or (card.is_as_made and changed - {card.made}):
+    for path, summary in twins.items():
+        if summary.content in seen or (summary.is_as_made and changed - {summary.made}):
             yield path
         else:
-            seen.add(card.content)
+            seen.add(summary.content)
 
 
 def _groups(paths: Iterable[str], key: Callable[[str], str]) -> list[tuple[str, list[str]]]:
