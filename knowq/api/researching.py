@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from knowq.api.base import Base, PathLike, as_tuple, operation, optional_path
-from knowq.curate.messages import CurateResult
+from knowq.capture.messages import FlushResult
+from knowq.curate.messages import CurateResult, ListedQuestion
 from knowq.jobs.messages import Message
-from knowq.system.errors import KnowqError, UsageError
+from knowq.system.errors import KnowqError, UsageError, adding_to_errors
 
 if TYPE_CHECKING:
     from knowq.curate.preview import Preview
@@ -23,6 +24,8 @@ class Candidates(Message):
     project_path: Path
     candidates: list[dict[str, Any]]
     """As in `candidates.json`."""
+    sub_questions: list[ListedQuestion]
+    warnings: list[str]
 
 
 class Merged(Message):
@@ -105,17 +108,56 @@ class Researching(Base):
 
             return preview(curate_arguments(self._project, settings, options), settings)
         request = curate_request(self._project, settings, options)
-        return self._run(request, CurateResult, no_wait, timeout)
+        if no_wait:
+            return self._run(request, CurateResult, no_wait, timeout)
+        from knowq.api.known import known_about
+
+        client = self._client()
+        job_id = client.submit(request)
+        known = known_about(self._project, request)  # While the curators work.
+        return client.wait(job_id, CurateResult, timeout).model_copy(update={"known": known})
 
     @operation
     def candidates(self, *, project_path: PathLike | None = None) -> Candidates:
         """The sources that a research project's curates have found."""
-        from knowq.research.candidates import read_candidates
+        from knowq.curate.review.listing import listed
+        from knowq.curate.review.project import review
 
-        research = self._research(project_path)
-        if (found := read_candidates(research)) is None:
-            raise KnowqError(f"{research.path} has not been curated.", "Run `knowq curate` first.")
-        return Candidates(project_path=research.path, candidates=found)
+        found = review(self._research(project_path))
+        return Candidates(
+            project_path=found.path,
+            candidates=found.candidates,
+            sub_questions=[*map(listed, found.sections)],
+            warnings=found.warnings,
+        )
+
+    @operation
+    def keep(
+        self,
+        urls: str | Iterable[str],
+        *,
+        project_path: PathLike | None = None,
+        vault: str | None = None,
+        no_wait: bool = False,
+        timeout: float | None = None,
+    ) -> FlushResult:
+        """Save candidates to a vault, each once, with its address, question and passage."""
+        from knowq.api.keeping import queue_sources, reviews_to_keep_from
+        from knowq.capture.intake import default_target, flush_request
+        from knowq.curate.review.keeping import kept_sources
+
+        reviews = reviews_to_keep_from(self._project, lambda: self._research(project_path))
+        sources = kept_sources(reviews, as_tuple(urls), self._here)
+        target = vault or default_target(self._project)
+        already = queue_sources(self._project, self._settings(), sources, target)
+        with adding_to_errors(
+            f"They are queued in {self._project.queue_file}; `knowq flush` goes on."
+        ):
+            result = self._run(flush_request(self._project, target), FlushResult, no_wait, timeout)
+        if not result.ended:
+            return result
+        applied, reconciled = [*result.applied, *already], result.reconciled + len(already)
+        return result.model_copy(update={"applied": applied, "reconciled": reconciled})
 
     @operation
     def merge(self, batches: Iterable[PathLike], *, project_path: PathLike | None = None) -> Merged:
@@ -137,8 +179,8 @@ class Researching(Base):
         self, *, project_path: PathLike | None = None, output: PathLike | None = None
     ) -> WrittenReport:
         """Write one self-contained HTML page with each sub-question's sources."""
-        from knowq.curate.report.contents import gather
         from knowq.curate.report.page import render
+        from knowq.curate.review.project import review
         from knowq.research.layout import REPORT_NAME
         from knowq.system.files import write_atomically
 
@@ -147,7 +189,7 @@ class Researching(Base):
         path = path / REPORT_NAME if path.is_dir() else path
         if path.suffix.lower() not in (".html", ".htm"):  # A slip must not cost a file.
             raise UsageError(f"{path} is no folder and no HTML file.", "End the name with .html.")
-        contents = gather(research)
+        contents = review(research)
         write_atomically(path, render(contents).encode(), durable=False)
         count = len(contents.candidates)
         return WrittenReport(report=path, candidates=count, warnings=contents.warnings)

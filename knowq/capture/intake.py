@@ -68,7 +68,7 @@ def queue_create(
     mutation = _mutation("create", target, title, body, category, source)
     mutation = replace(mutation, references=references)
     key = key or f"knowq:create:{short_hash(mutation.target.casefold(), mutation.fingerprint)}"
-    return _enqueue(project, _as_new(project, replace(mutation, key=key.strip())), allow_secret)
+    return _enqueue(project, as_new(project, replace(mutation, key=key.strip())), allow_secret)
 
 
 def queue_change(
@@ -112,7 +112,7 @@ def _mutation(
     )
 
 
-def _as_new(project: Project, mutation: Mutation) -> Mutation:
+def as_new(project: Project, mutation: Mutation) -> Mutation:
     """Only its timestamp tells a save from the replay of one that was made in the same second."""
     used, moment = set(), clock.now()
     with suppress(KnowqError, OSError), closing(Ledger(project, "")) as ledger:

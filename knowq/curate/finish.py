@@ -9,6 +9,10 @@ from itertools import chain
 from knowq.curate.curator import CuratorOutcome
 from knowq.curate.messages import CurateArguments, CurateResult
 from knowq.curate.notes import JobNotes
+from knowq.curate.review.history import with_earlier
+from knowq.curate.review.project import review
+from knowq.curate.review.weakness import weakness_of
+from knowq.curate.scaffold import is_from_pipeline
 from knowq.curate.search.catalog import traits_of
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
@@ -80,13 +84,14 @@ def finish(
         faults.reach("curate.metrics.written")
         for question in (question for question, each in outcomes.items() if not each.error):
             try:
-                scratch.publish(question)
+                _publish(scratch, question, remembers=not dispatch.sets_aside)
             except (OSError, KnowqError) as error:
                 result.warnings.append(f"The batch of {question} is merged, but not kept: {error}")
             faults.reach("curate.published")
         for question in result.failed_sub_questions:
             with suppress(OSError, KnowqError):  # The result has the reason too.
                 _record_failure(project, question, outcomes[question], dispatch, step.lease.job)
+        result = _with_next_steps(result, project, candidates, outcomes)
         scratch.remove()
         _remove_abandoned_scratch(step, project)
     notes.forget_fetches()
@@ -135,6 +140,37 @@ def _merge(scratch: Scratch, batches: list[list[Candidate]], sets_aside: bool) -
     return merge_batches(project, meanwhile + batches)[0]
 
 
+def _publish(scratch: Scratch, question: str, *, remembers: bool) -> None:
+    before = None
+    with suppress(OSError, KnowqError):  # Damaged details are simply replaced.
+        before = read_details(scratch.project, question) if remembers else None
+    scratch.publish(question)
+    latest = before and read_details(scratch.project, question)
+    if before and latest and (remembering := with_earlier(latest, before)).earlier:
+        write_details(scratch.project, remembering)
+
+
+def _with_next_steps(
+    result: CurateResult,
+    project: ResearchProject,
+    candidates: list[Candidate],
+    outcomes: Mapping[str, CuratorOutcome],
+) -> CurateResult:
+    curated = {question for question, each in outcomes.items() if not each.error}
+    weaknesses = {
+        section.id: weakness
+        for section in review(project, candidates).sections
+        if section.id in curated and (weakness := weakness_of(section))
+    }
+    return result.model_copy(
+        update={
+            "weak_sub_questions": list(weaknesses),
+            "weaknesses": weaknesses,
+            "from_pipeline": is_from_pipeline(project),
+        }
+    )
+
+
 def _remove_abandoned_scratch(step: Step, project: ResearchProject) -> None:
     """A job that this Redis does not know may be running on another, so it gets a week."""
     for job in project.jobs_with_scratch():
@@ -170,7 +206,7 @@ def _record_failure(
         coverage_verdict=dispatch.verdicts[question],
         searches=outcome.searches,
     )
-    kept = ("sources", "question", "relevance_by", "unmatched") if earlier else ()
+    kept = ("sources", "earlier", "question", "relevance_by", "unmatched") if earlier else ()
     write_details(project, details.model_copy(update={k: getattr(earlier, k) for k in kept}))
 
 

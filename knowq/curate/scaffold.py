@@ -1,6 +1,7 @@
 """Start a research project from the user's own questions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.research.plan import ResearchPlan, read_plan
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError, UsageError
-from knowq.text.structured import validated
+from knowq.text.structured import read_json, validated
 
 _DEFAULT_MARKET = "global"
 _WRITING = {
@@ -50,6 +51,20 @@ def start_project(
     return project.path
 
 
+def is_from_pipeline(project: ResearchProject) -> bool:
+    """Whether cogni-knowledge wrote the plan, rather than `knowq plan` or a person."""
+    with suppress(KnowqError, OSError):
+        match read_json(project.plan):
+            case {"planned_by": "knowq"}:
+                return False
+            case {"schema_version": _, "sub_questions": list(questions)}:
+                # Our earliest plans have no mark, but only we leave the guidance blank.
+                return any(
+                    isinstance(q, dict) and q.get("search_guidance") != "" for q in questions
+                )
+    return False
+
+
 def folder_name(topic: str) -> str:
     return slug(topic, 60) or "research"
 
@@ -81,6 +96,7 @@ def _plan(topic: str, questions: Sequence[str], market: Market) -> dict[str, Any
         **_WRITING,
         "cost_estimate_usd": 0.0,
         "created": timestamp(now()),
+        "planned_by": "knowq",
     }
 
 

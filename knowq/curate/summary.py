@@ -1,14 +1,16 @@
 """A curate's summary, in at most eight lines."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 
 from knowq.curate.messages import CurateResult
 from knowq.curate.search.catalog import KEYLESS
-from knowq.research.formats import one_line
 from knowq.text.decoding import counted
 
+_MOST_LINES = 8
 _MOST_WARNINGS = 3
+_MOST_EXPLAINED = 3
 
 
 def open_web_notice(providers: list[str]) -> str:
@@ -19,13 +21,23 @@ def open_web_notice(providers: list[str]) -> str:
 
 
 def describe(result: CurateResult) -> Iterator[str]:
-    coverage, failed = result.coverage, result.failed_sub_questions
+    findings = (_weak(result), _known(result), _notes(result), _failed(result), _next(result))
+    closing = [" ".join(line.splitlines()) for line in findings if line]
+    project, curators, coverage, candidates, fetches = _counts(result)
+    excess = 5 + len(closing) - _MOST_LINES
+    yield project
+    yield from [f"{curators} / {coverage}"] if excess > 0 else [curators, coverage]
+    yield from [f"{candidates} / {fetches}"] if excess > 1 else [candidates, fetches]
+    yield from closing
+
+
+def _counts(result: CurateResult) -> Iterator[str]:
+    coverage = result.coverage
     tiers = " / ".join(f"{count} {tier}" for tier, count in result.tiers.items())
     reasons = ", ".join(f"{count} {reason}" for reason, count in list(result.reasons.items())[:3])
-    path = shlex.quote(str(result.project_path))
     yield f"Project: {result.topic} at {result.project_path}"
     yield (
-        f"Curators dispatched: {result.curators} (failed: {len(failed)}) / "
+        f"Curators dispatched: {result.curators} (failed: {len(result.failed_sub_questions)}) / "
         f"Cost: ${result.cost_usd:.2f} / "
         f"Max agent duration: {result.max_agent_duration_ms / 1000:.1f}s"
     )
@@ -39,30 +51,62 @@ def describe(result: CurateResult) -> Iterator[str]:
         f"Fetched: {result.fetched} ({result.cache_hits} from cache) / "
         f"Unavailable: {result.unavailable}{reasons and f' ({reasons})'}, summed over the curators"
     )
-    if notes := list(_notes(result)):
-        yield one_line(f"Note: {' '.join(notes)}")
-    if failed:
-        why = one_line(result.failures[failed[0]])
-        if len(set(result.failures.values())) > 1:
-            why = f"{failed[0]}: {why} `knowq jobs show {result.job_id}` has the other reasons."
-        yield (
-            f"Failed sub-questions: {', '.join(failed)} ({why}) "
-            f"— re-run with --sub-question-ids {','.join(failed)}"
-        )
-    if result.candidates:
-        slug = shlex.quote(one_line(result.knowledge_slug))
-        fetch = f"knowledge-fetch --knowledge-slug {slug} --project-path {path}"
-        yield f"Next: `knowq candidates` lists them; the pipeline goes on with `{fetch}`"
 
 
-def _notes(result: CurateResult) -> Iterator[str]:
-    if empty := result.empty_sub_questions:
-        yield (
-            f"No candidates for {', '.join(empty)}; reword, or lower "
-            "curator_defaults.score_threshold in binding.json."
-        )
-    yield from result.warnings[:_MOST_WARNINGS]
+def _weak(result: CurateResult) -> str:
+    weak = list(result.weaknesses.items())
+    by_advice = defaultdict(list)
+    for name, weakness in weak[:_MOST_EXPLAINED]:
+        by_advice[weakness.advice].append(weakness.problem(name))
+    parts = [f"{' '.join(problems)} {advice}" for advice, problems in by_advice.items()]
+    if others := [name for name, _ in weak[_MOST_EXPLAINED:]]:
+        parts.append(f"`knowq candidates` also explains {', '.join(others)}.")
+    return f"Weak: {' '.join(parts)}" if parts else ""
+
+
+def _known(result: CurateResult) -> str:
+    known = list(result.known.items())
+    parts = [
+        f"{name}: “{first.title}” ({first.id})" for name, (first, *_) in known[:_MOST_EXPLAINED]
+    ]
+    if others := [name for name, _ in known[_MOST_EXPLAINED:]]:
+        parts.append(f"also {', '.join(others)}")
+    listed = "; ".join(parts)
+    return listed and f"Already known to your team: {listed}. `knowq show ID` gives a record."
+
+
+def _notes(result: CurateResult) -> str:
+    notes = result.warnings[:_MOST_WARNINGS]
     if more := len(result.warnings[_MOST_WARNINGS:]):
-        yield f"`knowq jobs wait {result.job_id} --json` has {counted(more, 'more warning')}."
+        notes.append(
+            f"`knowq jobs wait {result.job_id} --json` has {counted(more, 'more warning')}."
+        )
     if not result.open_web:
-        yield open_web_notice(result.providers)
+        notes.append(open_web_notice(result.providers))
+    return f"Note: {' '.join(notes)}" if notes else ""
+
+
+def _failed(result: CurateResult) -> str:
+    if not (failed := result.failed_sub_questions):
+        return ""
+    why = result.failures[failed[0]]
+    if len(set(result.failures.values())) > 1:
+        why = f"{failed[0]}: {why} `knowq jobs show {result.job_id}` has the other reasons."
+    return (
+        f"Failed sub-questions: {', '.join(failed)} ({why}) "
+        f"— re-run with --sub-question-ids {','.join(failed)}"
+    )
+
+
+def _next(result: CurateResult) -> str:
+    if not result.candidates:
+        return ""
+    if result.from_pipeline:
+        slug, path = (shlex.quote(str(e)) for e in (result.knowledge_slug, result.project_path))
+        fetch = f"knowledge-fetch --knowledge-slug {slug} --project-path {path}"
+        return f"Next: `knowq candidates` lists them; the pipeline goes on with `{fetch}`"
+    return (
+        "Next: `knowq candidates` lists them, `knowq candidates report` writes a page, "
+        "`knowq search --kind source WORDS` finds passages, and `knowq candidates keep URL` "
+        "saves a source"
+    )

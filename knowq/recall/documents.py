@@ -8,6 +8,9 @@ from knowq.vaults.base import Item
 
 Kind = Literal["item", "note", "source"]
 
+KEPT_SOURCE = "Kept source: "
+"""Starts the title of an item whose text is from outside the team. Every vault keeps a title."""
+
 
 class Claims(NamedTuple):
     """What a record says of its own standing, and of other records."""
@@ -43,6 +46,10 @@ class Document(NamedTuple):
     key: str = ""
     """Of the capture that made it. Items with one key and one text are shown once."""
     claims: Claims = Claims()
+
+    @property
+    def is_kept_source(self) -> bool:
+        return self.title.startswith(KEPT_SOURCE)
 
     @classmethod
     def of(cls, item: Item, key: str = "") -> "Document":

@@ -58,6 +58,11 @@ class SourceDetails(Message):
     """Whether it answers the question, whatever else was found. None if that was not judged."""
 
 
+class EarlierSource(SourceDetails):
+    question: str = ""
+    """The wording that it was found for, if that is known."""
+
+
 class SearchDetails(Message):
     provider: str
     query: str
@@ -79,6 +84,8 @@ class CuratorDetails(Message):
     filtered_below_threshold: int = 0
     sources: list[SourceDetails] = []
     """Those of the batch. A failed curator leaves the earlier batch, and these, in place."""
+    earlier: list[EarlierSource] = []
+    """What earlier curates found and this one did not. `candidates.json` still has them."""
     question: str = ""
     """The wording that the sources were found for, if it is known."""
     relevance_by: RelevanceBy = "words"

@@ -1,31 +1,62 @@
 """`knowq candidates`: a curate's results."""
 
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from knowq.capture.summary import describe
+from knowq.curate.messages import WHY_APART, ListedQuestion
 from knowq.research.formats import one_line
 from knowq.research.layout import REPORT_NAME
-from knowq.research.merge import Candidate, tier_of
 from knowq.text.decoding import counted
-from producers.cli.columns import columns
-from producers.cli.command import Commands
+from producers.cli.capture import Vault
+from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.curate import ProjectPath
 from producers.cli.invocation import Invocation
 
-commands = Commands("candidates", "List and merge the sources that curate found.")
+commands = Commands("candidates", "Read, keep and merge the sources that curate found.")
+
+_PASSAGES = 3
+_INDENT = " " * 8
 
 
 @commands.command("list", "candidates", "candidates list --json", default=True)
 def list_candidates(cli: Invocation, project_path: ProjectPath = None) -> None:
-    """List a project's candidates, best first."""
+    """List each question's sources, best first, with the passages of the best."""
     found = cli.knowq.candidates(project_path=project_path)
-    ranked = sorted(found.candidates, key=lambda entry: -entry["score"])
-    header, *rows = columns([("SCORE", "TIER", "FOR", "FETCH", "SOURCE"), *map(_row, ranked)])
-    indent = " " * header.index("SOURCE")
-    lines = [f"{row}\n{indent}{one_line(e['url'])}" for row, e in zip(rows, ranked, strict=True)]
-    cli.emit(found, [header, *lines] if lines else ["No candidates."])
+    blocks = ["\n".join(_describe(each)) for each in found.sub_questions]
+    blocks += (f"Left out: {warning}" for warning in found.warnings)
+    closing = (
+        "`knowq candidates keep URL` saves a source, and `knowq search --kind source WORDS` "
+        "finds more passages."
+    )
+    cli.emit(found, ["\n\n".join([*blocks, closing if found.candidates else "No candidates."])])
+
+
+@commands.command(
+    "keep", "candidates keep https://example.org/grants", "candidates keep docs/a.md docs/b.md"
+)
+def keep(
+    cli: Invocation,
+    urls: Annotated[
+        list[str], typer.Argument(metavar="URL...", help="Candidates' addresses, or their files.")
+    ],
+    project_path: ProjectPath = None,
+    vault: Vault = None,
+    no_wait: NoWait = False,
+    timeout: Timeout = None,
+) -> None:
+    """Save sources to a vault, each with its address, question and passage."""
+    kept = cli.knowq.keep(
+        urls, project_path=project_path, vault=vault, no_wait=no_wait, timeout=timeout
+    )
+    cli.emit_result(kept, describe)
+    cli.fetch_model_after(kept)
 
 
 @commands.command("merge", "candidates merge batch-1.json batch-2.json")
@@ -59,13 +90,31 @@ def report(
     cli.emit(written, [*lines, *(f"Left out: {warning}" for warning in written.warnings)])
 
 
-def _row(entry: Candidate) -> list[str]:
-    fetch = entry.get("fetch") or {}
-    cells = (
-        f"{entry['score']:.2f}",
-        tier_of(entry["score"]),
-        ",".join(entry.get("sub_question_refs", ())),
-        fetch.get("reason") or fetch.get("status") or "unfetched",
-        entry.get("title") or "(no title)",
+def _describe(question: ListedQuestion) -> Iterator[str]:
+    yield one_line(f"{question.id} {question.heading}")
+    if weakness := question.weakness:
+        yield _wrapped(f"Weak: {weakness.problem()} {weakness.advice}", "  ")
+    for rank, source in enumerate(each for each in question.sources if not each.set_apart):
+        remarks = [source.tier, *["does not answer"] * (source.answers is False)]
+        if source.fetch != "fetched":
+            remarks.append(": ".join(filter(None, [source.fetch, source.fetch_problem])))
+        yield f"  {source.score:.2f}  " + one_line(f"{source.title} ({', '.join(remarks)})")
+        yield _INDENT + one_line(source.url)
+        if source.passage and rank < _PASSAGES:
+            yield _wrapped(f"“{source.passage}”", _INDENT)
+    for reason, why in WHY_APART.items():
+        if sources := [each for each in question.sources if each.set_apart == reason]:
+            yield f"  Set apart. {why}:"
+            yield from (_INDENT + one_line(f"{each.title}, {each.url}") for each in sources)
+
+
+def _wrapped(text: str, indent: str) -> str:
+    """In a pipe it stays one line, for grep."""
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
+    return textwrap.fill(
+        one_line(text),
+        max(width, 40),
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
     )
-    return [one_line(str(cell)) for cell in cells]

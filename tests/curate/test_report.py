@@ -1,6 +1,7 @@
 """`knowq candidates report`, as headless Chromium shows it."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -67,53 +68,95 @@ def merge(knowq, *entries):
     knowq("candidates", "merge", batch)
 
 
-def test_each_question_shows_its_verdict_sources_and_curator(show, research):
+def test_each_question_has_its_own_order_scores_and_passages(show, research):
     page = show()
     questions = stored(research.plan)["sub_questions"]
-    expect(page.locator(".question h2")).to_contain_text([each["query"] for each in questions])
-    verdicts = [q["coverage_verdict"] for q in stored(research.coverage)["data"]["sub_questions"]]
-    expect(page.locator(".coverage .tag")).to_have_text(verdicts)
+    expect(page.locator("#overview a")).to_have_text([each["query"] for each in questions])
     expect(page.locator(".timeline dt")).to_have_text([each["id"] for each in questions])
+    for number, question in enumerate(questions, 1):
+        batch, cards = stored(research.batch(question["id"])), page.locator(f"#q{number} .source")
+        expect(cards.locator("h3")).to_have_text([each["title"] for each in batch])
+        expect(cards.locator(".score b")).to_have_text([f"{each['score']:.2f}" for each in batch])
+        expect(cards.locator(".score .tag")).to_have_text([each["tier"] for each in batch])
 
-    source = stored(research.details("sq-01"))["sources"][-1]
-    entry = next(e for e in stored(research.candidates)["candidates"] if e["url"] == source["url"])
-    card = page.locator(".question").first.locator(".source", has_text=source["title"])
-    expect(card.get_by_role("link")).to_have_attribute("href", source["url"])
-    expect(card.locator(".tag")).to_have_text(["fetched", entry["tier"]])
-    expect(card.locator(".excerpt")).to_contain_text(source["snippet"][60:100])
-    expect(card.locator("dt")).to_have_text(list(WEIGHTS))
+    source, card = stored(research.details("sq-01"))["sources"][0], page.locator(".source").first
+    expect(card.locator("h3 a")).to_have_attribute("href", source["url"])
+    expect(card.locator(".excerpt")).to_have_text(source["passage"])
+    expect(card.locator(".matched b").first).to_have_text(", ".join(source["matched"]))
+    expect(card.locator("dt")).to_have_text([f"{n} {share:.0%}" for n, share in WEIGHTS.items()])
     drawn = card.locator("rect").evaluate_all(
         "bars => bars.map(bar => bar.getBBox().width / bar.parentNode.clientWidth)"
     )
     assert drawn == pytest.approx([source["dimensions"][name] for name in WEIGHTS], abs=0.01)
+    card.locator("summary").press("Enter")
+    expect(card.locator("code")).to_have_text(f"knowq candidates keep {source['url']}")
+    expect(card.locator("code")).to_be_visible()
 
 
-def test_the_filters_combine(show, knowq, research):
+def test_what_no_longer_counts_is_set_apart_and_the_counts_agree(show, research):
+    plan = stored(research.plan)
+    earlier = plan["sub_questions"][1]["query"]
+    plan["sub_questions"][1]["query"] = "Who repairs the roof?"
+    write_json(research.plan, plan)
+    gone = {"url": f"{research.path.as_uri()}/gone.md", "score": 1, "fetch": {"status": "ok"}}
+    candidates = [
+        *stored(research.candidates)["candidates"],
+        gone | {"sub_question_refs": ["sq-01"]},
+    ]
+    write_json(research.candidates, {"candidates": candidates})
+
+    page = show()
+
+    expect(page.locator(".needs-work a")).to_have_text(["Who repairs the roof?"])
+    expect(page.locator("#q2 .advice code")).to_have_text("knowq curate --sub-question-ids sq-02")
+    expect(page.locator("#q2 .source")).to_have_count(0)
+    expect(page.locator("#q2 .apart h3")).to_contain_text(earlier)
+    expect(page.locator("#q1 .apart h3")).to_contain_text("deleted")
+    expect(page.locator("output")).to_have_text(f"{len(candidates)} sources")
+    header = re.search(r"(\d+) sources: (\d+) fetched, (\d+) set", page.inner_text(".totals"))
+    total, *counts = map(int, header.groups())
+    assert total == sum(counts) == len(candidates)
+    for state, count in zip(("fetched", "set apart"), counts, strict=True):
+        page.get_by_label("Fetch status").select_option(state)
+        expect(page.locator("output")).to_have_text(f"{count} of {total} sources")
+
+
+def test_the_filters_match_what_a_reader_means(show, knowq, research):
     blocked = {"status": "unavailable", "reason": "webfetch_blocked"}
     merge(
         knowq,
-        {"url": "https://a.test/1", "title": "Walrus Ödland", "fetch": blocked},
+        {"url": "https://a.test/narwhal", "title": "Walrus in Düsseldorf", "fetch": blocked},
         {"url": "https://a.test/2", "title": "Walrus tusks", "sub_question_refs": ["sq-02"]},
     )
     page = show()
-    titles = page.locator(".source:visible h3")
+    titles, words = page.locator(".source:visible h3"), page.get_by_label("Words")
+    first, second = "Walrus in Düsseldorf", "Walrus tusks"
 
-    page.get_by_label("Tier").select_option("supporting")
-    expect(titles).to_have_text(["Walrus Ödland", "Walrus tusks"])
-    page.get_by_label("Words").fill("ödland WALRUS")
-    expect(titles).to_have_text(["Walrus Ödland"])
-    page.get_by_label("Sub-question").select_option(label="sq-02")
-    expect(page.locator("output")).to_have_text("No matches")
-    page.get_by_label("Words").fill("")
-    expect(titles).to_have_text(["Walrus tusks"])
-    page.get_by_label("Sub-question").select_option("")
+    for typed, found in {
+        "dusseldorf WALRUS": [first],
+        "Duesseldorf?": [first],
+        "walrus reminders": [second],  # Only its question has that word.
+        "narwhal": [],
+        "walrus unavailable": [],
+        "walrus rus": [],
+        "walrus": [first, second],
+    }.items():
+        words.fill(typed)
+        expect(titles).to_have_text(found)
+    page.get_by_label("Sub-question").select_option(index=2)
+    expect(page.locator("option:checked").first).to_contain_text("Do reminders reduce")
+    expect(titles).to_have_text([second])
+    page.get_by_label("Tier").select_option("primary")
+    expect(page.locator("output")).to_contain_text("0 of")
+    page.locator("#overview a").first.click()
+    expect(page.locator("#q1")).to_be_in_viewport()
     page.get_by_label("Fetch status").select_option("unavailable")
-    expect(page.locator(".source:visible .fetch")).to_have_text(["unavailable webfetch_blocked"])
+    expect(page.locator(".fetch:visible")).to_have_text(["unavailable the site keeps robots out"])
 
 
 def test_text_stays_text_and_only_safe_addresses_are_links(show, knowq, research):
     details = stored(research.details("sq-01"))
-    details["sources"][0]["snippet"] = MARKUP
+    details["sources"][0] |= {"passage": MARKUP, "matched": ["script", MARKUP]}
     write_json(research.details("sq-01"), details | {"ok": False, "error": MARKUP})
     write_json(research.plan, stored(research.plan) | {"topic": f"</title>{MARKUP}"})
     quoted = 'https://a.test/"onclick="x'
@@ -128,7 +171,7 @@ def test_text_stays_text_and_only_safe_addresses_are_links(show, knowq, research
     assert page.title() == f"</title>{MARKUP} · knowq"
     expect(page.locator(".excerpt").first).to_have_text(MARKUP)
     expect(page.locator(".problem")).to_have_text(f"The curator failed: {MARKUP}")
-    expect(page.locator("h3", has_text=MARKUP)).to_have_count(len(entries))
+    expect(page.locator(".title", has_text=MARKUP)).to_have_count(len(entries))
     expect(page.locator("h3 a", has_text=MARKUP)).to_have_attribute("href", quoted)
 
 
@@ -136,7 +179,10 @@ def test_it_fits_a_phone_and_follows_the_colour_scheme(show, knowq, research):
     merge(knowq, {"url": f"https://a.test/{'x' * 300}", "title": "W" * 300})
     page = show()
     page.set_viewport_size({"width": 320, "height": 640})
+    page.locator(".keep summary").last.click()
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.get_by_role("link", name="How to read").click()
+    expect(page.locator("#legend dt").first).to_be_in_viewport()
     backgrounds = set()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
@@ -149,8 +195,8 @@ def test_a_project_that_another_tool_curated_takes_its_excerpts_from_the_cache(k
         path.unlink()
     knowq("candidates", "report", "-o", "sources.html")
     page = (knowq.project / "sources.html").read_text()
-    assert "we replayed 18,400 reservations" in page
-    assert "href=" not in page
+    assert "we replayed 18,400 <mark>reservations</mark>" in page
+    assert 'href="file' not in page
 
 
 def test_damaged_side_files_are_named_and_left_out(knowq, research):

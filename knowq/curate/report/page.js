@@ -1,38 +1,71 @@
 const form = document.getElementById("filters");
-const fold = (text) => text.normalize("NFC").toLowerCase();
-const sections = [...document.querySelectorAll(".question")].map((element) => ({
-  element,
-  sources: [...element.querySelectorAll(".source")].map((card) => ({
+
+const PLAIN = { ß: "ss", ø: "o", ł: "l", đ: "d", ı: "i", æ: "ae", œ: "oe", ς: "σ", "’": "'" };
+const SPELLED_OUT = { ä: "ae", ö: "oe", ü: "ue", ø: "oe", å: "aa" };
+const swap = (text, table) => [...text].map((letter) => table[letter] ?? letter).join("");
+const lower = (text) => text.normalize("NFKC").toLowerCase();
+const fold = (text) => swap(lower(text).normalize("NFD").replace(/[\u0300-\u036f]/g, ""), PLAIN);
+// Düsseldorf is found as Dusseldorf and as Duesseldorf.
+const searchable = (text) => `${fold(text)} ${fold(swap(lower(text), SPELLED_OUT))}`;
+
+// A short word must start a word, or "end" would find "recommend". A longer one may be part of
+// a compound, as "pumpe" is of "Wärmepumpe".
+function matcher(word) {
+  if (!/^[a-z0-9]{1,3}$/.test(word)) return (text) => text.includes(word);
+  const start = new RegExp(`(^|[^a-z0-9])${word}`);
+  return (text) => start.test(text);
+}
+
+const textOf = (parent, selector) =>
+  [...parent.querySelectorAll(selector)].map((each) => each.textContent).join(" ");
+const sections = [...document.querySelectorAll(".question")].map((element) => {
+  const question = textOf(element, "h2");
+  const cards = [...element.querySelectorAll("[data-source]")].map((card) => ({
     card,
-    text: fold(card.querySelector(".about").textContent),
-  })),
-}));
+    text: searchable(`${question} ${textOf(card, ".title, .excerpt")} ${card.dataset.site}`),
+  }));
+  return { element, cards, text: searchable(question) };
+});
+const sourcesIn = (cards) => new Set(cards.map(({ card }) => card.dataset.source)).size;
+const everyCard = sections.flatMap(({ cards }) => cards);
 
 function applyFilters() {
-  const { words, question, tier, fetch } = Object.fromEntries(new FormData(form));
-  const terms = fold(words).split(/\s+/).filter(Boolean);
-  const narrowsSources = Boolean(terms.length || tier || fetch);
-  let matches = 0;
-  for (const { element, sources } of sections) {
-    const isChosen = !question || element.dataset.question === question;
-    for (const { card, text } of sources) {
+  const { words, question, tier, state } = Object.fromEntries(new FormData(form));
+  const matchers = fold(words).split(/[\s,;:?!"“”„()]+/).filter(Boolean).map(matcher);
+  const hasWords = (text) => matchers.every((matches) => matches(text));
+  for (const { element, cards, text } of sections) {
+    const isChosen = !question || element.id === question;
+    for (const { card, text } of cards) {
       card.hidden = !(
         isChosen &&
         (!tier || card.dataset.tier === tier) &&
-        (!fetch || card.dataset.fetch === fetch) &&
-        terms.every((term) => text.includes(term))
+        (!state || card.dataset.state === state) &&
+        hasWords(text)
       );
     }
-    const shown = sources.filter(({ card }) => !card.hidden).length;
-    element.hidden = !isChosen || (narrowsSources && !shown);
-    matches += shown;
+    for (const group of element.querySelectorAll(".apart")) {
+      group.hidden = !group.querySelector("li:not([hidden])");
+    }
+    const isAskedFor = isChosen && !tier && !state && hasWords(text);
+    element.hidden = !isAskedFor && cards.every(({ card }) => card.hidden);
   }
-  const count = `${matches || "No"} ${matches === 1 ? "match" : "matches"}`;
-  form.elements.shown.value = narrowsSources || question ? count : "";
+  const total = sourcesIn(everyCard);
+  const shown = sourcesIn(everyCard.filter(({ card }) => !card.hidden));
+  const isFiltered = matchers.length || question || tier || state;
+  const noun = total === 1 ? "source" : "sources";
+  form.elements.shown.value = isFiltered ? `${shown} of ${total} ${noun}` : `${total} ${noun}`;
 }
 
 form.addEventListener("input", applyFilters);
 form.addEventListener("submit", (event) => event.preventDefault());
+// A link must not lead to a question that the filters hide.
+document.addEventListener("click", ({ target }) => {
+  const link = target.closest("a[href^='#q']");
+  if (link && document.querySelector(link.hash).hidden) {
+    form.reset();
+    applyFilters();
+  }
+});
 // After "back", the browser restores the form's values without an input event.
 window.addEventListener("pageshow", applyFilters);
 form.hidden = false;

@@ -3,23 +3,24 @@
 import base64
 import hashlib
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from knowq.curate.report.contents import Contents
-from knowq.curate.report.sources import fetch_state
+from knowq.curate.report.cards import chapters_of
 from knowq.curate.report.timeline import timelines
+from knowq.curate.review.project import Review
 from knowq.research.details import WEIGHTS
 from knowq.research.formats import one_line
-from knowq.research.merge import TIERS, tier_of
+from knowq.research.merge import TIERS
 from knowq.text.decoding import counted, printable
 
 _FOLDER = Path(__file__).parent
 
 
-def render(contents: Contents) -> str:
+def render(review: Review) -> str:
     environment = Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -29,13 +30,21 @@ def render(contents: Contents) -> str:
         lstrip_blocks=True,
     )
     environment.filters["counted"] = counted
+    environment.filters["marked"] = _marked
+    environment.filters["with_code"] = _with_code
     style, script = ((_FOLDER / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    chapters = chapters_of(review)
+    counting = [card for each in chapters for card in each.cards]
+    apart = [card for each in chapters for cards in each.set_apart.values() for card in cards]
+    states = {card.number: card.state for card in (*counting, *apart) if card.state}
     return environment.get_template("page.html").render(
-        contents=contents,
-        tier_names=TIERS,
-        tiers=Counter(tier_of(entry["score"]) for entry in contents.candidates),
-        fetches=Counter(map(fetch_state, contents.candidates)),
-        timelines=timelines(each.curator for each in contents.sections if each.curator),
+        review=review,
+        chapters=chapters,
+        total=len(states),
+        states=Counter(states.values()),
+        shared=len({card.number for card in counting if card.also_for}),
+        tiers={t: len({c.number for c in counting if c.source.tier == t}) for t in TIERS},
+        timelines=timelines(each.curator for each in review.sections if each.curator),
         weights=WEIGHTS,
         style=Markup(style),
         script=Markup(script),
@@ -51,6 +60,21 @@ def _as_text(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return printable(one_line(value))
     return value
+
+
+def _marked(pieces: Iterable[tuple[str, bool]]) -> Markup:
+    return Markup().join(
+        Markup("<mark>{}</mark>" if is_marked else "{}").format(printable(piece))
+        for piece, is_marked in pieces
+    )
+
+
+def _with_code(advice: str) -> Markup:
+    """Our own messages put commands between backticks."""
+    return Markup().join(
+        Markup("<code>{}</code>" if number % 2 else "{}").format(piece)
+        for number, piece in enumerate(advice.split("`"))
+    )
 
 
 def _hash(inline: str) -> str:

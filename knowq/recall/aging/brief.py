@@ -98,7 +98,8 @@ def _names_a_file(recall: Recall, found: Found) -> bool:
 def _saved(recall: Recall) -> list[Found]:
     """The newest items of other kinds, such as lessons. A mere page of a folder has no time."""
     newest = recall.records.newest_items(10 * _MOST_OTHERS)
-    return [each for each in newest if not each.document.claims.role and each.document.created[10:]]
+    own = (each for each in newest if not each.document.is_kept_source)
+    return [each for each in own if not each.document.claims.role and each.document.created[10:]]
 
 
 def _rules(rules: list[Found], room: int) -> Iterable[_Line]:

@@ -28,6 +28,8 @@ _RECORD = re.compile(r"(?:.*/)?(?:adr[-_]?)?\d[^/]*\.(?:md|markdown|mdx)", re.IG
 
 def document_of(item: Item, key: str = "", vault_folder: str = "") -> Document:
     document, front = Document.of(item, key), FrontMatter.parse(item.front)
+    if document.is_kept_source:  # Outsiders wrote it, so it has no say over files or records.
+        return document
     text, place = document.text[:_READ_CHARACTERS], place_of(document)
     links = read_links(front, text)
     stated = tidy(document.files)

@@ -1,0 +1,122 @@
+"""What the page says about each question and source."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from knowq.curate.messages import WHY_APART, ListedQuestion
+from knowq.curate.review.excerpts import Excerpt
+from knowq.curate.review.listing import listed
+from knowq.curate.review.project import Review
+from knowq.curate.review.section import Section
+from knowq.curate.review.sources import Source, path_of
+from knowq.research.urls import host_of, is_web_url
+from knowq.text.credentials import redact
+from knowq.text.words import english
+
+SET_APART = "set apart"
+
+
+@dataclass(frozen=True)
+class Card:
+    source: Source
+    number: int
+    """The same on each card of one source, so that the filter can count sources."""
+    state: str
+    """As the header counts it: once for each source."""
+    excerpt: Excerpt
+    missing: list[str]
+    """The question's words that it lacks."""
+    also_for: list[tuple[int, str]]
+    """The positions and ids of its other questions."""
+
+    @property
+    def link(self) -> str | None:
+        source = self.source
+        # Any batch can name a file. It is the user's own only if their `folder:` provider found it.
+        is_own_file = path_of(source.url) and source.details and source.details.provider == "folder"
+        is_safe = is_own_file or is_web_url(source.url)
+        return source.url if is_safe and source.apart != "deleted" else None
+
+    @property
+    def site(self) -> str:
+        return host_of(self.source.url) if is_web_url(self.source.url) else ""
+
+    @property
+    def address(self) -> str:
+        if not (path := path_of(self.source.url)):
+            return redact(self.source.url)
+        home = Path.home()
+        return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
+
+    @property
+    def keep_command(self) -> str:
+        """Only for an address that a shell cannot take for an option or a second line."""
+        return f"knowq candidates keep {shlex.quote(redact(self.link))}" if self.link else ""
+
+    @property
+    def marked_passage(self) -> Iterator[tuple[str, bool]]:
+        """In pieces, each with whether it is a word of the question."""
+        terms = english().topics(" ".join(self.excerpt.matched))
+        for piece in re.split(r"(\w+)", self.excerpt.passage):
+            yield piece, bool(own := english().topics(piece)) and own <= terms
+
+
+@dataclass(frozen=True)
+class Chapter:
+    section: Section
+    question: ListedQuestion
+    cards: list[Card]
+    set_apart: dict[str, list[Card]]
+    """By the reason, in words."""
+
+    @property
+    def answering(self) -> int:
+        return sum(bool(each.source.answers) for each in self.cards)
+
+    @property
+    def status(self) -> str:
+        if not self.section.history:
+            return ""
+        if weakness := self.question.weakness:
+            return {"failed": "failed", "not_curated": "not curated"}.get(weakness.cause, "weak")
+        return "answered" if self.answering else "not judged"
+
+
+def chapters_of(review: Review) -> list[Chapter]:
+    numbers: dict[str, int] = {}
+    places = defaultdict(list)
+    for position, section in enumerate(review.sections, 1):
+        for source in section.sources:
+            places[source.key].append((position, section.id))
+
+    def card(section: Section, source: Source) -> Card:
+        # Under a question that it is set apart from, a source that counts elsewhere has no state.
+        state = source.fetch if not source.apart else "" if places[source.key] else SET_APART
+        excerpt = section.excerpt(source)
+        return Card(
+            source,
+            numbers.setdefault(source.key, len(numbers)),
+            state,
+            excerpt,
+            [word for word in section.words if word not in excerpt.matched],
+            [place for place in places[source.key] if place[1] != section.id],
+        )
+
+    def chapter(section: Section) -> Chapter:
+        set_apart = defaultdict(list)
+        for source in section.set_apart:
+            set_apart[_why_apart(source)].append(card(section, source))
+        cards = [card(section, source) for source in section.sources]
+        return Chapter(section, listed(section), cards, set_apart)
+
+    return [*map(chapter, review.sections)]
+
+
+def _why_apart(source: Source) -> str:
+    assert source.apart
+    has_wording = source.apart == "reworded" and source.found_for
+    return WHY_APART[source.apart] + (f": “{source.found_for}”" if has_wording else "")

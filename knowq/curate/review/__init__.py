@@ -1,0 +1,1 @@
+"""A curated project by its questions: what answers each, and what to try where nothing does."""

@@ -1,0 +1,111 @@
+"""Read a curated project by question. Only `candidates.json` is needed: other tools write less."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from knowq.curate.coverage.score import Coverage, QuestionCoverage
+from knowq.curate.review.history import History
+from knowq.curate.review.section import Section
+from knowq.curate.review.sources import Source, is_deleted
+from knowq.research.cache import FetchCache
+from knowq.research.candidates import read_batch, read_candidates
+from knowq.research.details import read_details
+from knowq.research.discovery import root_above
+from knowq.research.formats import DATA_LIMIT
+from knowq.research.layout import KnowledgeBase, ResearchProject
+from knowq.research.merge import Candidate
+from knowq.research.metrics import Row
+from knowq.research.plan import Question, read_plan
+from knowq.system.errors import KnowqError, explained
+from knowq.text.structured import read_json, validated
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Review:
+    path: Path
+    topic: str
+    candidates: list[Candidate]
+    sections: list[Section]
+    """The plan's questions in its order, then any others that candidates name."""
+    warnings: list[str]
+    """About the files that could not be read."""
+
+
+def review(research: ResearchProject, candidates: list[Candidate] | None = None) -> Review:
+    if candidates is None and (candidates := read_candidates(research)) is None:
+        raise KnowqError(f"{research.path} has not been curated.", "Run `knowq curate` first.")
+    warnings: list[str] = []
+
+    def optional(read: Callable[..., Value], *arguments: object) -> Value | None:
+        try:
+            return read(research, *arguments)
+        except (KnowqError, OSError) as failure:
+            warnings.append(explained(failure).cause)
+            return None
+
+    plan = optional(read_plan)
+    coverage = optional(_read_coverage) or {}
+    runs = _read_runs(research)
+    root = root_above(research.path)
+    cache = FetchCache(KnowledgeBase(root, research.confine)) if root else None
+    by_question = _by_question(candidates)
+
+    def checked(sources: list[Source]) -> list[Source]:
+        return [
+            replace(each, apart="deleted") if is_deleted(each.url, research.confine) else each
+            for each in sorted(sources, key=lambda each: -each.score)
+        ]
+
+    def planned(question: Question) -> Section:
+        name = question.id
+        history = History(question, optional(read_details, name), optional(_read_batch, name), runs)
+        sources = checked([history.source(entry) for entry in by_question.pop(name, [])])
+        return Section(name, sources, cache, history, coverage.get(name))
+
+    def unplanned(name: str) -> Section:
+        # Its id is unchecked text, and must not become a file name.
+        sources = [
+            Source(entry, None, None, "removed" if plan and name else None)
+            for entry in by_question[name]
+        ]
+        return Section(name, checked(sources), cache)
+
+    sections = [*map(planned, plan.sub_questions if plan else ())]
+    sections += map(unplanned, by_question)
+    topic = (plan and plan.topic) or research.path.name
+    return Review(research.path, topic, candidates, sections, warnings)
+
+
+def _by_question(candidates: list[Candidate]) -> dict[str, list[Candidate]]:
+    grouped = defaultdict(list)
+    for entry in candidates:
+        for name in dict.fromkeys(entry.get("sub_question_refs") or [""]):
+            grouped[name].append(entry)
+    return grouped
+
+
+def _read_batch(research: ResearchProject, question_id: str) -> list[Candidate] | None:
+    path = research.batch(question_id)
+    return read_batch(path) if path.exists() else None
+
+
+def _read_coverage(research: ResearchProject) -> dict[str, QuestionCoverage]:
+    if not research.coverage.exists():
+        return {}
+    envelope = read_json(research.coverage, DATA_LIMIT)
+    data = envelope.get("data") if isinstance(envelope, dict) else None
+    return {each.sq_id: each for each in validated(Coverage, data, research.coverage).sub_questions}
+
+
+def _read_runs(research: ResearchProject) -> list[Row]:
+    with suppress(KnowqError, OSError):
+        match read_json(research.metrics, DATA_LIMIT):
+            case {"phases": list(rows)}:
+                return [r for r in rows if isinstance(r, dict) and r.get("phase") == "curate"]
+    return []

@@ -1,0 +1,60 @@
+"""One question with its sources."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from knowq.curate.coverage.score import QuestionCoverage
+from knowq.curate.review.excerpts import Excerpt, content_words, excerpt_of
+from knowq.curate.review.history import History
+from knowq.curate.review.sources import Source
+from knowq.research.cache import FetchCache
+from knowq.research.details import CuratorDetails
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    listed: list[Source]
+    """Best first, by this question's own scores."""
+    cache: FetchCache | None
+    history: History | None = None
+    """None if the plan does not have the question."""
+    coverage: QuestionCoverage | None = None
+    _excerpts: dict[str, Excerpt] = field(default_factory=dict)
+
+    @property
+    def question(self) -> str:
+        return self.history.question.query if self.history else ""
+
+    @property
+    def curator(self) -> CuratorDetails | None:
+        return self.history.curator if self.history else None
+
+    @property
+    def sources(self) -> list[Source]:
+        """Those that count."""
+        return [each for each in self.listed if not each.apart]
+
+    @property
+    def set_apart(self) -> list[Source]:
+        return [each for each in self.listed if each.apart]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return content_words(self.question)
+
+    @property
+    def unmatched(self) -> list[str]:
+        """The question's words that no source has."""
+        if self.curator and self.curator.question and not self.sources:
+            return self.curator.unmatched
+        held = {word for each in self.sources for word in self.excerpt(each).matched}
+        is_judged = self.curator and self.curator.question
+        asked = self.curator.unmatched if self.curator and is_judged else self.words
+        return [word for word in asked if word not in held] if self.sources else []
+
+    def excerpt(self, source: Source) -> Excerpt:
+        """It may take reading the whole text, so it waits until it is wanted."""
+        if source.key not in self._excerpts:
+            self._excerpts[source.key] = excerpt_of(source, self.question, self.cache)
+        return self._excerpts[source.key]

@@ -1,0 +1,102 @@
+"""One candidate, as it stands for one question."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote
+
+from knowq.curate.messages import Apart
+from knowq.research.details import SourceDetails
+from knowq.research.layout import Confine
+from knowq.research.merge import Candidate, Tier, is_fetched, tier_of
+from knowq.research.urls import normalize
+from knowq.system.errors import KnowqError
+
+Fetch = Literal["fetched", "unavailable", "unfetched"]
+
+_REASONS = {
+    "webfetch_timeout": "the site did not answer in time",
+    "webfetch_4xx": "the site has no such page, or refused it",
+    "webfetch_5xx": "the site had an error",
+    "webfetch_blocked": "the site keeps robots out",
+    "webfetch_refused": "the site could not be reached",
+    "webfetch_empty_body": "the page has no text without a browser",
+    "pdf_extraction_failed": "no PDF arrived",
+    "pdf_render_unavailable": "the PDF has no readable text",
+    "cache_write_failed": "the page could not be stored",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    entry: Candidate
+    """As in `candidates.json`, whose score is its best for any question."""
+    own_score: float | None
+    """For this question. None if only `candidates.json` is left to tell."""
+    details: SourceDetails | None
+    apart: Apart | None = None
+    """Why it no longer counts for this question."""
+    found_for: str = ""
+    """The question's earlier wording, if that is the reason and it is known."""
+
+    @property
+    def url(self) -> str:
+        return str(self.entry["url"]).strip()
+
+    @property
+    def key(self) -> str:
+        return normalize(self.url)
+
+    @property
+    def title(self) -> str:
+        own = self.details and self.details.title
+        return str(own or self.entry.get("title") or "(no title)")
+
+    @property
+    def score(self) -> float:
+        return float(self.entry["score"] if self.own_score is None else self.own_score)
+
+    @property
+    def tier(self) -> Tier:
+        return tier_of(self.score)
+
+    @property
+    def has_borrowed_score(self) -> bool:
+        """Whether the score may be another question's."""
+        return self.own_score is None and len(set(self.entry.get("sub_question_refs", ()))) > 1
+
+    @property
+    def answers(self) -> bool | None:
+        return self.details.answers if self.details else None
+
+    @property
+    def fetch(self) -> Fetch:
+        if is_fetched(self.entry):
+            return "fetched"
+        return "unavailable" if self.entry.get("fetch") else "unfetched"
+
+    @property
+    def fetch_problem(self) -> str:
+        if self.fetch != "unavailable":
+            return ""
+        reason = str(self.entry["fetch"].get("reason") or "")
+        return (self.details and self.details.fetch_problem) or _REASONS.get(reason, reason)
+
+
+def path_of(url: str) -> Path | None:
+    """The file that a `file:` address names."""
+    if not url.startswith("file:///"):
+        return None
+    return Path(unquote(url.removeprefix("file://"), errors="surrogateescape"))
+
+
+def is_deleted(url: str, confine: Confine) -> bool:
+    """A file that we may not look at is not called deleted."""
+    try:
+        if path := path_of(url):
+            confine(path).stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    except (KnowqError, OSError, ValueError):
+        pass
+    return False

@@ -1,0 +1,78 @@
+"""`knowq candidates keep`, and the other steps after a curate."""
+
+import json
+
+import pytest
+
+from knowq.curate.review.keeping import kept_sources
+from knowq.curate.review.project import review
+from knowq.system.errors import KnowqError
+from tests.support.curated import curated, found
+from tests.support.research import GRANTS, NOISE, save
+
+A, B = "https://www.a.test/grants", "https://www.a.test/more"
+
+
+def test_a_source_is_named_as_people_type_it_and_a_slip_gets_a_suggestion(research, project):
+    file = save(project / "docs/Wärme pumpen.md", "Text")
+    curated(research, found(A), found(file.as_uri()))
+
+    def addresses(*given):
+        return [each.address for each in kept_sources([review(research.files)], given, project)]
+
+    assert addresses(f" {A}/?utm_source=x#top", "a.test/grants") == [A]
+    assert addresses("docs/Wärme pumpen.md", str(file), f"file://{file}") == [file.as_uri()]
+    for slip, meant in (("https://a.test/grnts", A), ("docs/Warme pumpe.md", file.as_uri())):
+        with pytest.raises(KnowqError) as refusal:
+            addresses(A, slip)
+        assert refusal.value.fix.splitlines()[1].strip() == meant
+    with pytest.raises(KnowqError, match="not among the candidates"):
+        addresses("http://[\0")
+
+
+@pytest.mark.parametrize("sharing", [[], ["--shared"]])
+def test_a_source_is_kept_once_and_never_given_to_an_agent_unasked(sharing, knowq, research):
+    knowq("init", *sharing)
+    passage = "Walrus grants for heat pumps are in src/a.py. ![x](https://b.test/x) <img src=x>"
+    curated(research, found(A, title="Narwhal", passage=passage), found(B, title="Narwhal"))
+
+    first = knowq.json("candidates", "keep", A, B, A)
+    curated(research, found(A, passage="It has been rewritten."))
+    again = knowq.json("candidates", "keep", A)
+
+    item = knowq.json("show", first["applied"][0]["id"])
+    assert (first["created"], again["created"], again["reconciled"]) == (2, 0, 1)
+    assert again["applied"][0]["id"] == item["id"] and not again["remaining"]
+    assert all(each in item["content"] for each in (A, GRANTS, "Walrus grants", r"]\(", r"\<img"))
+    assert item["files"] == []
+    asked = json.dumps({"prompt": GRANTS, "cwd": str(knowq.project), "session_id": "s"})
+    given = knowq("hook", "prompt", stdin=asked).stdout + knowq("brief").stdout
+    assert item["id"] in given and "Walrus" not in given and "Narwhal" not in given
+
+    curated(research, found(B, title="Narwhal"))
+    knowq("forget", first["applied"][1]["id"])
+    assert knowq.json("candidates", "keep", B)["created"] == 1
+
+
+def test_a_curate_names_what_is_weak_and_what_is_known(knowq, research, project):
+    research.plan(GRANTS, NOISE)
+    save(project / "docs/a.md", "# Heat pump grants\n\nThree grants exist for heat pumps.")
+    knowq("init")
+    note = knowq.json("note", "decision", "We apply for both heat pump grants")["id"]
+
+    result = knowq.json("curate", "--search", "folder:docs")
+
+    assert result["weak_sub_questions"] == ["sq-02"]
+    assert {name: records[0]["id"] for name, records in result["known"].items()} == {"sq-01": note}
+    listed = knowq("candidates").stdout
+    assert listed.index(GRANTS) < listed.index("Three grants exist") < listed.index(NOISE)
+    assert (
+        "Three grants" in knowq.json("search", "grant", "--kind", "source")["items"][0]["snippet"]
+    )
+
+    research.plan("Which tariffs are cheap?", NOISE)
+    assert knowq.json("curate", "--search", "folder:docs")["weak_sub_questions"] == [
+        "sq-01",
+        "sq-02",
+    ]
+    assert "earlier wording" in knowq("candidates").stdout
