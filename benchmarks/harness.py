@@ -29,8 +29,8 @@ def private_knowq(**variables: object) -> Iterator[Knowq]:
     with tempfile.TemporaryDirectory(prefix="knowq-bench-") as name:
         folder = Path(name).resolve()
         (folder / "project").mkdir()
-        defaults = dict.fromkeys(("KNOWQ_LEASE_SECONDS", "KNOWQ_IDLE_SECONDS", "KNOWQ_FAULTS"))
         environment = isolated_environment(folder)
+        defaults = {name: None for name in environment if name.endswith(("_SECONDS", "_FAULTS"))}
         faults = {"KNOWQ_FAULTS": environment["KNOWQ_FAULTS"]} if variables.pop("faults", 0) else {}
         knowq = Knowq(folder / "project", environment).with_env(**defaults | faults | variables)
         try:

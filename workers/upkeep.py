@@ -20,7 +20,6 @@ from workers.reconciler import reconcile_once
 log = logging.getLogger(__name__)
 
 _INTERVAL_SECONDS = 1.0
-_LINGER_SECONDS = 14.0  # Long enough for a script's next command, or a second look.
 
 
 class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
@@ -31,7 +30,6 @@ class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
     def __init__(self, consumer: Any, **options: Any) -> None:
         super().__init__(consumer, **options)
         self._timer: Any = None
-        self._linger_seconds = min(_LINGER_SECONDS, own_settings().idle_seconds)
         self._recycler = Recycler(forks=pool_forks(consumer.app))
         self._stall_watch = StallWatch()
 
@@ -57,10 +55,14 @@ class Upkeep(bootsteps.StartStopStep):  # type: ignore[misc]
             consumer.pool.maintain_pool()  # Celery itself may refill a slot only after 5 s.
             idle_seconds = self._idle_clock.tick()
             self._recycler.tick(consumer.pool, idle_seconds)
-            if consumer.app.conf.get("knowq_on_demand") and idle_seconds > self._linger_seconds:
+            if consumer.app.conf.get("knowq_on_demand") and _may_leave(idle_seconds):
                 state.should_stop = 0  # As on SIGTERM. The supervisor starts the next one.
         except Exception as error:
             log.warning("upkeep failed: %s", error)
+
+
+def _may_leave(idle_seconds: float) -> bool:
+    return idle_seconds > own_settings().pool_idle_seconds and not presence.is_watched(job_store())
 
 
 def _heartbeat(consumer: Any) -> presence.Heartbeat:

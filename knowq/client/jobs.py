@@ -21,6 +21,7 @@ from knowq.jobs.connection import (
 from knowq.jobs.embedded import Stack
 from knowq.jobs.kinds import FINISH
 from knowq.jobs.messages import JobRequest, JobResult, WakeUp
+from knowq.jobs.presence import mark_watched
 from knowq.jobs.states import JobState
 from knowq.jobs.store import JobStore, UnknownJob, new_job_id
 from knowq.project.settings import Settings, load_settings
@@ -112,6 +113,13 @@ class JobClient:
         if self.stack.stopped_marker.exists() and self.stack.ask("status") is None:
             raise KnowqError("The embedded stack was stopped.", "`knowq up` resumes its jobs.")
         self._join_stack(upgrade=False)
+
+    def keep_up(self) -> None:
+        """Keep an idle stack and its pools from leaving, for the next few seconds."""
+        if self.stack:
+            self.stack.ask("use")
+        with suppress(RedisError):
+            mark_watched(self.store)
 
     @contextmanager
     def reaching_redis(self) -> Iterator[None]:

@@ -15,6 +15,9 @@ DUE_STEPS = "knowq:due"
 WORKERS = "knowq:workers"
 """Hash: each worker's last heartbeat."""
 
+WATCHED = "knowq:watched"
+"""String: set for a few seconds at a time while Flower runs."""
+
 
 def job(job_id: str) -> str:
     return JOB_PREFIX + job_id

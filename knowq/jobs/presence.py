@@ -45,3 +45,12 @@ def live_workers(store: JobStore) -> list[Heartbeat]:
 def served_queues(store: JobStore) -> set[str]:
     """Those on standby included."""
     return {queue for worker in live_workers(store) for queue in (*worker.queues, *worker.standby)}
+
+
+def mark_watched(store: JobStore) -> None:
+    """Idle pools stay while Flower runs, because it forgets a worker's counts with the worker."""
+    store.redis.set(keys.WATCHED, 1, ex=_SILENCE_SECONDS)
+
+
+def is_watched(store: JobStore) -> bool:
+    return bool(store.redis.exists(keys.WATCHED))

@@ -26,7 +26,9 @@ def _switch_as_word(value: object) -> object:
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 
-STACK_SETTINGS = frozenset({"workspaces", "idle_seconds", "lease_seconds", "start_method"})
+STACK_SETTINGS = frozenset(
+    {"workspaces", "idle_seconds", "pool_idle_seconds", "lease_seconds", "start_method"}
+)
 
 
 class Settings(BaseModel, frozen=True):
@@ -36,6 +38,7 @@ class Settings(BaseModel, frozen=True):
     redis_url: str | None = Field(None, repr=False)
     workspaces: CommaList = ()
     idle_seconds: float = Field(600.0, gt=0)
+    pool_idle_seconds: float = Field(14.0, ge=1)
     lease_seconds: float = Field(8.0, ge=1)
     start_method: Literal["fork", "spawn"] | None = None
 

@@ -59,15 +59,7 @@ def flower(
     logins, client = logins_for(address), JobClient(cli.project.root)
     with client.reaching_redis():
         client.store.now()
-    stack = client.stack
-    serve(
-        client.redis_url,
-        address,
-        port,
-        logins,
-        on_listening=announce,
-        on_refresh=lambda: stack and stack.ask("use"),  # Keeps it from leaving as idle.
-    )
+    serve(client.redis_url, address, port, logins, on_listening=announce, on_refresh=client.keep_up)
 
 
 def _describe(checks: list["Check"]) -> Iterator[str]:

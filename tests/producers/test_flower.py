@@ -20,12 +20,14 @@ IDLE_SECONDS = 3
 
 
 def test_it_starts_the_embedded_stack_keeps_it_up_and_serves_only_this_machine(own_knowq):
-    knowq = own_knowq.with_env(KNOWQ_IDLE_SECONDS=IDLE_SECONDS)
+    knowq = own_knowq.with_env(KNOWQ_IDLE_SECONDS=IDLE_SECONDS, KNOWQ_POOL_IDLE_SECONDS=1)
     process = knowq.spawn("flower", "--port", "0")
     try:
         url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
-        would_have_left = time.monotonic() + 1.6 * IDLE_SECONDS
         with httpx.Client(base_url=url, trust_env=False) as flower:
+            wait_until(lambda: flower.get("/api/workers").json(), "the first worker")
+            knowq("up")
+            would_have_left = time.monotonic() + 1.6 * IDLE_SECONDS
             wait_until(lambda: len(flower.get("/api/workers").json()) == 2, "both workers")
             queues = flower.get("/api/queues/length")
             depths = {each["name"]: each["messages"] for each in queues.json()["active_queues"]}
@@ -35,7 +37,7 @@ def test_it_starts_the_embedded_stack_keeps_it_up_and_serves_only_this_machine(o
             assert flower.get("/api/tasks", headers={"Host": "other.test"}).status_code == 403
             assert flower.post("/api/task/send-task/capture.plan", json={}).status_code == 403
         wait_until(lambda: time.monotonic() > would_have_left)
-        assert knowq.json("status")["running"]
+        wait_until(lambda: len(knowq.json("status")["workers"]) == 2, "the idle pool to be there")
     finally:
         process.terminate()
         knowq.finish(process)

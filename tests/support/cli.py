@@ -115,6 +115,7 @@ def isolated_environment(folder):
         "KNOWQ_FAULTS": str(folder / "faults"),
         "KNOWQ_LEASE_SECONDS": "2",
         "KNOWQ_IDLE_SECONDS": "180",
+        "KNOWQ_POOL_IDLE_SECONDS": "180",
         "KNOWQ_EMBEDDINGS": "off",
         # The default would search the real web.
         "KNOWQ_SEARCH": f"folder:{folder / 'user'}",

@@ -132,7 +132,7 @@ def test_the_chord_itself_fires_the_finish_even_after_a_failed_part(deployment):
 def test_a_pool_starts_for_its_work_leaves_when_idle_and_comes_back(deployment):
     knowq = deployment.knowq
     copy_example(knowq.project)
-    deployment.start_worker(KNOWQ_IDLE_SECONDS=1)
+    deployment.start_worker(KNOWQ_POOL_IDLE_SECONDS=1)
     curators = set()
     for _ in range(2):
         wait_until(
