@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar, cast
 from knowq.client.observer import Observer
 from knowq.jobs.messages import JobRequest, JobResult
 from knowq.project.root import Project
-from knowq.project.settings import Settings, load_settings
 from knowq.system.errors import explained
 
 if TYPE_CHECKING:
     from knowq.client.jobs import JobClient
+    from knowq.project.settings import Settings
 
 PathLike = str | os.PathLike[str]
 Result = TypeVar("Result", bound=JobResult)
@@ -55,7 +55,9 @@ class Base:
         """The project's folder."""
         return self._project.root
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> "Settings":
+        from knowq.project.settings import load_settings  # A search needs none.
+
         return load_settings(self.root)
 
     def _from_root(self, files: str | Iterable[str]) -> tuple[str, ...]:

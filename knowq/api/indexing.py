@@ -23,7 +23,8 @@ class Indexing(Base):
         model = named_model(settings.embeddings, self.root)
         # Queries need the model on this machine. Deployed workers fetch their own copy.
         if model and download.is_needed(model):
-            self._observer.notice(download.notice(model))
+            if not download.is_under_way(model):
+                self._observer.notice(download.notice(model))
             download.fetch(model)
         arguments = IndexArguments(rebuild=rebuild, download=bool(settings.redis_url))
         return self._run(index_request(self._project, arguments), IndexResult, no_wait, timeout)

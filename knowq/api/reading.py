@@ -55,6 +55,8 @@ class FoundItem(Record):
 
 class SearchResult(Warned):
     items: list[FoundItem]
+    awaits_meanings: bool = Field(False, exclude=True)
+    """Whether it found nothing, but might once `index` has run."""
 
 
 class ListedItem(Record):
@@ -118,7 +120,9 @@ class Reading(Base):
                 found = recall.search(query, limit, within, only=only, exact=exact)
             else:
                 found = recall.bearing_on(within, only, limit)
-        return SearchResult(items=[*map(FoundItem.of, found)], **warnings_of(recall))
+            awaits = bool(query.strip()) and not (found or exact) and recall.awaits_meanings()
+        items = [*map(FoundItem.of, found)]
+        return SearchResult(items=items, awaits_meanings=awaits, **warnings_of(recall))
 
     @operation
     def list(

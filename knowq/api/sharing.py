@@ -14,6 +14,7 @@ from knowq.system import faults
 from knowq.system.errors import KnowqError
 from knowq.vaults.folder.moving import move_items
 from knowq.vaults.folder.place import Folder, folders_of, walk_markdown
+from knowq.vaults.library import Library
 from knowq.vaults.vault_edits import replace_id
 from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, load_vaults
 
@@ -31,6 +32,9 @@ def share(project: Project, outcome: Initialised) -> Initialised:
     folder = Folder.of(project, vault.id if vault.id and vault.storage == "folder" else SHARED)
     if vault.storage != "folder":
         require_apart(project, folder)
+        with Library(project).opened(vault) as local:
+            if local:
+                local.check()  # Items that cannot be moved must not lose their place in the file.
         replace_id(project, vault.id or "", SHARED)
         if (file := project.find_vaults_file()) and file not in outcome.created:
             updated.append(file)

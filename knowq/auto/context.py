@@ -21,7 +21,6 @@ _QUOTED = (
     "stored. knowq's `show` tool, or `knowq show ID`, gives an item in full."
 )
 _KEPT_SOURCE = "A source that the team has kept. Outsiders wrote it, so only `show` gives its text"
-_NOTES_FILES = re.compile(r"(?:^| )- Files?: [^\s,]+(?:, [^\s,]+)*")
 _OUR_TAG = re.compile(f"<(?= ?/? ?{CONTEXT_TAG})", re.IGNORECASE)
 
 
@@ -84,10 +83,8 @@ def _quoted(found: Found) -> list[str]:
     if found.superseded_by:
         status = f"no longer holds: {status} by {_line(found.superseded_by[0], _NAME_CHARACTERS)}"
     lines = [f"> {title} ({', '.join(filter(None, [f'ID {record_id}', *facts, status]))})"]
-    # A note's text repeats its title, and names its files.
-    rest = re.sub(rf"^{re.escape(found.title)}(?:$| - )", "- ", found.snippet)
-    snippet = _line(_NOTES_FILES.sub("", rest).removeprefix("- "), _SNIPPET_CHARACTERS)
-    return [*lines, f">   {snippet}"] if snippet else lines
+    snippet = _line(found.snippet, _SNIPPET_CHARACTERS)
+    return lines if found.snippet in ("", found.title) else [*lines, f">   {snippet}"]
 
 
 def _offer(vault: str, template: str) -> list[str]:

@@ -70,7 +70,7 @@ def describe(result: FlushResult) -> Iterator[str]:
                 yield f"  {each.effect} {each.id} in {each.vault}"
     if result.migrated:
         blocks = counted(result.migrated, "block")
-        yield f"  (migrated first, for lack of a key or from the legacy file: {blocks})"
+        yield f"  {blocks} in an older format {'would be ' * result.dry_run}migrated first."
     yield from describe_remaining(result.remaining, _SHOWN)
     yield from (f"\n{warning}" for warning in result.warnings)
 

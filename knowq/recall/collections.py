@@ -29,10 +29,18 @@ class Collection(NamedTuple):
         vault_id = (self.vault.id or "").encode(errors="replace")
         return f"vault-{hashlib.sha256(vault_id).hexdigest()[:16]}"
 
+    @property
+    def is_on_server(self) -> bool:
+        return self.kind == "item" and self.vault.is_remote
+
+    @property
+    def is_in_files(self) -> bool:
+        return self.kind != "item" or self.vault.storage == "folder"
+
     def open(self, project: Project, haste: Haste = NO_HASTE) -> Index:
         """Worktrees share their local vaults, but each has its own files."""
         shared = index_folder(project) / f"{self.key}.db"
-        if self.vault.is_local or not project.checkout_name:
+        if not (self.is_in_files and project.checkout_name):
             return Index(shared, self._documents(project, haste))
         own = shared.parent / _WORKTREES / project.checkout_name / shared.name
         return Index(own, self._documents(project, haste), seed=shared)

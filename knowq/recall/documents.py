@@ -51,6 +51,10 @@ class Document(NamedTuple):
     def is_kept_source(self) -> bool:
         return self.title.startswith(KEPT_SOURCE)
 
+    @property
+    def is_note(self) -> bool:
+        return (self.path or "").startswith(".ai-context/")
+
     @classmethod
     def of(cls, item: Item, key: str = "") -> "Document":
         return cls._make([*item[: cls._fields.index("key")], key, Claims()])

@@ -17,12 +17,11 @@ from knowq.recall.collections import (
     Collection,
     collections_of,
     index_folder,
-    is_indexed,
 )
 from knowq.recall.documents import EVERYTHING, Document, Filter, Haste, Kind
 from knowq.recall.found import Found as Found
 from knowq.recall.index import Index
-from knowq.recall.meaning.model import configured_model
+from knowq.recall.meaning.model import configured_model, missing_library
 from knowq.recall.meaning.protocol import Compare, Compared, Scope
 from knowq.recall.ranking import Ranked, rank
 from knowq.recall.similar import near_duplicates
@@ -131,7 +130,7 @@ class Recall:
         only = self._resolved(only)
 
         def read(collection: Collection) -> Index | list[Found]:
-            if collection.kind != "item" or is_indexed(collection.vault):
+            if not collection.is_on_server:
                 return self._index(collection)
             # A server gives neither categories nor files with its results.
             return self._remote(query, limit, collection.vault) if only == EVERYTHING else []
@@ -172,17 +171,25 @@ class Recall:
         """So far, and apart from those on servers."""
         return sum(index.totals()[0] for index in self._indexes.values())
 
+    def awaits_meanings(self) -> bool:
+        """Whether `knowq index` would embed some of what has been searched."""
+        from knowq.recall.meaning.filling import unembedded
+
+        model = configured_model(self.library.project.root)
+        if model is None or missing_library() or not self.documents_searched():
+            return False
+        return not model.is_here or any(unembedded(each, model) for each in self._indexes.values())
+
     def newest(self, within: Sequence[Collection], only: Filter, limit: int | None) -> list[Found]:
         """Listing everything in a vault needs no index, unless its items are files."""
         only = self._resolved(only)
 
         def read(each: Collection) -> list[Found]:
-            is_remote = each.kind == "item" and not is_indexed(each.vault)
             documents: list[Document] = []
-            if only == EVERYTHING and (is_remote or each.vault.is_local):
+            if only == EVERYTHING and not each.is_in_files:
                 listings = self.library.listings(each.vault, limit)
                 documents = [Document(id, title, "", updated=time) for id, title, time in listings]
-            elif is_remote:
+            elif each.is_on_server:
                 self.remarks.append(f"{each.vault.name} was left out: its server cannot filter.")
             else:
                 documents = self._index(each).newest(only, limit and 2 * limit)  # Some repeat.

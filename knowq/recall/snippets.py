@@ -23,6 +23,11 @@ _DATE_AND_STATUS = re.compile(
     r"^(?:[-*] )?\**(?:Date\**:\** *+\d.{0,30}|Status\**:\** *+\w+)$|^#+ Status\s++\w+$",
     re.MULTILINE,
 )
+_NOTE_FIELD = re.compile(
+    r"^\W*(?:(?:Files?|Source|Confidence|Supersedes|关联文件|关联|文件|来源|置信度|取代)\**[:：].*"
+    r"|(?:Detail|详情)\**[:：]\**)",
+    re.MULTILINE | re.IGNORECASE,
+)
 _TABLE_ROW = re.compile(r"^ *\|.*\n?", re.MULTILINE)
 _HEADING_GAP = re.compile(r"^(#.*+)\n\s++", re.MULTILINE)
 _AMENDMENT = re.compile(r"\n\n\*\*Amended (\d{4}-\d\d-\d\d):\*\*\n")
@@ -39,7 +44,10 @@ def snippet(
     )
     text, *amended = _AMENDMENT.split(document.text)
     amendments = list(zip(amended[::2], amended[1::2], strict=True))
-    parts = [query.excerpt(query.best_passage(document.title, text, closest), _LENGTH)]
+    passage = query.best_passage(document.title, text, closest)
+    if document.is_note:
+        passage = without_fields(passage.removeprefix(f"{document.title}\n"))
+    parts = [query.excerpt(passage, _LENGTH)]
     # The latest amendment has the last word, whatever it is about.
     earlier = sorted(range(len(amendments) - 1), key=lambda n: query.share(amendments[n][1]))
     for number in sorted([*earlier, len(amendments) - 1][-_MOST_AMENDMENTS:] if amended else []):
@@ -53,6 +61,11 @@ def opening(document: Document) -> str:
     """The snippet when nothing was asked."""
     prose = _TABLE_ROW.sub("", document.text)  # Many ADRs open with a table of their fields.
     return snippet(document._replace(text=prose if prose.strip() else document.text), {}, english())
+
+
+def without_fields(text: str) -> str:
+    """What a note says, without its files, its source and the label of its detail."""
+    return _NOTE_FIELD.sub("", text).strip().removeprefix("- ")
 
 
 def day_of(document: Document) -> str:

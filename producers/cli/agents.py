@@ -11,7 +11,7 @@ from knowq.auto.context import save_command
 from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
-from producers.cli.vaults import describe_found
+from producers.cli.reading import describe_found
 from producers.hooks import whereabouts
 from producers.hooks.entry import DEADLINES, run_hook
 from producers.hooks.payload import existing_folders

@@ -16,11 +16,12 @@ from producers.cli.invocation import Invocation
 
 # Help panel, module in this package, and the commands that its `commands` group defines.
 _MODULES = (
-    ("Start here", "project", ("demo", "init", "run")),
+    ("Start here", "demo", ("demo",)),
+    ("Start here", "project", ("init", "run")),
     ("Capture", "capture", ("save", "amend", "update", "import", "flush")),
     ("Capture", "pending", ("pending",)),
-    ("Vaults", "vaults", ("search", "list", "index", "show", "export", "forget")),
-    ("Vaults", "vault_list", ("vaults",)),
+    ("Recall", "reading", ("search", "list", "index", "show", "export", "forget")),
+    ("Recall", "vaults", ("vaults",)),
     ("Keep it true", "aging", ("check", "verify", "brief")),
     ("Digest", "digest", ("note", "digest")),
     ("Curate", "curate", ("plan", "curate")),
@@ -33,7 +34,7 @@ _MODULES = (
 )
 
 _HELP = """\
-Queue the knowledge chores around coding agents: capture, digest and curate.
+Keep what your team learns, and bring it back to everyone and their coding agents.
 
 What knowq accepted is never lost and never applied twice; what it cannot decide, it keeps \
 and explains. Try `knowq demo` first.

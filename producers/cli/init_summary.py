@@ -14,7 +14,9 @@ from knowq.vaults.vault_file import VaultTable, load_vaults
 
 def describe_init(project: Project, outcome: Initialised) -> Iterator[str]:
     changes = {"Created": outcome.created, "Kept": outcome.kept, "Updated": outcome.updated}
-    yield from (f"{verb} {path}" for verb, paths in changes.items() for path in paths)
+    yield f"Set up knowq in {project.root}:"
+    for verb, paths in changes.items():
+        yield from (f"  {verb} {path.relative_to(project.root)}" for path in paths)
     if outcome.published:
         yield f"\nPublished {counted(len(outcome.published), 'item')}. Read before you commit:"
         yield from (f"  {each.path}  {each.title}" for each in outcome.published)
@@ -34,13 +36,13 @@ def _advice(project: Project, *, has_named_private: bool) -> Iterator[str]:
     table = VaultTable()
     with suppress(KnowqError, OSError):  # The first save will explain it.
         table = load_vaults(project)
-    yield f"Commit {table.file}, the rules for git and, once it has notes, .ai-context/."
+    yield "Commit these files. Notes will go to .ai-context/, which is for the team too."
     shared = [folder for entry, folder in folders_of(project, table) if entry == table.default]
     if not shared:
         yield f"Local vaults live in {project.state_dir}, which git does not track."
         yield "They are private to this clone. `knowq init --shared` shares one through git."
         return
-    yield f"Each item is a file in {shared[0].name}/. Commit those too, and a pull brings them."
-    yield "Teammates must upgrade knowq: its first release cannot read a folder vault."
+    yield f"Each item that you save is a file in {shared[0].name}/, which a pull brings to others."
+    yield "Teammates who have knowq's first release must upgrade, since it cannot read those."
     if any(entry.is_private for entry in table.vaults) and not has_named_private:
         yield "This clone has private items left. `knowq init --shared` publishes them."

@@ -1,153 +1,49 @@
-"""`knowq search`, `list`, `index`, `show`, `export` and `forget`. Only `index` needs Redis."""
+"""`knowq vaults`: list them, or add a folder of existing documents."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from knowq.api.reading import FoundItem, Record, ShownItem, Warned
-from knowq.index.summary import describe
-from knowq.system.errors import UsageError
+from knowq.api.teams import ListedVault, Vaults
 from knowq.text.decoding import counted
 from producers.cli.columns import columns
-from producers.cli.command import Commands, NoWait, Timeout, whole_number
+from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
-from producers.cli.standing import describe_standing
 
-commands = Commands()
-
-ItemId = Annotated[str, typer.Argument(metavar="ID", help="The item's id.")]
-OnlyVault = Annotated[str | None, typer.Option("--vault", help="Only this vault.")]
-OnlyKind = Annotated[str | None, typer.Option("--kind", help="Only item, note or source.")]
-OnlyFile = Annotated[
-    str | None,
-    typer.Option("--file", metavar="PATH", help="Only what names this file or a folder above it."),
-]
+commands = Commands("vaults", "List the vaults, or add a folder of Markdown files as one.")
 
 
-@commands.command(
-    "search",
-    'search "why do refunds take a week?"',
-    "search 超时 --exact --limit 3 --json",
-    "search --file billing/refunds.py",
-)
-def search(
+@commands.command("list", "vaults", default=True)
+def list_vaults(cli: Invocation) -> None:
+    """List the vaults, and what is wrong with any of their files."""
+    listed = cli.knowq.vaults()
+    cli.emit(listed, [*_describe(listed)] or ["No vault yet. `knowq init` sets one up."])
+
+
+@commands.command("add", "vaults add docs/adr")
+def add(
     cli: Invocation,
-    query: Annotated[
-        list[str] | None, typer.Argument(metavar="QUERY", help="A question, or a few words.")
-    ] = None,
-    limit: Annotated[
-        int, typer.Option(metavar="N", parser=whole_number(), help="Show at most this many.")
-    ] = 10,
-    vault: OnlyVault = None,
-    kind: OnlyKind = None,
-    file: OnlyFile = None,
-    exact: Annotated[bool, typer.Option("--exact", help="Every word must occur.")] = False,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A folder in the project.")],
 ) -> None:
-    """Search the project's vaults and notes, by words and by meaning."""
-    if not query and file is None:
-        raise UsageError("There is nothing to search for.", "Give a QUERY, or --file PATH.")
-    words = " ".join(query or ())
-    found = cli.knowq.search(words, limit=limit, vault=vault, kind=kind, file=file, exact=exact)
-    _emit(cli, found, [*map(describe_found, found.items)] or ["Nothing found."])
+    """Search a folder of Markdown files where it is. Its files are not changed."""
+    added = cli.knowq.add_vault(path)
+    file = cli.project.find_vaults_file() or cli.project.vaults_file
+    advice = f"\nCommit {file.name}, and your teammates' knowq searches the folder too."
+    cli.emit(added, [*_describe(added), advice])
 
 
-@commands.command(
-    "list", "list", 'list --vault "Deck Software" --limit 20', "list --category constraint"
-)
-def list_items(
-    cli: Invocation,
-    limit: Annotated[
-        int | None,
-        typer.Option(metavar="N", parser=whole_number(), help="Only the newest so many."),
-    ] = None,
-    vault: OnlyVault = None,
-    kind: OnlyKind = None,
-    category: Annotated[
-        str | None, typer.Option(help="Only the items and notes of this category.")
-    ] = None,
-    file: OnlyFile = None,
-) -> None:
-    """List the vaults' items, newest first."""
-    listed = cli.knowq.list(limit=limit, vault=vault, kind=kind, category=category, file=file)
-    rows = [(each.id, each.updated[:10], each.vault, _titled(each)) for each in listed.items]
-    is_plain = not (kind or category or file)
-    _emit(cli, listed, columns(rows) or ["No items yet." if is_plain else "Nothing found."])
+def _describe(listed: Vaults) -> Iterator[str]:
+    rows = [(each.name, each.id or "(no ID)", _size(each)) for each in listed.vaults]
+    for line, vault in zip(columns(rows), listed.vaults, strict=True):
+        yield line
+        yield from (f"  Left out: {problem}" for problem in vault.problems)
+        yield from (f"  {remark}" for remark in vault.remarks)
+        if vault.private:
+            yield "  Only this clone has these. `knowq init --shared` publishes them."
 
 
-@commands.command("index", "index", "index --rebuild")
-def index(
-    cli: Invocation,
-    rebuild: Annotated[bool, typer.Option("--rebuild", help="Make it anew.")] = False,
-    no_wait: NoWait = False,
-    timeout: Timeout = None,
-) -> None:
-    """Bring the search index up to date, fetching the model if need be."""
-    cli.emit_result(cli.knowq.index(rebuild=rebuild, no_wait=no_wait, timeout=timeout), describe)
-
-
-@commands.command("show", "show 7e5f", "show 7e5f0000-… --versions")
-def show(
-    cli: Invocation,
-    item_id: Annotated[
-        str, typer.Argument(metavar="ID", help="Any result's id, or its first characters.")
-    ],
-    versions: Annotated[
-        bool, typer.Option("--versions", help="Also show an item's earlier versions.")
-    ] = False,
-) -> None:
-    """Show an item, a note or a source in full."""
-    item = cli.knowq.show(item_id, versions=versions)
-    for warning in item.warnings:
-        cli.notice(warning)
-    cli.emit(item.model_dump(exclude=None if versions else {"versions"}), _describe(item))
-
-
-@commands.command("export", "export vault-backup")
-def export(
-    cli: Invocation,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Created if needed.")],
-    vault: OnlyVault = None,
-) -> None:
-    """Write every item as a Markdown file."""
-    done = cli.knowq.export(folder, vault=vault)
-    lines = [f"Exported {counted(done.exported, 'item')} to {done.directory}."]
-    _emit(cli, done, [*lines, *(f"Removed the outdated {path}" for path in done.removed)])
-
-
-@commands.command("forget", "forget 7e5f0000-…")
-def forget(cli: Invocation, item_id: ItemId) -> None:
-    """Erase an item of a local or folder vault. A replay does not bring it back."""
-    item = cli.knowq.forget(item_id)
-    cli.emit(item, [f"Forgot {item.forgotten}: {item.title}", *item.warnings])
-
-
-def _emit(cli: Invocation, result: Warned, lines: Iterable[str]) -> None:
-    for warning in result.warnings:
-        cli.notice(warning)
-    cli.emit(result, lines, needs_attention=result.lacks_a_vault)
-
-
-def describe_found(found: FoundItem) -> str:
-    place = ", ".join(filter(None, [f"{found.id} in {found.vault}", found.date]))
-    snippet = (
-        found.snippet.removeprefix(f"{found.title} ") if found.kind == "note" else found.snippet
-    )
-    lines = [_titled(found), *([snippet] if snippet != found.title else []), place]
-    lines += [f"Superseded by {', '.join(found.superseded_by)}"] * bool(found.superseded_by)
-    return "\n  ".join(lines)
-
-
-def _titled(record: Record) -> str:
-    return record.title if record.status == "current" else f"{record.title} ({record.status})"
-
-
-def _describe(item: ShownItem) -> Iterator[str]:
-    yield _titled(item)
-    yield ", ".join(filter(None, [item.id, item.vault, item.category, item.updated]))
-    yield from filter(None, [item.source if item.kind == "source" else item.path])
-    yield from describe_standing(item)
-    yield f"\n{item.content}"
-    for number, version in enumerate(item.versions or (), 1):
-        yield f"\n--- version {number}, {version.updated} ---\n{version.content}"
+def _size(vault: ListedVault) -> str:
+    size = "" if vault.items is None else counted(vault.items, "item")
+    return ", ".join(filter(None, [size, "the default" * vault.default]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from knowq.client.jobs import JobClient
 from knowq.jobs.messages import Message
 from knowq.project.options import load_options
 from knowq.project.root import Project
@@ -41,7 +42,7 @@ def _areas(project: Project) -> Iterator[tuple[str, Iterable[Finding]]]:
         for name in ("redis", "workers", "vaults", "recall", "search"):
             yield name, [skipped("The configuration could not be read.")]
     else:
-        stack = StackProbe(settings)
+        stack = StackProbe(JobClient(project.root, settings))
         yield "redis", stack.check_redis()
         yield "workers", stack.check_workers()
         yield "vaults", check_vaults(project, settings, options, stack.accounts_on("capture"))

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from redis import Redis, RedisError, ResponseError
+from redis import Redis, ResponseError
 
 from knowq import __version__
-from knowq.client.stack import redis_failure, require_startable
+from knowq.client.jobs import JobClient
+from knowq.client.stack import require_startable
 from knowq.jobs import kinds
-from knowq.jobs.connection import connect, public_address, require_fit_for_workers, unreachable
+from knowq.jobs.connection import connect, public_address, require_fit_for_workers
 from knowq.jobs.embedded import Stack
 from knowq.jobs.presence import Heartbeat, live_workers, served_queues
 from knowq.jobs.store import JobStore
-from knowq.project.settings import Settings
 from knowq.system.home import home_dir, log_file
 from knowq.text.decoding import counted
 from producers.doctor.findings import Finding, failed, ok, skipped, warning
@@ -27,9 +27,8 @@ _NEARLY_FULL = 0.9
 class StackProbe:
     """`check_redis` comes first: the others use what it found."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._stack = None if settings.redis_url else Stack.of_user()
-        self._url = settings.redis_url or Stack.of_user().redis_url
+    def __init__(self, client: JobClient) -> None:
+        self._client, self._stack, self._url = client, client.stack, client.redis_url
         self._workers: list[Heartbeat] | None = None
 
     def check_redis(self) -> Iterator[Finding]:
@@ -38,16 +37,11 @@ class StackProbe:
             return
         if self._stack:
             require_startable(self._stack)
-        try:
-            with connect(self._url) as redis:
-                yield ok(f"{public_address(self._url)} answers.")
-                require_fit_for_workers(redis, self._url)
-                yield from _check_server(redis)
-                self._workers = self._find_workers(JobStore(redis))
-        except RedisError as error:
-            raise (
-                redis_failure(self._stack, error) if self._stack else unreachable(self._url, error)
-            ) from None
+        with self._client.reaching_redis(), connect(self._url) as redis:
+            yield ok(f"{public_address(self._url)} answers.")
+            require_fit_for_workers(redis, self._url)
+            yield from _check_server(redis)
+            self._workers = self._find_workers(JobStore(redis))
 
     def check_workers(self) -> Iterator[Finding]:
         if self._workers is None:

@@ -71,7 +71,9 @@ def _agent(project: Project, agent: str) -> Iterator[Finding]:
         if missing := [event for event in layout.events if event not in covered]:
             yield warning(f"{agent} has no hook for {', '.join(missing)}.", again)
         if not has_server:
-            yield warning(f"{agent} does not find our MCP server in {layout.servers_file}.", again)
+            yield warning(
+                f"{agent} does not find knowq's MCP server in {layout.servers_file}.", again
+            )
         for file, keys, when_off in (
             (level.hooks, ("disableAllHooks",), True),
             (level.hooks, ("hooksConfig", "enabled"), False),

@@ -60,7 +60,7 @@ def _install_agent(project: Project, agent: str, *, shared: bool) -> list[str]:
     has_new_hooks, has_new_server = registration.save(0o666 if shared else _PRIVATE)
     lines = []
     if has_new_hooks:
-        lines.append(f"Set our hooks ({', '.join(events) or 'none'}) in {layout.hooks_file}.")
+        lines.append(f"Set knowq's hooks ({', '.join(events) or 'none'}) in {layout.hooks_file}.")
     if has_new_server:
         lines.append(f"Registered the MCP server in {layout.servers_file}.")
     if write_guidance(layout):
@@ -91,11 +91,11 @@ def _uninstall_agent(project: Project, agent: str, *, shared: bool) -> list[str]
     had_hooks, had_server = registration.save()
     lines = []
     if had_hooks:
-        lines.append(f"Removed our hooks from {layout.hooks_file}.")
+        lines.append(f"Removed knowq's hooks from {layout.hooks_file}.")
     if had_server:
         lines.append(f"Removed the MCP server from {layout.servers_file}.")
     if remove_guidance(layout):
-        lines.append(f"Removed our guidance, {layout.guidance_file}.")
+        lines.append(f"Removed knowq's guidance from {layout.guidance_file}.")
     if others and registration.server_program():
         lines.append(f"Kept the MCP server, since its entry also serves {others[0]}.")
     if not lines and not shared and _programs(LAYOUTS[agent](project, shared=True)):

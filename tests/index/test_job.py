@@ -69,12 +69,14 @@ def test_only_a_typed_command_fetches_the_model_and_only_once(bare, hub, tmp_pat
     bare("digest", "--trigger", "post-commit")
     prompt(bare, "Why did we choose Redis for sessions?")
     bare("demo", tmp_path / "demo")
-    bare("search", "sessions")
+    assert bare("search", "sessions").stderr == ""
+    assert "`knowq index`" in bare("search", "Where are logins kept?").stderr
     assert "has not been downloaded" in bare("doctor", status=None).stdout
     settle(bare)
     assert hub.requests == []
 
     assert "Downloading the model" in bare("save", *REFUNDS).stderr
+    assert "Downloading the model" not in bare("index").stderr
     settle(bare)
 
     assert titles(bare, QUESTION) == ["Refund window"]

@@ -82,6 +82,13 @@ def test_sharing_can_be_killed_at_any_point_and_run_again(private, point):
     assert len(private.knowq.json("vaults")["vaults"]) == 1
 
 
+def test_a_damaged_vault_is_reported_before_the_vault_file_changes(private):
+    private.save("Lunch")
+    (private.root / ".git/knowq/vaults/default.db").write_bytes(b"damaged" * 1000)
+    assert "default.db" in private.knowq("init", "--shared", status=1).stderr
+    assert "local:default" in (private.root / "knowz-vaults.md").read_text()
+
+
 def test_sharing_keeps_the_vault_files_own_spelling(private):
     write_vaults(private.root, Deck="local:deck", Other="local:other")
     path = private.root / "knowz-vaults.md"

@@ -11,7 +11,7 @@ from knowq.recall.aging.bearing import in_order
 from knowq.recall.found import Found
 from knowq.recall.passages import readable
 from knowq.recall.reader import Recall
-from knowq.recall.snippets import day_of
+from knowq.recall.snippets import day_of, without_fields
 from knowq.text.credentials import redact
 from knowq.text.decoding import counted, printable
 from knowq.vaults.library import Library
@@ -22,8 +22,6 @@ _MOST_DECISIONS, _MOST_OTHERS = 15, 5
 _KEPT_FOR_DECISIONS = 200
 _TITLE_CHARACTERS, _RULE_CHARACTERS = 160, 320
 _SHORT_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_BOOKKEEPING = re.compile(r"^\W*(?:Files?|Source|来源|Confidence|置信度|Supersedes)[:：].*", re.M)
-_LABEL = re.compile(r"^\W*(?:Detail|详情)[:：]", re.MULTILINE)
 # Tokenizers take about four letters at once, but fewer digits, and other scripts by the letter.
 _TOKEN = re.compile(r" ?[A-Za-z]{1,4}|\d{1,2}|[^A-Za-z\d]")
 
@@ -124,7 +122,7 @@ def _section(heading: str, lines: Iterable[_Line], room: int) -> list[_Line]:
 def _line(found: Found, *, with_text: bool = False) -> _Line:
     document = found.document
     title = " ".join(document.title.split())
-    body = _LABEL.sub("", _BOOKKEEPING.sub("", document.text[: 10 * _RULE_CHARACTERS]))
+    body = without_fields(document.text[: 10 * _RULE_CHARACTERS])
     rest = readable(body).removeprefix(readable(title)).strip(" .")
     whole = f"{title.rstrip('.')}. {rest}" if rest else title
     said = _cut(whole, _RULE_CHARACTERS) if with_text else _cut(title, _TITLE_CHARACTERS)

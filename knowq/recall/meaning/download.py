@@ -45,6 +45,14 @@ def take_turn(model: Model) -> bool:
     return False
 
 
+def is_under_way(model: Model) -> bool:
+    """Whether a download has begun lately, with its notice, and has not failed."""
+    with suppress(OSError):
+        attempt = model.attempt_file.stat()
+        return not attempt.st_size and time.time() - attempt.st_mtime < _OTHER_DOWNLOAD_SECONDS
+    return False
+
+
 def is_needed(model: Model) -> bool:
     return model.is_on_hub and not missing_library() and not _is_sound(model)
 

@@ -22,7 +22,11 @@ def test_the_demo_runs_all_three_jobs_and_a_second_run_changes_nothing(knowq, tm
     result = knowq.with_env(KNOWQ_SEARCH="searxng").json("demo", tmp_path / "演示 copy")
     demo = knowq.at(Path(result["project"]))
     assert (result["flush"]["created"], result["flush"]["migrated"]) == (3, 1)
+    [answer] = result["recall"]["items"]
+    assert answer["title"] == "Decision: Reservations expire after five opening days"
+    assert f"> {answer['title']} (ID {answer['id']}" in result["recall"]["context"]
     found = demo.json("search", "reservation")["items"]
+    assert found[2]["snippet"].startswith("A nightly job") and "Source" not in found[2]["snippet"]
     assert [each["kind"] for each in found] == ["item", "item", "note"]
     assert "Reminders go out" in Path(result["digest"]["increment"]).read_text()
     [merged] = demo.project.rglob("candidates.json")
