@@ -9,6 +9,7 @@ import pytest
 import typer.main
 
 from knowq.project.settings import Settings, variable_for
+from knowq.recall.meaning.model import DEFAULT
 from producers.cli.app import build
 
 ROOT = Path(__file__).parents[1]
@@ -27,6 +28,28 @@ def test_the_readmes_commands_run(knowq):
             assert program == "knowq"
             knowq.process(*arguments)
     assert "increments" in knowq("candidates").stdout
+
+
+def test_the_walk_prints_what_the_page_shows(knowq, model_folder):
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / "walk.md").read_text(), re.S)
+    steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", "".join(blocks), re.M)
+    script = "set -eo pipefail\n" + "".join(f"{command}\nprintf '\\0'\n" for command, _ in steps)
+    environment = knowq.with_env(KNOWQ_EMBEDDINGS=model_folder).env
+    ran = subprocess.run(
+        ["bash", "-c", script], cwd=knowq.project, env=environment, capture_output=True, text=True
+    )
+    assert (ran.returncode, ran.stderr) == (0, "")
+    printed = ran.stdout.replace(str(knowq.project), "/home/you").replace(
+        str(model_folder), DEFAULT
+    )
+    for (command, shown), output in zip(steps, printed.split("\0")[:-1], strict=True):
+        pattern = re.escape(without_ids(shown)).replace("…\\\n", "(?:.*\n)+")
+        assert re.fullmatch(pattern, without_ids(output)), f"{command}\n{output}"
+
+
+def without_ids(text):
+    """Dates are among the runs of hex digits and dashes that differ from one walk to the next."""
+    return re.sub(r"\b[0-9a-f][0-9a-f-]{9,}", "ID", text)
 
 
 def test_too_old_a_python_gets_a_clear_message(tmp_path):
