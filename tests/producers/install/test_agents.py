@@ -325,7 +325,7 @@ def test_an_older_installation_is_noticed_and_upgraded(knowq, project, home, per
     }
     write(personal, {"hooks": hooks})
     assert "has no hook for session-start, tool." in diagnosis(knowq)
-    assert "does not find our MCP server" in diagnosis(knowq)
+    assert "does not find knowq's MCP server" in diagnosis(knowq)
 
     knowq("install", "claude")
 
