@@ -4,7 +4,9 @@ import argparse
 import os
 import socket
 import sys
+import tempfile
 import warnings
+from multiprocessing import current_process
 
 from celery.exceptions import SecurityWarning
 
@@ -18,6 +20,8 @@ def serve(queues: list[str], slots: int, standby: list[str], *, on_demand: bool)
 
     app.conf.update(knowq_standby=standby, knowq_on_demand=on_demand)
     warnings.simplefilter("ignore", SecurityWarning)  # About root and pickle; we take only JSON.
+    # The pool unlinks its files at once, but a killed worker would leave a folder of its own.
+    current_process()._config["tempdir"] = tempfile.gettempdir()  # type: ignore[attr-defined]
     worker = app.Worker(
         hostname=f"{'+'.join(queues)}-{os.getpid()}@{socket.gethostname()}",
         queues=queues,

@@ -57,12 +57,14 @@ def test_ten_racing_commands_start_one_stack_that_mends_itself_and_leaves_no_orp
     assert knowq.json("status")["running"] is False
 
 
-def test_new_settings_restart_the_stack_and_it_leaves_when_idle(own_knowq):
-    first = own_knowq.json("up")["supervisor_pid"]
+def test_new_settings_restart_the_stack_and_it_leaves_when_idle(own_knowq, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    first = own_knowq.with_env(TMPDIR=temporary).json("up")["supervisor_pid"]
     brief = own_knowq.with_env(KNOWQ_IDLE_SECONDS=1)
     brief("flush")
     assert first not in [process.pid for process in stack_processes(brief)]
     wait_until(lambda: not stack_processes(brief), "the idle stack to leave")
+    assert list(temporary.iterdir()) == []
 
 
 def test_stopping_a_stack_whose_pool_is_still_forking_leaves_no_orphan(own_knowq):
