@@ -51,6 +51,13 @@ class Record(Message):
 
 class FoundItem(Record):
     snippet: str
+    url: str | None = None
+    """A source's address, as `candidates keep` takes it."""
+
+    @classmethod
+    def of(cls, found: "Found", **more: object) -> Self:
+        url = found.document.source if found.kind == "source" else None
+        return super().of(found, url=url, **more)
 
 
 class SearchResult(Warned):

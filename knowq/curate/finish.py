@@ -157,15 +157,17 @@ def _with_next_steps(
     outcomes: Mapping[str, CuratorOutcome],
 ) -> CurateResult:
     curated = {question for question, each in outcomes.items() if not each.error}
+    reviewed = review(project, candidates)
     weaknesses = {
         section.id: weakness
-        for section in review(project, candidates).sections
+        for section in reviewed.sections
         if section.id in curated and (weakness := weakness_of(section))
     }
     return result.model_copy(
         update={
             "weak_sub_questions": list(weaknesses),
             "weaknesses": weaknesses,
+            "set_apart": reviewed.set_apart,
             "from_pipeline": is_from_pipeline(project),
         }
     )

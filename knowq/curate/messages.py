@@ -132,6 +132,8 @@ class CurateResult(JobResult):
     weaknesses: dict[str, Weakness] = {}
     known: dict[str, list[KnownRecord]] = {}
     """The team's own records that bear on each question. `Knowq.curate` looks them up."""
+    set_apart: int = 0
+    """Of `candidates`, those that no longer count for any question."""
     from_pipeline: bool = False
     """Whether cogni-knowledge wrote the plan, and so has a next phase to run."""
     warnings: list[str]

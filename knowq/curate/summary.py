@@ -46,7 +46,8 @@ def _counts(result: CurateResult) -> Iterator[str]:
         "sub-questions covered/partial/uncovered; "
         f"queries narrowed on {coverage['covered'] + coverage['partial']}"
     )
-    yield f"Candidates: {result.candidates} ({tiers})"
+    apart = f", with {result.set_apart} set apart as outdated (--fresh drops them)"
+    yield f"Candidates: {result.candidates} ({tiers}){apart if result.set_apart else ''}"
     yield (
         f"Fetched: {result.fetched} ({result.cache_hits} from cache) / "
         f"Unavailable: {result.unavailable}{reasons and f' ({reasons})'}, summed over the curators"
@@ -104,7 +105,10 @@ def _next(result: CurateResult) -> str:
     if result.from_pipeline:
         slug, path = (shlex.quote(str(e)) for e in (result.knowledge_slug, result.project_path))
         fetch = f"knowledge-fetch --knowledge-slug {slug} --project-path {path}"
-        return f"Next: `knowq candidates` lists them; the pipeline goes on with `{fetch}`"
+        return (
+            "Next: `knowq candidates` lists them, and `knowq search --kind source WORDS` finds "
+            f"passages; the pipeline goes on with `{fetch}`"
+        )
     return (
         "Next: `knowq candidates` lists them, `knowq candidates report` writes a page, "
         "`knowq search --kind source WORDS` finds passages, and `knowq candidates keep URL` "

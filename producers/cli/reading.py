@@ -135,6 +135,7 @@ def _emit(cli: Invocation, result: Warned, lines: Iterable[str]) -> None:
 def describe_found(found: FoundItem) -> str:
     place = ", ".join(filter(None, [f"{found.id} in {found.vault}", found.date]))
     lines = [_titled(found), *([found.snippet] if found.snippet != found.title else []), place]
+    lines += [found.url] if found.url else []
     lines += [f"Superseded by {', '.join(found.superseded_by)}"] * bool(found.superseded_by)
     return "\n  ".join(lines)
 

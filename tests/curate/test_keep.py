@@ -66,13 +66,10 @@ def test_a_curate_names_what_is_weak_and_what_is_known(knowq, research, project)
     assert {name: records[0]["id"] for name, records in result["known"].items()} == {"sq-01": note}
     listed = knowq("candidates").stdout
     assert listed.index(GRANTS) < listed.index("Three grants exist") < listed.index(NOISE)
-    assert (
-        "Three grants" in knowq.json("search", "grant", "--kind", "source")["items"][0]["snippet"]
-    )
+    [source] = knowq.json("search", "grant", "--kind", "source")["items"]
+    assert "Three grants" in source["snippet"] and source["url"] == research.candidates[0]["url"]
 
     research.plan("Which tariffs are cheap?", NOISE)
-    assert knowq.json("curate", "--search", "folder:docs")["weak_sub_questions"] == [
-        "sq-01",
-        "sq-02",
-    ]
+    summary = knowq("curate", "--search", "folder:docs", "--sub-question-ids", "sq-01").stdout
+    assert "1 set apart" in summary and "for sq-01" in summary and "sq-02" not in summary
     assert "earlier wording" in knowq("candidates").stdout

@@ -49,7 +49,7 @@ def test_a_question_ranks_by_its_own_scores(research, has_details):
         ([found(A, status="unavailable"), found(B, answers=False)], {}, "unreadable", "browser"),
         ([found("file:///no/such/file.md")], {}, "deleted", "Restore"),
         ([], {}, "below_threshold", "Reword"),
-        ([], {"hits": 0}, "no_hits", "fewer"),
+        ([], {"hits": 0}, "no_hits", "common words"),
         ([found(A)], {"question": NOISE}, "reworded", "--sub-question-ids sq-01"),
     ],
 )

@@ -1,11 +1,11 @@
 """Find the candidates that a person names, and word each as an item for a vault."""
 
-import difflib
 import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -78,7 +78,8 @@ def _closest(given: str, known: Collection[str], here: Path) -> list[str]:
         return within[:3]
     spelled = {_loose(key): key for key in known}
     spelled |= {os.path.relpath(path, here): key for key in known if (path := path_of(key))}
-    return [*dict.fromkeys(spelled[each] for each in difflib.get_close_matches(given, spelled))]
+    close = get_close_matches(given, spelled, cutoff=0.9) or get_close_matches(given, spelled)
+    return [*dict.fromkeys(spelled[each] for each in close)]
 
 
 def _loose(url: str) -> str:

@@ -36,6 +36,12 @@ class Review:
     warnings: list[str]
     """About the files that could not be read."""
 
+    @property
+    def set_apart(self) -> int:
+        """How many sources no longer count for any question."""
+        apart = {each.key for section in self.sections for each in section.set_apart}
+        return len(apart - {each.key for section in self.sections for each in section.sources})
+
 
 def review(research: ResearchProject, candidates: list[Candidate] | None = None) -> Review:
     if candidates is None and (candidates := read_candidates(research)) is None:

@@ -1,12 +1,10 @@
 """Why a question has no source to cite, and what to try next."""
 
-from collections.abc import Sequence
-
+from knowq.curate.language import detect_language
 from knowq.curate.messages import Cause, Weakness
 from knowq.curate.review.section import Section
 from knowq.curate.review.sources import Source
 from knowq.curate.search.catalog import KEYLESS, folder_of
-from knowq.research.details import CuratorDetails
 
 _MOST_WORDS = 4
 
@@ -72,26 +70,22 @@ def _advice(cause: Cause, section: Section) -> str:
                 "Open the sources in a browser, save them into a folder, and curate again with "
                 "--search folder:PATH."
             )
-    return _how_to_search(section.curator, found_nothing=cause == "no_hits")
+    return _how_to_search(section, found_nothing=cause == "no_hits")
 
 
-def _how_to_search(curator: CuratorDetails | None, *, found_nothing: bool) -> str:
-    providers = [each.provider for each in curator.searches] if curator else []
-    steps = [
-        "Ask in fewer or more common words" if found_nothing else "Reword it in the field's terms"
-    ]
-    if curator and any(each.error for each in curator.searches):
+def _how_to_search(section: Section, *, found_nothing: bool) -> str:
+    searches = section.curator.searches if section.curator else []
+    if any(each.error for each in searches):
         return "Curate it again, since some searches failed."
-    if providers and all(map(folder_of, providers)):
-        steps += ["search another folder or the web (--search)"]
-        if curator and curator.relevance_by == "words":
-            steps.insert(1, "run `knowq index` so that synonyms count")
-    elif providers and all(folder_of(each) or each in KEYLESS for each in providers):
-        steps += ["search the open web (--search searxng, tavily or brave)"]
+    steps = ["Ask in more common words" if found_nothing else "Reword it in the field's terms"]
+    is_english = detect_language(section.question, ["en"]) == "en"  # The model knows no other.
+    by_words = section.curator and section.curator.relevance_by == "words"
+    if by_words and is_english and not found_nothing:
+        steps.append("run `knowq index` so that synonyms count")
+    if searches and all(folder_of(each.provider) for each in searches):
+        steps.append("search another folder or the web (--search)")
+    elif searches and all(folder_of(e.provider) or e.provider in KEYLESS for e in searches):
+        steps.append("search the open web (--search searxng, tavily or brave)")
     else:
-        steps += ["give the question `queries` or `candidate_domains` in plan.json"]
-    return f"{_either(steps)}; then curate again."
-
-
-def _either(choices: Sequence[str]) -> str:
-    return ", or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+        steps.append("give the question `queries` or `candidate_domains` in plan.json")
+    return f"{', '.join(steps[:-1])}, or {steps[-1]}; then curate again."
