@@ -10,6 +10,7 @@ from pathlib import Path
 from redis import Redis, RedisError
 
 from knowq.curate.fetch import eurlex, results
+from knowq.curate.fetch.editions import Editions
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Reading, Sources, failed_reading
 from knowq.curate.notes import JobNotes
@@ -46,16 +47,23 @@ class Fetcher:
     notes: JobNotes
     max_age_days: float
     market: str
+    editions: Editions
 
     async def fetch_page(self, url: str) -> Fetched:
+        def read(stale: CacheEntry | None) -> Awaitable[Reading]:
+            # A 304 would keep an earlier reader's text for good.
+            is_worth_keeping = stale and not self.editions.is_earlier(stale)
+            return self.sources.from_web(url, stale if is_worth_keeping else None)
+
         if eurlex.is_eli(url):
             return await self._fetch_act(url)
-        return await self._once(url, self._is_fresh, lambda old: self.sources.from_web(url, old))
+        return await self._once(url, self._is_fresh, read)
 
     async def fetch_file(self, url: str, path: Path) -> Fetched:
         def is_current(entry: CacheEntry) -> bool:
             with suppress(OSError, KnowqError):
-                return entry.etag == self.sources.files.stamp(path)
+                is_unchanged = entry.etag == self.sources.files.stamp(path)
+                return is_unchanged and not self.editions.is_earlier(entry)
             return False
 
         return await self._once(url, is_current, lambda _: self.sources.from_folder(url, path))
@@ -90,19 +98,25 @@ class Fetcher:
             note = _Note.model_validate_json(stored)
             if note.entry == _identity(entry):
                 return note.fetched.model_copy(update={"url": url})
-        return results.from_cache(url, entry) if is_fresh(entry) else None
+        return self._from_cache(url, entry) if is_fresh(entry) else None
+
+    def _from_cache(self, url: str, entry: CacheEntry) -> Fetched:
+        is_doubtful = entry.http_status == 200 and self.editions.is_earlier(entry)
+        return results.from_cache(url, entry).model_copy(update={"is_earlier_text": is_doubtful})
 
     def _keep(self, entry: CacheEntry, fetched: Fetched) -> Fetched:
         url = fetched.url
         good = None if fetched.ok else self.cache.read(url)
         if good and good.status == "ok":  # A failure never replaces a good body.
             problem = f"{fetched.problem}; an earlier copy is used"
-            entry, fetched = good, results.from_cache(url, good)
+            entry, fetched = good, self._from_cache(url, good)
             fetched = fetched.model_copy(update={"problem": problem})
         note = _Note(entry=_identity(entry), fetched=fetched)
         self.notes.remember(cache_key(url), note.model_dump_json())
         try:
             if entry is not good:
+                if fetched.ok:
+                    self.editions.record(entry)
                 self.cache.write(entry)
         except (OSError, KnowqError) as error:
             if isinstance(error, OSError) and is_disk_full(error):

@@ -1,0 +1,46 @@
+"""Parse a page, and take out what shows no text."""
+
+import re
+
+from lxml import etree
+
+from knowq.curate.fetch.markup.formulas import write_out_formulas
+
+Element = etree._Element
+
+_TEXTLESS = (
+    *("script", "style", "template", "svg", "canvas", "iframe", "object", "video", "audio"),
+    *("select", "datalist", "textarea", "title", "meta", "link", "img", "source", "rp"),
+)
+_CONTROLS = bytes(code for code in range(32) if chr(code) not in "\t\n\r\f")
+_END_OF_PAGE = re.compile(rb"</(?:html|body|HTML|BODY)\s*>")
+_DEEPEST = 150
+_at_deepest = etree.XPath("/*" * _DEEPEST)
+
+
+def parse(page: str) -> Element | None:
+    # A browser goes on after a stray </html>.
+    data = _END_OF_PAGE.sub(b"", page.encode(errors="replace").translate(None, _CONTROLS))
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, collect_ids=False, huge_tree=True
+    )
+    root: Element | None = etree.fromstring(data, parser)
+    if root is None:
+        return None
+    for element in _at_deepest(root):
+        _flatten(element)
+    write_out_formulas(root)
+    for shadow in root.iterfind(".//template[@shadowrootmode]"):
+        shadow.tag = "div"
+    etree.strip_elements(root, *_TEXTLESS, with_tail=False)
+    return root
+
+
+def _flatten(element: Element) -> None:
+    """Tags that are never closed can nest deeper than we can recurse."""
+    for inner in element.xpath("descendant::*[*/*]"):
+        if inner.tag in ("div", "p", "li", "td", "tr"):
+            inner.addprevious(inner.makeelement("br"))
+        inner.tail = inner.tail and f" {inner.tail}"
+        inner.tag = "unwrap"
+    etree.strip_tags(element, "unwrap")
