@@ -9,6 +9,7 @@ from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.markets import Authority, Market
 from knowq.curate.search.catalog import Traits
 from knowq.curate.search.protocol import Query
+from knowq.curate.telling import Telling
 from knowq.research.plan import Question
 
 # Words added for the analytical, the expert and the quantitative angle.
@@ -110,11 +111,12 @@ class QueryWriter:
     def _keyword_queries(self, most: int) -> list[Query]:
         """Every word must match there, so fewer words find more."""
         subject = self._gap(self.known) if self.known else self._core
-        second = self._guided() or self._query(" ".join(_longest(self._core, 2)))
-        return [self._query(" ".join(_longest(subject, most))), second]
+        guided = self._guided(room=most)
+        second = guided or self._query(" ".join(self._telling.most(self._core, 2)))
+        return [self._query(" ".join(self._telling.most(subject, most))), second]
 
     def _gap(self, known: Known) -> list[str]:
-        """The omitted words, with two others, the theme's first, to keep them on the subject."""
+        """The omitted words, with the two most telling others to keep them on the subject."""
         subject = Subject(" ".join(self._core), self.language)
         said = subject.mentions(self.language.terms(known.text))
         covered = [
@@ -122,20 +124,19 @@ class QueryWriter:
         ]
         if covered == self._core:
             return self._core
-        theme = self.language.terms(self.question.theme_label)
-        anchors = _longest([w for w in covered if self.language.terms(w) & theme], 2)
-        anchors += _longest([w for w in covered if w not in anchors], 2 - len(anchors))
+        anchors = self._telling.most(covered, 2)
         return [word for word in self._core if word not in covered or word in anchors]
 
-    def _guided(self) -> Query | None:
+    def _guided(self, room: int = 12) -> Query | None:
+        """The question's subject, and as much of the guidance as there is room for."""
         code = detect_language(self.question.search_guidance, ["en", self.language.code])
         keywords = guidance_keywords(self.question, Language(code))[:6]
         if len(keywords) < 2:
             return None
         # Guidance in another language is the only translation of the question that we have.
-        stands_alone = code != self.language.code and len(keywords) >= 4
-        anchors = [] if stands_alone else _longest(self._core, 3)
-        return self._query(" ".join(dict.fromkeys(anchors + keywords)), code)
+        is_translation = code != self.language.code and len(keywords) >= 4
+        anchors = self._telling.most(self._core, 2 if is_translation else (room + 1) // 2)
+        return self._query(" ".join([*dict.fromkeys(anchors + keywords)][:room]), code)
 
     def _on_sites(self, words: str) -> list[Query]:
         domains = [site for site in self.question.candidate_domains if _is_searchable(site)]
@@ -173,7 +174,7 @@ class QueryWriter:
         if traits.style == "keywords":
             plain = " ".join(word for word in words if not word.startswith("site:"))
             plain = re.sub("[/:+#]", " ", plain)  # Their query syntax may claim these.
-            words = _longest(Language(query.language).keywords(plain), traits.max_words)
+            words = self._telling.most(Language(query.language).keywords(plain), traits.max_words)
         elif traits.style == "web":
             # SearXNG obeys a word that starts with one of these, and may answer with a redirect.
             words = [bare for word in words if (bare := word.lstrip("!:<"))]
@@ -190,7 +191,7 @@ class QueryWriter:
 
     @cached_property
     def _core(self) -> list[str]:
-        keywords = _longest(self.language.keywords(self._asked), _KEYWORDS)
+        keywords = self._telling.most(self.language.keywords(self._asked), _KEYWORDS)
         # Without spaces, as in Chinese, one "word" can fill a query and crowd out its angle.
         return [word[:40] for word in self._context + keywords or [self.question.query]]
 
@@ -198,10 +199,15 @@ class QueryWriter:
     def _context(self) -> list[str]:
         """The topic's words, for a bare question that leans on them: "Which grants exist?"."""
         asked = self.language.terms(self._asked)
-        stands_alone = self.question.search_guidance or len(asked) > _FEW_KEYWORDS
+        specific = sum(map(self._telling.is_specific, self.language.keywords(self._asked)))
+        stands_alone = specific + bool(self.question.search_guidance) > _FEW_KEYWORDS
         if stands_alone or Subject(self.topic, self.language).mentions(asked):
             return []
-        return [word[:40] for word in _longest(self.language.keywords(self.topic), 2)]
+        return [word[:40] for word in self._telling.most(self.language.keywords(self.topic), 2)]
+
+    @cached_property
+    def _telling(self) -> Telling:
+        return Telling(self.question.query, self.question.theme_label, self.topic, self.language)
 
     @property
     def _asked(self) -> str:
@@ -212,13 +218,6 @@ class QueryWriter:
         is_local = self.language.code == self.market.language
         region = self.market.regional_qualifiers.get("local" if is_local else "en", "")
         return "" if region in self._core else region
-
-
-def _longest(words: list[str], count: int) -> list[str]:
-    """In their own order. Acronyms and numbers are short but telling."""
-    ranked = sorted(words, key=lambda w: -max(len(w), 9 * (w.isupper() or w.isdigit())))
-    kept = set(ranked[:count])
-    return [word for word in words if word in kept]
 
 
 def _is_searchable(site: str) -> bool:

@@ -26,7 +26,7 @@ def queries(provider="searxng", known=None, market="dach", language="de", topic=
 def test_an_uncovered_question_uses_the_guidance_the_domains_and_the_market():
     assert [(query.language, query.with_site) for query in queries()] == [
         ("de", "Welche Förderung gibt es für Wärmepumpen im Altbau?"),
-        ("en", "heat pump subsidies older buildings"),
+        ("en", "Förderung Wärmepumpen heat pump subsidies older buildings"),
         ("de", "Förderung Wärmepumpen Altbau Studie"),
         ("de", "Förderung Wärmepumpen Altbau Statistik Deutschland"),
         ("de", "Förderung Wärmepumpen Altbau 2026"),
@@ -70,6 +70,25 @@ def test_only_a_short_question_that_lacks_the_topic_is_given_it():
     assert texts(short, "wikipedia") == ["Heat pumps grants"]
     for question in ("Which pumps are quiet?", "Do dynamic tariffs lower running costs?"):
         assert texts(question)[0] == question
+
+
+@pytest.mark.parametrize("provider", ["searxng", "openalex", "wikipedia"])
+@pytest.mark.parametrize("covered", [False, True])
+@pytest.mark.parametrize(
+    ("question", "topic", "subject"),
+    [
+        ("What yields does kelp farming reach?", "", "kelp"),
+        ("Which factors typically influence the longevity of tin roofs?", "", "tin"),
+        ("How significantly does electrification affect employment in Oslo?", "", "Oslo"),
+        ("Do insurers, regulators, investors or consumers distrust eel?", "Eel fishing", "eel"),
+        ("Which permits are needed?", "Kelp farming", "Kelp"),
+    ],
+)
+def test_every_query_keeps_the_subject(provider, covered, question, topic, subject):
+    known = Known(f"{subject} farming roofs", None) if covered else None
+    fields = {"query": question, "search_guidance": "field trials, northern coastal regions"}
+    written = queries(provider, known, "uk", "en", topic, **fields)
+    assert written and all(subject in query.text for query in written)
 
 
 def test_an_authoritys_pattern_never_loses_the_subject():
