@@ -103,8 +103,16 @@ services:
       <<: *worker-settings
       KNOWQ_SEARXNG_URL: http://searxng:8080
       KNOWQ_SEARCH: ${KNOWQ_SEARCH:-}
+      KNOWQ_SEARCH_CONCURRENCY: ${KNOWQ_SEARCH_CONCURRENCY:-}
+      KNOWQ_SEARCH_RATES: ${KNOWQ_SEARCH_RATES:-}
+      KNOWQ_SEARCH_TIMEOUT: ${KNOWQ_SEARCH_TIMEOUT:-}
       KNOWQ_CONTACT: ${KNOWQ_CONTACT:-}
       KNOWQ_FETCH_ALLOW_NETWORKS: ${KNOWQ_FETCH_ALLOW_NETWORKS:-}
+      KNOWQ_FETCH_PER_HOST: ${KNOWQ_FETCH_PER_HOST:-}
+      KNOWQ_FETCH_TIMEOUT: ${KNOWQ_FETCH_TIMEOUT:-}
+      # Not the shell's own proxy variables: they often name 127.0.0.1, which is another host here.
+      ALL_PROXY: ${CURATE_PROXY:-}
+      NO_PROXY: searxng,${CURATE_NO_PROXY:-}
       TAVILY_API_KEY: ${TAVILY_API_KEY:-}
       BRAVE_API_KEY: ${BRAVE_API_KEY:-}
       OPENALEX_API_KEY: ${OPENALEX_API_KEY:-}

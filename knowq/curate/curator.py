@@ -8,6 +8,7 @@ from datetime import datetime
 
 from knowq.curate.batch import build_batch
 from knowq.curate.fetch.download import Downloader
+from knowq.curate.fetch.editions import EARLIER_TEXT, Editions
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.fetch.results import Fetched
@@ -152,7 +153,8 @@ class _Curator:
                 f"A page was read but not stored: {each.problem}"
                 for each in fetched
                 if each.fields.get("reason") == "cache_write_failed"
-            ][:1],
+            ][:1]
+            + [EARLIER_TEXT for each in fetched if each.is_earlier_text][:1],
         )
 
     async def _search(self) -> Findings:
@@ -170,7 +172,7 @@ class _Curator:
     async def _fetch(self, survivors: Sequence[Scored]) -> list[Fetched]:
         settings, task = self._step.settings, self._task
         notes = JobNotes(self._redis, self._step.lease.job)
-        wire = Wire(AddressGuard(settings.fetch_allow_networks), settings.contact)
+        wire = Wire(AddressGuard(settings.fetch_allow_networks), settings)
         downloader = Downloader(wire, self._redis, notes, settings)
         fetcher = Fetcher(
             Sources(downloader, self._files, task.arguments.normalize_pdf_body),
@@ -179,6 +181,7 @@ class _Curator:
             notes,
             task.defaults.fetch_cache_max_age_days,
             task.market.code,
+            Editions(self._base),
         )
         async with aclosing(wire):
             fetches = [

@@ -48,6 +48,16 @@ def throttled(service: str) -> str:
     return f"knowq:throttled:{service}"
 
 
+def searched(service: str) -> str:
+    """Sorted set: when each of the last minute's searches was sent to a provider."""
+    return f"knowq:searched:{service}"
+
+
+def failing(service: str) -> str:
+    """String: set by a search provider's first failure, and removed by its next good reply."""
+    return f"knowq:failing:{service}"
+
+
 def fetched(job_id: str) -> str:
     """Hash for each running curate: the pages and robots.txt files that its curators have got."""
     return f"knowq:fetched:{job_id}"

@@ -42,7 +42,7 @@ class Settings(BaseModel, frozen=True):
     lease_seconds: float = Field(8.0, ge=1)
     start_method: Literal["fork", "spawn"] | None = None
 
-    # Proxies, for Knowz and the search providers
+    # Proxies, for Knowz, the search providers and pages
     http_proxy: str | None = Field(None, repr=False)
     https_proxy: str | None = Field(None, repr=False)
     all_proxy: str | None = Field(None, repr=False)
@@ -73,6 +73,7 @@ class Settings(BaseModel, frozen=True):
     brave_url: str = "https://api.search.brave.com"
     openalex_url: str = "https://api.openalex.org"
     wikipedia_url: str = "https://{language}.wikipedia.org"
+    search_concurrency: CommaList = ()
     search_rates: CommaList = ()
     search_timeout: float = Field(10, gt=0)
     contact: str | None = None

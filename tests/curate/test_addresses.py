@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import socket
 import ssl
 import subprocess
 from contextlib import aclosing
@@ -13,6 +14,7 @@ import pytest
 from knowq.curate.batch import build_batch
 from knowq.curate.fetch import wire
 from knowq.curate.fetch.download import Downloader
+from knowq.curate.fetch.editions import Editions
 from knowq.curate.fetch.eurlex import celex_url
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
@@ -30,6 +32,7 @@ from knowq.research.layout import KnowledgeBase
 from knowq.research.outcomes import Unavailable
 from knowq.research.plan import Question
 from knowq.system.errors import KnowqError
+from tests.support.proxy import SocksProxy
 from tests.support.web import Reply, Web, article
 
 ELI = "https://eur-lex.europa.eu/eli"
@@ -37,6 +40,8 @@ ELI = "https://eur-lex.europa.eu/eli"
 
 def guard(names, *allowed):
     async def resolve(host):
+        if host not in names:
+            raise socket.gaierror
         return names[host]
 
     return AddressGuard(allowed, resolve)
@@ -47,12 +52,11 @@ def fetch(redis, research):
     def run(line, url):
         base, notes = KnowledgeBase(research.root), JobNotes(redis, "job")
         sources = Sources(Downloader(line, redis, notes, Settings()), LocalFiles(base))
+        fetcher = Fetcher(sources, FetchCache(base), redis, notes, 30, "de", Editions(base))
 
         async def fetching():
             async with aclosing(line):
-                return await Fetcher(sources, FetchCache(base), redis, notes, 30, "de").fetch_page(
-                    url
-                )
+                return await fetcher.fetch_page(url)
 
         return asyncio.run(fetching())
 
@@ -91,11 +95,49 @@ def test_the_checked_address_is_the_one_connected_to_and_each_redirect_is_checke
     hop = named(web.page("/hop", Reply("", 302, {"Location": inner})), "site.test")
     names = {"site.test": ["127.0.0.1"], "inner.test": ["::1"]}
 
-    assert fetch(Wire(guard(names, "127.0.0.1/32"), None), page).ok
+    assert fetch(Wire(guard(names, "127.0.0.1/32"), Settings()), page).ok
     assert web.requests[-1].headers["Host"] == httpx.URL(page).netloc.decode()
-    refused = fetch(Wire(guard(names, "127.0.0.1/32"), None), hop)
+    refused = fetch(Wire(guard(names, "127.0.0.1/32"), Settings()), hop)
     assert "inner.test is not a public address" in refused.problem
     assert "/inner" not in web.fetches
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        "mixed.test",
+        "10.0.0.1",
+        "wiki",
+        "db.internal.",
+        "a.localhost",
+        "10-0-0-1.dns.test",
+        "0x7f.1",
+    ],
+)
+def test_a_proxy_is_not_asked_for_what_may_be_private(host):
+    names = {"mixed.test": ["93.184.216.34", "10.0.0.1"], "10.0.0.1": ["10.0.0.1"]}
+    with pytest.raises(Unavailable, match="not a public address"):
+        asyncio.run(guard(names).check_for_proxy(host))
+
+
+def test_pages_come_through_the_proxy_where_no_name_resolves(fetch, web, research):
+    def named(url, name="site.test"):
+        return url.replace("127.0.0.1", name)
+
+    inner = named(web.page("/inner", article("Secret")), "inner.test")
+    hop = named(web.page("/hop", Reply("", 302, {"Location": inner})))
+    page, later = (named(web.page(path, article("A"))) for path in ("/page", "/later"))
+    known = guard({"inner.test": ["10.0.0.1"]})
+
+    with SocksProxy() as proxy:
+        settings = Settings(all_proxy=proxy.url)
+        assert fetch(Wire(known, settings), page).ok
+        assert "inner.test is not a public address" in fetch(Wire(known, settings), hop).problem
+    failed = fetch(Wire(known, settings), later)
+
+    assert set(proxy.hosts) == {"site.test"}
+    assert "through the proxy" in failed.problem and "secret" not in failed.problem
+    assert research.entry(later)["http_status"] == 0  # So it is tried again next time.
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
@@ -110,8 +152,8 @@ def test_a_certificate_is_checked_against_the_name_not_the_address(fetch, tmp_pa
 
     with Web(tls=server) as web:
         url = web.page("/a", article("A"))
-        assert fetch(Wire(known, None), url.replace("127.0.0.1", "site.test")).ok
-        refused = fetch(Wire(known, None), url.replace("127.0.0.1", "other.test"))
+        assert fetch(Wire(known, Settings()), url.replace("127.0.0.1", "site.test")).ok
+        refused = fetch(Wire(known, Settings()), url.replace("127.0.0.1", "other.test"))
 
     assert "CERTIFICATE_VERIFY_FAILED" in refused.problem
 
@@ -120,7 +162,7 @@ class StandInWire(Wire):
     """Sends every request to the loopback web, whatever its scheme and host."""
 
     def __init__(self, web):
-        super().__init__(guard({"127.0.0.1": ["127.0.0.1"]}, "127.0.0.1/32"), None)
+        super().__init__(guard({"127.0.0.1": ["127.0.0.1"]}, "127.0.0.1/32"), Settings())
         self._base = httpx.URL(web.url(""))
 
     async def get(self, url, seconds, headers):

@@ -1,15 +1,21 @@
 """Each provider against a stand-in that speaks its contract."""
 
 import asyncio
+import threading
 import time
+from datetime import date
 
 import pytest
 
+from knowq.curate.search import pace, service
+from knowq.curate.search.catalog import Limits, limits_of
 from knowq.curate.search.protocol import Query
 from knowq.curate.search.wave import open_providers, search_all
 from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError
 from tests.support.deployment import free_port
 from tests.support.research import GRANTS, NOISE, snapshot
+from tests.support.waiting import wait_until
 from tests.support.web import Reply, article, hit
 
 KEY = "a-key-for-nobody-else"
@@ -40,10 +46,10 @@ NOTHING = {"brave": {"type": "search"}, "wikipedia": {"query": {"search": []}}}
 
 @pytest.fixture
 def search(web, redis):
-    def run(name, *replies, queries=1, give_up=24, **settings):
+    def run(name, *replies, queries=1, give_up=24, site="a.example", **settings):
         web.page(PATHS[name], *replies)
         values = {f"{name}_url": web.url(""), f"{name}_api_key": KEY} | settings
-        asked = {name: [Query(text="heat pump", language="de", site="a.example")] * queries}
+        asked = {name: [Query(text="heat pump", language="de", site=site)] * queries}
 
         async def searching():
             async with open_providers(asked, Settings(**values), redis, None, "DE", 0) as opened:
@@ -88,10 +94,12 @@ def test_each_provider_is_asked_in_its_own_terms(search, web):
     assert "me@example.test" in wikipedia.headers["User-Agent"]
 
 
-def test_suspended_engines_are_a_failure_and_an_outage_is_retried(search):
+def test_suspended_engines_are_a_failure_and_an_outage_is_retried(search, web):
     suspended = {"results": [], "unresponsive_engines": [["bing", "CAPTCHA"]]}
-    assert "suspended" in search("searxng", suspended).searches[0].error
-    assert search("searxng", Reply("", 502), suspended, FOUND["searxng"]).hits
+    assert search("searxng", suspended).searches[0].error is None  # That site has nothing.
+    assert len(web.requests) == 1
+    assert "suspended" in search("searxng", suspended, site="").searches[0].error
+    assert search("searxng", Reply("", 502), suspended, FOUND["searxng"], site="").hits
 
 
 def test_a_dead_or_silent_provider_fails_in_bounded_time(search):
@@ -126,9 +134,81 @@ def test_waiting_for_a_provider_that_keeps_refusing_is_bounded(search, web):
     assert "no answer" in held_back.searches[0].error
 
 
-def test_searxng_is_unpaced(search, web):
-    search("searxng", Reply(FOUND["searxng"], delay=0.5), queries=7)
-    assert web.most_at_once[0] == 7
+@pytest.mark.parametrize(("setting", "most"), [([], 4), (["SearXNG = 2"], 2)])
+def test_only_so_many_searches_run_at_once(setting, most, search, web):
+    together = threading.Barrier(most, timeout=60)
+
+    def answer(_):
+        together.wait()
+        return Reply(FOUND["searxng"], delay=0.05)
+
+    found = search("searxng", answer, queries=8, search_concurrency=setting, search_timeout=60)
+    assert (len(found.hits), web.most_at_once[0]) == (8, most)
+
+
+@pytest.mark.parametrize("entry", ["4", "searxng=0", "searxng=1.5", "bing=4", "searxng"])
+def test_a_wrong_limit_is_named(entry):
+    with pytest.raises(KnowqError, match=f"KNOWQ_SEARCH_CONCURRENCY: '{entry}'"):
+        limits_of("searxng", Settings(search_concurrency=f"searxng=2,{entry}"))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "per_minute"),
+    [
+        ("wikipedia", {}, 10),
+        ("wikipedia", {"contact": "me@example.test"}, 200),
+        ("wikipedia", {"search_rates": "wikipedia=5"}, None),
+        ("tavily", {"tavily_api_key": "tvly-dev-1"}, 100),
+        ("tavily", {"tavily_api_key": "tvly-prod-1"}, 1000),
+    ],
+)
+def test_the_published_limit_depends_on_who_asks(name, settings, per_minute):
+    assert limits_of(name, Settings(**settings)).per_minute == per_minute
+
+
+def test_a_search_beyond_the_minutes_limit_waits_and_says_how_to_raise_it(search, web, monkeypatch):
+    monkeypatch.setattr(pace, "_MINUTE_MS", 700)
+    monkeypatch.setattr(service, "limits_of", lambda *of: limits_of(*of)._replace(per_minute=2))
+    began = time.monotonic()
+    assert len(search("wikipedia", FOUND["wikipedia"], queries=3).hits) == 3
+    assert web.requests[-1].at - began >= 0.69
+    found = search("wikipedia", Reply("", 429), FOUND["wikipedia"])
+    assert "KNOWQ_CONTACT" in found.warnings[0]
+    refused = search("wikipedia", Reply("", 429, {"Retry-After": 900}))
+    assert "KNOWQ_CONTACT" in refused.searches[0].error
+
+
+def test_one_long_pause_does_not_count_as_silence(redis):
+    paced = pace.Pace(redis, "paused", Limits())
+    paced.failed(after=0, pause=39)
+    assert paced.unanswered_seconds() == 0
+
+
+def test_a_timeout_gets_one_more_try(search, web):
+    silent = Reply(FOUND["searxng"], delay=5)
+    search("searxng", silent, search_timeout=0.3)
+    wait_until(lambda: len(web.requests) == 2)
+
+
+def test_a_503_that_names_a_pause_is_waited_out(search, web):
+    assert search("brave", Reply("", 503, {"Retry-After": 1}), FOUND["brave"]).hits
+    assert web.requests[1].at - web.requests[0].at >= 0.99
+
+
+def test_openalex_slows_us_with_403_and_ends_the_day_with_429(search, web):
+    assert search("openalex", Reply("", 403), FOUND["openalex"]).hits
+    spent = search("openalex", Reply("", 429), queries=3, search_concurrency="openalex=1")
+    assert all("daily budget" in each.error and "KEY" not in each.error for each in spent.searches)
+    assert len(web.requests) == 3
+
+
+def test_dates_and_exponents_in_a_hit_are_read(search, web):
+    dated = hit(
+        URL, "10<sup>6</sup> t of CO<sub>2</sub>", published_date="Tue, 03 Feb 2026 9:00 GMT"
+    )
+    [found] = search("tavily", {"results": [dated]}).hits
+    assert (found.title, found.published) == ("10^6 t of CO₂", date(2026, 2, 3))
+    assert web.requests[0].json["include_published_date"] is True
 
 
 def test_a_rate_is_shared_by_all_workers(online, web, research):

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 import yaml
 
+from knowq.project.settings import Settings, variable_for
 from tests.docker.compose import DOCKER, Checkout, read_services, read_variables
 from tests.support.tools import require_tool
 
@@ -36,6 +37,12 @@ def test_a_worker_scales_and_sees_only_the_workspace(name):
     assert not worker.keys() & {"container_name", "ports", "hostname"}
     [mount] = [each for each in worker["volumes"] if each["type"] == "bind"]
     assert mount["source"] == mount["target"] == worker["environment"]["KNOWQ_WORKSPACES"]
+
+
+def test_every_limit_on_searches_and_fetches_reaches_the_curators():
+    limits = [variable_for(n) for n in Settings.model_fields if n.startswith(("search", "fetch"))]
+    environment = read_services(EXAMPLE | dict.fromkeys(limits, "set"))["curate"]["environment"]
+    assert {name: environment.get(name) for name in limits} == dict.fromkeys(limits, "set")
 
 
 def test_searxng_answers_in_json():

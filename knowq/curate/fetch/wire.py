@@ -1,4 +1,4 @@
-"""One GET to one checked address, within a byte cap and a deadline."""
+"""One GET to a checked address or through the user's proxy, within a byte cap and a deadline."""
 
 import asyncio
 from collections.abc import Mapping
@@ -9,8 +9,11 @@ import httpx
 
 from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.http import TooLarge, common_headers, read_body, tls_context
+from knowq.project.proxies import proxy_for
+from knowq.project.settings import Settings
 from knowq.research.outcomes import MAX_BYTES, NOT_REQUESTED, Unavailable
 from knowq.research.urls import is_web_url
+from knowq.system.errors import KnowqError
 from knowq.text.decoding import MB
 
 MAX_REDIRECTS = 8
@@ -39,45 +42,63 @@ def web_url(written: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 class Wire:
-    """No proxy is used, because a proxy would choose the address itself."""
-
-    def __init__(self, guard: AddressGuard, contact: str | None) -> None:
+    def __init__(self, guard: AddressGuard, settings: Settings) -> None:
         self._guard = guard
-        self._headers = common_headers(contact) | {"Accept": _ACCEPT}
-        self._transports: dict[bytes, httpx.AsyncHTTPTransport] = {}
+        self._settings = settings
+        self._headers = common_headers(settings.contact) | {"Accept": _ACCEPT}
+        self._transports: dict[tuple[bytes, str | None], httpx.AsyncHTTPTransport] = {}
 
     async def get(self, url: httpx.URL, seconds: float, headers: Mapping[str, str]) -> Reply:
         try:
             async with asyncio.timeout(seconds):
+                if proxy := proxy_for(str(url), self._settings):
+                    return await self._through(proxy, url, headers)
                 *first, last = (await self._guard.addresses(url.raw_host.decode()))[:4]
                 for address in first:
                     with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-                        return await self._get(url, address, headers, _SPARE_ADDRESS_SECONDS)
-                return await self._get(url, last, headers, None)
+                        return await self._at(address, url, headers, _SPARE_ADDRESS_SECONDS)
+                return await self._at(last, url, headers, None)
         except (TimeoutError, httpx.TimeoutException):
             raise Unavailable("webfetch_timeout", "the reply did not end in time") from None
         except (httpx.HTTPError, OSError) as error:
-            cause = str(error).rstrip(".")[:200] or type(error).__name__
-            raise Unavailable("webfetch_refused", f"the request failed ({cause})") from None
+            raise Unavailable("webfetch_refused", f"the request failed ({_cause(error)})") from None
+        except KnowqError as error:
+            raise Unavailable("webfetch_refused", error.cause.rstrip("."), NOT_REQUESTED) from None
 
     async def aclose(self) -> None:
         for transport in self._transports.values():
             await transport.aclose()
 
-    async def _get(
-        self, url: httpx.URL, address: str, headers: Mapping[str, str], connect: float | None
+    async def _at(
+        self, address: str, url: httpx.URL, headers: Mapping[str, str], connect: float | None
     ) -> Reply:
-        # A pool for each name: a shared one would skip the certificate check of a second name
-        # at the same address.
-        if url.raw_host not in self._transports:
-            self._transports[url.raw_host] = httpx.AsyncHTTPTransport(verify=tls_context())
         request = httpx.Request(
             "GET",
             url.copy_with(host=address),
             headers={"Host": url.netloc.decode(), **self._headers, **headers},
             extensions={"sni_hostname": url.raw_host.decode(), "timeout": {"connect": connect}},
         )
-        response = await self._transports[url.raw_host].handle_async_request(request)
+        return await self._send(request, url, None)
+
+    async def _through(self, proxy: str, url: httpx.URL, headers: Mapping[str, str]) -> Reply:
+        """By name, since proxies filter by it. What the proxy refuses is asked again next time."""
+        await self._guard.check_for_proxy(url.raw_host.decode())
+        request = httpx.Request("GET", url, headers={**self._headers, **headers})
+        try:
+            reply = await self._send(request, url, proxy)
+            if reply.status == 407:
+                raise httpx.ProxyError("it asks for a login")
+        except (httpx.ProxyError, httpx.ConnectError) as error:
+            detail = f"the request through the proxy failed ({_cause(error)})"
+            raise Unavailable("webfetch_refused", detail, NOT_REQUESTED) from None
+        return reply
+
+    async def _send(self, request: httpx.Request, url: httpx.URL, proxy: str | None) -> Reply:
+        # A pool for each name: a shared one would skip the certificate check of a second name
+        # at the same address.
+        if (pool := (url.raw_host, proxy)) not in self._transports:
+            self._transports[pool] = httpx.AsyncHTTPTransport(verify=tls_context(), proxy=proxy)
+        response = await self._transports[pool].handle_async_request(request)
         async with aclosing(response):
             try:
                 body = await read_body(response, MAX_BYTES)
@@ -89,3 +110,7 @@ class Wire:
                     response.status_code,
                 ) from None
         return Reply(url, response.status_code, response.headers, body)
+
+
+def _cause(error: Exception) -> str:
+    return str(error).rstrip(".")[:200] or type(error).__name__

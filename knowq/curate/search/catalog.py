@@ -9,6 +9,19 @@ from knowq.project.settings import Settings, variable_for
 from knowq.system.errors import KnowqError
 
 FOLDER = "folder:"
+_COUNT = "[0-9]{1,9}"
+_RATE = r"(?:[0-9]{0,9}\.)?[0-9]{1,9}"
+
+
+class Limits(NamedTuple):
+    """They hold across all workers."""
+
+    at_once: int = 64
+    per_second: float | None = None
+    per_minute: int | None = None
+    """These may all go at once."""
+    advice: str = ""
+    """How the user can raise them."""
 
 
 class Traits(NamedTuple):
@@ -18,17 +31,26 @@ class Traits(NamedTuple):
     max_characters: int = 400
     needs: str = ""
     """The setting without which it cannot be used."""
-    at_once: int = 64
-    per_second: float | None = None
+    limits: Limits = Limits()
+    slow_down: int = 429
+    """The status that asks for it. Where it is another, 429 says that the day's budget is spent."""
 
 
+_CONTACT = "Set KNOWQ_CONTACT to your address, and Wikipedia allows 200 searches a minute, not 10."
 _REMOTE = {
-    "searxng": Traits("web", needs="searxng_url"),
-    "tavily": Traits("web", needs="tavily_api_key"),
-    "brave": Traits("web", needs="brave_api_key", per_second=40),
-    # Without a key, OpenAlex allows about 100 searches a day and Wikipedia 10 a minute.
-    "openalex": Traits("keywords", max_queries=2, max_words=5, at_once=8),
-    "wikipedia": Traits("keywords", max_queries=1, max_words=3, max_characters=300, at_once=3),
+    # SearXNG has four threads, and its engines answer a burst with an hour of CAPTCHAs.
+    "searxng": Traits("web", needs="searxng_url", limits=Limits(at_once=4)),
+    "tavily": Traits("web", needs="tavily_api_key", limits=Limits(per_minute=100)),
+    "brave": Traits("web", needs="brave_api_key", limits=Limits(per_second=40)),
+    # Without a key, OpenAlex allows about 100 searches a day.
+    "openalex": Traits("keywords", max_queries=2, max_words=5, limits=Limits(8), slow_down=403),
+    "wikipedia": Traits(
+        "keywords",
+        max_queries=1,
+        max_words=3,
+        max_characters=300,
+        limits=Limits(at_once=3, per_minute=10, advice=_CONTACT),
+    ),
 }
 _LOCAL = Traits("local", max_words=2000, max_characters=20_000)
 KEYLESS = ("openalex", "wikipedia")
@@ -67,7 +89,7 @@ def require_configured(
     providers: Sequence[str], settings: Settings, missing_accounts: Collection[str]
 ) -> None:
     for name in providers:
-        requests_per_second(name, settings)
+        limits_of(name, settings)
         needs = traits_of(name).needs
         if name in missing_accounts:
             raise KnowqError(
@@ -81,15 +103,29 @@ def require_configured(
             )
 
 
-def requests_per_second(provider: str, settings: Settings) -> float | None:
-    for entry in settings.search_rates:
-        name, _, written = (part.strip() for part in entry.partition("="))
-        rate = float(written) if re.fullmatch(r"[0-9]*\.?[0-9]+", written) else 0
-        if name not in _REMOTE or not rate:
+def limits_of(provider: str, settings: Settings) -> Limits:
+    """The user's, else those that the provider publishes."""
+    limits = traits_of(provider).limits
+    key = settings.tavily_api_key
+    if provider == "wikipedia" and settings.contact:
+        limits = limits._replace(per_minute=200, advice="")
+    elif provider == "tavily" and key and key.get_secret_value().startswith("tvly-prod-"):
+        limits = limits._replace(per_minute=1000)
+    rates = _by_provider(settings, "search_rates", _RATE, "requests a second as brave=0.5")
+    if rate := rates.get(provider):
+        limits = limits._replace(per_second=rate, per_minute=None)
+    places = _by_provider(settings, "search_concurrency", _COUNT, "searches at once as searxng=4")
+    return limits._replace(at_once=int(places.get(provider, limits.at_once)))
+
+
+def _by_provider(settings: Settings, setting: str, number: str, example: str) -> dict[str, float]:
+    found = {}
+    for entry in getattr(settings, setting):
+        name, _, written = (part.strip() for part in entry.lower().partition("="))
+        if name not in _REMOTE or not re.fullmatch(number, written) or not float(written):
             raise KnowqError(
-                f"KNOWQ_SEARCH_RATES: {entry!r} is not a provider and a rate.",
-                "Write requests a second as brave=1,searxng=0.5.",
+                f"{variable_for(setting)}: {entry!r} is not a provider and a number above 0.",
+                f"Write {example}, with commas between providers.",
             )
-        if name == provider:
-            return rate
-    return traits_of(provider).per_second
+        found[name] = float(written)
+    return found

@@ -1,5 +1,6 @@
 """The providers that search the open web: SearXNG, Tavily and Brave."""
 
+from functools import partial
 from typing import Any
 
 from knowq.curate.search.protocol import Answer, Query
@@ -25,15 +26,17 @@ class Searxng(Remote):
         if query.since and (days := (now().date() - query.since).days) <= 365:
             params["time_range"] = "month" if days <= 30 else "year"
         url = f"{self.service.url.removesuffix('/search')}/search"
-        return await self.service.ask(self._parse, "GET", url, params=params)
+        return await self.service.ask(partial(self._parse, query), "GET", url, params=params)
 
-    def _parse(self, status: int, reply: Any) -> Answer:
+    def _parse(self, query: Query, status: int, reply: Any) -> Answer:
         if status == 403:
             raise refusal(status, "Add `json` to `search.formats` in SearXNG's settings.yml.")
         if status != 200:
             raise refusal(status, "Check KNOWQ_SEARXNG_URL.")
         results = objects(reply["results"])
-        if not results and reply.get("unresponsive_engines"):
+        # Some engine is nearly always unresponsive, and one site may well have nothing to find.
+        is_on_a_site = any(word.startswith("site:") for word in query.with_site.split())
+        if not results and reply.get("unresponsive_engines") and not is_on_a_site:
             raise TryAgain("its engines are suspended or not answering.", "Try again later.")
         rows = (
             (r.get("url"), r.get("title"), r.get("content"), r.get("publishedDate"))
@@ -45,6 +48,7 @@ class Searxng(Remote):
 class Tavily(Remote):
     async def search(self, query: Query) -> Answer:
         body: dict[str, Any] = {"query": query.text, "search_depth": "basic", "max_results": 20}
+        body["include_published_date"] = True
         if query.site:
             body["include_domains"] = [query.site]
         if query.since and query.since < now().date():

@@ -24,7 +24,7 @@ class OpenAlex(Remote):
 
     def _parse(self, status: int, reply: Any) -> Answer:
         if status != 200:
-            raise refusal(status, "Check OPENALEX_API_KEY." if status in (401, 403) else "")
+            raise refusal(status, "Check OPENALEX_API_KEY." if status == 401 else "")
         rows = (
             (_open_url(work), work.get("title"), _abstract(work), work.get("publication_date"))
             for work in objects(reply["results"])
@@ -46,7 +46,9 @@ class Wikipedia(Remote):
                 (_article_url(site, page["title"]), page["title"], page.get("snippet"), None)
                 for page in objects(reply["query"]["search"])
             )
-            return Answer(web_hits("wikipedia", rows))
+            advice = self.service.pace.was_held_back and self.service.limits.advice
+            warning = f"Searches waited for Wikipedia's limit. {advice}" if advice else ""
+            return Answer(web_hits("wikipedia", rows), warning=warning)
 
         params["srsearch"] = query.text.lower()
         return await self.service.ask(parse, "GET", f"{site}/w/api.php", params=params)

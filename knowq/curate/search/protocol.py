@@ -47,4 +47,4 @@ class Provider(Protocol):
     async def search(self, query: Query) -> Answer: ...
 
     def unanswered_seconds(self) -> float:
-        """How long it has owed a good reply. Waiting for a configured pace does not count."""
+        """How long it has owed a good reply. Waiting for its turn does not count."""

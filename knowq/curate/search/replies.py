@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
+from email.utils import parsedate_to_datetime
 from typing import Any
 
+from knowq.curate.fetch.markup.marks import finished, marked
 from knowq.curate.search.protocol import Hit, SearchFailed
 from knowq.research.formats import one_line
 from knowq.research.urls import is_web_url
 
 _MOST_HITS = 200
+_SCRIPT = re.compile(r"<(su[bp])>([^<>]{1,40})</\1>")
 _HIGHLIGHT = re.compile(r"</?(?:b|i|em|strong|mark|span|sub|sup)(?: [^<>]{0,80})?>")
 
 
@@ -36,11 +39,19 @@ def refusal(status: int, fix: str = "") -> SearchFailed:
 
 
 def _text(value: Any) -> str:
-    plain = _HIGHLIGHT.sub("", value[:5000]) if isinstance(value, str) else ""
+    written = _SCRIPT.sub(_as_script, value[:5000]) if isinstance(value, str) else ""
+    plain = _HIGHLIGHT.sub("", finished(written))
     return one_line(re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), plain))
+
+
+def _as_script(found: re.Match[str]) -> str:
+    before = _HIGHLIGHT.sub("", found.string[: found.start()])[-1:]
+    return marked("sup" if found[1] == "sup" else "sub", found[2], before)
 
 
 def _date(value: Any) -> date | None:
     with suppress(ValueError):
         return date.fromisoformat(str(value)[:10])
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(str(value)[:100]).date()  # As Tavily writes them.
     return None

@@ -1,9 +1,9 @@
 """Run all of a curator's searches at once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from redis import Redis
 
@@ -13,7 +13,7 @@ from knowq.curate.search.engines import Brave, Searxng, Tavily
 from knowq.curate.search.folder import FolderSearch
 from knowq.curate.search.keyless import OpenAlex, Wikipedia
 from knowq.curate.search.protocol import Answer, Hit, Provider, Query, SearchFailed
-from knowq.curate.search.service import Service
+from knowq.curate.search.service import Remote, Service
 from knowq.project.settings import Settings
 from knowq.research.details import SearchDetails
 from knowq.text.credentials import redact
@@ -65,13 +65,16 @@ async def search_all(
 ) -> Findings:
     asked = [(name, query) for name, listed in queries.items() for query in listed]
     tasks = [asyncio.create_task(_ask(providers[name], query)) for name, query in asked]
-    if await _is_hopeless(tasks, providers.values(), give_up_seconds):
-        for (name, _), task in zip(asked, tasks, strict=True):
-            if not folder_of(name):
-                task.cancel()
+    own = {
+        name: [t for (n, _), t in zip(asked, tasks, strict=True) if n == name] for name in queries
+    }
+    remote = (name for name in queries if not folder_of(name))
+    await asyncio.gather(*(_watch(providers[name], own[name], give_up_seconds) for name in remote))
     await asyncio.gather(*tasks, return_exceptions=True)
-    late = (Answer([]), f"it gave no answer within {give_up_seconds:g} s.")
-    results = [late if task.cancelled() else task.result() for task in tasks]
+    results = [
+        _given_up(providers[name], give_up_seconds) if task.cancelled() else task.result()
+        for (name, _), task in zip(asked, tasks, strict=True)
+    ]
     ranked = [(rank, hit) for answer, _ in results for rank, hit in enumerate(answer.hits)]
     searches = [
         SearchDetails(
@@ -87,19 +90,21 @@ async def search_all(
     return Findings(hits, searches, [answer.warning for answer, _ in results if answer.warning])
 
 
-async def _is_hopeless(
-    tasks: Sequence[asyncio.Task[tuple[Answer, str | None]]],
-    providers: Collection[Provider],
-    give_up_seconds: float,
-) -> bool:
-    """Whether a provider owes a reply for that long while nothing has been found."""
+async def _watch(provider: Provider, tasks: Sequence[asyncio.Task[Any]], patience: float) -> None:
+    """Give up on the provider's searches once it has owed a good reply for that long."""
     while not all(task.done() for task in tasks):
-        if any(task.done() and task.result()[0].hits for task in tasks):
+        if (left := patience - provider.unanswered_seconds()) <= 0:
             break
-        if (left := give_up_seconds - max(each.unanswered_seconds() for each in providers)) <= 0:
-            return True
-        await asyncio.wait(tasks, timeout=left)
-    return False
+        await asyncio.wait(tasks, timeout=min(left, 1))
+    for task in tasks:
+        task.cancel()
+
+
+def _given_up(provider: Provider, seconds: float) -> tuple[Answer, str]:
+    last = provider.service.last_failure if isinstance(provider, Remote) else None
+    return Answer([]), f"it gave no answer within {seconds:g} s." + (
+        f" Last, {last}" if last else ""
+    )
 
 
 async def _ask(provider: Provider, query: Query) -> tuple[Answer, str | None]:
