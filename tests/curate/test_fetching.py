@@ -133,7 +133,8 @@ def test_what_is_no_source_gets_the_right_reason_and_costs_only_itself(curate, w
     urls = served(web, {name: reply for name, (reply, _) in expected.items()})
     about_walls = article("Captchas", "Sites ask you to verify you are human. " * 40)
 
-    fetches = curate(*urls, web.page("/good", about_walls), KNOWQ_FETCH_TIMEOUT=2)
+    late = curate(*(url for url in urls if url.endswith("trickle")), KNOWQ_FETCH_TIMEOUT=0.3)
+    fetches = curate(*urls, web.page("/good", about_walls)) | late
 
     assert fetches.pop("good")["status"] == "ok"
     assert {name: fetch.get("reason") for name, fetch in fetches.items()} == {

@@ -92,7 +92,7 @@ class Pace:
 
     async def _await_room(self) -> None:
         if most := self._limits.per_minute:
-            arguments = [most, _MINUTE_MS, os.urandom(8).hex()]
+            arguments = (most, _MINUTE_MS, os.urandom(8).hex())
             while wait := self._take(keys=[keys.searched(self._account)], args=arguments):
                 self.was_held_back = True
                 await asyncio.sleep(wait / 1000)

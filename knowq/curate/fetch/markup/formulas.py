@@ -1,10 +1,11 @@
 """Formulas as text: their TeX if the page has it, else their MathML on one line."""
 
 import re
+from typing import TypeAlias
 
 from lxml import etree
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _MATH = ("math", "mml:math", "m:math")
 # KaTeX, MathJax and MediaWiki draw a formula beside a hidden copy that says what it is.
@@ -95,7 +96,7 @@ def _linear(element: Element) -> str:
         return f" {_atom(parts[0])}^(1/{_atom(parts[-1])}) "
     if name == "mfenced":
         between = element.get("separators", ",").strip()[:1] + " "
-        return element.get("open", "(") + between.join(parts) + element.get("close", ")")
+        return "".join([element.get("open", "("), between.join(parts), element.get("close", ")")])
     if name in ("mtable", "mtr", "mlabeledtr"):
         return ("; " if name == "mtable" else ", ").join(part.strip() for part in parts)
     if name == "menclose" and "strike" in element.get("notation", ""):

@@ -1,12 +1,13 @@
 """Parse a page, and take out what shows no text."""
 
 import re
+from typing import TypeAlias
 
 from lxml import etree
 
 from knowq.curate.fetch.markup.formulas import write_out_formulas
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _TEXTLESS = (
     *("script", "style", "template", "svg", "canvas", "iframe", "object", "video", "audio"),
