@@ -52,9 +52,10 @@ def _prepare_worker(instance: Any, **_: object) -> None:
 def _preload(served: set[str]) -> None:
     """Imported before the pool forks, the jobs' code is shared by its processes."""
     for kind in kinds.registered().values():
-        if served & {queue.name for queue in kind.queues}:
+        if pools := [queue.pool for queue in kind.queues if queue.name in served]:
             try:
-                resolve_name(kind.steps)
+                for name in (kind.steps, *(module for pool in pools for module in pool.preloads)):
+                    resolve_name(name)
             except Exception as error:  # Its steps will fail with this cause; others can run.
                 log.error("cannot load the %s job: %r", kind.name, error)
     gc.freeze()  # Collections in the pool would otherwise copy every shared page.

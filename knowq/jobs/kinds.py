@@ -29,6 +29,8 @@ class Pool(NamedTuple):
     """Whether a supervisor runs it only while there is work for it."""
     niceness: int = 0
     """How far its processes give way to others."""
+    preloads: tuple[str, ...] = ()
+    """Modules that only its steps need, which it loads once for all its processes."""
 
 
 LOCAL_POOL = Pool("local", 3)
