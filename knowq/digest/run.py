@@ -56,7 +56,7 @@ class Digest:
         result, is_due = DigestResult(), self._claim.is_due
         if is_due:
             self._take_stock()
-            result = self._work().result
+            result = self._work(self._read()).result
         held = held_in(self._read())
         return result.model_copy(
             update={"held": held, "due": is_due, "dry_run": self._arguments.dry_run}
@@ -80,7 +80,10 @@ class Digest:
                 waiting = {entry.id for entry in self._read().entries} - self._done
                 self._done.update(self._survey.elsewhere(waiting).committed)
             else:
-                work = self._work()
+                with self._outbox.lock():
+                    file = self._outbox.in_order(self._outbox.read)
+                work = self._work(self._buffer_in(file))
+                del file
                 if not work.taken and journal.finished:
                     self._clear()  # At most a lock marker.
                     return work.result.model_copy(update={"held": held_in(self._read())})
@@ -100,8 +103,8 @@ class Digest:
             earlier = earlier_buffers(self._repository, self._project) if entries else []
             self._mending = find_torn(entries, earlier)
 
-    def _work(self) -> Work:
-        return self._survey.work(self._read(), self._done, self._mending.restored)
+    def _work(self, buffer: Buffer) -> Work:
+        return self._survey.work(buffer, self._done, self._mending.restored)
 
     def _conclude(self) -> DigestResult:
         fields, left = self._hand_to_git(), self._read()

@@ -2,8 +2,8 @@
 
 Removing text means replacing the file, and an agent may still hold the old one open. So the
 replaced file is kept, not deleted, and whatever is written to it afterwards is carried
-over to the live file on the next visit. A crash can carry the same record twice; both formats
-drop such repeats by key or by hash.
+over to the live file on the next visit, above what was appended there after it. A crash can carry
+the same record twice; both formats drop such repeats by key or by hash.
 """
 
 import errno
@@ -13,12 +13,13 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from knowq.project.replaced import ReplacedCopy
+from knowq.project.replaced import Bookmark, LateText, ReplacedCopy
 from knowq.project.root import Project
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage
@@ -33,10 +34,13 @@ from knowq.system.files import (
 from knowq.text.credentials import find_credential
 from knowq.text.decoding import MB, TextFile, decode, read_bytes
 
+Value = TypeVar("Value")
+
 QUIET_SECONDS = 0.5  # A writer that pauses for longer than this is taken to have stopped.
 _SETTLE_SECONDS = 3.0
 _LINGER_SECONDS = 0.2  # For a writer that had opened the file just before it was replaced.
 _NO_LIMIT = sys.maxsize
+_BETWEEN_RECORDS = re.compile(r"(?:[-\t ]*+(?:\r\n?|\n))*+")
 
 
 class _Rewritten(Exception):
@@ -66,6 +70,15 @@ class Outbox:
             return decode(read_bytes(self.path, self.limit), self.path)
         except FileNotFoundError:
             return TextFile()
+
+    def in_order(self, read: Callable[[], Value]) -> Value:
+        """`read()`, and again if late text belongs above some of what it saw. Needs the lock."""
+        for _ in range(3):
+            value = read()
+            if not self.has_late_writes():
+                break
+            self._carry_over()
+        return value
 
     def just_changed(self) -> bool:
         with suppress(FileNotFoundError):
@@ -155,6 +168,8 @@ class Outbox:
             folder.mkdir(parents=True, exist_ok=True)
             sync_folder(folder.parent)
         append_durably(self.path, data)
+        if self._copies():
+            self._bookmark.move_to_end(self.path.stat())
 
     def _replace(self, edit: Callable[[TextFile], str], *, keep_to_limit: bool = False) -> bool:
         for _ in range(5):
@@ -173,8 +188,9 @@ class Outbox:
                 self._require_room(len(after))
             del file, text  # Each may be as large as the file.
             with suppress(_Rewritten):
-                with staged_write(self.path, after):
+                with staged_write(self.path, after) as draft:
                     self._keep_copy(status, before)
+                    self._bookmark.move_to_end(draft.stat())
                     faults.reach("outbox.retired")
                 faults.reach("outbox.replaced")
                 return True
@@ -206,31 +222,60 @@ class Outbox:
         return True
 
     def _carry_over(self) -> None:
-        for _ in range(2):  # Completing a record replaces the file, which leaves one more copy.
+        for _ in range(2):  # Carrying may replace the file, which leaves one more copy.
+            try:
+                live = self.path.stat()
+            except FileNotFoundError:
+                live = None
+            kept = []
             for copy in self._copies():
                 if self._is_live(copy) or copy.is_abandoned():
                     copy.path.unlink()
-                elif copy.has_changed():
-                    self._carry(copy)
+                else:
+                    kept.append(copy)
+            if not (changed := [copy for copy in kept if copy.has_changed()]):
+                if kept and live:
+                    self._bookmark.move_to_end(live)
+                return
+            self._carry({copy: late for copy in changed if (late := copy.late_text())}, live)
 
-    def _carry(self, copy: ReplacedCopy) -> None:
-        if (late := copy.late_text()) is None:
-            return
+    def _carry(self, texts: dict[ReplacedCopy, LateText], live: os.stat_result | None) -> None:
+        in_time = sorted(texts.values(), key=lambda late: late.modified_ns)
+        rests = [(late.modified_ns, self._rest_of(late)) for late in in_time]
+        appended = live.st_mtime_ns if live else 0
+        self._add("".join(_on_lines(r for time, r in rests if time <= appended)), is_earlier=True)
+        self._add("".join(_on_lines(r for time, r in rests if time > appended)), is_earlier=False)
+        for copy, late in texts.items():
+            faults.reach("outbox.carried")
+            copy.mark_carried(late)
+
+    def _rest_of(self, late: LateText) -> str:
+        """A record that was half written at the rename gets its other half in place."""
         whole, known = late.known + late.added, len(late.known)
         starts = [found.start() for found in self.record_start.finditer(whole)]
         begin = max((at for at in starts if at < known), default=late.known.rfind("\n") + 1)
         end = min((at for at in starts if at >= known), default=len(whole))
         begun, spill, rest = whole[begin:known], whole[known:end], whole[end:]
-
-        # A record that was half written at the rename gets its other half in place.
         if not (begun and spill and self._complete(begun, spill)):
             rest = (begun + spill if spill.strip("-\r\n\t ") or not begun else "") + rest
-        if rest:
-            live = self._read_unlimited()
+        return rest
+
+    def _add(self, text: str, *, is_earlier: bool) -> None:
+        """At the end or, if it is earlier, above what others have appended since our last visit."""
+        live = self._read_unlimited()
+        if not text or self._end_of(text, live.text) is not None:
+            return  # A crash came after it was carried.
+
+        def inserted(file: TextFile) -> str:
+            at = self._bookmark.offset_in(self.path, file)
+            gap = _BETWEEN_RECORDS.match(file.text, at)
+            if not (gap and self.record_start.match(file.text, gap.end())):
+                return file.text
+            return "".join(_on_lines([file.text[:at], text, file.text[at:]]))
+
+        if not (is_earlier and self._replace(inserted)):
             gap = "\n" if live.text and not live.text.endswith(("\n", "\r")) else ""
-            self._append(live._replace(bom=b"").encode(gap + rest))
-        faults.reach("outbox.carried")
-        copy.mark_carried(late)
+            self._append(live._replace(bom=b"").encode(gap + text))
 
     def _complete(self, begun: str, spill: str) -> bool:
         """Add `spill` to the live record that reads `begun`. False if there is none."""
@@ -271,6 +316,10 @@ class Outbox:
         return ReplacedCopy.all_in(self._copy_folders)
 
     @property
+    def _bookmark(self) -> Bookmark:
+        return Bookmark(self.project.state_dir / f"{self._name}.seen")
+
+    @property
     def _copy_folders(self) -> tuple[Path, Path]:
         # The second is for a file on another file system than the state folder.
         beside = self.path.resolve().parent / ".knowq-retired"
@@ -281,3 +330,11 @@ class Outbox:
         # Worktrees share a state folder, so the name tells their files apart.
         checkout = hashlib.sha256(os.fsencode(self.project.checkout_name)).hexdigest()[:8]
         return f"{self.path.name}.{checkout}"
+
+
+def _on_lines(texts: Iterable[str]) -> Iterator[str]:
+    """Each text starts on a line of its own."""
+    is_open = False
+    for text in filter(None, texts):
+        yield "\n" + text if is_open else text
+        is_open = not text.endswith(("\n", "\r"))

@@ -5,6 +5,7 @@ Its name says what we had read of it: `<replaced at>.<modified at>.<checksum>.<l
 
 import errno
 import fcntl
+import os
 import re
 import signal
 import sys
@@ -16,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.system.errors import KnowqError
-from knowq.text.decoding import decode, sniff
+from knowq.text.decoding import TextFile, decode, sniff
 
 _OPEN_IN_FLIGHT_SECONDS = 5.0  # An `open` that began before the rename may not show yet.
 _UNKNOWN_WRITERS_SECONDS = 3600.0  # Where the system cannot tell who has a file open.
@@ -28,6 +29,24 @@ class LateText(NamedTuple):
     added: str
     data: bytes
     modified_ns: int
+
+
+class Bookmark(NamedTuple):
+    """How long the live file was when no late text waited. Losing it costs only the order."""
+
+    path: Path
+
+    def move_to_end(self, live: os.stat_result) -> None:
+        with suppress(OSError):
+            self.path.write_text(f"{live.st_ino} {live.st_size}\n")
+
+    def offset_in(self, live: Path, file: TextFile) -> int:
+        """In characters; the end, if the bookmark is of another file."""
+        with suppress(OSError, ValueError, KnowqError):
+            found = re.fullmatch(r"(\d+) (\d+)\n", self.path.read_text())
+            if found and int(found[1]) == live.stat().st_ino:
+                return len(decode(file.encode(file.text)[: int(found[2])], live).text)
+        return len(file.text)
 
 
 class ReplacedCopy(NamedTuple):

@@ -164,6 +164,43 @@ def test_the_rest_of_a_record_goes_before_later_ones(outbox):
     assert visit(outbox) == record("b") + record("c")
 
 
+def append(outbox, text):
+    with outbox.path.open("a") as file:
+        file.write(text)
+
+
+@pytest.mark.parametrize("rewrites", [1, 2])
+def test_a_late_record_keeps_its_place_among_those_appended_to_the_new_file(outbox, rewrites):
+    with outbox.path.open("a") as file:
+        for _ in range(rewrites):
+            outbox.rewrite(lambda file: file.text + record("kept"))
+        append(outbox, record("b"))
+        visit(outbox)
+        file.write(record("c"))
+    append(outbox, record("d"))
+    assert visit(outbox) == "".join(map(record, ["a", *["kept"] * rewrites, *"bcd"]))
+
+
+@pytest.mark.parametrize("point", ["outbox.replaced", "outbox.carried"])
+def test_a_kill_does_not_let_a_record_overtake_a_late_one(outbox, tmp_path, point):
+    with outbox.path.open("a") as file:
+        killed_at("outbox.replaced", lambda: drain(outbox), tmp_path)
+        file.write(record("b"))
+    append(outbox, record("c"))
+    killed_at(point, lambda: visit(outbox), tmp_path)
+    append(outbox, record("d"))
+    assert visit(outbox) == "".join(map(record, "bcd"))
+
+
+def test_a_reader_sees_no_record_without_the_late_one_before_it(outbox):
+    with outbox.path.open("a") as file:
+        drain(outbox)
+        with outbox.lock():
+            print(record("b"), end="", file=file, flush=True)
+            append(outbox, record("c"))
+            assert outbox.in_order(outbox.read).text == record("b") + record("c")
+
+
 @pytest.mark.parametrize("late_codec", ["utf-16-le", "utf-8"])
 def test_late_writes_to_a_utf16_file(outbox, late_codec):
     outbox.path.write_bytes(("# Queue\n" + record("a")).encode("utf-16"))
