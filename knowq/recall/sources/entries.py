@@ -34,8 +34,10 @@ _COMMIT_CHANGE = re.compile(r"- `[^`]+`: (?:added|modified|deleted|renamed|chang
 _CONFLICT_MARKER = re.compile(r"[<=>|]{7}(?: .*)?")
 _TYPES = ("decision", "constraint", "architecture", "external", "change", "workaround")
 _TAG = re.compile(r"\[([A-Z][\w -]{0,39})\] ")
-_TRACE = re.compile(r"^\s*- Trace: (.*?), (\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d),.*$", re.MULTILINE)
-_ADDED_BY_DIGEST = re.compile(r"^\s*- (?:Confidence: \w+|Trace: .*)$\n?", re.MULTILINE)
+_TRACE = re.compile(
+    r"^[^\S\n]*+- Trace: (.*?), (\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d),.*$", re.MULTILINE
+)
+_ADDED_BY_DIGEST = re.compile(r"^[^\S\n]*+- (?:Confidence: \w+|Trace: .*)$\n?", re.MULTILINE)
 _HOW_FOUND = re.compile(r" \((?:mentioned|changed in the commit)\)$", re.MULTILINE)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
