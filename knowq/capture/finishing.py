@@ -57,7 +57,8 @@ def _combined(planned: Planned, outcomes: Mapping[str, BatchOutcome | Failed]) -
 
 def _remove(queue: Queue, done: Mapping[str, Done], planned: Planned) -> None:
     try:
-        queue.remove(done.keys())
+        is_all_done = all(each in done for part in planned.parts.values() for each in part)
+        queue.remove(done.keys(), planned.remainder if is_all_done else None)
     except Outage:
         raise
     except (OSError, KnowqError) as error:

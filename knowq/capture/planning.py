@@ -10,6 +10,7 @@ from knowq.capture.batches import Batch, BatchOutcome
 from knowq.capture.messages import APPLIED_LISTED, Done, FlushArguments
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue.files import Queue, Reading
+from knowq.capture.queue.remainder import Remainder
 from knowq.capture.survey import receipts_of, routed
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Plan, Step
@@ -25,6 +26,8 @@ class Planned(Message):
     """Identity to key and vault name, for the newest mutations."""
     decided: BatchOutcome = BatchOutcome()
     """What needed no part."""
+    remainder: Remainder | None = None
+    """Set if the parts carry the whole queue."""
     vault_ids: list[str] = []
     vault_names: dict[str, str] = {}
     """By ID, in lower case."""
@@ -58,6 +61,7 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
             parts[name], identities[name] = batch, [each.identity for each in carried_mutations]
             if delivery.is_remote:
                 remote.add(name)
+    is_whole_queue = sum(map(len, identities.values())) == len(reading.triage.groups)
     known_vaults = load_vaults(step.project).usable if ready else []
     planned = Planned(
         parts=identities,
@@ -67,6 +71,7 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
             for mutation in mutations[-APPLIED_LISTED:]
         },
         decided=decided,
+        remainder=reading.remainder if is_whole_queue else None,
         vault_ids=[vault.id or "" for vault in ready],
         vault_names={(vault.id or "").lower(): vault.name for vault in known_vaults},
         follows_up=follows_up,
@@ -80,12 +85,13 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
 
 def _read_migrated(step: Step, queue: Queue) -> tuple[Reading, int]:
     with queue.lock():
-        reading = queue.read(partial(receipts_of, step.project, step.settings, step))
+        reading = queue.read_in_order(partial(receipts_of, step.project, step.settings, step))
         if not (reading.old_block_count or reading.replayed):
             return reading, 0
         step.check_lease()
         queue.migrate(reading)
-        return replace(reading, triage=queue.read().triage), reading.old_block_count
+        now = queue.read_in_order()
+        return replace(reading, triage=now.triage, remainder=now.remainder), reading.old_block_count
 
 
 def _sort_out(

@@ -20,6 +20,8 @@ class References:
     @classmethod
     def read(cls, fields: dict[str, str]) -> "References":
         """Raises ValueError. Other tools' `Files` and `Supersedes` fields are content."""
+        if "knowqfiles" not in fields and "knowqsupersedes" not in fields:
+            return NO_REFERENCES
         return cls(
             _listed(fields.get("knowqfiles", "")), _listed(fields.get("knowqsupersedes", ""))
         )
@@ -32,6 +34,8 @@ class References:
     @property
     def as_text(self) -> str:
         """What follows the payload in its fingerprint, and on a server that has no such fields."""
+        if not self:
+            return ""
         listed = {"Files": self.files, "Supersedes": self.supersedes}
         return "".join(f"\n\n{k}: {', '.join(sorted(v))}" for k, v in listed.items() if v)
 

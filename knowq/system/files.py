@@ -5,7 +5,7 @@ import fcntl
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -110,14 +110,9 @@ def staged_write(
     An existing file keeps its permissions and owner, and a symlink stays a symlink.
     """
     path = path.resolve()
-    draft = path.with_name(f".{path.name[:60]}.{os.urandom(6).hex()}.tmp")
+    draft = _draft_of(path)
     try:
-        with naming(path), open(draft, "xb", opener=lambda n, f: os.open(n, f, mode)) as file:
-            _copy_access(path, file.fileno())
-            file.writelines([data] if isinstance(data, bytes) else data)
-            file.flush()
-            if durable:
-                _sync(file.fileno())
+        _write_draft(draft, path, data, mode, durable=durable)
         yield draft
         _require_sole_holder()
         draft.replace(path)
@@ -126,6 +121,52 @@ def staged_write(
             draft.unlink()
     if durable:
         sync_folder(path.parent)
+
+
+@contextmanager
+def staged_together(
+    files: Mapping[Path, bytes], check: Callable[[Path], None] = lambda _: None
+) -> Iterator[None]:
+    """As `staged_write`, for many files on one file system, which are synced in one go.
+
+    `check` runs before each is drafted and right before it is renamed. No link is resolved.
+    """
+    folders, drafts = {path.parent for path in files}, dict[Path, Path]()
+    try:
+        for folder in folders:
+            folder.mkdir(parents=True, exist_ok=True)
+        for path, data in files.items():
+            check(path)
+            drafts[path] = _draft_of(path)
+            _write_draft(drafts[path], path, data, 0o666, durable=False)
+        _sync_together(list(drafts.values()))
+        yield
+        _require_sole_holder()
+        for path in files:
+            check(path)
+            drafts[path].replace(path)
+            del drafts[path]
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+    for folder in folders:
+        sync_folder(folder)
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name[:60]}.{os.urandom(6).hex()}.tmp")
+
+
+def _write_draft(
+    draft: Path, path: Path, data: bytes | Iterable[bytes], mode: int, *, durable: bool
+) -> None:
+    with naming(path), open(draft, "xb", opener=lambda n, f: os.open(n, f, mode)) as file:
+        _copy_access(path, file.fileno())
+        file.writelines([data] if isinstance(data, bytes) else data)
+        file.flush()
+        if durable:
+            _sync(file.fileno())
 
 
 def remove_drafts(folder: Path, name_pattern: str) -> None:
@@ -160,7 +201,7 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def sync_together(paths: Sequence[Path]) -> None:
+def _sync_together(paths: Sequence[Path]) -> None:
     """Make files on one file system durable. Where it can, one call does for many."""
     if len(paths) > _FEW_FILES and _sync_file_system(paths[0]):
         return

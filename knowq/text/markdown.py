@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 # `- **Label**: x`, `* **Label:** x`, `__Label__ : x`, `1. Label: x`, with either kind of colon.
 _FIELD = re.compile(
@@ -73,6 +74,7 @@ def follows_a_rule(text: str, offset: int) -> bool:
     return is_rule(line_before(text, offset)[1])
 
 
+@lru_cache(256)
 def _label_key(label: str) -> str:
     return label.lower().translate(_SEPARATORS)
 

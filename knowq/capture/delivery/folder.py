@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_BATCH = 250  # Each holds the lock for a fraction of a second.
+_BATCH = 500  # Each lists the whole folder, and holds the lock for under a second.
 
 
 class FolderDelivery(Delivery):

@@ -12,6 +12,7 @@ from knowq.capture.queue.blocks import BOUNDARY, parse_queue
 from knowq.capture.queue.earlier_reading import Receipts, flushed_before
 from knowq.capture.queue.editing import replace_blocks, with_boundary, with_current_labels, with_key
 from knowq.capture.queue.fields import Block, Flaw
+from knowq.capture.queue.remainder import Remainder
 from knowq.capture.queue.status import queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.project.outbox import Outbox
@@ -39,6 +40,8 @@ class Reading:
     warnings: list[str]
     replayed: list[tuple[str, Block, Receipt]]
     """Blocks that were flushed under an earlier reading of the file. `triage` leaves them out."""
+    remainder: Remainder | None = None
+    """Of the root file, if `triage` has all its blocks and no others."""
 
     @property
     def replays(self) -> list[Done]:
@@ -87,7 +90,7 @@ class Queue:
 
     def read(self, receipts: Receipts | None = None) -> Reading:
         """Only with `receipts` does it tell which blocks were flushed under an earlier reading."""
-        files, warnings, replayed = {}, [], []
+        files, warnings, replayed, remainder = {}, [], [], None
         for name, outbox in self.files.items():
             text = outbox.read_settled(_lacks_closing_rule).text
             blocks, notes, _ = parsed = parse_queue(text)
@@ -101,11 +104,18 @@ class Queue:
             warnings += [_replay_warning(name, *each) for each in done[:_WARNINGS_SHOWN]]
             gone = {block.start for block, _ in done}
             files[name] = [block for block in blocks if block.start not in gone]
+            if blocks:
+                remainder = Remainder.of(text, blocks) if name == ROOT_QUEUE else None
         triage = group_blocks(files)
         hold_secrets(triage)
         if receipts:
             replayed += _take_flushed_secrets(triage, receipts)
-        return Reading(triage, list(map(redact, warnings)), replayed)
+        remainder = None if replayed or triage.superseded else remainder
+        return Reading(triage, list(map(redact, warnings)), replayed, remainder)
+
+    def read_in_order(self, receipts: Receipts | None = None) -> Reading:
+        """No block is read without the late ones that were written before it. Needs the lock."""
+        return self._root.in_order(partial(self.read, receipts))
 
     def migrate(self, reading: Reading) -> None:
         """Drop replayed blocks, key the keyless, and move the legacy ones. Needs the lock.
@@ -126,11 +136,14 @@ class Queue:
             self._remove_from(self._legacy, self._in_root(legacy))
             faults.reach("capture.moved")
 
-    def remove(self, identities: Collection[str]) -> None:
-        """Take every block of these retry groups out of both files. Needs the lock."""
+    def remove(self, identities: Collection[str], remainder: Remainder | None = None) -> None:
+        """Take every block of these retry groups out of both files. Needs the lock.
+
+        Pass a reading's `remainder` if they are all the groups that it had.
+        """
         if identities:
-            for outbox in self.files.values():
-                self._remove_from(outbox, identities)
+            self._remove_from(self._root, identities, remainder)
+            self._remove_from(self._legacy, identities)
 
     def edit(self, file: str, change: Callable[[TextFile], str]) -> bool:
         return self.files[file].rewrite(change)
@@ -149,11 +162,22 @@ class Queue:
         if copies:
             self.append("".join(copies))
 
-    def _remove_from(self, outbox: Outbox, identities: Collection[str]) -> None:
-        self._remove_where(outbox, lambda blocks: (b for b, _ in _matching(blocks, identities)))
+    def _remove_from(
+        self, outbox: Outbox, identities: Collection[str], remainder: Remainder | None = None
+    ) -> None:
+        self._remove_where(
+            outbox, lambda blocks: (b for b, _ in _matching(blocks, identities)), remainder
+        )
 
-    def _remove_where(self, outbox: Outbox, pick: Callable[[list[Block]], Iterable[Block]]) -> None:
+    def _remove_where(
+        self,
+        outbox: Outbox,
+        pick: Callable[[list[Block]], Iterable[Block]],
+        remainder: Remainder | None = None,
+    ) -> None:
         def without_them(file: TextFile) -> str:
+            if remainder and (left := remainder.cut_from(file.text)) is not None:
+                return left
             blocks = parse_queue(file.text).blocks
             gone = {block.start: block for block in pick(blocks)}  # Perhaps only their upper part.
             blocks = [gone.get(block.start, block) for block in blocks]

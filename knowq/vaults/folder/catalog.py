@@ -16,7 +16,7 @@ from typing import Any
 from knowq.system.files import make_ignored_folder, status_stamp, write_atomically
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.reading import ItemFile
-from knowq.vaults.folder.summaries import FileSummary, Served, sort_out, summary_of
+from knowq.vaults.folder.summaries import FileSummary, Served, aliases_of, sort_out, summary_of
 from knowq.vaults.folder.writing import KEY_DIGITS_IN_NAME
 
 # In a larger vault, a lookup goes by the names that knowq gave, and leaves those files unread.
@@ -50,7 +50,7 @@ class Catalog:
         return found | {path for path, its in self._aliases() if not wanted.isdisjoint(its)}
 
     def add(self, file: ItemFile) -> None:
-        for alias in summary_of(file).aliases:
+        for alias in aliases_of(file):
             self._added[alias].add(file.item.path or "")
 
     def complete(self) -> bool:

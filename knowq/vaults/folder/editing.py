@@ -1,18 +1,19 @@
 """Change a folder vault. One rename commits a file's text and its receipts together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
 
 from knowq.project.git import head_of
 from knowq.project.root import Project
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
-from knowq.system.files import staged_write, sync_folder, sync_together
+from knowq.system.files import staged_together
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt
 from knowq.vaults.folder.copies import release_committed, remove_leftovers
 from knowq.vaults.folder.ledger import Copy, Use
+from knowq.vaults.folder.place import failed_read
 from knowq.vaults.folder.reading import ItemFile, Mark, parse_file
 from knowq.vaults.folder.vault import FolderVault
 from knowq.vaults.folder.writing import file_name, id_for, mark_of, render
@@ -48,8 +49,8 @@ class FolderEditor(FolderVault):
             try:
                 self._originals[path] = self.folder.load(path)
                 self._files[path] = self.folder.parse(path, self._originals[path])
-            except (KnowqError, OSError):  # It is gone, or this names the cause.
-                self._files[path] = self.folder.read(path)
+            except (KnowqError, OSError) as error:
+                self._files[path] = failed_read(path, error)
         return self._files[path]
 
     def new_file(self, item: Item, mark: Mark) -> ItemFile:
@@ -74,6 +75,8 @@ class FolderEditor(FolderVault):
         data = {p: render(file, self._originals.get(p)) for p, file in self._changed.items()}
         copies = [_copy_of(self._changed[path], data[path]) for path in data]
         if data:
+            if self.folder.path.resolve() != self.folder.path:
+                raise Outage(f"{self.folder.name} has become a link.", "Flush again.")
             with ledger.transaction():
                 for use in self._uses:
                     ledger.record(use._replace(is_done=False))
@@ -82,12 +85,12 @@ class FolderEditor(FolderVault):
                 for copy in copies:
                     ledger.add_copy(copy, absent_from=head)
             kept = {ledger.place_of(copy): data[copy.path] for copy in copies}
-            _write_all(kept, lambda _: None, "capture.kept")
-            _write_all(
-                {root / path: data[path] for path in data},
-                self._require_unchanged,
-                "capture.drafted",
-            )
+            with staged_together(kept):
+                faults.reach("capture.kept")
+            names = {root / path: path for path in data}
+            files = {place: data[path] for place, path in names.items()}
+            with staged_together(files, lambda place: self._require_unchanged(names[place])):
+                faults.reach("capture.drafted")
         faults.reach("capture.sent")
         with ledger.transaction():
             for use in self._uses:
@@ -111,8 +114,7 @@ class FolderEditor(FolderVault):
             return parse_file(copy.path, self.ledger.place_of(copy).read_bytes()).item.content
         return None
 
-    def _require_unchanged(self, path: Path) -> None:
-        name = path.relative_to(self.folder.root).as_posix()
+    def _require_unchanged(self, name: str) -> None:
         try:
             found: bytes | None = self.folder.load(name)
         except FileNotFoundError:
@@ -127,20 +129,3 @@ def _copy_of(file: ItemFile, data: bytes) -> Copy:
     path = file.item.path or ""
     name = f"{PurePosixPath(path).stem[:50]}.{short_hash(path, data.decode('latin-1'))[:12]}.md"
     return Copy(name, file.item.id, path, str(file.marks[-1]))
-
-
-def _write_all(files: dict[Path, bytes], check: Callable[[Path], None], point: str) -> None:
-    """All are on disk before any is renamed into place; `check` runs right before each is."""
-    folders = {path.parent for path in files}
-    with ExitStack() as renames:
-        for folder in folders:
-            folder.mkdir(parents=True, exist_ok=True)
-        drafts = []
-        for path, data in files.items():
-            check(path)
-            drafts.append(renames.enter_context(staged_write(path, data, durable=False)))
-            renames.callback(check, path)
-        sync_together(drafts)
-        faults.reach(point)
-    for folder in folders:
-        sync_folder(folder)

@@ -67,7 +67,8 @@ class Folder(NamedTuple):
 
     def load(self, name: str) -> bytes:
         path = self.root / name
-        if os.path.realpath(path) != str(path):
+        is_at_top = name.rpartition("/")[0] == self.name  # Which is known to be no link.
+        if path.is_symlink() or not (is_at_top or os.path.realpath(path) == str(path)):
             raise KnowqError(f"{name} is a link, which a vault does not follow.")
         if path.is_dir():
             os.scandir(path).close()  # The walk could not enter it; this says why.
@@ -92,11 +93,16 @@ class Folder(NamedTuple):
         """None if the file is gone."""
         try:
             return self.parse(name, self.load(name))
-        except (FileNotFoundError, NotADirectoryError):
-            problem = f"{name}: its name is not UTF-8. Rename it."
-            return unreadable(name, problem) if "\ufffd" in name else None
         except (KnowqError, OSError) as error:
-            return unreadable(name, str(explained(error)))
+            return failed_read(name, error)
+
+
+def failed_read(name: str, error: KnowqError | OSError) -> ItemFile | None:
+    """None if the file is gone."""
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        return unreadable(name, str(explained(error)))
+    problem = f"{name}: its name is not UTF-8. Rename it."
+    return unreadable(name, problem) if "\ufffd" in name else None
 
 
 def folders_of(project: Project, table: VaultTable) -> Iterator[tuple[VaultEntry, Folder]]:

@@ -45,14 +45,18 @@ def title_alias(title: str) -> str:
     return short_hash(fold(title))[:12]
 
 
+def aliases_of(file: ItemFile) -> list[str]:
+    names = {file.item.id.lower(), (file.item.path or "").lower(), title_alias(file.item.title)}
+    return [*names, *{mark.key for mark in file.marks}]
+
+
 def summary_of(file: ItemFile, stamp: str = "") -> FileSummary:
     item, first = file.item, file.marks[0] if file.marks and file.is_ours else None
-    names = {item.id.lower(), (item.path or "").lower(), title_alias(item.title)}
     is_as_made = first is not None and item.id == id_for(item, first)
     is_as_named = (item.path or "").endswith(f"/{file_name(item)}")
     return FileSummary(
         stamp=stamp,
-        aliases=[*names, *{mark.key for mark in file.marks}],
+        aliases=aliases_of(file),
         id=item.id,
         content=content_digest(item)[:16],
         origin=f"{first.key}{first.change}" if first else "",
