@@ -58,11 +58,17 @@ def _vault_fit(vault: VaultEntry, message: _Message) -> Fit:
     best = Fit.NONE
     for rule in _rules(vault, message.intent):
         wanted, *unwanted = _EXCEPTION.split(rule, maxsplit=1)
-        if unwanted and _topic_fit(unwanted[0], message):
+        if unwanted and _is_excepted(wanted, unwanted[0], message):
             return Fit.NONE
         if wanted.strip():
             best = max(best, _topic_fit(wanted, message) or _general_fit(wanted, message))
     return best
+
+
+def _is_excepted(wanted: str, unwanted: str, message: _Message) -> bool:
+    """In "billing, except prices" both share a subject, so only the word itself is ruled out."""
+    is_one_subject = subjects(topics(wanted)) & subjects(topics(unwanted))
+    return _topic_fit(unwanted, message) >= (Fit.WORD if is_one_subject else Fit.SUBJECT)
 
 
 def _topic_fit(rule: str, message: _Message) -> Fit:

@@ -24,8 +24,8 @@ _DATE_AND_STATUS = re.compile(
     re.MULTILINE,
 )
 _NOTE_FIELD = re.compile(
-    r"^\W*(?:(?:Files?|Source|Confidence|Supersedes|关联文件|关联|文件|来源|置信度|取代)\**[:：].*"
-    r"|(?:Detail|详情)\**[:：]\**)",
+    r"^[ \t]*+[-*+•][ \t*]++(?:(?:Detail|详情)\**+[:：]\**+"
+    r"|(?:Files?|Source|Confidence|Supersedes|关联文件|关联|文件|来源|置信度|取代)\**+[:：].*)",
     re.MULTILINE | re.IGNORECASE,
 )
 _TABLE_ROW = re.compile(r"^ *\|.*\n?", re.MULTILINE)

@@ -109,7 +109,7 @@ def _next_steps(project: Project) -> Iterator[str]:
     yield f"\nTry next:\n  cd {shlex.quote(str(project.root))}"
     for arguments in (
         'save "Renewals stop at three" --body "More kept popular titles out for months."',
-        'search "How often can a loan be renewed?"',
+        'search "When do renewals stop?"',
         "search --file loans/reminders.py",
         "brief",
         "candidates report",

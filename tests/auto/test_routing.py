@@ -87,6 +87,9 @@ def test_a_rules_own_word_beats_a_related_one():
 def test_an_exception_is_honoured():
     assert routed(REDIS, "query", Team="Anything except billing") == "Team"
     assert routed("Why do we bill monthly?", "query", Team="Anything except billing") is None
+    rule = "Anything about billing, except prices"
+    assert routed("When do invoices go out?", "query", Billing=rule) == "Billing"
+    assert routed("Who sets prices?", "query", Billing=rule) is None
 
 
 def test_a_vault_that_the_message_names_wins():

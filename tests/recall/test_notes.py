@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from knowq.recall.documents import Document
+from knowq.recall.snippets import opening
+
 BUFFER = """\
 [ROUND: 1] [DECISION] Ledger rows are never updated
 - Detail: corrections are new rows
@@ -140,3 +143,16 @@ def test_curated_sources_are_searched_only_on_request(known):
     assert found.document.source == entry["url"]
     with known.recall() as recall:
         assert recall.with_id(found.id).kind == "source"
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("  - File: a.py\n  - Detail: Rows are kept.\n  - Source: guess", "Rows are kept."),
+        ("* **Detail:** Rows are kept.\n* **来源**：用户", "Rows are kept."),
+        ("  - Detail: Set\n```\nsource: x\n```", "Set source: x"),
+        ("  - File: a.py", "Ledger"),
+    ],
+)
+def test_a_notes_snippet_is_what_it_says_without_its_fields(body, shown):
+    assert opening(Document("1", "Ledger", f"Ledger\n{body}", path=".ai-context/a.md")) == shown
