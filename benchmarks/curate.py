@@ -1,43 +1,111 @@
 """Curate 7 questions of 12 real pages each, beside the network floor and gpt-researcher.
 
-python -m benchmarks.curate DATA [--rounds N] [--no-peer]
+python -m benchmarks.curate DATA [--rounds N] [--no-peer] [--only ideal|model|slow]
 
 DATA is a copy of scrapinghub/article-extraction-benchmark, with `html/*.html.gz`.
 """
 
 import argparse
 import gzip
+import math
 import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import count, cycle
 from pathlib import Path
 
 from benchmarks import harness
 from tests.support.cli import Knowq
-from tests.support.web import Reply, Web, hit
+from tests.support.web import Reply, Request, Web, hit
 
 _SEARCH_SECONDS, _PAGE_SECONDS = 0.8, 1.5
-_PAGES = 12
+_SLOW_SEARCH_SECONDS, _SLOW_THREADS = 1.5, 4
+_PAGES, _SEARCHES = 12, 7
 _TOPICS = ("ferries", "beekeeping", "glaciers", "typography", "vaccines", "batteries", "orchards")
 _QUESTIONS = [f"What is known about {topic}?" for topic in _TOPICS]
+_FLOOR = "network floor"
 _numbers = count()
+
+Peer = Callable[[int], float]
+
+
+class Searxng(Web):
+    """Answers any number of searches at once, until it is given a few threads."""
+
+    seconds, threads = _SEARCH_SECONDS, nullcontext()
+
+    def answer(self, request: Request) -> Reply:
+        if request.host == self.ENGINE:
+            with self.threads:
+                time.sleep(self.seconds)
+        return super().answer(request)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--only", choices=("ideal", "model", "slow"))
     options = parser.parse_args()
 
-    with Web(_SEARCH_SECONDS) as web, harness.private_knowq(**web.environment) as knowq:
+    with (
+        Searxng() as web,
+        harness.private_knowq(**web.environment | harness.with_model()) as knowq,
+        nullcontext() if options.no_peer else _peer(knowq) as peer,
+    ):
         _publish(web, options.data)
         knowq("up")
-        runs = {"network floor": lambda: _SEARCH_SECONDS + _PAGE_SECONDS}
-        runs["knowq curate"] = lambda: _curate(knowq)
-        if not options.no_peer:
-            python = harness.peer_python("researcher", "gpt-researcher==0.15.1")
-            runs["gpt-researcher"] = lambda: _peer(python, knowq)
-        harness.print_ratios(harness.in_turns(options.rounds, runs), "network floor")
+        if options.only in (None, "ideal"):
+            _ideal(knowq, peer, options.rounds)
+        if options.only in (None, "slow"):
+            _slow(knowq, peer, web)
+        if options.only in (None, "model"):
+            _with_model(knowq, options.rounds)
+
+
+def _ideal(knowq: Knowq, peer: Peer | None, rounds: int) -> None:
+    print(f"An ideal SearXNG: any number of searches at once, {_SEARCH_SECONDS} s each")
+    knowq = knowq.with_env(KNOWQ_EMBEDDINGS="off", KNOWQ_SEARCH_CONCURRENCY="searxng=64")
+    cold = _curate(knowq)
+    runs = {_FLOOR: lambda: _SEARCH_SECONDS + _PAGE_SECONDS, "knowq": lambda: _curate(knowq)}
+    if peer:
+        runs[f"gpt-researcher, {_SEARCHES} searches each"] = lambda: peer(_SEARCHES)
+    seconds = harness.in_turns(rounds, runs) | {"knowq, while its pool starts": cold}
+    harness.print_ratios(seconds, _FLOOR)
+
+
+def _slow(knowq: Knowq, peer: Peer | None, web: Searxng) -> None:
+    """Once, since nearly all of it is waiting."""
+    print(f"A slow SearXNG: {_SLOW_THREADS} threads, {_SLOW_SEARCH_SECONDS} s a search")
+    web.seconds, web.threads = _SLOW_SEARCH_SECONDS, threading.Semaphore(_SLOW_THREADS)
+    waves = math.ceil(len(_QUESTIONS) * _SEARCHES / _SLOW_THREADS)
+    seconds = {_FLOOR: waves * _SLOW_SEARCH_SECONDS + _PAGE_SECONDS}
+    seconds["knowq"] = _curate(knowq.with_env(KNOWQ_EMBEDDINGS="off"))
+    if peer:
+        seconds[f"gpt-researcher, {_SEARCHES} searches each"] = peer(_SEARCHES)
+        seconds["gpt-researcher, 1 search each"] = peer(1)
+    web.seconds, web.threads = _SEARCH_SECONDS, nullcontext()
+    harness.print_ratios(seconds, _FLOOR)
+
+
+def _with_model(knowq: Knowq, rounds: int) -> None:
+    """Last, since each run is followed by an index job."""
+    print("The ideal SearXNG, and relevance by meaning too")
+    knowq = knowq.with_env(KNOWQ_SEARCH_CONCURRENCY="searxng=64")
+    assert knowq.json("index")["model"]
+
+    def run() -> float:
+        seconds = _curate(knowq)
+        knowq("index")
+        return seconds
+
+    cold = run()
+    runs = {_FLOOR: lambda: _SEARCH_SECONDS + _PAGE_SECONDS, "knowq": run}
+    seconds = harness.in_turns(rounds, runs) | {"knowq, while the model loads": cold}
+    harness.print_ratios(seconds, _FLOOR)
 
 
 def _publish(web: Web, data: Path) -> None:
@@ -56,23 +124,33 @@ def _publish(web: Web, data: Path) -> None:
 def _curate(knowq: Knowq) -> float:
     here = knowq.at(knowq.project / str(next(_numbers)))  # A new base has an empty cache.
     here.project.mkdir()
-    here("plan", "Survey", *(word for question in _QUESTIONS for word in ("-q", question)))
+    asked = (word for question in _QUESTIONS for word in ("-q", question))
+    here("plan", "Survey", "--market", "uk", *asked)
     outcomes = []
     seconds = harness.timed(lambda: outcomes.append(here.process("curate", "--json")))
     result = outcomes[0].json
     assert (result["fetched"], result["cache_hits"]) == (len(_TOPICS) * _PAGES, 0), result
+    assert result["queries_issued"] == len(_TOPICS) * _SEARCHES, result
     return seconds
 
 
-def _peer(python: Path, knowq: Knowq) -> float:
-    script = harness.ROOT / "benchmarks" / "peers" / "researcher.py"
+@contextmanager
+def _peer(knowq: Knowq) -> Iterator[Peer]:
+    python = harness.peer_python("researcher", "gpt-researcher==0.15.1")
+    command = [python, "-P", harness.ROOT / "benchmarks" / "peers" / "researcher.py", *_QUESTIONS]
     environment = knowq.env | {"SEARX_URL": knowq.env["KNOWQ_SEARXNG_URL"]}
-    output = subprocess.check_output(
-        [python, "-P", script, *_QUESTIONS], env=environment, text=True
-    )
-    pages, seconds = output.split()[-2:]
-    assert int(pages) > len(_TOPICS) * _PAGES * 0.9, output
-    return float(seconds)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
+        answers = (line.split()[1:] for line in process.stdout if line.startswith("done "))
+        next(answers)
+
+        def run(searches: int) -> float:
+            print(searches, file=process.stdin, flush=True)
+            pages, seconds = next(answers)
+            assert int(pages) > len(_TOPICS) * _PAGES * 0.9
+            return float(seconds)
+
+        yield run
 
 
 if __name__ == "__main__":
