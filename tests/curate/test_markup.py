@@ -114,9 +114,10 @@ def test_a_short_notice_is_not_lost_among_menus():
     assert text_of(page) == "The grant is now £7,500."
 
 
-def test_tags_that_are_never_closed_lose_no_text():
-    text = text_of("".join(f"<div><font>Line {n} has 10<sup>6</sup>." for n in range(600)))
-    assert text.split("\n") == [f"Line {n} has 10^6." for n in range(600)]
+@pytest.mark.parametrize("lines", [200, 1500])
+def test_tags_that_are_never_closed_lose_no_text(lines):
+    text = text_of("".join(f"<div><font>Line {n} has 10<sup>6</sup>." for n in range(lines)))
+    assert text.split("\n") == [f"Line {n} has 10^6." for n in range(lines)]
 
 
 _TAGS = "p div a sup sub s del span table tr td th ol li pre math msup mfrac mroot br nav h1 q"

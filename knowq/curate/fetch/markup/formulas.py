@@ -22,7 +22,7 @@ _INVISIBLE_OPERATORS = str.maketrans("\u2061\u2062\u2063\u2064", "  ,+")
 
 
 def write_out_formulas(root: Element) -> None:
-    for element in list(root.iter(*_MATH)):
+    for element in list(filter(_is_outermost, root.iter(*_MATH))):
         drawn = (up for up in element.iterancestors() if _DRAWN.search(up.get("class", "")))
         _replace(next(drawn, element), _tex(_source_of(element)) or _linear(element))
     for script in list(root.iter("script")):
@@ -33,6 +33,10 @@ def write_out_formulas(root: Element) -> None:
     for image in list(root.iter("img")):
         if (alt := image.get("alt")) and _is_pictured(image):
             _replace(image, _tex(alt))
+
+
+def _is_outermost(math: Element) -> bool:
+    return next(math.iterancestors(*_MATH), None) is None
 
 
 def _is_drawn_copy(element: Element) -> bool:

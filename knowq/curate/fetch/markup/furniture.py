@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from knowq.curate.fetch.markup.marks import Mark, mark_of_look
+from knowq.curate.fetch.markup.tree import Element
 
 Role = Literal["", "article", "notes", "trimming", "apart", "foreign", "hidden"]
 """An element may call itself the article's text, or its notes. A trimming is left out unless it
@@ -18,11 +19,15 @@ class Look(NamedTuple):
     mark: Mark | None = None
 
 
-ROLE_OF_TAG: dict[str, Role] = {
+_ROLE_OF_TAG: dict[str, Role] = {
     **dict.fromkeys(("nav", "aside", "menu", "dialog", "noscript"), "apart"),
     "footer": "foreign",
     **dict.fromkeys(("form", "figcaption", "button", "label", "fieldset"), "trimming"),
 }
+_TELLING = frozenset({"class", "id", "role", "itemprop", "style", "hidden", "aria-hidden"})
+_NAMED_AFTER_THEIR_TEXT = frozenset(
+    {"section", "h1", "h2", "h3", "h4", "h5", "h6", "dt", "a", "li", "tr", "table", "p"}
+)
 _WORDS: dict[Role, str] = {
     "notes": "footnote footnotes endnote endnotes sidenote admonition",
     "foreign": """
@@ -53,8 +58,34 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STRONGEST_FIRST: tuple[Role, ...] = ("notes", "article", "foreign", "apart", "trimming")
 
 
+def look_of(element: Element, tag: str) -> Look:
+    if tag == "figcaption" and _is_beside_text(element):
+        return Look()
+    attributes = {name: element.get(name) for name in _TELLING.intersection(element.keys())}
+    role, mark = _by_attributes(tag, attributes) if attributes else ("", None)
+    return Look(_ROLE_OF_TAG.get(tag, role) if role in ("", "trimming") else role, mark)
+
+
+def _is_beside_text(caption: Element) -> bool:
+    """A picture is not stored, and so neither is its caption."""
+    beside = (caption.getprevious(), caption.getnext())
+    return any(each is not None and each.tag in ("table", "pre") for each in beside)
+
+
+def _by_attributes(tag: str, attributes: dict[str, str]) -> Look:
+    get = attributes.get
+    classes, role = get("class", ""), get("role", "")
+    # Documentation names a section after its heading, which may well be "Comments".
+    name = "" if tag in _NAMED_AFTER_THEIR_TEXT or "sect" in classes else get("id", "")
+    names = f"{name} {role} {get('itemprop', '')}"
+    look = _by_names(classes[:500], names[:200], get("style", "")[:500])
+    if role == "tabpanel" or tag in ("body", "main") or get("hidden") == "until-found":
+        return Look("", look.mark)
+    return Look("hidden") if "hidden" in attributes or get("aria-hidden") == "true" else look
+
+
 @lru_cache(maxsize=2048)
-def look_of(classes: str, names: str, style: str) -> Look:
+def _by_names(classes: str, names: str, style: str) -> Look:
     """`names` are the element's id, role and item property."""
     listed = classes.split()
     mark = mark_of_look(f"{classes} {names} {style}")

@@ -6,7 +6,7 @@ from lxml import etree
 
 from knowq.curate.fetch.markup import marks, tables
 from knowq.curate.fetch.markup.boxes import HEADINGS, Box, Line
-from knowq.curate.fetch.markup.furniture import FURNITURE, ROLE_OF_TAG, Look, look_of
+from knowq.curate.fetch.markup.furniture import FURNITURE, Look, look_of
 from knowq.curate.fetch.markup.tree import Element
 
 _BLOCKS = HEADINGS | set(
@@ -15,7 +15,7 @@ _BLOCKS = HEADINGS | set(
     ul ol li dl dt dd table caption thead tbody tfoot tr td th""".split()  # noqa: SIM905
 )
 _CODE = frozenset({"pre", "code"})
-_NAMED_AFTER_THEIR_TEXT = HEADINGS | {"section", "dt", "a", "li", "tr", "table", "p"}
+_MOST_NESTED_MARKS = 5
 _count_links = etree.XPath("count(descendant::a)")
 _has_prose = etree.XPath("boolean(descendant::h1 | descendant::p[string-length() > 200])")
 _PLAIN = Look()
@@ -39,7 +39,7 @@ class _Layout:
         self._linked = 0
         self._bullet = ""
         self._lists: list[Iterator[str]] = []
-        self._links = self._struck = self._code = self._pre = 0
+        self._links = self._struck = self._code = self._pre = self._marks = 0
         """How many such elements we are in."""
 
     def box_of(self, element: Element, look: Look = _PLAIN) -> Box:
@@ -91,25 +91,9 @@ class _Layout:
                 self._write(text)
 
     def _look(self, element: Element, tag: str) -> Look:
-        if tag == "figcaption" and element.xpath("..//table | ..//pre"):
-            return _PLAIN
-        if not (attributes := dict(element.items())):
-            return Look(ROLE_OF_TAG[tag]) if tag in ROLE_OF_TAG else _PLAIN
-        get = attributes.get
-        classes = get("class", "")
-        # Documentation names a section after its heading, which may well be "Comments".
-        name = "" if tag in _NAMED_AFTER_THEIR_TEXT or "sect" in classes else get("id", "")
-        names = f"{name} {get('role', '')} {get('itemprop', '')}"
-        role, mark = look_of(classes[:500], names[:200], get("style", "")[:500])
-        if "tabpanel" in names or tag in ("body", "main") or get("hidden") == "until-found":
-            role = ""
-        elif "hidden" in attributes or get("aria-hidden") == "true":
-            role = "hidden"
-        elif (self._pre or self._code) and role != "hidden":
-            role = ""
-        elif role in ("", "trimming"):
-            role = ROLE_OF_TAG.get(tag, role)
-        return Look(role, mark)
+        look = look_of(element, tag)
+        is_code = self._pre or self._code  # There, "comment" is a colour.
+        return Look("", look.mark) if is_code and look.role != "hidden" else look
 
     def _stands_alone(self, element: Element, look: Look) -> bool:
         """An inline caption or button is furniture only where it is no part of a sentence."""
@@ -120,22 +104,24 @@ class _Layout:
         return not marks.finished("".join(self._pieces[-20:])).strip()
 
     def _inline(self, element: Element, tag: str, look: Look) -> None:
-        mark = marks.mark_of(element, tag, look.mark)
+        mark = marks.mark_of(element, tag, look.mark) if self._marks < _MOST_NESTED_MARKS else None
         is_link = tag == "a" and mark != "note" and self._leads_away(element)
         is_verbatim = self._pre or self._code
-        edge = "" if is_verbatim else marks.boundary(element, tag, "class" in element.attrib)
+        edge = "" if is_verbatim else marks.boundary(tag, "class" in element.attrib)
         spans_lines = mark == "struck" and next(element.iter("br", *_BLOCKS), None) is not None
         if spans_lines:
             self._end_line()
         pieces = self._pieces
         pieces.append(edge)
         start = len(pieces)
+        self._marks += bool(mark)
         self._links += is_link
         self._code += tag in _CODE
         self._struck += spans_lines
         self._contents(element)
         if spans_lines:
             self._end_line()
+        self._marks -= bool(mark)
         self._links -= is_link
         self._code -= tag in _CODE
         self._struck -= spans_lines

@@ -89,7 +89,7 @@ def _script(mark: str, text: str, before: str) -> str:
     return f"{'^' if mark == 'sup' else '_'}{_OPEN}{text}{_CLOSE}"
 
 
-def boundary(element: Element, tag: str, has_class: bool) -> str:
+def boundary(tag: str, has_class: bool) -> str:
     """What stands on both sides of an inline element, which a style sheet may set apart."""
     return EDGE if has_class or tag not in _EMPHASIS else ""
 

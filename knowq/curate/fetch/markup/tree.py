@@ -15,6 +15,8 @@ _TEXTLESS = (
 )
 _CONTROLS = bytes(code for code in range(32) if chr(code) not in "\t\n\r\f")
 _END_OF_PAGE = re.compile(rb"</(?:html|body|HTML|BODY)\s*>")
+_DIVISION = re.compile(rb"</?(?:div|center|blockquote)\b[^<>]*>", re.IGNORECASE)
+_SELDOM_CLOSED = re.compile(rb"</?(?:font|span|b|i|u|em|strong)\b[^<>]*>", re.IGNORECASE)
 _DEEPEST = 150
 _at_deepest = etree.XPath("/*" * _DEEPEST)
 
@@ -26,6 +28,9 @@ def parse(page: str) -> Element | None:
         encoding="utf-8", remove_comments=True, remove_pis=True, collect_ids=False, huge_tree=True
     )
     root: Element | None = etree.fromstring(data, parser)
+    if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):
+        # The parser has stopped halfway. Paragraphs close themselves, so they do not nest.
+        root = etree.fromstring(_SELDOM_CLOSED.sub(b"", _DIVISION.sub(b"<p>", data)), parser)
     if root is None:
         return None
     for element in _at_deepest(root):
