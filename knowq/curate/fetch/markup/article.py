@@ -7,7 +7,7 @@ from knowq.curate.fetch.markup.boxes import HEADINGS, Box, Line
 from knowq.curate.fetch.markup.weights import LABEL, LITTLE_PROSE, MUCH_PROSE, Weighed, weigh
 
 _BULK = 0.75
-_MANY_LINKS = 10
+_FEW_LINKS, _MANY_LINKS = 3, 10
 _TEXT_TAGS = HEADINGS | {"p", "ul", "ol", "dl", "table", "pre", "blockquote", "section"}
 _SENTENCE_END = re.compile(r"[.!?:…。！？।؟][\"'”“’»«)\]]*$")
 
@@ -22,7 +22,7 @@ def article_lines(page: Box, links: int) -> list[Line]:
     own = sum(len(line.text) - line.linked for line in lines if not line.is_heading)
     is_drowned = own < 2 * LITTLE_PROSE and root.linked > 2 * own
     is_only_menus = is_drowned or not any(map(_says_something, lines))
-    return [] if is_only_menus and links >= _MANY_LINKS else lines
+    return [] if is_only_menus and links >= (_MANY_LINKS if own else _FEW_LINKS) else lines
 
 
 def _best(weighed: Weighed, share: float) -> tuple[float, Weighed]:
@@ -57,6 +57,8 @@ def _continues(part: Weighed | Line, bulk: Weighed) -> bool:
     is_whole = bulk.box.tag == "article" and bulk.has_headline
     is_wordy = part.score > MUCH_PROSE and part.noise < part.prose / 20
     if part.has_article or (is_wordy and not is_whole):
+        return True
+    if not is_whole and part.score > LITTLE_PROSE and not part.noise:
         return True
     is_twin = (part.box.tag, part.box.classes) == (bulk.box.tag, bulk.box.classes)
     return bulk.box.role != "article" and (is_twin or part.box.tag in _TEXT_TAGS)

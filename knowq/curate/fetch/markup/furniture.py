@@ -40,7 +40,7 @@ _WORDS: dict[Role, str] = {
         donate caption captions gallery carousel""",
     "trimming": """
         share sharing sharedaddy social ad ads advert advertisement advertising adsense dfp sponsor
-        sponsored banner subscribe subscription signup login paywall follow widget teaser teasers
+        sponsored banner subscribe subscription signup login follow widget teaser teasers
         more byline author authors meta metadata postmetadata date dateline timestamp published
         posted tag tags category categories topics credit credits slide slider slideshow player
         toolbar tools button buttons btn print pagination pager prev previous next rating like

@@ -15,6 +15,8 @@ _BLOCKS = HEADINGS | set(
     ul ol li dl dt dd table caption thead tbody tfoot tr td th""".split()  # noqa: SIM905
 )
 _CODE = frozenset({"pre", "code"})
+_ALL_OF_A_PIECE = HEADINGS | {"td", "th", "dt", "dd", "li"}
+_PERMALINKS = ("¶", "§", "#")
 _MOST_NESTED_MARKS = 5
 _count_links = etree.XPath("count(descendant::a)")
 _has_prose = etree.XPath("boolean(descendant::h1 | descendant::p[string-length() > 200])")
@@ -85,7 +87,7 @@ class _Layout:
                     self._box.parts.append(box)
             elif tag == "br":
                 self._pieces.append("\n") if self._pre else self._end_line()
-            elif look.role != "hidden":
+            elif look.role != "hidden" and not (tag == "a" and child.text in _PERMALINKS):
                 self._inline(child, tag, look)
             if text := child.tail:
                 self._write(text)
@@ -97,7 +99,7 @@ class _Layout:
 
     def _stands_alone(self, element: Element, look: Look) -> bool:
         """An inline caption or button is furniture only where it is no part of a sentence."""
-        if look.role == "" or look.mark or self._box.tag in ("td", "th", "dt", *HEADINGS):
+        if look.role == "" or look.mark or self._box.tag in _ALL_OF_A_PIECE:
             return False
         if look.role == "hidden" or (element.tail or "").strip():
             return False

@@ -84,7 +84,7 @@ def _script(mark: str, text: str, before: str) -> str:
     if is_small_print or (mark == "sup" and _CLEAR_AS_IT_IS.fullmatch(text)):
         return text
     # CO₂ is still found as CO2. But 10⁶ would be 106 to any tool that normalises Unicode.
-    if not before.isdigit() and _SIGNED_NUMBER.fullmatch(text):
+    if not (before.isdigit() or before in (".", ",")) and _SIGNED_NUMBER.fullmatch(text):
         return text.translate(_SMALL[mark])
     return f"{'^' if mark == 'sup' else '_'}{_OPEN}{text}{_CLOSE}"
 
