@@ -2,9 +2,11 @@
 
 from importlib import import_module
 
-from knowq.curate.fetch.html import read_html
+from knowq.curate.fetch.results import Fetched
 from knowq.curate.http import tls_context
 from knowq.curate.publishers import publisher_of
+from knowq.research.cache import CacheEntry
+from knowq.research.details import CuratorDetails, SearchDetails
 
 
 def load_libraries() -> None:
@@ -13,4 +15,5 @@ def load_libraries() -> None:
         import_module(module)
     tls_context()
     publisher_of("https://example.org")
-    read_html("<html><body><p>Text</p></body></html>")
+    for model in (CacheEntry, Fetched, SearchDetails, CuratorDetails):
+        model.model_rebuild()

@@ -9,9 +9,9 @@ from knowq.research.outcomes import MAX_CHARACTERS, Document, Unavailable
 from knowq.text.decoding import to_lf
 
 _LEAST_PDF_CHARACTERS = 200
-# Above these, extraction can take minutes, so it runs where it can be stopped.
+# Above these, reading can take seconds, so it runs where it can be stopped.
 _INLINE_BYTES = 2_000_000
-_INLINE_COUNTS = {b"<": 15_000, b"=": 20_000, b"colspan": 300}
+_INLINE_COUNTS = {b"<": 15_000, b"=": 20_000}
 _UNREADABLE = "it is neither text, HTML nor PDF"
 _MARKUP = re.compile(r"<(?:!doctype html|html|head|body|title|p|div|h1|article)[\s>]", re.I)
 _TEXT_TYPES = re.compile(r"text/|(?!image/).*(?:json|xml|html)|application/(?:octet-stream|pdf)|$")
@@ -25,8 +25,7 @@ def is_pdf(data: bytes) -> bool:
 def is_slow(data: bytes) -> bool:
     if is_pdf(data) or len(data) > _INLINE_BYTES:
         return True
-    lowered = data.lower()
-    return any(lowered.count(mark) > most for mark, most in _INLINE_COUNTS.items())
+    return any(data.count(mark) > most for mark, most in _INLINE_COUNTS.items())
 
 
 def extract(data: bytes, content_type: str) -> Document:

@@ -23,11 +23,12 @@ EARLIER_TEXT = (
 
 class Editions:
     def __init__(self, base: KnowledgeBase) -> None:
-        self._base = base
+        self._confine = base.confine
+        self._folder = base.editions
 
     def record(self, entry: CacheEntry) -> None:
         with suppress(OSError, KnowqError):  # At worst, the page is read once more.
-            make_ignored_folder(self._base.editions)
+            make_ignored_folder(self._folder)
             self._mark(entry).touch()
 
     def is_earlier(self, entry: CacheEntry) -> bool:
@@ -40,4 +41,4 @@ class Editions:
 
     def _mark(self, entry: CacheEntry) -> Path:
         digest = entry.content_hash.removeprefix("sha256:")
-        return self._base.confine(self._base.editions / f"{_EDITION}-{digest}")
+        return self._confine(self._folder / f"{_EDITION}-{digest}")

@@ -72,7 +72,7 @@ class Fetcher:
         async def give_up(_: CacheEntry | None) -> Reading:
             raise Unavailable("webfetch_empty_body", "EUR-Lex gives no text for it")
 
-        if known := self._at_hand(url, self._is_fresh):
+        if known := self._at_hand(url, self.cache.read(url), self._is_fresh):
             return known
         if rewritten := eurlex.celex_url(url, self.market):
             fetched = await self.fetch_page(rewritten)
@@ -82,17 +82,18 @@ class Fetcher:
         return await self._once(url, self._is_fresh, give_up)
 
     async def _once(self, url: str, is_fresh: Callable[[CacheEntry], bool], read: Read) -> Fetched:
-        if known := self._at_hand(url, is_fresh):
+        if known := self._at_hand(url, self.cache.read(url), is_fresh):
             return known
         place = hashlib.sha256(bytes(self.cache.folder / cache_key(url))).hexdigest()[:32]
         async with Gate(self.redis, f"page:{place}", 1).entered(_WAIT_SECONDS):
-            if known := self._at_hand(url, is_fresh):
+            if known := self._at_hand(url, stale := self.cache.read(url), is_fresh):
                 return known
-            entry, fetched = await _attempt(url, read, self.cache.read(url))
-            return self._keep(entry, fetched)
+            return self._keep(*await _attempt(url, read, stale))
 
-    def _at_hand(self, url: str, is_fresh: Callable[[CacheEntry], bool]) -> Fetched | None:
-        if (entry := self.cache.read(url)) is None:
+    def _at_hand(
+        self, url: str, entry: CacheEntry | None, is_fresh: Callable[[CacheEntry], bool]
+    ) -> Fetched | None:
+        if entry is None:
             return None
         if stored := self.notes.recall(cache_key(url)):
             note = _Note.model_validate_json(stored)
