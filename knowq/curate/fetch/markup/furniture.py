@@ -62,7 +62,7 @@ def look_of(element: Element, tag: str) -> Look:
     if tag == "figcaption" and _is_beside_text(element):
         return Look()
     attributes = {name: element.get(name) for name in _TELLING.intersection(element.keys())}
-    role, mark = _by_attributes(tag, attributes) if attributes else ("", None)
+    role, mark = _by_attributes(tag, attributes) if attributes else Look()
     return Look(_ROLE_OF_TAG.get(tag, role) if role in ("", "trimming") else role, mark)
 
 
