@@ -8,6 +8,8 @@ import json
 import os
 import socket
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,15 +21,30 @@ from knowq.system.errors import KnowqError
 
 _CLIENT_SECONDS = 2
 
+_loading = threading.Lock()
+
 
 def serve(listener: socket.socket, idle_seconds: float) -> None:
     listener.settimeout(idle_seconds)
-    with suppress(TimeoutError):
+    with suppress(TimeoutError), ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         while True:
             line, _ = listener.accept()
             line.settimeout(_CLIENT_SECONDS)
-            with suppress(OSError, ValueError), line, line.makefile("rb") as requests:
-                line.sendall(json.dumps(_answer(json.loads(requests.readline()))).encode() + b"\n")
+            try:
+                with line.makefile("rb") as requests:
+                    request = json.loads(requests.readline())
+            except (OSError, ValueError):
+                line.close()
+                continue
+            if "embed" in request:  # Curators ask for many, and a hook must not queue behind them.
+                pool.submit(_reply, line, request)
+            else:
+                _reply(line, request)
+
+
+def _reply(line: socket.socket, request: dict[str, Any]) -> None:
+    with suppress(OSError, ValueError), line:
+        line.sendall(json.dumps(_answer(request)).encode() + b"\n")
 
 
 def _answer(request: dict[str, Any]) -> dict[str, object]:
@@ -35,8 +52,12 @@ def _answer(request: dict[str, Any]) -> dict[str, object]:
         return {}  # Its sender loads the model itself.
     model = Model(request["model"], Path(request["folder"]))
     try:
-        from knowq.recall.meaning import vectors
+        from knowq.recall.meaning import embedder, vectors
 
+        with _loading:
+            loaded = embedder.load(model, model.identity())
+        if "embed" in request:
+            return {"vectors": [loaded.packed(text).hex() for text in request["embed"]]}
         scopes = [Scope(*scope) for scope in request["scopes"]]
         compared = vectors.compare(model, request["text"], scopes, request["count"])
     except (KnowqError, OSError, ImportError) as error:

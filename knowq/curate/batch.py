@@ -1,13 +1,14 @@
 """Turn scored and fetched hits into the entries of a batch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, count
 from urllib.parse import unquote
 
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.publishers import publisher_of
+from knowq.curate.relevance import ANSWERS
 from knowq.curate.scoring import Scored, Scorer
-from knowq.recall.passages import readable
 from knowq.research.details import SourceDetails
 from knowq.research.formats import one_line, slug
 from knowq.research.merge import Candidate, tier_of
@@ -15,49 +16,61 @@ from knowq.research.urls import normalize
 
 
 def build_batch(
-    fetched_hits: Iterable[tuple[Scored, Fetched]], scorer: Scorer, discovered_at: str
+    fetched_hits: Iterable[tuple[Scored, Fetched]],
+    scorer: Scorer,
+    discovered_at: str,
+    body_of: Callable[[str], str] = lambda url: "",
 ) -> tuple[list[Candidate], list[SourceDetails]]:
     """The batch, best first, and the details of each entry."""
-    rescored = [(_rescored(scored, fetched, scorer), fetched) for scored, fetched in fetched_hits]
+    judged = [
+        (_details(scored, fetched, body_of(fetched.url) if fetched.ok else "", scorer), fetched)
+        for scored, fetched in fetched_hits
+    ]
     batch, details = [], []
     urls: set[str] = set()
     slugs: set[str] = set()
-    for (hit, dimensions), fetched in sorted(rescored, key=lambda p: -p[0].dimensions.score):
+    for source, fetched in sorted(judged, key=lambda pair: -pair[0].score):
         if normalize(fetched.url) in urls:  # A rewrite led to another hit.
             continue
         urls.add(normalize(fetched.url))
-        title = next(each for each in _titles(hit.title, fetched.url) if slug(each) not in slugs)
+        title = next(each for each in _titles(source.title, source.url) if slug(each) not in slugs)
         slugs.add(slug(title))
-        source = {"url": fetched.url, "title": title, "score": dimensions.score}
-        tier = tier_of(dimensions.score)
+        tier = tier_of(source.score)
         batch.append(
-            source
-            | {
+            {
+                "url": source.url,
+                "title": title,
+                "score": source.score,
                 "tier": tier,
                 "sub_question_refs": [scorer.question.id],
-                "publisher": publisher_of(fetched.url),
+                "publisher": publisher_of(source.url),
                 "discovered_at": discovered_at,
                 "fetch": fetched.as_stored(is_primary=tier == "primary"),
             }
         )
-        held = scorer.language.terms(f"{hit.title} {hit.snippet}").keys()
-        keywords = scorer.language.keywords(scorer.question.query)
-        explained = {
-            "snippet": hit.snippet,
-            "provider": hit.provider,
-            "dimensions": dimensions,
-            "fetch_problem": fetched.problem,
-            "passage": readable(hit.snippet),
-            "matched": [word for word in keywords if scorer.language.terms(word).keys() <= held],
-            "answers": dimensions.relevance >= 0.7,
-        }
-        details.append(SourceDetails.model_validate(source | explained))
+        details.append(source.model_copy(update={"title": title}))
     return batch, details
 
 
-def _rescored(scored: Scored, fetched: Fetched, scorer: Scorer) -> Scored:
-    authority = scorer.authority(fetched.url, scored.hit.provider)
-    return Scored(scored.hit, scored.dimensions.model_copy(update={"authority": authority}))
+def _details(scored: Scored, fetched: Fetched, body: str, scorer: Scorer) -> SourceDetails:
+    """A page may answer although its snippet did not, and a rewrite changes its authority."""
+    hit = replace(scored.hit, url=fetched.url)
+    finding = scorer.judge.of_text(hit, body)
+    relevance = max(finding.relevance, scored.dimensions.relevance)
+    dimensions = scorer.dimensions(hit, relevance, scored.uniqueness)
+    return SourceDetails(
+        url=hit.url,
+        title=hit.title,
+        snippet=hit.snippet,
+        provider=hit.provider,
+        published=hit.published,
+        score=dimensions.score,
+        dimensions=dimensions,
+        fetch_problem=fetched.problem,
+        passage=finding.passage,
+        matched=scorer.judge.matched(hit, body),
+        answers=dimensions.relevance >= ANSWERS,
+    )
 
 
 def _titles(title: str, url: str) -> Iterator[str]:

@@ -16,11 +16,13 @@ from knowq.curate.fetch.sources import Sources
 from knowq.curate.fetch.wire import Wire
 from knowq.curate.language import Language
 from knowq.curate.local_files import LocalFiles
+from knowq.curate.meaning import meaning_for
 from knowq.curate.messages import WAVE
 from knowq.curate.notes import JobNotes
 from knowq.curate.preparation import Assignment
 from knowq.curate.scoring import Scored, Scorer
 from knowq.curate.search.catalog import require_configured
+from knowq.curate.search.folder import Folders
 from knowq.curate.search.protocol import Hit
 from knowq.curate.search.wave import Findings, open_providers, search_all
 from knowq.jobs.gate import Gate
@@ -72,6 +74,10 @@ class _Curator:
         self._project = ResearchProject(assignment.arguments.project_path, step.confine)
         self._scratch = Scratch(self._project, step.lease.job)
         self._files = LocalFiles(self._base)
+        self._notes = JobNotes(self._redis, step.lease.job)
+        self._meaning = meaning_for(
+            step.settings.embeddings, step.project.root, assignment.language
+        )
 
     async def run(self) -> CuratorOutcome:
         async with AsyncExitStack() as stack:
@@ -101,15 +107,15 @@ class _Curator:
             return CuratorOutcome(
                 started=started, ended=now(), searches=searches, error=str(failure)
             )
+        warnings += self._meaning.warnings
         return outcome.model_copy(update={"warnings": outcome.warnings + warnings})
 
     async def _write_batch(
         self, hits: list[Hit], searches: list[SearchDetails], started: datetime
     ) -> CuratorOutcome:
         task = self._task
-        scorer = Scorer(
-            task.question, Language(task.language), task.market, task.job_started.date()
-        )
+        language, today = Language(task.language), task.job_started.date()
+        scorer = Scorer(task.question, language, task.market, today, self._meaning)
         ranked = scorer.rank(hits)
         passing = [
             each for each in ranked if each.dimensions.score >= task.defaults.score_threshold
@@ -117,7 +123,8 @@ class _Curator:
         survivors = passing[: task.defaults.max_candidates_per_sq]
         fetched = await self._fetch(survivors)
         pairs = zip(survivors, fetched, strict=True)
-        batch, sources = build_batch(pairs, scorer, timestamp(task.job_started))
+        batch, sources = build_batch(pairs, scorer, timestamp(task.job_started), self._body_of)
+        matched = {word for source in sources for word in source.matched}
         details = CuratorDetails(
             sub_question_id=task.question.id,
             job_id=self._step.lease.job,
@@ -129,11 +136,8 @@ class _Curator:
             filtered_below_threshold=len(ranked) - len(passing),
             sources=sources,
             question=task.question.query,
-            unmatched=[
-                word
-                for word in scorer.language.keywords(task.question.query)
-                if not any(word in source.matched for source in sources)
-            ],
+            relevance_by="words and meaning" if self._meaning.model else "words",
+            unmatched=[word for word in scorer.judge.keywords if word not in matched],
         )
         with locked(self._project.lock):
             self._step.check_lease()
@@ -157,21 +161,24 @@ class _Curator:
             + [EARLIER_TEXT for each in fetched if each.is_earlier_text][:1],
         )
 
+    def _body_of(self, url: str) -> str:
+        entry = FetchCache(self._base).read(url)
+        return entry.body if entry else ""
+
     async def _search(self) -> Findings:
         countries = self._task.market.countries
         async with open_providers(
             self._task.queries,
             self._step.settings,
             self._redis,
-            self._files,
+            Folders(self._files, self._task.question.query, self._meaning, self._notes),
             country=countries[0] if 0 < len(countries) <= 3 else "",
             most_hits=3 * self._task.defaults.max_candidates_per_sq,
         ) as providers:
             return await search_all(providers, self._task.queries)
 
     async def _fetch(self, survivors: Sequence[Scored]) -> list[Fetched]:
-        settings, task = self._step.settings, self._task
-        notes = JobNotes(self._redis, self._step.lease.job)
+        settings, task, notes = self._step.settings, self._task, self._notes
         wire = Wire(AddressGuard(settings.fetch_allow_networks), settings)
         downloader = Downloader(wire, self._redis, notes, settings)
         fetcher = Fetcher(
@@ -190,7 +197,7 @@ class _Curator:
                     if hit.file
                     else fetcher.fetch_page(hit.url)
                 )
-                for hit, _ in survivors
+                for hit, *_ in survivors
             ]
             try:
                 return await asyncio.gather(*fetches)

@@ -8,13 +8,14 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from knowq.recall.index import Index
-from knowq.text.words import Query
+from knowq.text.words import Query, compound_credit
 
 _K1, _B = 1.2, 0.75
 _TITLE_WEIGHT = 2
 # Words that more documents share tell them apart poorly. Of those, only the newest are ranked.
 _MOST_RANKED = 5_000
 _MOST_COUNTED = 5_000
+_MOST_COMPOUNDS = 30
 
 
 class WordMatch(NamedTuple):
@@ -27,12 +28,15 @@ class WordMatch(NamedTuple):
 
 
 class Bm25:
-    def __init__(self, query: Query, indexes: Sequence[Index]) -> None:
+    def __init__(self, query: Query, indexes: Sequence[Index], fewest_documents: int = 0) -> None:
+        if indexes[0].analyzer.has_compounds:
+            query = query._replace(compounds={t: _compounds(t, indexes) for t in query.weights})
         self._query = query
-        self._having = {index: _frequencies(index, query.weights) for index in indexes}
+        self._having = {index: self._frequencies(index) for index in indexes}
         totals = [index.totals() for index in indexes]
         count = sum(documents for documents, _ in totals)
         self._mean_length = sum(length for _, length in totals) / max(count, 1) or 1
+        count = max(count, fewest_documents)
         weights = {
             term: weight * _rarity(sum(each.get(term, 0) for each in self._having.values()), count)
             for term, weight in query.weights.items()
@@ -52,12 +56,12 @@ class Bm25:
             for expression in dict.fromkeys(filter(None, expressions)):
                 found.update(_best(index, expression, count, most, among))
 
-        add(_joined("OR", rare), _joined("AND", self._query.required if having else ()))
+        add(self._joined("OR", rare), self._joined("AND", self._query.required if having else ()))
         if common and (len(found) < count or sum(map(self.shares.__getitem__, common)) > 0.5):
-            in_title = f"title : ({_joined('AND', self._query.weights)})"
-            add(in_title, _joined("AND", common))
+            in_title = f"title : ({self._joined('AND', self._query.weights)})"
+            add(in_title, self._joined("AND", common))
             if len(found) < 2 * count:
-                add(_joined("OR", common))
+                add(self._joined("OR", common))
         return found
 
     def matches(self, index: Index, numbers: Iterable[int]) -> dict[int, WordMatch]:
@@ -71,8 +75,8 @@ class Bm25:
         damping = _K1 * (1 - _B + _B * length / self._mean_length)
         score = coverage = title_coverage = 0.0
         for term, share in self.shares.items():
-            in_title = title.count(f" {term} ")
-            if count := _TITLE_WEIGHT * in_title + body.count(f" {term} "):
+            in_title = self._count(term, title)
+            if count := _TITLE_WEIGHT * in_title + self._count(term, body):
                 score += share * count / (count + damping)
                 coverage += share
                 title_coverage += share if in_title else 0
@@ -80,28 +84,44 @@ class Bm25:
         has_all = bool(required) and all(term in title or term in body for term in required)
         return WordMatch(score, coverage, title_coverage, has_all)
 
+    def _count(self, term: str, terms: str) -> float:
+        count: float = terms.count(f" {term} ")
+        for other, credit in self._query.compounds.get(term, {}).items():
+            count += credit * terms.count(f" {other} ")
+        return count
+
+    def _frequencies(self, index: Index) -> dict[str, int]:
+        """How many documents have each term. For a common one, the newest are a sample."""
+        sql = """SELECT count(*), min(rowid), (SELECT min(number) FROM documents), max(rowid) FROM (
+            SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?)"""
+        having = {}
+        for term in self._query.weights:
+            count, oldest, first, newest = index.rows(sql, self._phrase(term), _MOST_COUNTED)[0]
+            if count == _MOST_COUNTED:
+                count = count * (newest - first + 1) // (newest - oldest + 1)
+            if count:
+                having[term] = min(count, index.totals()[0])
+        return having
+
+    def _joined(self, operator: str, terms: Iterable[str]) -> str:
+        return f" {operator} ".join(map(self._phrase, terms))
+
+    def _phrase(self, term: str) -> str:
+        """Every term is quoted, and holds no quote, so nothing in a query is FTS5 syntax."""
+        quoted = (f'"{each}"' for each in (term, *self._query.compounds.get(term, ())))
+        return f"({' OR '.join(quoted)})"
+
 
 def _rarity(having: int, count: int) -> float:
     return math.log(1 + (max(count - having, 0) + 0.5) / (having + 0.5))
 
 
-def _frequencies(index: Index, terms: Iterable[str]) -> dict[str, int]:
-    """How many documents have each term. For a common one, the newest are taken as a sample."""
-    sql = """SELECT count(*), min(rowid), (SELECT min(number) FROM documents), max(rowid) FROM (
-        SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?)"""
-    having = {}
-    for term in terms:
-        count, oldest, first, newest = index.rows(sql, f'"{term}"', _MOST_COUNTED)[0]
-        if count == _MOST_COUNTED:
-            count = count * (newest - first + 1) // (newest - oldest + 1)
-        if count:
-            having[term] = min(count, index.totals()[0])
-    return having
-
-
-def _joined(operator: str, terms: Iterable[str]) -> str:
-    """Every term is quoted, and holds no quote, so nothing in a query is FTS5 syntax."""
-    return f" {operator} ".join(f'"{term}"' for term in terms)
+def _compounds(term: str, indexes: Sequence[Index]) -> dict[str, float]:
+    """The indexes' commonest terms that hold this one, or are a part of it."""
+    sql = """SELECT term FROM vocabulary WHERE term != ?1 AND length(term) > 3
+        AND (instr(term, ?1) OR instr(?1, term)) ORDER BY doc DESC LIMIT ?2"""
+    found = (row[0] for index in indexes for row in index.rows(sql, term, _MOST_COMPOUNDS))
+    return {other: credit for other in found if (credit := compound_credit(term, other))}
 
 
 def _best(

@@ -13,7 +13,8 @@ _TITLE_CHARACTERS = 200
 _BLOCK = re.compile(r"\n[ \t]*+\n\s*+|\n(?=#{1,6} )")
 _HEADING = re.compile(r"#{1,6} ")
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\s\d\.)(?<!^\d\.)[ \t\n](?![a-z])|(?<=[。！？])|\n(?=[ \t]*+(?:[-*+|\n]|\d+\.))"
+    r"(?<=[.!?])(?<!\s\d\.)(?<!^\d\.)(?<!e\.g\.)(?<!i\.e\.)[ \t\n](?![a-z])"
+    r"|(?<=[。！？])|\n(?=[ \t]*+(?:[-*+|\n]|\d+\.))"
 )
 _MARKUP = (
     (re.compile(r"<!--.{0,500}?-->", re.DOTALL), ""),

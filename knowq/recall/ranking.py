@@ -59,15 +59,17 @@ def rank(
     only: Filter = EVERYTHING,
     exact: bool = False,
     preferred: Collection[Index] = (),
+    fewest_documents: int = 0,
 ) -> Ranking:
     """At least the best `count`, if there are so many. The indexes share one analyzer.
 
     `keywords` stand in for `text` in the search by words.
     `exact` needs every word. Without it, such documents come first in the `preferred` indexes.
+    A word is as rare as it would be among at least `fewest_documents`.
     """
     if not indexes or not (query := indexes[0].analyzer.query(keywords or text)).weights:
         return Ranking(iter(()), {})
-    bm25, count = Bm25(query, indexes), count + _CANDIDATES
+    bm25, count = Bm25(query, indexes, fewest_documents), count + _CANDIDATES
     scopes = []
     for index in indexes:
         among = index.passing(only)

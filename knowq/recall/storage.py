@@ -11,7 +11,7 @@ from typing import Any
 from knowq.recall.documents import Claims, Document
 from knowq.text import words
 
-_FORMAT = 4
+_FORMAT = 5
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """
@@ -32,6 +32,7 @@ _TABLES = """
         document INT, name TEXT, value TEXT, PRIMARY KEY (document, name, value)) WITHOUT ROWID;
     CREATE INDEX labels_by_value ON labels (name, value);
     CREATE VIRTUAL TABLE words USING fts5(title, body, tokenize="ascii tokenchars '+#'");
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
     CREATE TABLE passages (
         document INT, position INT, digest INT NOT NULL, PRIMARY KEY (document, position)
     ) WITHOUT ROWID;

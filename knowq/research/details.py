@@ -3,7 +3,7 @@
 One file for each sub-question, `.candidates.details.<id>.json`, beside the batch.
 """
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from knowq.jobs.messages import Message
@@ -50,6 +50,7 @@ class SourceDetails(Message):
     dimensions: Dimensions
     fetch_problem: str = ""
     """In words, where the batch has only a reason code."""
+    published: date | None = None
     passage: str = ""
     """Plain sentences on the question: from the fetched text, or else from the snippet."""
     matched: list[str] = []

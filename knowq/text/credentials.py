@@ -27,6 +27,11 @@ _SHAPES = {
     "bearer token": r"Bearer (?=[\w.~+/-]{0,60}?[0-9])[\w.~+/-]{32,}",
 }
 _PATTERNS = {kind: re.compile(shape, re.ASCII) for kind, shape in _SHAPES.items()}
+_PRIVATE_KEY = re.compile(
+    _SHAPES["private key"] + r"(?:(?:(?!-----).){0,10000}+-----END [A-Z0-9 ]{0,50}+-----"
+    r"|(?:(?:[\s>]|\\n)++[A-Za-z0-9+/=]{20,}+)*+)",
+    re.DOTALL,
+)
 _URL_LOGIN = re.compile(r"://([^\s/:@]{0,200}):[^\s/]{1,400}@")
 _URL_KEY = re.compile(r"([?&](?:api_?key|key|token|password)=)[^\s&\"']+", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"x{8}|\*{4}|your[_-]", re.IGNORECASE)
@@ -46,6 +51,21 @@ def redact(text: str) -> str:
     text = _URL_KEY.sub(r"\1***", _URL_LOGIN.sub(r"://\1:***@", text))
     for pattern in _PATTERNS.values():
         text = pattern.sub("***", text)
+    return _without_passwords(text)
+
+
+def mask_credentials(document: str) -> str:
+    """Unlike `redact`, this leaves placeholders alone, and takes a private key's lines too."""
+    for pattern in (_PRIVATE_KEY, *_PATTERNS.values()):
+        document = pattern.sub(lambda found: found[0] if _is_example(found) else "***", document)
+    return _without_passwords(document)
+
+
+def _is_example(found: re.Match[str]) -> bool:
+    return found.re is not _PRIVATE_KEY and bool(_PLACEHOLDER.search(found[0]))
+
+
+def _without_passwords(text: str) -> str:
     pieces, done = [], 0
     for start, end, _ in sorted(passwords_in(text)):
         pieces += [text[done:start], "***"] if start >= done else []

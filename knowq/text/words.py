@@ -1,14 +1,16 @@
 """The one word analyzer: from text, or a query, to the terms that are compared.
 
 Case, accents and English endings do not count. `PaymentRetryPolicy` is also its three parts, and
-C, C++ and C# are three terms. Scripts without spaces are compared in pairs of letters.
+C, C++ and C# are three terms. Scripts without spaces are compared in pairs of letters. An analyzer
+for another language takes off that language's endings.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import chain, groupby, pairwise
+from types import MappingProxyType
 from typing import NamedTuple
 
 from knowq.text import stemming
@@ -44,6 +46,9 @@ _UNSPACED = (
 )
 _LONGEST_TERM = 64
 _REMEMBERED_RUNS = 50_000
+_COMPOUNDING = frozenset({"de", "nl", "sv", "no", "da", "fi", "is", "hu"})
+_SHORTEST_PART = 4
+_STEM_LETTERS = 6  # For a language that has no stemmer.
 
 
 class Query(NamedTuple):
@@ -51,6 +56,8 @@ class Query(NamedTuple):
     """The terms that say what is asked, each with its share of a word."""
     required: tuple[str, ...]
     """A text that has all of these holds every word of the query."""
+    compounds: Mapping[str, Mapping[str, float]] = MappingProxyType({})
+    """For a term, the others that count towards it, each with its `compound_credit`."""
 
 
 class _Word(NamedTuple):
@@ -65,7 +72,9 @@ class Analyzer:
     def __init__(self, language: str = "en", stopwords: frozenset[str] = ENGLISH) -> None:
         self.language = language
         self._stopwords = stopwords
-        self._stem = stemming.stemmer_for(language) or str
+        self.has_compounds = language in _COMPOUNDING
+        self._stem = stemming.stemmer_for(language) or _first_letters
+        self._stems_accents = language != "en"  # Their endings, and their stopwords, have some.
         self._terms_of = lru_cache(_REMEMBERED_RUNS)(self._analyse)
 
     def terms(self, text: str) -> list[str]:
@@ -74,8 +83,11 @@ class Analyzer:
 
     def topics(self, text: str) -> set[str]:
         """The terms that say what the text is about."""
-        words = (word for run in set(_RUN.findall(text)) for word in self._words(run))
-        return {term for word in words if self._is_telling(word.written) for term in word.terms}
+        return set(self.topics_in_order(text))
+
+    def topics_in_order(self, text: str) -> Iterator[str]:
+        words = (word for run in dict.fromkeys(_RUN.findall(text)) for word in self._words(run))
+        return (term for word in words if self._is_telling(word.written) for term in word.terms)
 
     def query(self, text: str) -> Query:
         words = [word for run in _RUN.findall(text[:LONGEST_QUERY]) for word in self._words(run)]
@@ -99,7 +111,7 @@ class Analyzer:
 
     def _words(self, run: str) -> Iterator[_Word]:
         body = run.rstrip("+#")
-        pieces = [body] if body.isascii() else _pieces(body)
+        pieces = [body] if body.isascii() else _pieces(body, self._stems_accents)
         for number, piece in enumerate(pieces, 1):
             suffix = run[len(body) :] if number == len(pieces) else ""
             if _is_unspaced(piece[0]):
@@ -114,7 +126,8 @@ class Analyzer:
                 yield _Word(piece, (self._term(piece),), parts)
 
     def _term(self, word: str) -> str:
-        return self._stem(word.casefold()[:_LONGEST_TERM]) or word
+        stem = self._stem(word.casefold()[:_LONGEST_TERM]) or word
+        return _unaccented(stem) or stem if self._stems_accents and not stem.isascii() else stem
 
 
 @cache
@@ -122,11 +135,31 @@ def english() -> Analyzer:
     return Analyzer()
 
 
-def _pieces(run: str) -> list[str]:
+def compound_credit(asked: str, found: str) -> float:
+    """How far the term `found` stands for `asked`, where words are joined as in German."""
+    if asked == found:
+        return 1
+    if min(len(asked), len(found)) < _SHORTEST_PART or asked.isdigit():
+        return 0
+    if asked in found:
+        return 0.8
+    return len(found) / len(asked) if asked.startswith(found) or asked.endswith(found) else 0
+
+
+def _first_letters(word: str) -> str:
+    return word if word.isdigit() else word[:_STEM_LETTERS]
+
+
+def _pieces(run: str, keep_accents: bool) -> list[str]:
     """The words of a run that is not ASCII. A combining mark belongs to its letter."""
-    plain = unicodedata.normalize("NFKD", run.translate(_INVISIBLE))
-    plain = unicodedata.normalize("NFC", "".join(filter(_is_needed, plain)))
+    visible = run.translate(_INVISIBLE)
+    plain = unicodedata.normalize("NFKC", visible) if keep_accents else _unaccented(visible)
     return ["".join(letters) for script, letters in groupby(plain, _script) if script]
+
+
+def _unaccented(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text)
+    return unicodedata.normalize("NFC", "".join(filter(_is_needed, plain)))
 
 
 def _letters(piece: str) -> tuple[str, ...]:

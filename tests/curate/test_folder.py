@@ -1,16 +1,10 @@
 """The `folder:` provider."""
 
-import asyncio
 import os
-from unittest import mock
 
 import pytest
 
-from knowq.curate.local_files import LocalFiles
-from knowq.curate.search.folder import FolderSearch
-from knowq.curate.search.protocol import Query
-from knowq.curate.search.wave import search_all
-from knowq.research.layout import KnowledgeBase
+from tests.support.documents import docx
 from tests.support.research import save
 from tests.support.web import article, pdf
 
@@ -28,7 +22,7 @@ def curate(knowq, docs):
     return lambda *options: knowq.json("curate", "--search", "folder:docs", *options)
 
 
-def test_every_format_is_found_and_stored_verbatim(curate, docs, research):
+def test_every_format_is_found_and_stored(curate, docs, research, knowq):
     files = {
         "a b#ü.md": f"---\ntitle: From front matter\n---\n{TEXT}\n",
         "deep/er/b.MD": f"# From a heading\r\n\r\n{TEXT}\r\n".encode("utf-8-sig"),
@@ -36,6 +30,10 @@ def test_every_format_is_found_and_stored_verbatim(curate, docs, research):
         "d.txt": f"ANSI\n{TEXT}".encode("cp1252"),
         "e.html": article("From HTML", TEXT),
         "annual_report.pdf": pdf([TEXT] * 4),
+        "f.rst": f"From Sphinx\n===========\n\n{TEXT}\n",
+        "g.adoc": f"= From AsciiDoc\n\n{TEXT}\n",
+        "h.mdx": f"---\ntitle: From MDX\n---\n<Note>\n{TEXT}\n</Note>\n",
+        "i.docx": docx(("Title", "From Word"), TEXT),
     }
     urls = [save(docs / name, content).as_uri() for name, content in files.items()]
 
@@ -49,12 +47,18 @@ def test_every_format_is_found_and_stored_verbatim(curate, docs, research):
         "ANSI",
         "From HTML",
         "annual report",
+        "From Sphinx",
+        "From AsciiDoc",
+        "From MDX",
+        "From Word",
     ]
     assert titles == dict(zip(urls, expected, strict=True))
     assert all(TEXT in research.entry(url)["body"] for url in urls)
     assert research.entry(urls[0])["body"] == files["a b#ü.md"]
     assert (result["open_web"], result["warnings"]) == (False, [])
-    assert curate()["cache_hits"] == 6
+    assert curate()["cache_hits"] == 10
+    found = knowq.json("search", "older house", "--kind", "source", "--limit", "20")["items"]
+    assert {item["title"] for item in found} == set(expected)
 
 
 def test_what_cannot_or_must_not_be_read_is_skipped(curate, docs, project, research):
@@ -66,31 +70,59 @@ def test_what_cannot_or_must_not_be_read_is_skipped(curate, docs, project, resea
     (docs / "outside").symlink_to(project / "private")
     (docs / "again.md").symlink_to(good)
     os.mkfifo(docs / "pipe.txt")
+    for name in ("a.png", "b.PNG", "old.doc"):
+        save(docs / name, TEXT)
 
     result = curate()
 
     assert [entry["url"] for entry in research.candidates] == [good.as_uri()]
-    assert result["warnings"][0].startswith("Skipped 3 files")
+    [warning] = result["warnings"]
+    assert warning.startswith(f"Skipped 7 files in {docs}: 3 of a kind that is not read (2 .png,")
+    assert "4 that could not be read (broken.pdf: the PDF is damaged" in warning
     assert curate()["warnings"] == result["warnings"]
 
 
-def test_a_folder_with_nothing_to_read_is_named(curate, docs, research):
-    (docs / "cake.md").rename(docs / "cake.docx")
-    assert curate()["warnings"] == [f"{docs} has no Markdown, text, HTML or PDF file."]
+def test_a_folder_with_nothing_to_read_fails(knowq, docs, research):
+    (docs / "cake.md").rename(docs / "cake.odt")
+    [failure] = knowq.json("curate", "--search", "folder:docs", status=3)["failures"].values()
+    assert "holds no document that can be read" in failure and "1 .odt" in failure
 
 
-def test_one_scan_answers_all_of_a_curators_queries(docs, research):
-    save(docs / "grants.md", TEXT)
-    save(docs / "roof.md", "Roofs leak.")
-    library = mock.Mock(wraps=LocalFiles(KnowledgeBase(research.root)))
-    queries = [Query(text=text, language="en") for text in ("lemons", "grant", "walrus")]
-    folder = FolderSearch(docs, library, queries, most_hits=5)
+def test_a_credential_is_written_nowhere(curate, docs, research):
+    token, key = "ghp_" + "a1B2" * 9, "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
+    pem = f"-----BEGIN RSA PRIVATE KEY-----\n{key}\n-----END RSA PRIVATE KEY-----"
+    save(docs / "a.md", f"# Grants {token}\n\nApply with {token} for grants. {TEXT}\n\n{pem}\n")
+    save(docs / "b.docx", docx(f"{TEXT} The portal takes {token} today."))
 
-    found = asyncio.run(search_all({"folder:docs": folder}, {"folder:docs": queries}))
+    assert curate()["fetched"] == 2
 
-    assert [hit.file.name for hit in found.hits] == ["cake.md", "grants.md"]
-    assert [search.hits for search in found.searches] == [1, 1, 0]
-    assert library.read.call_args_list.count(mock.call(docs / "roof.md")) == 1
+    written = b"".join(path.read_bytes() for path in research.root.rglob("*") if path.is_file())
+    assert token[4:].lower().encode() not in written.lower() and key.encode() not in written
+    assert "The portal takes *** today." in research.entry((docs / "b.docx").as_uri())["body"]
+
+
+def test_the_details_say_what_answers_and_what_is_missing(curate, docs, research):
+    research.plan("Which grants exist for heat pumps in Wales?")
+    save(docs / "a.md", f"---\ndate: 2024-05-06\n---\n# Help\n\n- [A link](x)\n\n**{TEXT}**\n")
+
+    curate()
+
+    told = research.details()
+    assert (told.relevance_by, told.unmatched) == ("words", ["Wales"])
+    first = told.sources[0]
+    assert (first.passage, str(first.published)) == (TEXT, "2024-05-06")
+    assert first.matched == ["grants", "heat", "pumps"]
+
+
+def test_with_the_model_a_source_in_other_words_is_found(knowq, docs, research, model_folder):
+    research.plan("Can a shopper be reimbursed?")
+    save(docs / "a.md", "# Refunds\n\nCustomers get their money back if they return a purchase.")
+    save(docs / "b.md", "# Lunch\n\nThe canteen has 3 soups and 12 sandwiches for a shopper.")
+
+    knowq.with_env(KNOWQ_EMBEDDINGS=model_folder).json("curate", "--search", "folder:docs")
+
+    told = research.details()
+    assert (told.relevance_by, told.sources[0].title) == ("words and meaning", "Refunds")
 
 
 def test_an_edited_file_is_read_again(curate, docs, research):

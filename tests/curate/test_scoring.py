@@ -1,10 +1,15 @@
+import subprocess
+import sys
+from dataclasses import replace
 from datetime import date
 
 import pytest
 
 from knowq.curate.language import Language
 from knowq.curate.markets import resolve_market
+from knowq.curate.meaning import meaning_for
 from knowq.curate.publishers import publisher_of
+from knowq.curate.relevance import ANSWERS
 from knowq.curate.scoring import Scorer
 from knowq.curate.search.protocol import Hit
 from knowq.research.plan import Question
@@ -52,6 +57,49 @@ def test_a_relevant_hit_from_an_unknown_host_passes(query, language, text):
 )
 def test_an_off_topic_hit_from_a_top_authority_does_not(query, language, text):
     assert score(scorer(query, language), text, "https://www.ons.gov.uk/a", TODAY) < 0.5
+
+
+def test_a_source_that_does_not_answer_is_never_primary_whatever_its_digits():
+    judge = scorer("How is refrigerant recycled at the end of life?")
+    notice = "Party: recycling bins at the end of the hall. Life begins at 40! 12 May, 7 pm, £5"
+    answer = "At the end of its life, refrigerant is drawn off and recycled"
+    url = "https://www.ons.gov.uk/a"
+    assert score(judge, notice, url, TODAY) < min(score(judge, answer, url), 0.8)
+
+
+def test_a_page_that_answers_is_judged_and_quoted_by_its_text():
+    judge = scorer("How is refrigerant recycled at the end of life?").judge
+    hit = Hit("https://a.example", "Heat pumps", "All about **recycling** them …", "searxng")
+    answer = "At the end of its life, the refrigerant is drawn off and recycled."
+    body = "Menu\n\n" + "Pumps hum in the garden.\n\n" * 60 + f"## Disposal\n\n{answer}"
+
+    assert judge.of_snippets([hit])[0] < ANSWERS <= judge.of_text(hit, body).relevance
+    assert judge.of_text(hit, body).passage == answer
+    assert judge.of_text(hit, "").passage == "All about recycling them …"
+
+
+def test_meaning_counts_for_web_hits(model_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("KNOWQ_HOME", str(tmp_path))
+    meaning = meaning_for(str(model_folder), tmp_path, "en")
+    judge = replace(scorer(), meaning=meaning)
+    in_other_words = "Digital power monitors lower the energy that homes use in the cold months"
+    assert score(judge, in_other_words) >= 0.5 > score(scorer(), in_other_words)
+    stray = "Winter mortality by household type, 2026: 13,400 deaths, up 2%"
+    assert score(judge, stray, "https://www.ons.gov.uk/a", TODAY) < 0.5
+
+
+def test_a_model_that_fails_leaves_the_words_and_says_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("KNOWQ_HOME", str(tmp_path))
+    for name in ("model.onnx", "tokenizer.json"):
+        (tmp_path / name).write_text("damaged")
+    judge = replace(scorer(), meaning=meaning_for(str(tmp_path), tmp_path, "en"))
+    assert score(judge, ENGLISH) == score(scorer(), ENGLISH)
+    assert judge.meaning.model is None and "Only words" in judge.meaning.warnings[0]
+
+
+def test_judging_by_words_loads_no_model():
+    code = "import sys, knowq.curate.job; sys.exit(bool({'numpy', 'onnxruntime'} & {*sys.modules}))"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_authority():

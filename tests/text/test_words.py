@@ -67,7 +67,9 @@ def test_a_query_weighs_only_what_it_asks_about():
 
 def test_another_language_has_its_own_stems():
     assert len(set(Analyzer("de").terms("Rechnung Rechnungen"))) == 1
-    assert Analyzer("no such language").terms("Rechnungen") == ["rechnungen"]
+    assert Analyzer("no such language").terms("Rechnungen") == ["rechnu"]
+    assert len(set(Analyzer("fr").terms("financées financer FINANCE"))) == 1
+    assert len(set(Analyzer("de").terms("Förderungen Foerderung Fo\u0308rderung"))) == 1
 
 
 def test_a_long_query_is_cut():

@@ -1,43 +1,54 @@
-"""The `folder:` provider: the user's own documents, ranked with stemmed BM25."""
+"""The `folder:` provider. Words name the candidates, and their best passages are judged."""
 
 import asyncio
-import heapq
-import math
-import re
-from collections import Counter
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
+from knowq.curate.documents.indexing import FolderIndex, path_of
 from knowq.curate.language import Language, Subject
 from knowq.curate.local_files import LocalFiles
+from knowq.curate.meaning import Meaning
+from knowq.curate.notes import JobNotes
+from knowq.curate.quoting import Excerpt, best_excerpts, quote
+from knowq.curate.relevance import Evidence
 from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
+from knowq.recall.bm25 import WordMatch
+from knowq.recall.documents import EVERYTHING, Document
+from knowq.recall.meaning import filling
+from knowq.recall.passages import Passage
+from knowq.recall.ranking import rank
 from knowq.research.formats import one_line
-from knowq.system.errors import KnowqError
-from knowq.text.decoding import counted, printable
+from knowq.system.errors import KnowqError, explained
 
-_K1, _B = 1.5, 0.75
-_SNIPPET = 300
-_ENOUGH = 0.3
-"""A document that has this share of a question's terms is fully on its subject."""
-_PASSING_MATCH = 0.55
+_CANDIDATES = 40
+"""Judging more ranks no better, so the rest of a folder is never embedded."""
+_WITH_TWO_PASSAGES = 20
+# Among a few documents on one subject, the words of that subject would count for nothing.
+_FEWEST_DOCUMENTS = 50
+_NO_WORDS = WordMatch(0, 0, 0, has_every_word=False)
 
 
-class _Scanned(NamedTuple):
-    path: Path
-    length: int
-    mentions: dict[str, float]
+@dataclass(frozen=True)
+class Folders:
+    """What one curator needs to search any folder."""
+
+    files: LocalFiles
+    question: str
+    meaning: Meaning
+    notes: JobNotes | None = None
+    """With them, only the first curator of a job looks for changed files."""
 
 
 class FolderSearch:
-    """Scans the folder once for all `queries`, and keeps counts rather than texts."""
-
     def __init__(
-        self, folder: Path, files: LocalFiles, queries: Sequence[Query], most_hits: int
+        self, folder: Path, folders: Folders, queries: Sequence[Query], most_hits: int
     ) -> None:
         self._folder = folder
-        self._files = files
+        self._folders = folders
         self._queries = queries
         self._most_hits = most_hits
         self._answers: asyncio.Task[dict[Query, Answer]] | None = None
@@ -50,77 +61,57 @@ class FolderSearch:
         return 0  # A large folder is slow, not failing.
 
     def _answer_all(self) -> dict[Query, Answer]:
-        languages = {query.language: Language(query.language) for query in self._queries}
-        subjects = {q: Subject(q.text, languages[q.language]) for q in self._queries}
-        scanned, warning = self._scan(subjects.values())
-        return {
-            query: Answer(self._hits(scanned[subject], subject), warning=printable(warning))
-            for query, subject in subjects.items()
-        }
-
-    def _scan(self, subjects: Collection[Subject]) -> tuple[dict[Subject, list[_Scanned]], str]:
         try:
-            paths, skipped = self._files.files_in(self._folder)
-        except KnowqError as error:
-            raise SearchFailed(error.cause, error.fix) from None
-        scanned: dict[Subject, list[_Scanned]] = {subject: [] for subject in subjects}
-        languages = {subject.language for subject in subjects}
-        for path in paths:
-            try:
-                document = self._files.read(path)
-            except KnowqError as error:
-                skipped.append(error.cause)
-                continue
-            heading = "" if document.title in document.text[:1000] else document.title
-            terms = {each: each.terms(f"{heading}\n{document.text}") for each in languages}
-            for subject, documents in scanned.items():
-                own = terms[subject.language]
-                documents.append(_Scanned(path, own.total(), subject.mentions(own)))
-        if skipped:
-            return scanned, f"Skipped {counted(len(skipped), 'file')}: {min(skipped)}"
-        return scanned, "" if paths else f"{self._folder} has no Markdown, text, HTML or PDF file."
+            return {query: self._answer(query) for query in self._queries}
+        except (KnowqError, OSError) as error:
+            raise SearchFailed(explained(error).cause, explained(error).fix) from None
 
-    def _hits(self, scanned: Sequence[_Scanned], subject: Subject) -> list[Hit]:
-        matching = (pair for pair in zip(_bm25(scanned), scanned, strict=True) if pair[0] > 0)
-        best = heapq.nsmallest(self._most_hits, matching, key=lambda p: (-p[0], p[1].path))
+    def _answer(self, query: Query) -> Answer:
+        folders, language = self._folders, Language(query.language)
+        with closing(FolderIndex(self._folder, folders.files, language)) as index:
+            warning = index.refresh_once(folders.notes, folders.meaning.model)
+            hits = sorted(self._hits(index, query.text, language), key=lambda h: -(h.match or 0))
+        return Answer(hits[: self._most_hits], warning=warning)
+
+    def _hits(self, index: FolderIndex, text: str, language: Language) -> list[Hit]:
+        count = max(_CANDIDATES, self._most_hits)
+        ranking = rank([index], text, count, fewest_documents=_FEWEST_DOCUMENTS)
+        named = [(r.document, r.evidence.words) for r in islice(ranking.results, count)]
+        if self._folders.meaning.model and index.totals()[0] <= count:  # All can be judged.
+            ids = {document.id for document, _ in named}
+            others = (each for each in index.newest(EVERYTHING, None) if each.id not in ids)
+            named += [(each, _NO_WORDS) for each in others]
+        # A theme's words help to find a source, but it need not have them to answer.
+        question = one_line(self._folders.question)
+        subject = Subject(question if text.startswith(question) else text, language, ranking.shares)
+        excerpts = {each.id: best_excerpts(subject, each.title, each.text) for each, _ in named}
         hits = []
-        for score, document in best:
-            match = _match(score / best[0][0], subject.share(document.mentions))
-            with suppress(KnowqError):  # It was removed since the scan.
-                hits.append(self._hit(document.path, match, subject))
+        for (document, words), cosines in zip(
+            named, self._cosines(index, subject, excerpts), strict=True
+        ):
+            found = excerpts[document.id]
+            share = max(subject.share(each.mentions) for each in found)
+            if match := Evidence(share, cosines, words).relevance:
+                hits.append(_hit(document, quote(subject, found, cosines), match))
         return hits
 
-    def _hit(self, path: Path, match: float, subject: Subject) -> Hit:
-        document = self._files.read(path)
-        snippet = _best_passage(document.text, subject)
-        return Hit(path.as_uri(), document.title, snippet, "folder", match=match, file=path)
+    def _cosines(
+        self, index: FolderIndex, subject: Subject, excerpts: dict[str, list[Excerpt]]
+    ) -> list[list[float]]:
+        meaning = self._folders.meaning
+        groups = [
+            [(document, each.passage) for each in found[: 2 if n < _WITH_TWO_PASSAGES else 1]]
+            for n, (document, found) in enumerate(excerpts.items())
+        ]
+
+        def vectors_of(wanted: list[tuple[str, Passage]]) -> list[bytes]:
+            assert meaning.model
+            return filling.vectors_of(index, meaning.model, wanted, meaning.embed)
+
+        return meaning.cosines(subject.text, groups, vectors_of)
 
 
-def _bm25(documents: Sequence[_Scanned]) -> list[float]:
-    total = len(documents)
-    mean_length = sum(document.length for document in documents) / (total or 1) or 1
-    having = Counter(term for document in documents for term in document.mentions)
-    idf = {term: math.log(1 + (total - n + 0.5) / (n + 0.5)) for term, n in having.items()}
-
-    def score(document: _Scanned) -> float:
-        damping = _K1 * (1 - _B + _B * document.length / mean_length)
-        return sum(idf[term] * n / (n + damping) for term, n in document.mentions.items())
-
-    return [score(document) for document in documents]
-
-
-def _match(of_best_score: float, share_of_terms: float) -> float:
-    """BM25 orders documents, but it cannot tell the best of a bad lot from a good one, nor a
-    good one from the shadow of a better. The share of the question's terms settles both."""
-    by_rank = math.pow(of_best_score, 0.75) * min(share_of_terms / _ENOUGH, 1)
-    return max(by_rank, min(share_of_terms, _PASSING_MATCH))
-
-
-def _best_passage(text: str, subject: Subject) -> str:
-    starts = [0, *(found.end() for found in re.finditer(r"[.!?。]\s+|\n\s*", text[:50_000]))]
-    spaced = {start // 100: start for start in reversed(starts)}
-    passages = [text[start : start + _SNIPPET] for start in sorted(spaced.values())]
-    best = max(passages, key=lambda p: subject.share(subject.mentions(subject.language.terms(p))))
-    if len(best) == _SNIPPET:
-        best = f"{best.rpartition(' ')[0] or best} …"
-    return one_line(re.sub(r"(?m)^#+ ", "", best))
+def _hit(document: Document, snippet: str, match: float) -> Hit:
+    published = date.fromisoformat(document.updated) if document.updated else None
+    url = document.id
+    return Hit(url, document.title, snippet, "folder", published, match, path_of(url))

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 from redis import Redis
 
-from knowq.curate.local_files import LocalFiles
 from knowq.curate.search.catalog import folder_of
 from knowq.curate.search.engines import Brave, Searxng, Tavily
-from knowq.curate.search.folder import FolderSearch
+from knowq.curate.search.folder import Folders, FolderSearch
 from knowq.curate.search.keyless import OpenAlex, Wikipedia
 from knowq.curate.search.protocol import Answer, Hit, Provider, Query, SearchFailed
 from knowq.curate.search.service import Remote, Service
@@ -40,7 +39,7 @@ async def open_providers(
     queries: Mapping[str, Sequence[Query]],
     settings: Settings,
     redis: Redis,
-    files: LocalFiles,
+    folders: Folders,
     country: str,
     most_hits: int,
 ) -> AsyncIterator[dict[str, Provider]]:
@@ -48,7 +47,7 @@ async def open_providers(
         providers: dict[str, Provider] = {}
         for name, asked in queries.items():
             if folder := folder_of(name):
-                providers[name] = FolderSearch(folder, files, asked, most_hits)
+                providers[name] = FolderSearch(folder, folders, asked, most_hits)
                 continue
             key = getattr(settings, f"{name}_api_key", None)
             secret = key.get_secret_value() if key else ""

@@ -12,6 +12,8 @@ from knowq.system.errors import KnowqError
 
 VERSION = 1
 _LONGEST_TEXT = 4_000
+_TEXTS_A_TURN = 4
+_SECONDS_A_TURN = 60
 
 
 def compare(
@@ -37,6 +39,23 @@ def compare(
     from knowq.recall.meaning import vectors
 
     return vectors.compare(model, text, scopes, count)
+
+
+def embed(model: Model, texts: Sequence[str]) -> list[bytes]:
+    """Their packed vectors. They are asked for a few at a time, so that callers take turns."""
+    vectors: list[bytes] = []
+    with suppress(OSError, ValueError, KnowqError):
+        for start in range(0, len(texts), _TEXTS_A_TURN):
+            turn = [text[:_LONGEST_TEXT] for text in texts[start : start + _TEXTS_A_TURN]]
+            reply = _ask(model, {"embed": turn}, _SECONDS_A_TURN)
+            if not isinstance(packed := reply.get("vectors"), list):
+                break
+            vectors += map(bytes.fromhex, packed)
+    if left := texts[len(vectors) :]:
+        from knowq.recall.meaning.embedder import load
+
+        vectors += map(load(model, model.identity()).packed, left)
+    return vectors
 
 
 def _is_warm() -> bool:

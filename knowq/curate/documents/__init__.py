@@ -1,0 +1,1 @@
+"""The documents of a `folder:`: which there are, and what each one says."""

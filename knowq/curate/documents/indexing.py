@@ -1,0 +1,107 @@
+"""A folder's search index. It is in the knowledge base, and any curator may bring it up to date."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import cached_property, partial
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from knowq.curate.documents import formats
+from knowq.curate.documents.listing import Listing, list_folder
+from knowq.curate.documents.prose import prose_of
+from knowq.curate.language import Language
+from knowq.curate.local_files import LocalFiles
+from knowq.curate.notes import JobNotes
+from knowq.jobs.workspaces import require_visible
+from knowq.recall.documents import Changes, Document
+from knowq.recall.index import Index
+from knowq.recall.meaning import filling
+from knowq.recall.meaning.model import Model
+from knowq.recall.sources.files import changes_from
+from knowq.system.errors import KnowqError
+from knowq.system.files import locked, make_ignored_folder
+
+_WAIT_SECONDS = 1500  # Within the time limit of a step.
+
+
+def path_of(address: str) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(address.removeprefix("file://"))))
+
+
+class FolderDocuments:
+    """A `Source` in which each file is an origin."""
+
+    def __init__(self, folder: Path, files: LocalFiles) -> None:
+        self._folder, self._files = folder, files
+
+    @cached_property
+    def listing(self) -> Listing:
+        return list_folder(self._folder)
+
+    def changes(self, cursor: str) -> Changes | None:
+        return changes_from(self.listing.stamps, cursor)
+
+    def read(self, origin: str) -> Iterator[Document]:
+        path = self._folder / origin
+        read = self._files.read(path)
+        # The address spells any name, even one that is not UTF-8.
+        yield Document(path.as_uri(), read.title, prose_of(read.text), updated=read.date)
+
+    def close(self) -> None:
+        """Nothing stays open."""
+
+
+class FolderIndex(Index):
+    def __init__(self, folder: Path, files: LocalFiles, language: Language) -> None:
+        folder = files.base.confine(folder).resolve()
+        require_visible(folder)
+        name = f"{hashlib.sha256(bytes(folder)).hexdigest()[:16]}-{language.code}.db"
+        self._folder, self._files = folder, files
+        self._documents_of_folder = FolderDocuments(folder, files)
+        path = files.base.confine(files.base.folder_cache / name)
+        super().__init__(path, self._documents_of_folder, language.analyzer)
+
+    def refresh_once(self, notes: JobNotes | None, model: Model | None) -> str:
+        """Take in the changes, and say what was skipped. A folder with nothing to read fails.
+
+        The first curator of a job does the work. The others wait, and find its note.
+        """
+        with ExitStack() as turn:
+            with suppress(OSError):  # Where nothing can be written, a private copy stands in.
+                make_ignored_folder(self.path.parent)
+                turn.enter_context(locked(self.path.with_suffix(".turn"), _WAIT_SECONDS))
+            skipped = notes.recall(self.path.name) if notes and self.path.exists() else None
+            if skipped is None:
+                skipped = self._refresh(model)
+                if notes and not self._is_copy:
+                    notes.remember(self.path.name, skipped)
+        return skipped
+
+    def _refresh(self, model: Model | None) -> str:
+        listing = self._documents_of_folder.listing
+        self._convert_ahead(listing)
+        self.update()
+        skipped = listing.skipped(self._folder, self.problems())
+        if not self.totals()[0]:
+            raise KnowqError(
+                f"{self._folder} holds no document that can be read. {skipped}".rstrip(),
+                f"Name a folder with files of {formats.NAMES}.",
+            )
+        if model:
+            self.mended(partial(filling.adopt, self, model))
+            self.mended(partial(filling.tidy, self))
+        return skipped
+
+    def _convert_ahead(self, listing: Listing) -> None:
+        """A PDF is read in a process of its own, so two can be read at once."""
+
+        def convert(name: str) -> None:
+            with suppress(KnowqError):
+                self._files.read(self._folder / name)
+
+        if not self.path.exists():
+            with ThreadPoolExecutor(2) as pool:
+                pool.map(convert, (n for n in listing.stamps if n.lower().endswith(".pdf")))

@@ -1,0 +1,71 @@
+"""How close texts are to a question in meaning, if the model is here. Nothing here downloads it."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import islice
+from operator import mul
+from pathlib import Path
+from statistics import mean
+from typing import TypeVar
+
+from knowq.recall.meaning import warm
+from knowq.recall.meaning.model import DEFAULT, Model, named_model, why_unusable
+from knowq.system.errors import KnowqError, explained
+
+Text = TypeVar("Text")
+
+# Some models find any two texts close. These show by how much.
+_UNRELATED = (
+    "She hummed while she folded the green tablecloth.",
+    "Three owls were sitting on the stable roof.",
+    "Thank you, and see you on Tuesday.",
+)
+_CHANCE = 0.15
+
+
+class Meaning:
+    """Without a model, or once it has failed, it has no cosine for any text."""
+
+    def __init__(self, model: Model | None = None) -> None:
+        self.model = model
+        self.warnings: list[str] = []
+        self._known: dict[str, bytes] = {}
+
+    def embed(self, texts: list[str]) -> list[bytes]:
+        new = [text for text in dict.fromkeys(texts) if text not in self._known]
+        if new and self.model:
+            self._known.update(zip(new, warm.embed(self.model, new), strict=True))
+        return [self._known[text] for text in texts]
+
+    def cosines(
+        self,
+        question: str,
+        groups: Sequence[Sequence[Text]],
+        vectors_of: Callable[[list[Text]], list[bytes]],
+    ) -> list[list[float]]:
+        """For each text of each group, on a scale where unrelated texts are near 0."""
+        if self.model is None or not any(groups):
+            return [[] for _ in groups]
+        try:
+            asked, *unrelated = self.embed([question, *_UNRELATED])
+            vectors = vectors_of([text for group in groups for text in group])
+        except (KnowqError, OSError, ImportError) as error:
+            why = error if isinstance(error, ImportError) else explained(error)
+            self.model, self.warnings = None, [f"Only words were compared. {why}"]
+            return [[] for _ in groups]
+        floor = min(max(mean(_cosine(asked, each) for each in unrelated) - _CHANCE, 0), 0.9)
+        found = ((_cosine(asked, vector) - floor) / (1 - floor) for vector in vectors)
+        return [list(islice(found, len(group))) for group in groups]
+
+
+def meaning_for(setting: str | None, root: Path, language: str) -> Meaning:
+    """The default model knows only English."""
+    model = named_model(setting, root)
+    if model is None or why_unusable(model) or (model.name == DEFAULT and language != "en"):
+        return Meaning()
+    return Meaning(model)
+
+
+def _cosine(first: bytes, second: bytes) -> float:
+    one, other = (memoryview(each).cast("b").tolist() for each in (first, second))
+    return float(sum(map(mul, one, other))) / (math.hypot(*one) * math.hypot(*other) or 1)
