@@ -1,15 +1,16 @@
 """nDCG@10 of curate's final batches on Cranfield, beside plain stemmed BM25.
 
-    python -m benchmarks.ranking DATA [FIRST LAST]
+    python -m benchmarks.ranking DATA [FIRST LAST] [--words]
 
 DATA holds docs.jsonl, queries.jsonl and qrels.tsv. The whole command runs, with its default
-threshold, over a `folder:` of one file for each abstract. Questions 1 to 100 are for tuning.
+threshold, over a `folder:` of one file for each abstract. Questions 1 to 100 are for tuning, so
+the default is 101 to 225. With the model, most of the time goes into embedding the abstracts.
 """
 
+import argparse
 import json
 import math
 import re
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -17,7 +18,7 @@ from statistics import mean
 
 import Stemmer
 
-from tests.support.cli import Knowq, isolated_environment
+from benchmarks.citing import curated_sources
 
 K1, B = 1.5, 0.75
 LAST_TUNING_QUESTION = 100
@@ -57,28 +58,20 @@ def baseline(documents: dict[str, str], questions: dict[int, str]) -> dict[int, 
     return rankings
 
 
-def curated(documents: dict[str, str], questions: dict[int, str]) -> dict[int, list[str]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        project = Path(scratch, "project")
-        (project / "docs").mkdir(parents=True)
+def curated(
+    documents: dict[str, str], questions: dict[int, str], by_words: bool
+) -> dict[int, list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
         for doc, text in documents.items():
-            (project / "docs" / f"{doc}.txt").write_text(text)
-        environment = isolated_environment(Path(scratch))
-        knowq = Knowq(project, environment).with_env(KNOWQ_LEASE_SECONDS=None)
-        asked = [f"--question={text}" for text in questions.values()]
-        metadata = Path(knowq.json("plan", "Aeronautics", *asked)["project_path"], ".metadata")
-        try:
-            knowq("curate", "--search", "folder:docs")
-        finally:
-            knowq("down")
-        batches = (f".candidates.batch.sq-{n + 1:02}.json" for n in range(len(questions)))
-        return {
-            number: [Path(each["url"]).stem for each in json.loads((metadata / name).read_text())]
-            for number, name in zip(questions, batches, strict=True)
-        }
+            Path(folder, f"{doc}.txt").write_text(text)
+        found = curated_sources(Path(folder), list(questions.values()), by_words)
+    return {
+        number: [Path(each.url).stem for each in sources]
+        for number, sources in zip(questions, found, strict=True)
+    }
 
 
-def main(data: Path, first: int = 1, last: int = 225) -> None:
+def main(data: Path, first: int, last: int, words: bool) -> None:
     def rows(name: str) -> list[dict[str, str]]:
         return [json.loads(line) for line in (data / name).read_text().splitlines()]
 
@@ -88,7 +81,7 @@ def main(data: Path, first: int = 1, last: int = 225) -> None:
     grades = defaultdict(dict)
     for number, doc, grade in map(str.split, (data / "qrels.tsv").read_text().splitlines()):
         grades[int(number)][doc] = int(grade)
-    systems = (curated(documents, questions), baseline(documents, questions))
+    systems = (curated(documents, questions, words), baseline(documents, questions))
     splits = {
         "tuning": [n for n in questions if n <= LAST_TUNING_QUESTION],
         "held out": [n for n in questions if n > LAST_TUNING_QUESTION],
@@ -101,6 +94,9 @@ def main(data: Path, first: int = 1, last: int = 225) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 4):
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("first", type=int, nargs="?", default=LAST_TUNING_QUESTION + 1)
+    parser.add_argument("last", type=int, nargs="?", default=225)
+    parser.add_argument("--words", action="store_true", help="without the model")
+    main(**vars(parser.parse_args()))

@@ -17,7 +17,15 @@ ANSWERS = 0.7
 Curve = Sequence[tuple[float, float]]
 
 # At about 0.55 a file passes the default threshold, and at 0.63 a page from an unknown host.
-_BY_MEANING: Curve = ((0.1, 0), (0.44, 0.42), (0.5, 0.55), (0.58, 0.63), (0.72, ANSWERS), (1.35, 1))
+_BY_MEANING: Curve = (
+    (0.1, 0),
+    (0.44, 0.42),
+    (0.5, 0.55),
+    (0.58, 0.63),
+    (0.72, ANSWERS),
+    (1, 0.855),
+    (1.4, 1),
+)
 _FOR_BM25, _FOR_SHARE = 0.4, 0.1
 _BM25_OF_EVERY_WORD = 0.65  # Stands in for a web page's, which would need the whole web's counts.
 # Without meaning, only a passage with this much of the question answers it.
@@ -25,7 +33,9 @@ _ENOUGH_SHARE = 0.7
 _CHANCE_SHARE = 0.16
 _BY_SHARE: Curve = ((0.1, 0), (0.3, 0.44), (0.39, 0.63), (_ENOUGH_SHARE, ANSWERS), (1, 0.95))
 _BY_BM25: Curve = ((0, 0), (0.22, 0.55), (1.2, ANSWERS - 0.01))
-_BY_BM25_OF_AN_ANSWER: Curve = ((0.3, ANSWERS), (0.8, 0.8), (1.5, 1))
+_MORE_BY_BM25: Curve = ((0.3, 0), (0.8, 0.16), (1.5, 0.3))
+# A long document repeats many words. Its title tells whether it is about them.
+_BY_TITLE: Curve = ((0, 0.72), (0.4, 1))
 
 
 class Evidence(NamedTuple):
@@ -45,9 +55,10 @@ class Evidence(NamedTuple):
             return along(_BY_MEANING, meaning + _FOR_BM25 * bm25 + _FOR_SHARE * share)
         if whole is None:
             return along(_BY_SHARE, share)
-        curve = _BY_BM25_OF_AN_ANSWER if share >= _ENOUGH_SHARE else _BY_BM25
-        relevance = along(curve, whole.score + (share + whole.title_coverage) / 6)
-        return relevance * min(share / _CHANCE_SHARE, 1)
+        words = whole.score + (share + whole.title_coverage) / 6
+        if share < _ENOUGH_SHARE:
+            return along(_BY_BM25, words) * min(share / _CHANCE_SHARE, 1)
+        return ANSWERS + along(_MORE_BY_BM25, words) * along(_BY_TITLE, whole.title_coverage)
 
 
 def along(curve: Curve, x: float) -> float:

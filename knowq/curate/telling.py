@@ -42,7 +42,8 @@ class Telling:
         terms = self._language.terms(word).keys()
         in_topic = bool(Subject(word, self._language).mentions(self._topic))
         # Acronyms and numbers are short but telling, and so are names, except in German.
-        is_name = not self._language.analyzer.has_compounds and f" {word}" in self._question and word.istitle()
+        is_capitalised = f" {word}" in self._question and word.istitle()
+        is_name = is_capitalised and not self._language.analyzer.has_compounds
         is_marked = word.isupper() or any(map(str.isdigit, word)) or is_name
         signs = in_topic + bool(terms & self._theme) + is_marked
         return self.is_specific(word), signs, self._is_in_a_phrase(word), len(word)

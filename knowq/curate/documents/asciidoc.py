@@ -75,7 +75,7 @@ def _converted(lines: Iterator[str], attributes: dict[str, str]) -> Iterator[str
 
 
 def _inline(text: str) -> str:
-    for pattern, replacement in _INLINE:
+    for pattern, replacement in _INLINE if re.search(r"[(\[<^`+]", text) else ():
         text = pattern.sub(replacement, text)
     return text
 
