@@ -95,7 +95,7 @@ def _describe(question: ListedQuestion) -> Iterator[str]:
     if weakness := question.weakness:
         yield _wrapped(f"Weak: {weakness.problem()} {weakness.advice}", "  ")
     for rank, source in enumerate(each for each in question.sources if not each.set_apart):
-        remarks = [source.tier, *["does not answer"] * (source.answers is False)]
+        remarks = [source.tier, *["loose match"] * (source.answers is False)]
         if source.fetch != "fetched":
             remarks.append(": ".join(filter(None, [source.fetch, source.fetch_problem])))
         yield f"  {source.score:.2f}  " + one_line(f"{source.title} ({', '.join(remarks)})")

@@ -14,6 +14,7 @@ from knowq.system.files import status_stamp
 from knowq.text.decoding import counted, printable
 
 MAX_FILES = 100_000
+_PASSED_BY = (".", "~$", "kept-source-")
 _KINDS_NAMED = 6
 _PROBLEMS_NAMED = 3
 
@@ -78,9 +79,9 @@ def _entries(top: Path, problems: list[str]) -> Iterator[os.DirEntry[str]]:
             problems.append(explained(error).cause)
             continue
         for entry in entries:
-            # Our report quotes every question, so it would be each one's best source.
+            # Our report and kept sources quote the questions, so they would be the best sources.
             # Word keeps a `~$` file beside a document that is open.
-            if entry.name.startswith((".", "~$")) or entry.name in (REPORT_NAME, "node_modules"):
+            if entry.name.startswith(_PASSED_BY) or entry.name in (REPORT_NAME, "node_modules"):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 folders.append(entry.path)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from knowq.curate.language import Language, Subject
 from knowq.curate.messages import WHY_APART, ListedQuestion
 from knowq.curate.review.excerpts import Excerpt
 from knowq.curate.review.listing import listed
@@ -15,7 +16,6 @@ from knowq.curate.review.section import Section
 from knowq.curate.review.sources import Source, path_of
 from knowq.research.urls import host_of, is_web_url
 from knowq.text.credentials import redact
-from knowq.text.words import english
 
 SET_APART = "set apart"
 
@@ -28,6 +28,7 @@ class Card:
     state: str
     """As the header counts it: once for each source."""
     excerpt: Excerpt
+    language: Language
     missing: list[str]
     """The question's words that it lacks."""
     also_for: list[tuple[int, str]]
@@ -54,15 +55,16 @@ class Card:
 
     @property
     def keep_command(self) -> str:
-        """Only for an address that a shell cannot take for an option or a second line."""
         return f"knowq candidates keep {shlex.quote(redact(self.link))}" if self.link else ""
 
     @property
     def marked_passage(self) -> Iterator[tuple[str, bool]]:
         """In pieces, each with whether it is a word of the question."""
-        terms = english().topics(" ".join(self.excerpt.matched))
+        subject = Subject(" ".join(self.excerpt.matched), self.language)
         for piece in re.split(r"(\w+)", self.excerpt.passage):
-            yield piece, bool(own := english().topics(piece)) and own <= terms
+            # Without spaces, as in Chinese, a piece is a whole clause.
+            is_one_word = len(terms := self.language.terms(piece)) == 1
+            yield piece, is_one_word and bool(subject.mentions(terms))
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,7 @@ def chapters_of(review: Review) -> list[Chapter]:
             numbers.setdefault(source.key, len(numbers)),
             state,
             excerpt,
+            section.language,
             [word for word in section.words if word not in excerpt.matched],
             [place for place in places[source.key] if place[1] != section.id],
         )

@@ -2,17 +2,15 @@
 
 from typing import NamedTuple
 
-from knowq.curate.language import Language, Subject, detect_language
+from knowq.curate.documents.prose import prose_of
+from knowq.curate.language import Subject
+from knowq.curate.quoting import best_excerpts, quote
 from knowq.curate.review.sources import Source
-from knowq.recall.documents import Document
-from knowq.recall.snippets import snippet
 from knowq.research.cache import FetchCache
 from knowq.research.formats import one_line
 from knowq.text.credentials import redact
-from knowq.text.front_matter import split_front_matter
-from knowq.text.words import english
 
-_READ_CHARACTERS = 100_000
+_READ_CHARACTERS = 200_000
 
 
 class Excerpt(NamedTuple):
@@ -20,24 +18,21 @@ class Excerpt(NamedTuple):
     matched: list[str]
 
 
-def content_words(question: str) -> list[str]:
-    return _language_of(question).keywords(question)
-
-
-def excerpt_of(source: Source, question: str, cache: FetchCache | None) -> Excerpt:
+def excerpt_of(source: Source, subject: Subject, cache: FetchCache | None) -> Excerpt:
     details = source.details
     if details and details.passage:
-        return Excerpt(one_line(redact(details.passage)), details.matched)
+        return Excerpt(_without_title(redact(details.passage), source.title), details.matched)
     cached = cache and cache.read(source.url)
     text = (cached and cached.body[:_READ_CHARACTERS]) or (details and details.snippet) or ""
-    text = redact(split_front_matter(text)[1])  # Before any cut, which could halve a token.
-    language = _language_of(question)
-    held = Subject(question, language).mentions(language.terms(f"{source.title}\n{text}"))
-    matched = [w for w in language.keywords(question) if language.terms(w).keys() <= held.keys()]
-    shares = english().query(question).weights
-    passage = snippet(Document("", source.title, text), shares, english()) if text.strip() else ""
-    return Excerpt(one_line(passage), matched)
+    prose = redact(prose_of(text))  # Before the passage is cut, which could halve a token.
+    passage = quote(subject, best_excerpts(subject, source.title, prose)) if prose else ""
+    held, language = subject.mentions_in(f"{source.title}\n{prose}"), subject.language
+    words = language.keywords(subject.text)
+    matched = [word for word in words if language.terms(word).keys() <= held.keys()]
+    return Excerpt(_without_title(passage, source.title), matched)
 
 
-def _language_of(question: str) -> Language:
-    return Language(detect_language(question, ["en"]))
+def _without_title(passage: str, title: str) -> str:
+    """A document begins with its heading, but a sentence may begin with the title's words."""
+    rest = one_line(passage).removeprefix(f"{title} ")
+    return rest if rest[:1].isupper() else one_line(passage)

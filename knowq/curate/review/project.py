@@ -57,6 +57,7 @@ def review(research: ResearchProject, candidates: list[Candidate] | None = None)
 
     plan = optional(read_plan)
     coverage = optional(_read_coverage) or {}
+    language = plan.output_language if plan else ""
     runs = _read_runs(research)
     root = root_above(research.path)
     cache = FetchCache(KnowledgeBase(root, research.confine)) if root else None
@@ -72,7 +73,7 @@ def review(research: ResearchProject, candidates: list[Candidate] | None = None)
         name = question.id
         history = History(question, optional(read_details, name), optional(_read_batch, name), runs)
         sources = checked([history.source(entry) for entry in by_question.pop(name, [])])
-        return Section(name, sources, cache, history, coverage.get(name))
+        return Section(name, sources, cache, history, coverage.get(name), language)
 
     def unplanned(name: str) -> Section:
         # Its id is unchecked text, and must not become a file name.

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from knowq.curate.coverage.score import QuestionCoverage
-from knowq.curate.review.excerpts import Excerpt, content_words, excerpt_of
+from knowq.curate.language import Language, Subject, detect_language
+from knowq.curate.review.excerpts import Excerpt, excerpt_of
 from knowq.curate.review.history import History
 from knowq.curate.review.sources import Source
 from knowq.research.cache import FetchCache
@@ -20,6 +21,7 @@ class Section:
     history: History | None = None
     """None if the plan does not have the question."""
     coverage: QuestionCoverage | None = None
+    likely_language: str = ""
     _excerpts: dict[str, Excerpt] = field(default_factory=dict)
 
     @property
@@ -40,21 +42,24 @@ class Section:
         return [each for each in self.listed if each.apart]
 
     @cached_property
+    def language(self) -> Language:
+        return Language(detect_language(self.question, [self.likely_language]))
+
+    @cached_property
     def words(self) -> list[str]:
-        return content_words(self.question)
+        return self.language.keywords(self.question)
 
     @property
     def unmatched(self) -> list[str]:
         """The question's words that no source has."""
-        if self.curator and self.curator.question and not self.sources:
-            return self.curator.unmatched
         held = {word for each in self.sources for word in self.excerpt(each).matched}
-        is_judged = self.curator and self.curator.question
-        asked = self.curator.unmatched if self.curator and is_judged else self.words
-        return [word for word in asked if word not in held] if self.sources else []
+        is_recorded = self.curator and self.curator.question
+        words = self.curator.unmatched if self.curator and is_recorded else self.words
+        return [word for word in words if word not in held]
 
     def excerpt(self, source: Source) -> Excerpt:
         """It may take reading the whole text, so it waits until it is wanted."""
         if source.key not in self._excerpts:
-            self._excerpts[source.key] = excerpt_of(source, self.question, self.cache)
+            subject = Subject(self.question, self.language)
+            self._excerpts[source.key] = excerpt_of(source, subject, self.cache)
         return self._excerpts[source.key]

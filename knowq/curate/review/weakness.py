@@ -1,6 +1,5 @@
 """Why a question has no source to cite, and what to try next."""
 
-from knowq.curate.language import detect_language
 from knowq.curate.messages import Cause, Weakness
 from knowq.curate.review.section import Section
 from knowq.curate.review.sources import Source
@@ -12,9 +11,7 @@ _MOST_WORDS = 4
 def weakness_of(section: Section) -> Weakness | None:
     if not (cause := _cause(section)):
         return None
-    unmatched = (
-        section.unmatched[:_MOST_WORDS] if cause in ("unanswered", "below_threshold") else []
-    )
+    unmatched = section.unmatched[:_MOST_WORDS] if cause == "unanswered" else []
     return Weakness(cause=cause, unmatched=unmatched, advice=_advice(cause, section))
 
 
@@ -78,7 +75,7 @@ def _how_to_search(section: Section, *, found_nothing: bool) -> str:
     if any(each.error for each in searches):
         return "Curate it again, since some searches failed."
     steps = ["Ask in more common words" if found_nothing else "Reword it in the field's terms"]
-    is_english = detect_language(section.question, ["en"]) == "en"  # The model knows no other.
+    is_english = section.language.code == "en"  # The model knows no other.
     by_words = section.curator and section.curator.relevance_by == "words"
     if by_words and is_english and not found_nothing:
         steps.append("run `knowq index` so that synonyms count")
