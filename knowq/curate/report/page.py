@@ -43,7 +43,7 @@ def render(review: Review) -> str:
         total=len(states),
         states=Counter(states.values()),
         shared=len({card.number for card in counting if card.also_for}),
-        tiers={t: len({c.number for c in counting if c.source.tier == t}) for t in TIERS},
+        tiers=TIERS,
         timelines=timelines(each.curator for each in review.sections if each.curator),
         weights=WEIGHTS,
         style=Markup(style),
