@@ -65,6 +65,7 @@ def test_what_cannot_or_must_not_be_read_is_skipped(curate, docs, project, resea
     good = save(docs / "good.md", TEXT)
     save(docs / ".hidden/notes.md", TEXT)
     save(docs / "candidates-report.html", article("Heat pumps", TEXT))
+    save(docs / "kept-source-heat-pumps-56b79ba7f1ac.md", TEXT)
     save(docs / "broken.pdf", "%PDF-1.4 and no more")
     (docs / "out.md").symlink_to(save(project / "private/secret.md", TEXT))
     (docs / "outside").symlink_to(project / "private")
