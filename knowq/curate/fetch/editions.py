@@ -17,7 +17,7 @@ _EDITION = 2
 EARLIER_TEXT = (
     "Some cached pages were stored by an earlier knowq, another tool or another clone. Their text "
     "may lack exponents, footnote marks and struck-out words, so check figures against the page. "
-    "To read them anew, set fetch_cache_max_age_days to 0 in binding.json for one run."
+    "To renew them, run once with --fresh and fetch_cache_max_age_days at 0 in binding.json."
 )
 
 
