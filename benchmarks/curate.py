@@ -92,14 +92,16 @@ def _slow(knowq: Knowq, peer: Peer | None, web: Searxng) -> None:
 
 
 def _with_model(knowq: Knowq, rounds: int) -> None:
-    """Last, since each run is followed by an index job."""
     print("The ideal SearXNG, and relevance by meaning too")
     knowq = knowq.with_env(KNOWQ_SEARCH_CONCURRENCY="searxng=64")
-    assert knowq.json("index")["model"]
+    (empty := knowq.project.parent / "empty").mkdir()
+    assert knowq.at(empty).json("index")["model"]
 
     def run() -> float:
         seconds = _curate(knowq)
-        knowq("index")
+        for job in knowq.json("jobs", "list")["jobs"]:
+            if job["state"] == "running":  # It embeds the pages, and would slow the next run.
+                knowq.process("jobs", "cancel", job["job_id"])
         return seconds
 
     cold = run()

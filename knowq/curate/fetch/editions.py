@@ -33,10 +33,7 @@ class Editions:
 
     def is_earlier(self, entry: CacheEntry) -> bool:
         """Whether the body may have come from markup through another reader."""
-        if entry.fetch_method == "direct":
-            from_markup = entry.url.lower().endswith((".html", ".htm", ".xhtml"))
-        else:
-            from_markup = entry.fetch_method == "webfetch" and not has_pdf_suffix(entry.url)
+        from_markup = entry.fetch_method == "webfetch" and not has_pdf_suffix(entry.url)
         return entry.status == "ok" and from_markup and not self._mark(entry).exists()
 
     def _mark(self, entry: CacheEntry) -> Path:

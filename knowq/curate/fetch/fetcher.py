@@ -62,8 +62,7 @@ class Fetcher:
     async def fetch_file(self, url: str, path: Path) -> Fetched:
         def is_current(entry: CacheEntry) -> bool:
             with suppress(OSError, KnowqError):
-                is_unchanged = entry.etag == self.sources.files.stamp(path)
-                return is_unchanged and not self.editions.is_earlier(entry)
+                return entry.etag == self.sources.files.stamp(path)
             return False
 
         return await self._once(url, is_current, lambda _: self.sources.from_folder(url, path))
@@ -116,7 +115,7 @@ class Fetcher:
         self.notes.remember(cache_key(url), note.model_dump_json())
         try:
             if entry is not good:
-                if fetched.ok:
+                if fetched.ok and entry.fetch_method == "webfetch":
                     self.editions.record(entry)
                 self.cache.write(entry)
         except (OSError, KnowqError) as error:
