@@ -96,9 +96,12 @@ class Wait:
             return
         queue = min(unserved)
         trouble = f"No worker is serving the {queue} queue."
+        is_supervised = stack or any(queue in worker.standby for worker in able)
         if any(queue in worker.queues for worker in workers):
             trouble = f"No worker of the {queue} queue knows {kind.name} jobs."
-        if stack or any(queue in worker.standby for worker in able):
+        elif is_supervised:
+            trouble = f"The worker for the {queue} queue is slow to start."
+        if is_supervised:
             log = log_file("stack") if stack else "the workers' logs"
             self._wait_out(trouble, f"See {log}.", _RECOVERY_SECONDS, is_supervised=True)
         else:
