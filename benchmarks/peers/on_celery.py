@@ -7,11 +7,11 @@ from celery import Celery
 app = Celery("peer", broker=os.environ["PEER_REDIS"], backend=os.environ["PEER_REDIS"])
 
 
-@app.task(name="write", ignore_result=True)
-def write(*arguments: str) -> None:
+@app.task(name="write", ignore_result=True, acks_late=True)
+def write(database: str, items: list[tuple[str, str]]) -> None:
     from benchmarks.peers import vault_write
 
-    vault_write.write(*arguments)
+    vault_write.write(database, items)
 
 
 @app.task(name="trivial")

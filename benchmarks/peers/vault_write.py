@@ -1,18 +1,24 @@
-"""The write that every peer's task makes: knowq's own, with the same durability."""
+"""The task that every peer runs: a batch in one transaction, each item checked against its key.
 
-import threading
+The write is knowq's own, with the same durability.
+"""
+
+import os
+from contextlib import closing
 from pathlib import Path
+
+from redis import Redis
 
 from knowq.vaults.base import Receipt
 from knowq.vaults.local import LocalVault
 
-_open = threading.local()
+redis = Redis.from_url(os.environ["PEER_REDIS"])
 
 
-def write(database: str, title: str, body: str) -> None:
-    vaults = _open.__dict__
-    if database not in vaults:
-        vaults[database] = LocalVault(Path(database))
-    with vaults[database].transaction():
-        item_id = vaults[database].create(title, body, "", "peer", "2026-01-01T00:00:00Z")
-        vaults[database].add_receipt(title, Receipt("", "", item_id))
+def write(database: str, items: list[tuple[str, str]]) -> None:
+    with closing(LocalVault(Path(database))) as vault, vault.transaction():
+        for title, body in items:
+            if not vault.receipts(key := f"key:{title}"):
+                item_id = vault.create(title, body, "", "peer", "2026-01-01T00:00:00Z")
+                vault.add_receipt(key, Receipt("", "", item_id))
+    redis.rpush(database, len(items))
