@@ -3,70 +3,74 @@
 import sys
 import threading
 import time
-from collections import defaultdict
 from itertools import count
 from pathlib import Path
 
+import psutil
 from celery import Celery
 from kombu.exceptions import KombuError
 from redis import RedisError
 
 from benchmarks import harness
-from benchmarks.campaign.load import Unit
+from benchmarks.campaign.checker import Problem
+from benchmarks.campaign.system import System
 from tests.support.cli import Knowq
 from tests.support.deployment import RedisServer
 
 _WORKER = (
-    "-m celery -A benchmarks.campaign.baseline_tasks worker -c 4 --without-mingle --without-gossip"
+    "-m celery -A benchmarks.campaign.baseline_tasks worker -c 8 --without-mingle --without-gossip"
 )
-_PATIENCE_SECONDS = 25  # More than two visibility timeouts.
-_COMMAND_SECONDS = 0.5  # The pace of a real command, so that faults find work in flight.
+_PATIENCE_SECONDS = 30  # Then the user goes on. The job may still end, and is not yet stranded.
+_LAST_PATIENCE_SECONDS = 60
 
 
-class PlainCelery:
+class PlainCelery(System):
     queues = ("celery",)
-    # It has no supervisor and no command, and nobody would expect it to outlast the other two.
-    skipped_faults = ("kill the supervisor", "kill a waiting command", "full disk", "wipe Redis")
+    stories = ("local", "knowz", "notes", "research")
+    # It has no supervisor, command or index, and no Celery set-up outlasts the loss of messages.
+    spared_faults = (
+        *("kill the supervisor", "kill a waiting command", "kill an index job", "damage an index"),
+        *("drop messages", "empty Redis", "cut Redis's append-only file", "fill the disk"),
+    )
 
-    def __init__(self, knowq: Knowq, reference: Path) -> None:
+    def __init__(self, shell: Path, knowq: Knowq) -> None:
+        super().__init__(shell)
         knowq.process("down")
         self._folder = knowq.project / "baseline"
         self._server = RedisServer(self._folder)
         self.redis = self._server.client
         self._app = Celery(broker=self._server.url)
-        self._environment = knowq.env | {
-            "PEER_REDIS": self._server.url,
-            "PEER_REFERENCE": str(reference),
-        }
+        self._environment = knowq.env | {"PEER_REDIS": self._server.url}
         self._receipts: list[Path] = []
         self._numbers = count()
-        # One job a project at a time: overlapping ones would double captures with no fault at all.
-        self._turns: dict[Path, threading.Lock] = defaultdict(threading.Lock)
+        self._restarting = threading.Lock()
         self._closing = threading.Event()
         self._keeper = threading.Thread(target=self._keep_worker_running)
         self._keeper.start()
 
-    def run(self, unit: Unit) -> bool:
-        receipt = self._folder / f"done-{next(self._numbers)}"
-        time.sleep(_COMMAND_SECONDS)
-        with self._turns[unit.project]:
+    def run(self, knowq: Knowq, *arguments: object) -> None:
+        self.count("commands")
+        receipt = self._folder / f"{arguments[0]}-{next(self._numbers)}"
+        while True:
             try:
-                self._app.send_task(unit.command, (str(unit.project), str(receipt)))
+                self._app.send_task(str(arguments[0]), (str(knowq.project), str(receipt)))
+                break
             except (KombuError, RedisError):
-                return False
-            self._receipts.append(receipt)
-            _await([receipt])
-        return True
+                self.count("run again: Redis failed")
+        self._receipts.append(receipt)
+        _missing([receipt], _PATIENCE_SECONDS)
 
-    def kill_redis(self) -> None:
-        self._server.kill()
-        self._server.start()
+    def await_jobs(self, project: Path | None = None) -> None:
+        missing, self._receipts = _missing(self._receipts, _LAST_PATIENCE_SECONDS), []
+        self.problems += [Problem("stranded", f"job {each.name}") for each in missing]
 
-    def kill_waiting_command(self) -> bool:
-        return False
+    def supervisor(self) -> psutil.Process:
+        return psutil.Process()
 
-    def stranded(self) -> int:
-        return _await(self._receipts)
+    def kill_redis(self, server: psutil.Process) -> None:
+        with self._restarting:
+            self._server.kill()
+            self._server.start()
 
     def close(self) -> None:
         self._closing.set()
@@ -74,17 +78,15 @@ class PlainCelery:
         self._server.kill()
 
     def _keep_worker_running(self) -> None:
+        command = [sys.executable, *_WORKER.split()]
         while not self._closing.is_set():
-            with harness.background(
-                [sys.executable, *_WORKER.split()], self._environment
-            ) as worker:
+            with harness.background(command, self._environment) as worker:
                 while worker.poll() is None and not self._closing.wait(0.1):
                     pass
 
 
-def _await(receipts: list[Path]) -> int:
-    """How many are still missing when patience ends."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while (missing := sum(not each.exists() for each in receipts)) and time.monotonic() < deadline:
+def _missing(receipts: list[Path], patience: float) -> list[Path]:
+    deadline = time.monotonic() + patience
+    while (missing := [r for r in receipts if not r.exists()]) and time.monotonic() < deadline:
         time.sleep(0.05)
     return missing

@@ -1,23 +1,32 @@
-"""The same three jobs as plain Celery chords: late acks, but no ledger and no reconciler."""
+"""The same jobs on plain Celery, as a careful engineer would write them.
+
+Tasks are acknowledged late and retried, a lock keeps a project's tasks apart, and every write is
+checked against its idempotency key. To be generous, the parsers, the local vault's receipts and
+the digest are knowq's own. What it lacks is the job record, the reconciler and the Knowz ledger.
+"""
 
 import os
-import shutil
 from contextlib import closing, nullcontext
-from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 
 from celery import Celery, chord
 
-from knowq.capture.batches import in_batches
+from knowq.capture import preflight
 from knowq.capture.delivery import knowz_writes
+from knowq.capture.delivery.local import deliver
+from knowq.capture.messages import Done
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue.files import Queue
-from knowq.increments.buffer import outbox_of
+from knowq.capture.survey import routed
+from knowq.digest import job as digest_job
+from knowq.digest.intake import digest_request
+from knowq.digest.messages import DigestArguments
+from knowq.digest.run import Digest
 from knowq.project.root import Project
 from knowq.project.settings import load_settings
 from knowq.system import faults
-from knowq.system.errors import KnowqError
-from knowq.vaults.base import Item
+from knowq.system.files import write_atomically
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.vault import KnowzVault
@@ -39,84 +48,83 @@ app.conf.update(
     result_backend_always_retry=True,
     result_backend_transport_options={"retry_policy": {"max_retries": 100}},
 )
+_RETRIED = {"autoretry_for": (Exception,), "max_retries": None, "default_retry_delay": 1}
 
 
-@app.task(name="flush")
+@app.task(name="flush", **_RETRIED)
 def flush(root: str, receipt: str) -> None:
+    """One task, since a chord is one more thing that can be stranded."""
     faults.reach("capture.plan.claimed")
-    mutations = [group.mutation for group in Queue(Project(Path(root))).read().triage.ready]
-    parts = [apply.s(root, list(map(asdict, batch))) for batch in in_batches(mutations, 25)]
-    chord(parts)(clean_up.si(root, [mutation.identity for mutation in mutations], receipt))
-    faults.reach("capture.plan.recorded")
+    project = Project(Path(root))
+    queue, entry = Queue(project), load_vaults(project).default
+    with queue.lock():
+        queue.migrate(queue.read())
+        ready = [group.mutation for group in routed(project, queue.read()).triage.ready]
+        if entry.is_local:
+            with closing(LocalVault(vault_path(project, entry.id))) as vault:
+                verdicts = zip(ready, deliver(vault, ready, receipt), strict=True)
+            ready = [mutation for mutation, verdict in verdicts if isinstance(verdict, Done)]
+        else:
+            client = KnowzClient(Endpoint.configured(load_settings()))
+            with closing(KnowzVault(client, entry.id)) as remote:
+                for mutation in ready:
+                    _send_once(remote, mutation)
+        faults.reach("capture.cleanup")
+        queue.remove({mutation.identity for mutation in ready})
+    Path(receipt).touch()
 
 
-@app.task(name="apply", autoretry_for=(KnowqError,), default_retry_delay=1)
-def apply(root: str, batch: list[dict[str, str]]) -> None:
-    project, mutations = Project(Path(root)), [Mutation(**each) for each in batch]
-    entry = load_vaults(project).default
-    if entry.is_local:
-        with closing(LocalVault(vault_path(project, entry.id))) as vault, vault.transaction():
-            for mutation in mutations:
-                _write_locally(vault, mutation)
-            faults.reach("capture.sent")
+def _send_once(vault: KnowzVault, mutation: Mutation) -> None:
+    """Skip what has a finished key, or is seen in the vault. Else send it, and note the key."""
+    done = app.backend.client
+    if done.sismember("done", mutation.identity):
+        return
+    knowz_writes.require_tools(vault.client, mutation)
+    if mutation.operation == "create":
+        item, is_there = None, preflight.check_create(mutation, vault.titled(mutation.title))
     else:
-        client = KnowzClient(Endpoint.configured(load_settings()))
-        with closing(KnowzVault(client, entry.id)) as remote:
-            for mutation in mutations:
-                item = Item(mutation.knowledge_id, "", "") if mutation.knowledge_id else None
-                client.require("create_knowledge")
-                client.write(*knowz_writes.ways_to_write(remote, mutation, item)[-1], nullcontext)
-                faults.reach("capture.answered")
+        item = vault.get(mutation.knowledge_id)
+        is_there = preflight.check_change(mutation, item)
+    if not is_there:
+        faults.reach("capture.claimed")
+        write = knowz_writes.ways_to_write(vault, mutation, item)[-1]
+        knowz_writes.read_answer(write.tool, mutation, vault.client.write(*write, nullcontext))
+        faults.reach("capture.answered")
+    done.sadd("done", mutation.identity)
     faults.reach("capture.confirmed")
 
 
-@app.task(name="clean_up")
-def clean_up(root: str, identities: list[str], receipt: str) -> None:
-    faults.reach("capture.cleanup")
-    queue = Queue(Project(Path(root)))
-    with queue.lock():
-        queue.remove(set(identities))
-    Path(receipt).touch()
-
-
-@app.task(name="digest")
+@app.task(name="digest", **_RETRIED)
 def digest(root: str, receipt: str) -> None:
     project = Project(Path(root))
-    buffer, increment = outbox_of(project), project.context_dir / "increments" / "today.md"
-    increment.parent.mkdir(exist_ok=True)
-    with buffer.lock():
-        notes = buffer.read().text
-        faults.reach("digest.drafted")
-        with increment.open("a") as file:
-            file.write(notes)
-        faults.reach("digest.written")
-        buffer.rewrite(lambda file: file.text.removeprefix(notes))
-    faults.reach("digest.cleared")
+    step = SimpleNamespace(
+        project=project,
+        lease=SimpleNamespace(job=Path(receipt).name),
+        confine=lambda path: path,
+        check_lease=lambda: None,
+        progressed=lambda: None,
+    )
+    arguments = DigestArguments(**digest_request(project, load_settings()).arguments)
+    Digest(step, arguments, digest_job.plan(step, arguments).shared).run()
     Path(receipt).touch()
 
 
-@app.task(name="curate")
+@app.task(name="curate", **_RETRIED)
 def curate(root: str, receipt: str) -> None:
     """Only the chord's shape: the curators do no work, and the merge copies the right answer."""
-    chord([curator.s(number) for number in range(3)])(merge.si(root, receipt))
+    chord([curator.s(number) for number in range(2)])(merge.si(root, receipt))
 
 
-@app.task(name="curator")
+@app.task(name="curator", **_RETRIED)
 def curator(number: int) -> int:
     faults.reach("curate.batch.written")
     return number
 
 
-@app.task(name="merge")
+@app.task(name="merge", **_RETRIED)
 def merge(root: str, receipt: str) -> None:
-    shutil.copy(next(Path(os.environ["PEER_REFERENCE"]).rglob("candidates.json")), root)
+    undisturbed = Path(root).with_name("undisturbed")
+    merged = next(undisturbed.rglob("candidates.json")).read_text()
+    write_atomically(Path(root, "candidates.json"), merged.replace(str(undisturbed), root).encode())
     faults.reach("curate.merged")
     Path(receipt).touch()
-
-
-def _write_locally(vault: LocalVault, mutation: Mutation) -> None:
-    if item := vault.get(mutation.knowledge_id):
-        kept = f"{item.content}\n" if mutation.operation == "amend" else ""
-        vault.replace(item, item._replace(content=kept + mutation.payload))
-    else:
-        vault.create(mutation.title, mutation.payload, "", "", "")

@@ -1,109 +1,94 @@
-"""Count what was lost or doubled, from the vaults, the server's write log and the files alone."""
+"""Compare what the vaults and the files hold with what their writers meant. All of it is pure."""
 
-import json
 import re
-import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from benchmarks.campaign.load import Load
+from tests.capture.queue.careless import Case, check
+from tests.support.careless import Note, items_of, problems
+from tests.support.context import Context
 
-_MARKER = re.compile(r"<m\d+\\?>")
+KINDS = ("lost", "doubled", "stranded", "reordered", "altered", "misfound", "crashed")
 
+_MARKER = re.compile(r"<[\w-]+x\d+>")
+_NOTE_FAULTS = {"twice": "doubled", "lost or kept back": "lost", "not held whole": "lost"}
 
-class Tally(NamedTuple):
-    accepted: int
-    lost: int
-    doubled: int
-    waiting: int
-    """Still in the user's file, applied or not."""
-
-
-class Findings(NamedTuple):
-    local: Tally
-    knowz: Tally
-    digest: Tally
-    curates: int
-    unmerged: int
-    different: int
+Histories = Mapping[str, Sequence[str]]
+"""For each item, the texts that updates replaced and then its last: so each write stands once."""
 
 
-def check(load: Load) -> Findings:
-    def texts(kind: str, pattern: str) -> Iterator[str]:
-        return (
-            path.read_text() for project in load.projects[kind] for path in project.glob(pattern)
+class Problem(NamedTuple):
+    kind: str
+    detail: str
+
+
+def check_changes(
+    case: Case,
+    before: Mapping[str, str],
+    histories: Histories,
+    queue: str,
+    held_lines: Collection[int] = (),
+) -> list[Problem]:
+    """`before` has the items that were there. Only a block on one of `held_lines` may wait."""
+    written = {item: _MARKER.findall("".join(texts)) for item, texts in histories.items()}
+    times = Counter(marker for markers in written.values() for marker in markers)
+    found = []
+    for change in case.changes:
+        if times[change.marker] > 1:
+            found.append(Problem("doubled", change.marker))
+        elif change.marker in queue:
+            line = queue.count("\n", 0, queue.find(change.title))
+            if times[change.marker] or line + 1 not in held_lines:
+                found.append(Problem("stranded", f"{change.marker} is still in the queue"))
+        elif not times[change.marker]:
+            found.append(Problem("lost", change.marker))
+    for item in before:
+        meant = [each.marker for each in case.changes if each.item == item]
+        got = [marker for marker in dict.fromkeys(written.get(item, ())) if marker in meant]
+        if got != [marker for marker in meant if marker in got]:
+            found.append(Problem("reordered", f"{item} got {got}"))
+    if not found:
+        after = {item: texts[-1] for item, texts in histories.items()}
+        try:
+            check(case, before, after, queue, held_lines)
+        except (AssertionError, KeyError) as error:
+            found.append(Problem("altered", repr(error)))
+    return found
+
+
+def check_notes(notes: Sequence[Note], context: Context, *, is_one_clone: bool) -> list[Problem]:
+    """Two clones may each digest one committed note. It then has one mark, and no one order."""
+    buffer = context.buffer.read_text() if context.buffer.exists() else ""
+    waiting = [note for note in notes if not note.is_secret and note.marker in buffer]
+    found = [Problem("stranded", f"{note.marker} is still in the buffer") for note in waiting]
+    drained = [note for note in notes if note not in waiting]
+    for fault, text in problems(drained, context, buffer, once=is_one_clone):
+        found.append(Problem(_NOTE_FAULTS.get(fault, "altered"), f"{fault}: {text!r}"))
+    if is_one_clone and len(context.increments) == 1:  # A run through midnight has two.
+        found += _reordered(drained, context)
+    return found
+
+
+def _reordered(notes: Sequence[Note], context: Context) -> Iterator[Problem]:
+    places: dict[str, list[int]] = {}
+    for section, item in items_of(context):
+        places.setdefault(section, []).extend(
+            number for number, note in enumerate(notes) if note.marker in item
         )
-
-    databases = [
-        path for project in load.projects["local"] for path in project.glob(".knowq/vaults/*.db")
-    ]
-    expected = _candidates(load.reference)
-    found = [_candidates(project) for project in load.projects["curate"]]
-    assert expected, "the undisturbed curate found nothing"
-    return Findings(
-        local=tally(
-            load.markers["local"],
-            [
-                *(write for path in databases for write in _local_writes(path)),
-                *(write for project in load.projects["local"] for write in _folder_writes(project)),
-            ],
-            texts("local", "knowz-pending.md"),
-        ),
-        knowz=tally(
-            load.markers["knowz"],
-            (text for _, _, text in load.server.writes),
-            texts("knowz", "knowz-pending.md"),
-        ),
-        digest=tally(
-            load.markers["digest"],
-            texts("digest", ".ai-context/increments/*.md"),
-            texts("digest", ".ai-context/buffer.md"),
-        ),
-        curates=len(found),
-        unmerged=found.count(None),
-        different=sum(each not in (None, expected) for each in found),
-    )
+    for section, numbers in places.items():
+        if list(dict.fromkeys(numbers)) != sorted(set(numbers)):
+            yield Problem("reordered", f"{section} has the notes {numbers}")
 
 
-def tally(accepted: set[str], writes: Iterable[str], outboxes: Iterable[str]) -> Tally:
-    written, waiting = _markers(writes), _markers(outboxes)
-    return Tally(
-        accepted=len(accepted),
-        lost=len(accepted - written.keys() - waiting.keys()),
-        doubled=sum(times > 1 for times in written.values()),
-        waiting=len(waiting),
-    )
+def check_sources(meant: Sequence[dict], merged: Sequence[dict]) -> list[Problem]:
+    """`meant` are the candidates of the same curates, run one after the other and undisturbed."""
+    times = Counter(each["url"] for each in merged)
+    found = [Problem("lost", each["url"]) for each in meant if not times[each["url"]]]
+    found += [Problem("doubled", url) for url, count in times.items() if count > 1]
+    return found + [Problem("altered", str(each)) for each in merged if each not in meant]
 
 
-def _markers(texts: Iterable[str]) -> Counter[str]:
-    return Counter(found.replace("\\", "") for text in texts for found in _MARKER.findall(text))
-
-
-def _local_writes(database: Path) -> Iterator[str]:
-    """Each write once: an amend adds to the content, and an update moves it to a version."""
-    with closing(sqlite3.connect(database)) as connection:
-        replaced = "SELECT content FROM versions WHERE content IS NOT NULL"
-        for (content,) in connection.execute(f"{replaced} UNION ALL SELECT content FROM items"):
-            yield content
-
-
-def _folder_writes(project: Path) -> Iterator[str]:
-    """As for a local vault, but what an update replaced is in the clone's ledger."""
-    yield from (path.read_text() for path in project.glob("knowledge/*.md"))
-    for ledger in project.glob(".knowq/folders/ledger.db"):
-        with closing(sqlite3.connect(ledger)) as connection:
-            yield from (row[0] for row in connection.execute("SELECT content FROM versions"))
-
-
-def _candidates(project: Path) -> list[dict[str, object]] | None:
-    """Everything but the times, and whether a page came from the cache."""
-    for path in project.rglob("candidates.json"):
-        candidates = json.loads(path.read_text())["candidates"]
-        for each in candidates:
-            del each["discovered_at"]
-            each["fetch"] = {name: each["fetch"].get(name) for name in ("status", "content_hash")}
-        return candidates
-    return None
+def check_search(word: str, meant: Collection[str], found: Collection[str]) -> list[Problem]:
+    is_right = sorted(found) == sorted(meant)
+    return [] if is_right else [Problem("misfound", f"{word} gave {found}, not {meant}")]

@@ -1,174 +1,177 @@
-"""The faults. Most first catch a real process at a named point in a step, then strike."""
+"""The faults. One counts only if it strikes a step, a message or a call that is under way."""
 
 import os
 import random
+import re
 import resource
-import signal
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import psutil
-from redis import Redis, RedisError
+from redis import RedisError
 
+from benchmarks.campaign.catching import Catcher, Caught, Missed, frozen, resume, soon
+from benchmarks.campaign.system import System
 from tests.support.cli import Knowq
 from tests.support.knowz import KnowzServer, Mishap
 
 _POINTS = (
     *("capture.plan.claimed", "capture.keyed", "capture.plan.recorded", "capture.claimed"),
-    *("capture.sent", "capture.answered", "capture.confirmed", "capture.apply.recorded"),
-    *("capture.cleanup", "outbox.retired", "outbox.replaced"),
-    *("digest.drafted", "digest.written", "digest.cleared", "digest.staged"),
+    *("capture.kept", "capture.drafted", "capture.sent", "capture.answered", "capture.confirmed"),
+    *("capture.apply.recorded", "capture.cleanup"),
+    *("outbox.retired", "outbox.replaced", "outbox.carried"),
+    *("digest.drafted", "digest.written", "digest.cleared", "digest.staged", "digest.finished"),
     *("curate.curator.searched", "curate.page.cached", "curate.batch.written"),
-    *("curate.curator.recorded", "curate.merged", "curate.metrics.written"),
+    *("curate.curator.recorded", "curate.merged", "curate.metrics.written", "curate.published"),
 )
-_CATCH_SECONDS = 3.0
-_WRITE_TOOLS = ("create_knowledge", "create_knowledge", "amend_knowledge", "update_knowledge")
-
-
-class System(Protocol):
-    """What is under test: knowq, or the baseline."""
-
-    redis: Redis
-    queues: tuple[str, ...]
-
-    def kill_redis(self) -> None: ...
-    def kill_waiting_command(self) -> bool: ...
-
-
-class _Missed(Exception):
-    """No step was there to hit."""
+_INDEX_POINTS = ("index.plan.claimed", "index.embed.claimed", "index.finish.claimed")
+_WRITE_TOOLS = ("create_knowledge", "amend_knowledge", "update_knowledge")
+_NO_ROOM = re.compile(rb"too large|disk I/O error|disk is full")
+_PAGE = 4096
 
 
 class Injector:
+    """Several threads may inject at once, so that one fault strikes during another."""
+
     def __init__(self, system: System, knowq: Knowq, server: KnowzServer, seed: int) -> None:
-        self._system = system
-        self._knowq = knowq
-        self._server = server
+        self._system, self._knowq, self._server = system, knowq, server
         self._rng = random.Random(seed)
+        self._catcher = Catcher(system, knowq, self._rng)
+        self._holding = threading.Lock()
         self._lease = float(knowq.env["KNOWQ_LEASE_SECONDS"])
+        redis, throttled = system.redis, {"error": "API returned 429", "retryAfterSeconds": 1}
         self.faults: dict[str, Callable[[], None]] = {
-            "kill a pool child": lambda: self._kill(generations_up=0),
-            "kill a worker": lambda: self._kill(generations_up=1),
-            "kill the supervisor": lambda: self._kill(generations_up=2),
-            "kill Redis": lambda: self._mid_step(system.kill_redis),
+            "kill a pool process": partial(self._kill, "process"),
+            "kill a worker": partial(self._kill, "worker"),
+            "kill the supervisor": partial(self._kill, "supervisor"),
+            "kill an index job": partial(self._kill, "process", _INDEX_POINTS),
             "kill a waiting command": self._kill_command,
-            "freeze a worker past its lease": self._freeze,
-            "drop messages": lambda: self._tamper(lambda queue, _: system.redis.delete(queue)),
-            "duplicate messages": lambda: self._tamper(
-                lambda queue, all_: system.redis.lpush(queue, *all_)
-            ),
-            "vault throttles": lambda: self._mishap(
-                Mishap(reply={"error": "API returned 429", "retryAfterSeconds": 1})
-            ),
-            "vault fails": lambda: self._mishap(Mishap(reply={"error": "API returned 500"})),
-            "vault applies and drops the reply": lambda: self._mishap(
-                Mishap(applied=True, drop=True)
-            ),
-            "full disk": self._fill_disk,
-            "wipe Redis": lambda: self._mid_step(system.redis.flushall),
+            "kill Redis": partial(self._kill_redis, cut=False),
+            "freeze a step past its lease": self._freeze,
+            "drop messages": partial(self._tamper, lambda queue, _: redis.delete(queue)),
+            "duplicate messages": partial(self._tamper, lambda q, all_: redis.lpush(q, *all_)),
+            "vault throttles": partial(self._mishap, reply=throttled),
+            "vault fails": partial(self._mishap, reply={"error": "API returned 500"}),
+            "vault applies and drops the reply": partial(self._mishap, applied=True, drop=True),
+            "fill the disk": self._fill_disk,
+            "empty Redis": self._empty_redis,
+            "cut Redis's append-only file": partial(self._kill_redis, cut=True),
+            "damage an index": self._damage_index,
         }
 
-    def inject(self, name: str) -> None:
-        while True:
-            with suppress(_Missed, psutil.NoSuchProcess, ProcessLookupError, RedisError):
-                return self.faults[name]()
+    def strikes(self, name: str) -> bool:
+        with suppress(Missed, psutil.NoSuchProcess, RedisError, FileNotFoundError):
+            self.faults[name]()
+            return True
+        return False
+
+    def _caught(self, points: Sequence[str] = _POINTS) -> AbstractContextManager[Caught]:
+        return self._catcher.at(points)
 
     @contextmanager
-    def _caught(self, points: Sequence[str] = _POINTS) -> Iterator[psutil.Process]:
-        """A pool child, frozen at one of a few random points until the block ends."""
-        armed = [self._knowq.arm(point, signal.SIGSTOP) for point in self._rng.sample(points, 3)]
-        deadline = time.monotonic() + _CATCH_SECONDS
-        while all(each.path.exists() for each in armed) and time.monotonic() < deadline:
-            time.sleep(0.005)
-        caught = [_stopped(each.wait()) for each in armed if not _disarm(each.path)]
+    def _alone(self) -> Iterator[None]:
+        """Two faults that each hold a whole worker would undo each other."""
+        if not self._holding.acquire(blocking=False):
+            raise Missed
         try:
-            if not (caught and caught[0]):
-                raise _Missed
-            yield caught[0]
+            yield
         finally:
-            _signal_all([each for each in caught if each], signal.SIGCONT)
+            self._holding.release()
 
-    def _mid_step(self, strike: Callable[[], object]) -> None:
-        with self._caught():
-            strike()
-
-    def _kill(self, generations_up: int) -> None:
-        with self._caught() as child:
-            victim = [child, *child.parents()][generations_up]
-            if self._rng.random() < 0.3:  # Some kills land between the named points.
-                child.resume()
+    def _kill(self, victim: str, points: Sequence[str] = _POINTS) -> None:
+        with self._caught(points) as caught:
+            if self._rng.random() < 0.4:  # Some kills land between the named points.
+                caught.process.resume()
                 time.sleep(self._rng.uniform(0, 0.01))
-            victim.kill()
+                caught.process.suspend()
+                if not self._system.is_in_a_step(caught.process):
+                    raise Missed
+            getattr(caught, victim).kill()
 
     def _kill_command(self) -> None:
-        with self._caught([point for point in _POINTS if point.startswith("curate")]):
-            if not self._system.kill_waiting_command():
-                raise _Missed
+        with self._caught():
+            self._rng.choice(soon(self._system.waiting_commands)).kill()
+
+    def _kill_redis(self, *, cut: bool) -> None:
+        with self._caught():
+            server = psutil.Process(self._system.redis.info("server")["process_id"])
+            with frozen([server]):
+                if cut:  # As after a power cut, on a disk that only pretends to sync.
+                    files = self._knowq.home.glob("stack/appendonlydir/*.incr.aof")
+                    newest = max(files, key=os.path.getmtime)
+                    lost = int(2 ** self._rng.uniform(0, 20))
+                    os.truncate(newest, max(0, newest.stat().st_size - lost))
+                self._system.kill_redis(server)
+
+    def _empty_redis(self) -> None:
+        with self._caught():
+            self._system.redis.flushall()
 
     def _freeze(self) -> None:
-        with self._caught() as child:
-            worker = child.parent()
-            frozen = [worker, *worker.children()] if self._rng.random() < 0.5 else []
-            _signal_all(frozen, signal.SIGSTOP)
-            time.sleep(self._lease + 2)
-            _signal_all(frozen, signal.SIGCONT)
+        with self._alone(), self._caught() as caught:
+            whole = self._rng.random() < 0.5
+            with frozen([caught.worker, *caught.worker.children()] if whole else []):
+                time.sleep(self._lease + 2)
+                if caught.process.status() != psutil.STATUS_STOPPED:
+                    raise Missed
 
     def _tamper(self, change: Callable[[str, list[str]], object]) -> None:
         """Stop a worker from fetching, until messages wait that can be tampered with."""
-        with self._caught() as child:
-            worker = child.parent()
-            worker.suspend()
-        try:
-            deadline = time.monotonic() + _CATCH_SECONDS
-            while time.monotonic() < deadline:
-                for queue in self._system.queues:
-                    if waiting := self._system.redis.lrange(queue, 0, -1):
-                        change(queue, waiting)
-                        return
-                time.sleep(0.01)
-            raise _Missed
-        finally:
-            worker.resume()
+        redis = self._system.redis
+        with self._alone(), self._caught() as caught, frozen([caught.worker]):
+            resume([caught.process])
+            queue = soon(lambda: next(filter(redis.llen, self._system.queues), None))
+            if not (waiting := redis.lrange(queue, 0, -1)) or not change(queue, waiting):
+                raise Missed
 
-    def _mishap(self, mishap: Mishap) -> None:
-        self._server.next_call(self._rng.choice(_WRITE_TOOLS), mishap)
+    def _mishap(self, **what: object) -> None:
+        mishap, tool = Mishap(**what), self._rng.choice(_WRITE_TOOLS)
+        self._server.next_call(tool, mishap)
+        armed = self._server.mishaps[tool]
+        with suppress(Missed):
+            soon(lambda: mishap not in armed, 3)
+        try:
+            armed.remove(mishap)
+        except ValueError:
+            return
+        raise Missed
 
     def _fill_disk(self) -> None:
         """A limit on file size fails and cuts short writes as a full disk does, without root."""
-        with self._caught() as child:
-            pool = child.parent().children()
-            _limit_file_size(pool, self._rng.choice([0, 100, 5000]))
-        time.sleep(1)
-        _limit_file_size(pool, resource.RLIM_INFINITY)
+        with self._alone(), ExitStack() as undo, self._caught() as caught:
+            log = undo.enter_context((self._knowq.home / "logs/stack.log").open("rb"))
+            log.seek(0, os.SEEK_END)
+            size = self._rng.choice([20, 100, 5000])
+            for process in caught.worker.children():
+                undo.callback(_limit_file_size, process, resource.RLIM_INFINITY)
+                _limit_file_size(process, size)
+            resume([caught.process])
+            soon(lambda: _NO_ROOM.search(log.read()))
+
+    def _damage_index(self) -> None:
+        """The newest one, while an index job is under way."""
+        with self._caught(_INDEX_POINTS):
+            files = soon(lambda: list(self._knowq.project.glob("index*/.knowq/index/vault-*.db")))
+            _damage(max(files, key=os.path.getmtime), self._rng)
 
 
-def _disarm(path: Path) -> bool:
-    try:
-        path.unlink()
-    except FileNotFoundError:
-        return False
-    return True
+def _damage(database: Path, rng: random.Random) -> None:
+    pages = max(1, database.stat().st_size // _PAGE)
+    how = rng.choice(["delete", "cut", "overwrite", "overwrite"])
+    if how == "delete":
+        database.unlink()
+    elif how == "cut":
+        os.truncate(database, rng.randrange(pages) * _PAGE)
+    else:
+        with database.open("r+b") as file:
+            file.seek(rng.randrange(pages) * _PAGE)
+            file.write(rng.choice([bytes(_PAGE), rng.randbytes(_PAGE)]))
 
 
-def _stopped(pid: int) -> psutil.Process | None:
+def _limit_file_size(process: psutil.Process, size: int) -> None:
     with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        while process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
-            time.sleep(0.001)
-        return process
-    return None
-
-
-def _signal_all(processes: list[psutil.Process], number: int) -> None:
-    for process in processes:
-        with suppress(ProcessLookupError):
-            os.kill(process.pid, number)
-
-
-def _limit_file_size(processes: list[psutil.Process], size: int) -> None:
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))

@@ -1,121 +1,158 @@
-"""One campaign: a few users work through the load while the faults are injected."""
+"""One campaign: users play their stories for as long as the faults strike, then all is checked."""
 
+import logging
 import random
-import threading
+import shutil
+import tempfile
 import time
-from collections import Counter
+import traceback
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from itertools import cycle, islice
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import count, cycle, islice
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import harness
+from benchmarks.campaign import shell
 from benchmarks.campaign.baseline import PlainCelery
-from benchmarks.campaign.checker import Findings, check
-from benchmarks.campaign.embedded import UNDECIDABLE, EmbeddedKnowq
+from benchmarks.campaign.checker import Problem
+from benchmarks.campaign.embedded import EmbeddedKnowq
 from benchmarks.campaign.injector import Injector
-from benchmarks.campaign.load import Load, Size
-from tests.support.cli import Knowq
+from benchmarks.campaign.stories import bulk, notes, queues, research, team
+from benchmarks.campaign.stories.base import Story, World
 from tests.support.knowz import KnowzServer
-from tests.support.queue import FOLDER, LOCAL
 from tests.support.web import Web
 
-FULL = Size(local_flushes=100, knowz_flushes=40, digests=200, curates=200, captures=100, faults=130)
-SHORT = Size(local_flushes=3, knowz_flushes=5, digests=4, curates=4, captures=20, faults=13)
+log = logging.getLogger(__name__)
 
-_USERS = 4
-_RERUNS = 5
+# Each user plays these in turn. Knowz and the index are always in use, since faults wait for them.
+_USERS = (("knowz",), ("index",), ("team",), ("notes", "research"), ("local", "folder", "bulk"))
+_STORIES: dict[str, type[Story]] = {
+    "local": queues.LocalQueue,
+    "folder": queues.FolderQueue,
+    "knowz": queues.KnowzQueue,
+    "index": queues.IndexedQueue,
+    "bulk": bulk.BulkQueue,
+    "notes": notes.Notes,
+    "team": team.Team,
+    "research": research.Research,
+}
+_INJECTORS = 3
 _SERVER_TIMEOUT_SECONDS = 4
+_NO_WORK_SECONDS = 300
 
 
 class Outcome(NamedTuple):
-    findings: Findings
-    stranded: int
     faults: Counter[str]
-    commands: int
-    reruns: int
-    """Commands that reported a failure, and so were run again."""
-    held: Counter[str]
-    """The reasons that knowq gives for the Knowz blocks that still wait."""
-
-    @property
-    def kept_the_promise(self) -> bool:
-        """Only a Knowz block may still wait, and only as undecidable."""
-        found = self.findings
-        broken = sum(each.lost + each.doubled for each in (found.local, found.knowz, found.digest))
-        unfinished = found.local.waiting + found.digest.waiting + found.unmerged + self.stranded
-        unexplained = found.knowz.waiting - sum(self.held[code] for code in UNDECIDABLE)
-        return broken + unfinished + found.different + unexplained == 0
+    """Only those that struck."""
+    counts: Counter[str]
+    """What was accepted, and what the users had to do."""
+    problems: list[Problem]
+    evidence: Path | None
+    """After a problem, a copy of the projects and the log."""
 
 
-def run_campaign(size: Size, seed: int, *, baseline: bool = False) -> Outcome:
-    with closing(KnowzServer()) as server, Web() as web:
+def run_campaign(
+    seed: int,
+    faults: int | None = None,
+    *,
+    baseline: bool = False,
+    model: bool = False,
+    only: Collection[str] = (),
+) -> Outcome:
+    """Without a number of faults, each kind strikes once. `only` has words of their names."""
+    with ExitStack() as stack:
+        server, web = stack.enter_context(closing(KnowzServer())), stack.enter_context(Web())
+        research.publish(web)
         settings = {"KNOWQ_LEASE_SECONDS": 2, "KNOWZ_TIMEOUT": _SERVER_TIMEOUT_SECONDS}
-        with harness.private_knowq(
-            faults=True, **settings, **server.environment, **web.environment
-        ) as knowq:
-            vaults = (LOCAL,) if baseline else (LOCAL, FOLDER)
-            load = Load(knowq, server, web, size, random.Random(seed), vaults)
-            load.prepare()
-            with closing(
-                PlainCelery(knowq, load.reference) if baseline else EmbeddedKnowq(knowq)
-            ) as system:
-                campaign = _Campaign(system, load, Injector(system, knowq, server, seed))
-                faults = campaign.run(random.Random(seed))
-                stranded = system.stranded()
-                held = Counter() if baseline else _look_again(knowq, load)
-                findings = check(load)
-                return Outcome(findings, stranded, faults, campaign.started, campaign.reruns, held)
-
-
-def _look_again(knowq: Knowq, load: Load) -> Counter[str]:
-    """A held write is decided by a later flush, once the server's timeout has passed."""
-
-    def flush_all() -> Counter[str]:
-        results = (knowq.at(each).json("flush", status=None) for each in load.projects["knowz"])
-        return Counter(held["code"] for result in results for held in result["remaining"])
-
-    if flush_all():
-        time.sleep(_SERVER_TIMEOUT_SECONDS)
-    return flush_all()
+        settings |= server.environment | web.environment
+        knowq = stack.enter_context(harness.private_knowq(faults=True, **settings))
+        address = stack.enter_context(shell.serving(knowq))
+        system = stack.enter_context(closing(EmbeddedKnowq(address, knowq)))
+        world = World(system, knowq, server, harness.with_model() if model else {})
+        world.sources = research.undisturbed_sources(world)
+        if baseline:
+            world.system = stack.enter_context(closing(PlainCelery(address, knowq)))
+        return _Campaign(world, seed).run(faults, only)
 
 
 class _Campaign:
-    def __init__(self, system: EmbeddedKnowq | PlainCelery, load: Load, injector: Injector) -> None:
-        self._system = system
-        self._load = load
-        self._injector = injector
-        self._kinds = load.kinds()
-        self._planned = sum(load.size[:4])
-        self._writing = threading.Lock()
-        self._faults_over = threading.Event()
-        self.started = self.reruns = 0
+    def __init__(self, world: World, seed: int) -> None:
+        self._world, self._system, self._seed = world, world.system, seed
+        self._injector = Injector(world.system, world.knowq, world.server, seed)
+        self._numbers = count()
+        self._played: list[Story] = []
+        self._struck: list[str] = []
 
-    def run(self, rng: random.Random) -> Counter[str]:
-        names = [name for name in self._injector.faults if name not in self._system.skipped_faults]
-        schedule = list(islice(cycle(names), self._load.size.faults))
-        rng.shuffle(schedule)
-        with ThreadPoolExecutor(_USERS) as pool:
-            users = [pool.submit(self._work) for _ in range(_USERS)]
+    def run(self, faults: int | None, only: Collection[str]) -> Outcome:
+        kinds = [name for name in self._injector.faults if name not in self._system.spared_faults]
+        kinds = [name for name in kinds if not only or any(word in name for word in only)]
+        due = list(islice(cycle(kinds), faults or len(kinds)))
+        random.Random(self._seed).shuffle(due)
+        with ThreadPoolExecutor(len(_USERS)) as pool:
+            users = pool.map(self._use, _USERS)
             try:
-                for number, name in enumerate(schedule):
-                    while self.started < number / len(schedule) * self._planned:  # Spread them out.
-                        time.sleep(0.05)
-                    self._injector.inject(name)
+                _in_threads(self._inject, [deque(due)] * _INJECTORS)
             finally:
-                self._faults_over.set()
-            for user in users:
-                user.result()
-        unspent = sum(map(len, self._load.server.mishaps.values()))
-        self._load.server.mishaps.clear()
-        return Counter(schedule) + Counter({"of the vault's, never reached": unspent})
+                self._world.faults_over.set()
+            list(users)
+        self._system.await_jobs()
+        if any("knowz" in story.name for story in self._played):
+            time.sleep(_SERVER_TIMEOUT_SECONDS)  # Until then, a write in doubt may yet land.
+        _in_threads(partial(self._guarded, "conclude"), self._played)
+        self._system.await_jobs()
+        _in_threads(partial(self._guarded, "check"), self._played)
+        counts = sum((story.accepted for story in self._played), self._system.counts)
+        problems = self._system.problems
+        return Outcome(Counter(self._struck), counts, problems, self._kept() if problems else None)
 
-    def _work(self) -> None:
-        while self.started < self._planned or not self._faults_over.is_set():
-            with self._writing:
-                self.started += 1
-                unit = self._load.write(next(self._kinds))
-            for _ in range(_RERUNS):
-                if self._system.run(unit):
-                    break
-                self.reruns += 1
+    def _inject(self, due: deque[str]) -> None:
+        last_struck = time.monotonic()
+        while True:
+            try:
+                name = due.popleft()
+            except IndexError:
+                return
+            if self._injector.strikes(name):
+                self._struck.append(name)
+                log.info("seed %d, fault %d: %s", self._seed, len(self._struck), name)
+                last_struck = time.monotonic()
+            elif time.monotonic() - last_struck > _NO_WORK_SECONDS:
+                self._system.problems.append(Problem("stranded", f"no work was left to {name}"))
+                return
+            else:
+                log.debug("missed: %s", name)
+                due.append(name)
+                time.sleep(0.05)
+
+    def _use(self, kinds: Iterable[str]) -> None:
+        for kind in cycle(each for each in kinds if each in self._system.stories):
+            if self._world.faults_over.is_set():
+                return
+            story = _STORIES[kind](self._world, f"{kind}{self._seed}n{next(self._numbers)}")
+            if self._guarded("play", story):
+                self._played.append(story)
+
+    def _guarded(self, stage: str, story: Story) -> bool:
+        """A story that cannot go on is a problem, and the others continue."""
+        try:
+            found = list(getattr(story, stage)() or ())
+        except Exception:
+            found = [Problem("crashed", traceback.format_exc())]
+        self._system.problems.extend(Problem(k, f"{story.name}: {detail}") for k, detail in found)
+        log.info("%s: %s ended. %s", story.name, stage, found or "")
+        return not found
+
+    def _kept(self) -> Path:
+        folder, knowq = Path(tempfile.mkdtemp(prefix="knowq-campaign-")), self._world.knowq
+        for source in (knowq.project, knowq.home / "logs"):
+            shutil.copytree(source, folder / source.name, symlinks=True)
+        return folder
+
+
+def _in_threads(work: Callable[..., object], inputs: Iterable[object]) -> None:
+    with ThreadPoolExecutor(_INJECTORS) as pool:
+        list(pool.map(work, inputs))

@@ -112,7 +112,7 @@ def problems(notes, context, buffer="", once=True):
                 yield "not held whole", note.text
         elif not found:
             yield "lost or kept back", note.text
-        elif len(found if once else {item.rpartition("<!--")[2] for _, item in found}) > 1:
+        elif len(found if once else {item.rpartition("<!--")[2].strip() for _, item in found}) > 1:
             yield "twice", note.text
         elif any(other.marker in found[0][1] for other in notes if other is not note):
             yield "joined to another", found[0][1]

@@ -68,13 +68,13 @@ class Case:
     """Lines that belong to no block."""
 
 
-def write_queue(seed, items, *, ordinary, payloads=None):
+def write_queue(seed, items, *, ordinary, payloads=None, blocks=None):
     """`items` are the ids that may be changed. An `ordinary` queue must flush completely."""
     rng, case = random.Random(seed), Case()
     rules = rng.choice(["shared", "doubled", "tight", "none"])
     parts = [rng.choice(["", "# Knowz Pending Captures\n\n---\n\n"])]
     was_closed = True
-    for number in range(rng.randint(1, 8)):
+    for number in range(blocks or rng.randint(1, 8)):
         is_keyed = rules != "none" and rng.random() < 0.6
         is_closed = rules != "none" and (ordinary or rng.random() < 0.9)
         pool = payloads or ORDINARY + WITH_RULES * is_closed
