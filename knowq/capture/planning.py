@@ -32,7 +32,7 @@ class Planned(Message):
     vault_names: dict[str, str] = {}
     """By ID, in lower case."""
     follows_up: bool = False
-    """Whether blocks were left to another flush that does not carry them."""
+    """Whether it left blocks that no running flush carries."""
     migrated: int = 0
     queued: int = 0
     brand: str = "Knowz"
@@ -45,8 +45,9 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
         return Plan(Planned())
     reading, migrated = _read_migrated(step, queue)
     brand, warnings = read_brand(step.project)
-    decided, ready = _sort_out(step, routed(step.project, reading))
-    follows_up = False
+    too_new = _too_new(routed(step.project, reading))
+    decided, ready = _sort_out(step, reading, too_new)
+    follows_up = bool(too_new)
     for vault, job, carried in list(_busy_servers(step, arguments, ready)):
         left = ready.pop(vault)
         follows_up |= any(mutation.identity not in carried for mutation in left)
@@ -94,8 +95,18 @@ def _read_migrated(step: Step, queue: Queue) -> tuple[Reading, int]:
         return replace(reading, triage=now.triage, remainder=now.remainder), reading.old_block_count
 
 
+def _too_new(reading: Reading) -> set[str]:
+    """Blocks that came without a key since the migration, and later changes to their items."""
+    identities, items = set(), set()
+    for group in reading.triage.ready:
+        if not group.has_written_key or (items and group.item_id in items):
+            identities.add(group.identity)
+            items |= {group.item_id} - {""}
+    return identities
+
+
 def _sort_out(
-    step: Step, reading: Reading
+    step: Step, reading: Reading, too_new: set[str]
 ) -> tuple[BatchOutcome, dict[VaultEntry, list[Mutation]]]:
     """What is decided without a part, and what each vault is to be sent."""
     obstacle_for = cache(lambda vault_id: access.delivery(step, vault_id).obstacle(step))
@@ -108,8 +119,8 @@ def _sort_out(
             decided.done[group.identity] = Done("reconciled", None)
         elif group.hold and group.hold.code == "BEHIND_HELD_BLOCK":
             decided.held[group.identity] = group.hold  # By the finish, its blocker may have left.
-        elif group.hold or not (group.vault and group.mutation) or not group.has_written_key:
-            continue  # Held; or appended without a key since the migration, for the next flush.
+        elif group.hold or not (group.vault and group.mutation) or group.identity in too_new:
+            continue
         elif obstacle := obstacle_for(group.vault.id):
             decided.held[group.identity] = obstacle
         else:

@@ -1,5 +1,7 @@
 """Flushes into the local vault and, where `own` is used, into a folder vault too."""
 
+import os
+import signal
 import sqlite3
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import pytest
 
 from tests.capture.support import content, save, titles
 from tests.support.queue import LOCAL, block, codes, enqueue, queue_text, write_vaults
+from tests.support.waiting import wait_until
 
 QUEUES = Path(__file__).parents[2] / "vectors" / "capture" / "queues"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -348,3 +351,16 @@ def test_racing_saves_and_flushes_apply_each_block_once(own):
     ]
     assert len(titles(own)) == 4
     assert "###" not in queue_text(own.project)
+
+
+def test_no_change_overtakes_one_that_came_without_a_key_during_the_migration(local):
+    item = save(local, "Timeout", "5 s")
+    enqueue(local.project, block("Old", key=None))
+    fault = local.arm("capture.keyed", signal.SIGSTOP)
+    local("flush", "--no-wait")
+    paused = fault.wait()
+    enqueue(local.project, block("First", "10 s", key=None, operation="update", item=item))
+    enqueue(local.project, block("Second", "30 s", operation="update", item=item))
+    os.kill(paused, signal.SIGCONT)
+    wait_until(lambda: "###" not in queue_text(local.project), "the follow-up flush")
+    assert content(local, item) == "30 s"
