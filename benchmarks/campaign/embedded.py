@@ -28,7 +28,7 @@ _MOST_TRIES = 30
 _CAUSES = {
     "the workers were slow to come back": r"No worker is serving.*The job is kept",
     "a step was parked as dead": r"process died or froze",
-    "the disk was full": r"too large|disk I/O error|disk is full",
+    "the disk was full": r"too large|disk I/O error|or disk is full",
     "Redis failed or forgot the job": r"Redis|There is no job",
     "the vault failed": r"THROTTLED|SERVER_ERROR|UNREACHABLE|BUSY|NOT_CONNECTED|OTHER_ACCOUNT",
 }

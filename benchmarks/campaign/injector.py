@@ -30,7 +30,7 @@ _POINTS = (
 )
 _INDEX_POINTS = ("index.plan.claimed", "index.embed.claimed", "index.finish.claimed")
 _WRITE_TOOLS = ("create_knowledge", "amend_knowledge", "update_knowledge")
-_NO_ROOM = re.compile(rb"too large|disk I/O error|disk is full")
+_NO_ROOM = re.compile(rb"too large|disk I/O error|or disk is full")
 _PAGE = 4096
 
 

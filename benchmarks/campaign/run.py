@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 import traceback
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -42,7 +42,7 @@ _STORIES: dict[str, type[Story]] = {
 }
 _INJECTORS = 3
 _SERVER_TIMEOUT_SECONDS = 4
-_NO_WORK_SECONDS = 300
+_NO_WORK_SECONDS = 600
 
 
 class Outcome(NamedTuple):
@@ -95,7 +95,7 @@ class _Campaign:
         with ThreadPoolExecutor(len(_USERS)) as pool:
             users = pool.map(self._use, _USERS)
             try:
-                _in_threads(self._inject, [deque(due)] * _INJECTORS)
+                _in_threads(self._inject, due)
             finally:
                 self._world.faults_over.set()
             list(users)
@@ -109,24 +109,15 @@ class _Campaign:
         problems = self._system.problems
         return Outcome(Counter(self._struck), counts, problems, self._kept() if problems else None)
 
-    def _inject(self, due: deque[str]) -> None:
-        last_struck = time.monotonic()
-        while True:
-            try:
-                name = due.popleft()
-            except IndexError:
-                return
-            if self._injector.strikes(name):
-                self._struck.append(name)
-                log.info("seed %d, fault %d: %s", self._seed, len(self._struck), name)
-                last_struck = time.monotonic()
-            elif time.monotonic() - last_struck > _NO_WORK_SECONDS:
-                self._system.problems.append(Problem("stranded", f"no work was left to {name}"))
-                return
-            else:
-                log.debug("missed: %s", name)
-                due.append(name)
-                time.sleep(0.05)
+    def _inject(self, name: str) -> None:
+        deadline = time.monotonic() + _NO_WORK_SECONDS
+        while not self._injector.strikes(name):
+            log.debug("missed: %s", name)
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"There was no work for the fault “{name}” to strike.")
+            time.sleep(0.1)
+        self._struck.append(name)
+        log.info("seed %d, fault %d: %s", self._seed, len(self._struck), name)
 
     def _use(self, kinds: Iterable[str]) -> None:
         for kind in cycle(each for each in kinds if each in self._system.stories):
