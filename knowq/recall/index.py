@@ -63,9 +63,10 @@ class Index:
             failure = error
         self._disconnect()
         language = self.analyzer.language
-        if storage.is_damage(failure):
+        if storage.is_damage(failure) or storage.was_deleted(failure):
             with suppress(sqlite3.Error, OSError, LockTimeout):
-                self.discard()
+                if storage.is_damage(failure):
+                    self.discard()
                 self._catch_up()
                 return work()
         self._is_copy = self.may_use_copy

@@ -110,6 +110,11 @@ def is_damage(error: Exception) -> bool:
     return isinstance(error, sqlite3.Error) and not name.startswith(_OBSTACLES)
 
 
+def was_deleted(error: Exception) -> bool:
+    """While it was open: by a person, or by another job's rebuild."""
+    return getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY_DBMOVED"
+
+
 def is_busy(error: Exception) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 

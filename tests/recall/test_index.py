@@ -168,6 +168,18 @@ def test_a_read_only_state_folder_is_searched_as_it_is_now(known, has_index):
         path.chmod(0o755)
 
 
+def test_an_index_that_is_deleted_while_a_job_has_it_open_is_made_anew(known):
+    known.save("One")
+    source = LocalItems(vault_path(known.project, LOCAL))
+    with closing(index.Index(known.root / "index" / "a.db", source)) as opened:
+        opened.may_use_copy = False
+        opened.update()
+        opened.path.unlink()
+        known.save("Two")
+        opened.update()
+        assert (opened.totals()[0], opened.path.exists()) == (2, True)
+
+
 def test_a_frozen_writer_does_not_hide_new_text(known, monkeypatch):
     monkeypatch.setattr(index, "LOCK_WAIT_SECONDS", 0.05)
     monkeypatch.setattr(storage, "_BUSY_SECONDS", 0.05)
