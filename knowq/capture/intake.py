@@ -18,7 +18,7 @@ from knowq.capture.mutation import (
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.editing import render
 from knowq.capture.queue.files import Queue
-from knowq.capture.queue.status import has_waiting_blocks
+from knowq.capture.queue.status import has_waiting_blocks, queue_outboxes
 from knowq.capture.references import MOST, NO_REFERENCES, References
 from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.root import Project
@@ -43,7 +43,9 @@ def flush_request(project: Project, saved_to: str | None = None) -> JobRequest:
         project.legacy_vaults_file,
         project.options_file,
     )
-    return JobRequest.of("capture", project.root, FlushArguments(saved_to=saved_to), inputs)
+    arguments = FlushArguments(saved_to=saved_to)
+    is_late = any(outbox.has_late_writes() for outbox in queue_outboxes(project))
+    return JobRequest.of("capture", project.root, arguments, inputs, reads_more=is_late)
 
 
 def waiting(project: Project, settings: Settings, options: RunOptions) -> Iterator[JobRequest]:

@@ -101,7 +101,8 @@ def digest_request(
         amend=amend,
         commit=commit,
     )
-    return JobRequest.of("digest", project.root, arguments, [project.buffer_file])
+    inputs, is_late = [project.buffer_file], outbox_of(project).has_late_writes()
+    return JobRequest.of("digest", project.root, arguments, inputs, reads_more=is_late)
 
 
 def post_commit_request(

@@ -71,13 +71,20 @@ class JobRequest(Message):
 
     @classmethod
     def of(
-        cls, kind: str, project: Path, arguments: Message, inputs: Iterable[Path]
+        cls,
+        kind: str,
+        project: Path,
+        arguments: Message,
+        inputs: Iterable[Path],
+        *,
+        reads_more: bool = False,
     ) -> "JobRequest":
         return cls(
             kind=kind,
             project=project,
             arguments=arguments.model_dump(mode="json"),
             inputs=tuple(path for path in inputs if path.exists()),
+            reads_more=reads_more,
         )
 
     @property

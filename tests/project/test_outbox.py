@@ -12,9 +12,14 @@ from collections import Counter
 
 import pytest
 
+from knowq.capture.intake import flush_request
+from knowq.capture.queue.status import queue_outboxes
+from knowq.digest.intake import digest_request
+from knowq.increments.buffer import outbox_of
 from knowq.project import replaced
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
+from knowq.project.settings import Settings
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage
 
@@ -277,3 +282,21 @@ def test_lock_free_writers_racing_with_drains_each_get_through_once(outbox):
     taken.update(drain(outbox))
     assert taken == Counter(map(record, ["a", *(f"{w}{n}" for w in "xyz" for n in range(150))]))
     assert visit(outbox) == ""
+
+
+@pytest.mark.parametrize("job", ["flush", "digest"])
+def test_after_a_late_write_a_request_cannot_pass_for_one_that_is_running(project, job):
+    root = Project(project)
+    outbox = queue_outboxes(root)[0] if job == "flush" else outbox_of(root)
+
+    def stamp():
+        request = flush_request(root) if job == "flush" else digest_request(root, Settings())
+        return request.input_stamp()
+
+    outbox.append("Old\n")
+    with outbox.path.open("a") as file:
+        outbox.rewrite(lambda _: "")
+        running = stamp()
+        assert stamp() == running
+        file.write("Late\n")
+    assert stamp() != running
