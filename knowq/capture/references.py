@@ -64,4 +64,5 @@ def _listed(written: str) -> tuple[str, ...]:
         raise ValueError("It is nested.") from None
     if len(values) > MOST or not all(isinstance(each, str) for each in values):
         raise ValueError("It is no short list of texts.")
+    "".join(values).encode()  # An escaped half of a surrogate pair raises a ValueError too.
     return tuple(sorted({name for each in values if (name := each.strip().strip("`"))}))

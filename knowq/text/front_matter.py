@@ -38,13 +38,13 @@ class FrontMatter(NamedTuple):
     def text(self, *keys: str) -> str:
         """The first of these keys that has a value of one string."""
         values = (self.value(key) for key in keys)
-        return next((value for value in values if value and isinstance(value, str)), "")
+        return next((_storable(each) for each in values if each and isinstance(each, str)), "")
 
     def texts(self, key: str) -> tuple[str, ...]:
         """A list of strings. A single string is a list of one."""
         value = self.value(key)
         listed = value if isinstance(value, list) else [value]
-        return tuple(each for each in listed if each and isinstance(each, str))
+        return tuple(_storable(each) for each in listed if each and isinstance(each, str))
 
     def value(self, key: str) -> Any:
         """Every scalar is a string. What is not YAML is taken as typed, as in `title: a: b`."""
@@ -102,6 +102,13 @@ def flow(value: object) -> str:
     """One line that is both JSON and YAML."""
     line = json.dumps(value, ensure_ascii=False)
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def _storable(text: str) -> str:
+    """An escape can name half of a surrogate pair, which no file or database takes."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _key_of(lines: str) -> str:
