@@ -15,7 +15,7 @@ import psutil
 from redis import RedisError
 
 from benchmarks.campaign.catching import Catcher, Caught, Missed, frozen, resume, soon
-from benchmarks.campaign.system import System
+from benchmarks.campaign.system import PATIENCE_SECONDS, System
 from tests.support.cli import Knowq
 from tests.support.knowz import KnowzServer, Mishap
 
@@ -38,7 +38,9 @@ class Injector:
     """Several threads may inject at once, so that one fault strikes during another."""
 
     def __init__(self, system: System, knowq: Knowq, server: KnowzServer, seed: int) -> None:
-        self._system, self._knowq, self._server = system, knowq, server
+        self._system, self._knowq = system, knowq
+        self._mishaps: list[Mishap | None] = []
+        server.choose_mishap = self._choose_mishap
         self._rng = random.Random(seed)
         self._catcher = Catcher(system, knowq, self._rng)
         self._holding = threading.Lock()
@@ -129,16 +131,13 @@ class Injector:
                 raise Missed
 
     def _mishap(self, **what: object) -> None:
-        mishap, tool = Mishap(**what), self._rng.choice(_WRITE_TOOLS)
-        self._server.next_call(tool, mishap)
-        armed = self._server.mishaps[tool]
-        with suppress(Missed):
-            soon(lambda: mishap not in armed, 3)
-        try:
-            armed.remove(mishap)
-        except ValueError:
-            return
-        raise Missed
+        """It befalls one of the next few writes."""
+        turns = [*[None] * self._rng.randrange(3), Mishap(**what)]
+        self._mishaps += turns
+        soon(lambda: all(each is not turns[-1] for each in self._mishaps), PATIENCE_SECONDS)
+
+    def _choose_mishap(self, tool: str) -> Mishap | None:
+        return self._mishaps.pop(0) if tool in _WRITE_TOOLS and self._mishaps else None
 
     def _fill_disk(self) -> None:
         """A limit on file size fails and cuts short writes as a full disk does, without root."""

@@ -40,6 +40,8 @@ _STORIES: dict[str, type[Story]] = {
     "team": team.Team,
     "research": research.Research,
 }
+# The others wait for so many faults from one start to the next, or their work would take the CPU.
+_FAULTS_A_STORY = {"team": 24, "notes": 6, "research": 10, "local": 5, "folder": 5, "bulk": 10}
 _INJECTORS = 3
 _SERVER_TIMEOUT_SECONDS = 4
 _NO_WORK_SECONDS = 600
@@ -120,7 +122,11 @@ class _Campaign:
         log.info("seed %d, fault %d: %s", self._seed, len(self._struck), name)
 
     def _use(self, kinds: Iterable[str]) -> None:
+        due = 0
         for kind in cycle(each for each in kinds if each in self._system.stories):
+            while len(self._struck) < due and not self._world.faults_over.wait(0.05):
+                pass
+            due = len(self._struck) + _FAULTS_A_STORY.get(kind, 0)
             if self._world.faults_over.is_set():
                 return
             story = _STORIES[kind](self._world, f"{kind}{self._seed}n{next(self._numbers)}")

@@ -3,6 +3,7 @@
 Loading takes most of a command's time, and the campaign runs thousands.
 """
 
+import gc
 import json
 import os
 import pkgutil
@@ -89,6 +90,7 @@ if __name__ == "__main__":
         with suppress(ImportError):
             if _LOADED.match(module.name):
                 import_module(module.name)
+    gc.freeze()
     server = _Server(f"{sys.argv[1]}.new", _Handler)
     Path(f"{sys.argv[1]}.new").rename(sys.argv[1])
     server.serve_forever()

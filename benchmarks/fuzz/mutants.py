@@ -8,6 +8,19 @@ _TOKENS = [bytes([byte]) for byte in b"\0\r\n \t#*-`~[]():<>{}|/.,_&!\"'\\\xff\x
     *(b"\n>>>>>>> b\n", b"\xff\xfe", b"eyJ", b"://a:", b"sk-", "：\u0301".encode(), b"\n  - "),
     *(b"\n```md\n", b"\n- ```\n", b"\n- **Target Vault**: a\n", b"\n## a\n", b"\n<!-- a -->\n"),
     *(b"<!--", b"[a](", b"[[", b"~~", b"**", b"a/", b"aB", b"&a ", b"*a ", b"\\ud800", b"\\u0000"),
+    *(
+        b"<div>",
+        b"<sup>",
+        b"<li>",
+        b"<td>",
+        b"<table>",
+        b"<a ",
+        b"<p>",
+        b"<b>",
+        b"::",
+        b".. ",
+        b"=",
+    ),
     *(b"&#0;", b"9999-99-99", b"0000-01-01", b"\nStatus: ", b"\nsupersedes ", "İ中²٣".encode()),
 ]
 

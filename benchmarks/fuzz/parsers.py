@@ -7,10 +7,12 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
+
+from pydantic_core import to_json
 
 from benchmarks.fuzz import samples
 from knowq.auto.classifier import classify
@@ -22,6 +24,10 @@ from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.triage import group_blocks, hold_secrets
 from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.tokens import tokenize
+from knowq.curate.documents.formats import read_document
+from knowq.curate.documents.prose import prose_of
+from knowq.curate.fetch.charsets import decode_page
+from knowq.curate.fetch.html import read_html
 from knowq.increments import buffer
 from knowq.increments.mentions import mentioned_files, mentioned_paths
 from knowq.project.history.changes import of_commits
@@ -30,6 +36,7 @@ from knowq.recall import passages, snippets, storage
 from knowq.recall.aging.claims import document_of
 from knowq.recall.documents import Document
 from knowq.recall.sources import entries
+from knowq.research.outcomes import Unavailable
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from knowq.text.decoding import decode, to_lf
@@ -40,6 +47,7 @@ from knowq.vaults.folder.writing import render
 from knowq.vaults.vault_file import parse_vaults
 from producers.hooks.payload import read_payload
 from producers.hooks.tool_files import files_of
+from tests.support.documents import docx
 from tests.support.queue import LOCAL, write_vaults
 
 
@@ -49,7 +57,7 @@ class Parser(NamedTuple):
 
     def feed(self, data: bytes) -> None:
         """A refusal with a clear message is no crash."""
-        with suppress(KnowqError):
+        with suppress(KnowqError, Unavailable):
             self.read(data)
 
 
@@ -59,6 +67,8 @@ def read_queue(data: bytes) -> None:
     for group in triage.groups:
         if group.hold:
             group.remaining(group.hold).model_dump_json()
+        else:
+            to_json(group.mutation)
 
 
 def read_buffer(data: bytes) -> None:
@@ -114,6 +124,20 @@ def read_words(data: bytes) -> None:
     redact(text)
 
 
+def read_page(data: bytes) -> None:
+    read_html(decode_page(data, "text/html")).text.encode()
+
+
+def read_local_document(suffix: str, data: bytes) -> None:
+    document = read_document(data, f"input.{suffix}")
+    prose_of(document.text).encode()
+    document.title.encode()
+
+
+def read_word_body(data: bytes) -> None:
+    read_local_document("docx", docx(parts={"word/document.xml": data}))
+
+
 def read_history(data: bytes) -> None:
     """Git's own output, for a commit whose author and file names are the input's lines."""
     author, *lines = (line[:200] for line in data.replace(b"\0", b"").split(b"\n")[:50])
@@ -132,7 +156,7 @@ def read_history(data: bytes) -> None:
 
 
 PARSERS = {
-    "queue": Parser(read_queue, samples.vectors("capture/queues/*.md")),
+    "queue": Parser(read_queue, samples.QUEUES),
     "list of vaults": Parser(
         lambda data: parse_vaults(to_lf(_text(data))), samples.vectors("capture/vaults/*.md")
     ),
@@ -147,6 +171,12 @@ PARSERS = {
     "paths in text": Parser(lambda data: mentioned_paths(_text(data)), samples.PROSE),
     "analyzer": Parser(read_words, samples.PROSE),
     "git's output": Parser(read_history, samples.NAMES),
+    "web page": Parser(read_page, samples.PAGES),
+    **{
+        f"{suffix} document": Parser(partial(read_local_document, suffix), [text.encode()])
+        for suffix, text in samples.DOCUMENTS.items()
+    },
+    "docx document": Parser(read_word_body, samples.WORD_BODIES),
 }
 
 

@@ -4,6 +4,17 @@ import json
 
 from benchmarks import harness
 
+_BLOCK = """\
+### 2026-08-03T12:30:00Z -- Fares
+- **Target Vault**: Team
+- **Knowq Files**: ["pay/fares.py", "pay/tests/"]
+- **Knowq Import**: {"origin": "3d99", "versions": [{"title": "A", "updated": "", "content": 3}]}
+- **Payload Encoding**: json
+- **Payload**:
+"Round once."
+
+---
+"""
 _ITEM = """\
 ---
 id: "3d99a2c2-7957-40fb-959b-db84e4dc0f1a"
@@ -74,6 +85,35 @@ _CALLS = (
     {"toolName": "Edit", "tool_input": '{"file_path": "a/b.py"}', "workspace_roots": ["."]},
     {"tool_name": "shell", "tool_input": {"command": "*** Begin Patch\n*** Add File: a.py \n"}},
 )
+_PAGE = """\
+<!doctype html><html><head><title>Fares &amp; more</title></head><body><nav><a href=/>Home</a></nav>
+<article><h1>Fares</h1>
+<p>Permits are <s>not</s> required for 10<sup>6</sup> trips.<sup><a href="#n1">2</a></sup></p>
+<table><tr><th colspan="2">Zone</th></tr>
+<tr><td rowspan=2><ul><li>One</li></ul></td><td>£40</td></tr></table>
+<div class="box" style="display:none"><ol start="3"><li><pre>a
+ b</pre></li></ol></div>
+<math><mfrac><mi>a</mi><msup><mn>2</mn><mi>x</mi></msup></mfrac></math>
+<blockquote><dl><dt>Term</dt><dd><img alt="A"><br></dd></dl></blockquote>
+</article><footer>Imprint</footer></body></html>
+"""
+DOCUMENTS = {
+    "md": "---\ntitle: A\ndate: 2026-03-02\n---\n" + "".join(_RECORDS[:2]) + "![a](b) *c* __d__\n",
+    "mdx": "import A from './a'\nexport const b = {\n c: 1 }\n\n# A\n<A b={1}>\n{/* c */}</A>\n"
+    ":::note[D]\nE\n:::\n",
+    "rst": "PEP: 1\nTitle: A\nCreated: 02-Mar-2026\n\n=====\nFares\n=====\n\n:Date: 2026-03-02\n\n"
+    "See `a <b>`_, :ref:`c` and ``d`` [1]_ |e|::\n\n  code\n\n.. note:: F\n   :class: g\n\n   H\n\n"
+    ".. code-block:: py\n\n   i\n\n.. _j: k\n\n+---+---+\n| l | m |\n+===+===+\n\nN\n--\n",
+    "adoc": "= Fares\nAna\n:revdate: 2026-03-02\n:a: b\n\n[[c]]\n== {a} D\n\n[source,py]\n----\ne\n"
+    "----\n\n////\nf\n////\n.G\n|===\n| h | i\n|===\nlink:j[k] <<c,l>> (((m))) footnote:[n]\n"
+    "ifdef::o[]\n* p\nendif::[]\n",
+}
+_WORD = (
+    '<document><body><p><pPr><pStyle val="Heading1"/></pPr><r><t>Fares</t></r></p>\n'
+    '<p><r><rPr><strike/><vertAlign val="superscript"/></rPr><t>A</t><tab/></r>\n'
+    '<del><r><t>B</t></r></del><footnoteReference id="1"/></p>\n'
+    "<tbl><tr><tc><p><r><t>C</t></r></p></tc></tr></tbl>\n</body></document>"
+)
 
 
 def vectors(pattern: str) -> list[bytes]:
@@ -84,10 +124,13 @@ def _encoded(*texts: str) -> list[bytes]:
     return [text.encode() for text in texts]
 
 
+QUEUES = [*vectors("capture/queues/*.md"), *_encoded(_BLOCK)]
 ITEMS = _encoded(_ITEM, _EXPORT)
 RECORDS = _encoded(*_RECORDS)
 INCREMENTS = vectors("releases/*/project/.ai-context/increments/*.md")
 COMPILED = _encoded(_COMPILED)
 PROSE = _encoded(*_PROSE)
+PAGES = _encoded(_PAGE)
+WORD_BODIES = _encoded(_WORD)
 HOOK_INPUTS = _encoded(*map(json.dumps, _CALLS))
 NAMES = _encoded('Ana Núñez\nsrc/a b.py\n:odd\n-rf\ndocs/"中".md\n')

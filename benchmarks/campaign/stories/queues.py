@@ -111,7 +111,8 @@ class IndexedQueue(LocalQueue):
 
     def play(self) -> None:
         self.vault = self.rng.choice([LOCAL, FOLDER])
-        self.knowq = self.knowq.with_env(**self.world.with_model)
+        if self.rng.random() < 0.25:  # Loading the model costs more than the rest of the story.
+            self.knowq = self.knowq.with_env(**self.world.with_model)
         super().play()
 
     def run(self, *arguments: object) -> None:
