@@ -97,7 +97,7 @@ def _read_migrated(step: Step, queue: Queue) -> tuple[Reading, int]:
 
 def _too_new(reading: Reading) -> set[str]:
     """Blocks that came without a key since the migration, and later changes to their items."""
-    identities, items = set(), set()
+    identities, items = set[str](), set[str]()
     for group in reading.triage.ready:
         if not group.has_written_key or (items and group.item_id in items):
             identities.add(group.identity)
