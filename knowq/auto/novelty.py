@@ -6,6 +6,8 @@ from knowq.auto.cues import with_cues
 from knowq.auto.message import tokens
 from knowq.auto.terms import keywords
 from knowq.recall.found import Found
+from knowq.recall.passages import sentences
+from knowq.recall.snippets import opening
 from knowq.text.words import english
 
 # Families of words that say that something is worth keeping, and not what it is.
@@ -19,34 +21,41 @@ _PARTICULAR = re.compile(
     r"(?<=[\w,] )[A-Z]\w+|\d+|\b(?:two|three|four|five|six|seven|eight|nine|ten|\w+teen|"
     r"(?:twen|thir|for|fif|six|nine)ty|hundred)\b"
 )
-_MANY_WORDS, _MOST_WORDS, _NEARLY_ALL_WORDS = 0.6, 0.7, 0.85
-_TITLE_WORDS = 3
-_CLOSE_MEANING, _SAME_MEANING = 0.68, 0.8
-_READ_CHARACTERS = 20_000
+# Two wordings of one fact differ in these.
+_WORDING = "adopt give go keep kept move only pick put since stay stop system take"
+_WORDS_FOR_ONE_NEW, _TELLING_WORDS, _MANY_WORDS = 6, 4, 8
+_SAME_MEANING = 0.8
+_SHORT_TEXT, _READ_CHARACTERS = 700, 20_000
 
 
 def is_said_by(statement: str, stored: Found) -> bool:
-    """A change of mind shares most of its words with what it changes, and is worth saving."""
-    analyzer, text = english(), f"{stored.title}\n{stored.document.text[:_READ_CHARACTERS]}"
-    everywhere, passage = set(analyzer.terms(text)), f"{stored.title}\n{stored.snippet}"
+    """A change of mind, or one more fact, shares most of its words with what is stored.
+
+    So the statement must add next to nothing. A needless offer costs less than a lost decision.
+    """
+    analyzer, text = english(), stored.document.text[:_READ_CHARACTERS]
     plain = [word for word in keywords(statement).split() if not _is_framing(word)]
-    subject = analyzer.topics(" ".join(plain))
+    subject = analyzer.topics(" ".join(plain)) - analyzer.topics(_WORDING)
+    # A long record also names what was considered and turned down.
+    gist = f"{stored.title}\n{text if len(text) <= _SHORT_TEXT else opening(stored.document)}"
+    is_reversed = _REVERSAL.search(statement) and not _REVERSAL.search(f"{gist} {stored.snippet}")
+    if len(subject) < 2 or is_reversed:
+        return False
     particulars = analyzer.topics(" ".join(_PARTICULAR.findall(statement))) & {
         *subject,
         *filter(str.isdigit, analyzer.terms(statement)),
     }
-    is_reversed = _REVERSAL.search(statement) and not _REVERSAL.search(passage)
-    if len(subject) < 2 or is_reversed or not particulars <= everywhere:
-        return False
-    share = len(subject & everywhere) / len(subject)
     cosine = (stored.evidence.cosine if stored.evidence and statement.isascii() else None) or 0
-    title = {term for term in analyzer.topics(keywords(stored.title)) if not term.isdigit()}
-    repeats_title = len(subject & title) >= max(_TITLE_WORDS, _MOST_WORDS * len(title))
+
+    def is_in(place: str, *, has_its_meaning: bool = False) -> bool:
+        terms = set(analyzer.terms(place))
+        adds_little = len(subject - terms) <= len(subject) // _WORDS_FOR_ONE_NEW
+        return particulars <= terms and (adds_little or has_its_meaning)
+
     return (
-        len(subject.intersection(analyzer.terms(passage))) >= _MOST_WORDS * len(subject)
-        or (share >= _NEARLY_ALL_WORDS and not subject.isdisjoint(title))
-        or (share >= _MANY_WORDS and (repeats_title or cosine >= _CLOSE_MEANING))
-        or cosine >= _SAME_MEANING
+        is_in(gist, has_its_meaning=cosine >= _SAME_MEANING)
+        or (len(subject) >= _TELLING_WORDS and any(map(is_in, sentences(stored.snippet))))
+        or (len(subject) >= _MANY_WORDS and is_in(f"{stored.title}\n{text}"))
     )
 
 
