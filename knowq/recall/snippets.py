@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from knowq.recall.documents import Document
 from knowq.recall.passages import passages, readable, sentences
+from knowq.recall.templates import without_markers
 from knowq.text.words import Analyzer, english
 
 _LENGTH = 320
@@ -17,7 +18,7 @@ _PASSAGES_ANALYSED = 8
 _CLOSEST_BONUS = 0.34
 # In a decision record, the context tells how things were before.
 _DECISION_BONUS = 0.34
-_DECISION = re.compile(r"^#+ (?:Decision|Decision Outcome)\s*$", re.IGNORECASE | re.MULTILINE)
+_DECISION = re.compile(r"^#+ (?i:Decision|Decision Outcome)\s*$|\[INSIGHT\]", re.MULTILINE)
 # A result has these as fields of its own.
 _DATE_AND_STATUS = re.compile(
     r"^(?:[-*] )?\**(?:Date\**:\** *+\d.{0,30}|Status\**:\** *+\w+)$|^#+ Status\s++\w+$",
@@ -93,7 +94,7 @@ class _Query:
         whole = sum(self._shares.values()) or 1
 
         def score(number: int, share_of: Callable[[str], float]) -> float:
-            is_decision = "ecision" in texts[number] and bool(_DECISION.search(texts[number]))
+            is_decision = _may_decide(texts[number]) and bool(_DECISION.search(texts[number]))
             bonus = _CLOSEST_BONUS * (number == closest) + _DECISION_BONUS * is_decision
             return share_of(texts[number]) / whole + bonus
 
@@ -102,6 +103,9 @@ class _Query:
 
     def excerpt(self, passage: str, length: int) -> str:
         """The run of whole sentences that fits and has the most of the query."""
+        passage, core = without_markers(passage), without_markers(passage, with_context=False)
+        if core not in ("", passage) and len(passage) > length:
+            passage = max(core, passage, key=self.share)
         if len(whole := readable(passage)) <= length:
             return whole
         parts = [
@@ -125,6 +129,11 @@ class _Query:
     def _worth(self, run: list[str]) -> tuple[float, bool]:
         # What follows a match tends to be its explanation, so a run should start with one.
         return round(self.share(" ".join(run)), 6), self.share(run[0]) > 0
+
+
+def _may_decide(text: str) -> bool:
+    """Much quicker than the pattern."""
+    return "ecision" in text or "[INSIGHT]" in text
 
 
 def _fitting(sentence: str, length: int) -> list[str]:

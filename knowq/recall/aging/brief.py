@@ -12,6 +12,7 @@ from knowq.recall.found import Found
 from knowq.recall.passages import readable
 from knowq.recall.reader import Recall
 from knowq.recall.snippets import day_of, without_fields
+from knowq.recall.templates import without_markers
 from knowq.text.credentials import redact
 from knowq.text.decoding import counted, printable
 from knowq.vaults.library import Library
@@ -123,6 +124,7 @@ def _line(found: Found, *, with_text: bool = False) -> _Line:
     document = found.document
     title = " ".join(document.title.split())
     body = without_fields(document.text[: 10 * _RULE_CHARACTERS])
+    body = without_markers(body, with_context=len(title + body) <= _RULE_CHARACTERS)
     rest = readable(body).removeprefix(readable(title)).strip(" .")
     whole = f"{title.rstrip('.')}. {rest}" if rest else title
     said = _cut(whole, _RULE_CHARACTERS) if with_text else _cut(title, _TITLE_CHARACTERS)
