@@ -94,7 +94,7 @@ class Aging(Reading):
         from knowq.recall.aging.ages import WITH_CHANGES
 
         with self._recall() as recall:
-            found = recall.record(id)
+            found = recall.record(self._record_id(id))
             if (status := found.document.status) != "current":
                 later = " or ".join(found.superseded_by)
                 raise KnowqError(

@@ -73,6 +73,12 @@ class Base:
 
         return tuple(name(path) for each in as_tuple(files) if (path := each.strip().strip("`")))
 
+    def _record_id(self, given: str) -> str:
+        """A document's id is its path, which a shell completes from wherever the user stands."""
+        if not os.path.isfile(self._here / given) or "." not in given:  # noqa: PTH113
+            return given
+        return os.path.normpath(self._from_root(given)[0])
+
     def _client(self) -> "JobClient":
         from knowq.client.jobs import JobClient  # What needs no Redis skips its import.
 

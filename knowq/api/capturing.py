@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from knowq.api.base import Base, as_tuple, operation
+from knowq.api.files import missing_files
 from knowq.capture.messages import FlushResult, Pending, ResolveResult, SaveResult, Similar
 from knowq.system.errors import KnowqError, adding_to_errors
 
@@ -38,7 +39,8 @@ class Capturing(Base):
         from knowq.capture.references import References
         from knowq.recall.aging.written import note_written
 
-        older = older_records(self._project, as_tuple(supersedes))
+        older = older_records(self._project, [*map(self._record_id, as_tuple(supersedes))])
+        paths = self._from_root(files)
         queued = queue_create(
             self._project,
             title,
@@ -47,7 +49,7 @@ class Capturing(Base):
             category=category,
             key=key,
             source=self._source,
-            references=References(tuple(sorted(set(self._from_root(files)))), tuple(older.ids)),
+            references=References(tuple(sorted(set(paths))), tuple(older.ids)),
             allow_secret=allow_secret,
         )
         saved = self._flush_queued(queued, no_wait, timeout)
@@ -57,7 +59,7 @@ class Capturing(Base):
         for own in (each for each in saved.applied if each.key == saved.key and each.id):
             if own.effect == "created":
                 note_written(self._project, own.id or "")
-                warnings += older.warnings(own.id)
+                warnings += [*older.warnings(own.id), *missing_files(self.root, paths)]
             else:
                 warnings += still_superseded(self._project, own.id or "")
         similar = self._similar(title, body, saved.own_id)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from knowq.api.base import Base, as_tuple, operation
+from knowq.api.files import missing_files
 from knowq.digest.messages import DigestResult
 from knowq.jobs.messages import Message
 from knowq.system.errors import adding_to_errors
@@ -40,14 +41,15 @@ class Noting(Base):
                 type, summary, detail=detail, files=paths, source=source, supersedes=ids
             )
 
-        older = older_for_note(project, summary, written, as_tuple(supersedes))
+        given = [*map(self._record_id, as_tuple(supersedes))]
+        older = older_for_note(project, summary, written, given)
         note_id = add_note(project, written(older.ids))
         note_written(project, note_id)
         return Noted(
             buffer=project.buffer_file,
             id=note_id,
             supersedes=older.ids,
-            warnings=older.warnings(note_id),
+            warnings=[*older.warnings(note_id), *missing_files(project.root, paths)],
         )
 
     @operation

@@ -153,6 +153,7 @@ class Reading(Base):
         """An item, a note or a source in full, by its id or the start of it."""
         from knowq.recall.reader import Found
 
+        id = self._record_id(id)
         with self._recall() as recall:
             library = recall.library
             shown = library.find_own(id, versions=versions)
@@ -210,7 +211,9 @@ class Reading(Base):
         """A file counts from where the caller stands if it is there, else from the root."""
         if file is None:
             return Filter(category)
-        written = os.fspath(file).replace("\\", "/")
+        from knowq.increments.mentions import without_place
+
+        written = without_place(os.fspath(file).replace("\\", "/"))
         path = (
             self._here / written if os.path.lexists(self._here / written) else self.root / written
         )

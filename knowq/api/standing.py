@@ -44,14 +44,13 @@ class Standing(Message):
 
 def standing_of(recall: "Recall", found: "Found") -> dict[str, Any]:
     """The fields of `Standing`."""
-    from knowq.increments.mentions import looks_like_file
     from knowq.recall.aging.branch import DEEPEN
 
     ages, lineage, log = recall.ages, recall.lineage, recall.places.log
     places = ages.places(found)
     named = {each.names[0] for each in places}
     # No file here bears such a name, but it may be on another branch, or still to come.
-    unmet = [p for p in found.document.files if p not in named and "/" in p and looks_like_file(p)]
+    unmet = [p for p in found.document.files if p not in named and _may_be_ours(p)]
     older, named_older = lineage.predecessors(found), found.document.claims.supersedes
     related = (*older, *lineage.successors(found), *lineage.latest(found))
     notes = [each.document for each in ages.verifications(found)]
@@ -70,6 +69,13 @@ def standing_of(recall: "Recall", found: "Found") -> dict[str, Any]:
             *[f"This clone is shallow, so older commits are not counted. {DEEPEN}"] * is_cut,
         ],
     }
+
+
+def _may_be_ours(path: str) -> bool:
+    from knowq.increments.mentions import looks_like_file
+
+    is_plain = path[0] not in "/@" and " " not in path  # Else it is a command, or from elsewhere.
+    return is_plain and "/" in path and looks_like_file(path)
 
 
 def _author(recall: "Recall", found: "Found") -> str | None:

@@ -132,6 +132,8 @@ class Teams(Base):
 
 
 def listed_vault(library: "Library", entry: "VaultEntry") -> ListedVault:
+    from knowq.recall.collections import Collection
+
     listed = ListedVault(
         name=entry.name,
         id=entry.id,
@@ -141,6 +143,8 @@ def listed_vault(library: "Library", entry: "VaultEntry") -> ListedVault:
     )
     try:
         with library.opened(entry) as vault:
+            if absence := Collection("item", entry).absence(library.project):
+                return listed.model_copy(update={"remarks": absence})
             if vault is None:
                 return listed
             listed = listed.model_copy(update={"items": vault.count()})

@@ -1,9 +1,11 @@
 """The files that a block is about, and the records that it supersedes."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 from knowq.text.front_matter import FrontMatter, entry, flow
+from knowq.text.names import names_in
 from knowq.vaults.base import Item
 
 MOST = 200
@@ -57,9 +59,13 @@ NO_REFERENCES = References()
 
 
 def _listed(written: str) -> tuple[str, ...]:
-    """A JSON list, or as a person types it, with commas."""
+    """A JSON list, or as a person types it."""
+    if written.startswith("[") and written.count("[") != written.count("]") and '"]' not in written:
+        raise ValueError("It is not closed.")
+    values = names_in(written)
     try:
-        values = json.loads(written) if written.startswith("[") else written.split(",")
+        with suppress(json.JSONDecodeError):
+            values = json.loads(written) if written.startswith("[") else values
     except RecursionError:
         raise ValueError("It is nested.") from None
     if len(values) > MOST or not all(isinstance(each, str) for each in values):

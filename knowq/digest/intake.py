@@ -18,6 +18,7 @@ from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.credentials import find_credential
 from knowq.text.decoding import first_unreadable, to_lf
+from knowq.text.names import quoted
 
 
 def note_text(
@@ -40,7 +41,7 @@ def note_text(
         raise UsageError("The note has no summary.", "Say in one line what should be remembered.")
     fields = {
         "Detail": to_lf(detail or "").strip().replace("\n", "\n    "),
-        "File": ", ".join(filter(None, map(_one_line, files))),
+        "File": ", ".join(map(quoted, filter(None, map(_one_line, files)))),
         "Source": _one_line(source or ""),
         "Supersedes": ", ".join(map(_as_id, supersedes)),
     }

@@ -48,6 +48,7 @@ _LABELS = {
     "verified by": "verifier",
     "verified at commit": "commit",
 }
+_LISTS = ("files", "supersedes")
 _FIELD = re.compile(
     rf"\s*+(?:[-*+•]\s*+)?\**+({'|'.join(_LABELS)})\**+\s*+[:：]\**+(.*)", re.IGNORECASE
 )
@@ -129,18 +130,31 @@ class Entry(NamedTuple):
         return self.text.endswith("\n\n")
 
     def fields(self) -> list[Field]:
-        """The labelled lines that knowq understands. Nested and fenced ones are only text."""
-        found, top, fenced = [], None, False
+        """The labelled lines that knowq understands. Nested and fenced ones are only text.
+
+        A list of files or ids may go on in the lines that are nested below it.
+        """
+        found: list[Field] = []
+        top, fenced, lists, items = None, False, {}, None
         for index, line in enumerate(self.body):
             if not line.strip():
                 continue
             indent = indent_of(line)
             top = max(indent, 3) if top is None else top
+            items = items if indent > top else None
             if line.lstrip().startswith(("```", "~~~")):
+                items = None
                 fenced = not fenced and indent <= top
             elif not fenced and indent <= top and (field := _FIELD.match(line)):
                 found.append(Field(_LABELS.get(field[1].lower(), ""), field[2].strip(), index))
-        return found
+                if found[-1].name in _LISTS and found[-1].value[-1:] in ",":
+                    items = lists[index] = [found[-1].value]
+            elif items is not None:
+                items.append(_ORNAMENTS.sub(r"\1", line.strip()))
+        return [
+            each._replace(value=", ".join(lists[each.position])) if each.position in lists else each
+            for each in found
+        ]
 
 
 def stated(fields: list[Field], name: str) -> str:

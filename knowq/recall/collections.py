@@ -37,6 +37,16 @@ class Collection(NamedTuple):
     def is_in_files(self) -> bool:
         return self.kind != "item" or self.vault.storage == "folder"
 
+    def absence(self, project: Project) -> list[str]:
+        """A vault for saving gets its folder with its first item. One that is only read had one."""
+        if self.vault.storage != "folder" or self.vault.is_routed:
+            return []
+        from knowq.vaults.folder.place import Folder
+
+        folder = Folder.of(project, self.vault.id or "")
+        advice = "If it has moved, change its ID in the vault file."
+        return [] if folder.path.is_dir() else [f"There is no folder {folder.name}. {advice}"]
+
     def open(self, project: Project, haste: Haste = NO_HASTE) -> Index:
         """Worktrees share their local vaults, but each has its own files."""
         shared = index_folder(project) / f"{self.key}.db"

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from itertools import chain, islice, zip_longest
 from typing import TYPE_CHECKING, Self
 
-from knowq.recall.aging.bearing import in_order, on_file
+from knowq.recall.aging.bearing import in_order, on_path
 from knowq.recall.aging.lineage import Lineage
 from knowq.recall.aging.records import Records
 from knowq.recall.aging.successors import with_successors
@@ -222,6 +222,9 @@ class Recall:
                 found.setdefault(document.id, Found(document, each.kind, each.vault.name))
             if given in found:
                 return found[given]
+        if not found and "/" in given:  # An item's file names it too.
+            filed = (each for each in self.records.having("path", [given]) if each.kind == "item")
+            return next(filed, None)
         if len(given) < SHORTEST_PREFIX:
             return None
         if len(found) > 1:
@@ -248,7 +251,7 @@ class Recall:
     def _resolved(self, only: Filter) -> Filter:
         if only.file is None:
             return only
-        return only._replace(ids=tuple(each.id for each in on_file(self, only.file)))
+        return only._replace(ids=tuple(each.id for each in on_path(self, only.file)))
 
     def _with_successors(self, best: list[Found], limit: int) -> list[Found]:
         if not best or best[0].kind == "source":
@@ -266,7 +269,7 @@ class Recall:
                 index.close()
                 raise
             self._indexes[collection] = index
-            self.remarks += index.problems()
+            self.remarks += [*index.problems(), *collection.absence(self.library.project)]
         return self._indexes[collection]
 
     def _remote(self, query: str, limit: int, vault: VaultEntry) -> list[Found]:

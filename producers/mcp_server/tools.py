@@ -25,8 +25,8 @@ _MOST_CHECKED = 40
 
 VaultName = Annotated[str | None, Field(description="A vault's name, from knowz-vaults.md.")]
 OnlyKind = Annotated[Kind | None, Field(description="Sources that curate fetched need `source`.")]
-OnlyFile = Annotated[str | None, Field(description="Only what names this file or its folders.")]
-Files = Annotated[tuple[str, ...], Field(description="The files or folders that it concerns.")]
+OnlyFile = Annotated[str | None, Field(description="Only what bears on this file or folder.")]
+Files = Annotated[str | tuple[str, ...], Field(description="The files or folders it concerns.")]
 Supersedes = Annotated[
     str | tuple[str, ...] | None,
     Field(description="The id of each item, note or ADR that this replaces."),

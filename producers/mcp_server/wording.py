@@ -42,6 +42,8 @@ def _sentence(sentence: str, arguments: Collection[str]) -> str:
 
     if not re.search(r"`knowq [^`]*--", sentence):
         sentence = _FLAG.sub(as_argument, sentence)
+    if sentence.startswith("the `"):
+        sentence = f"T{sentence[1:]}"
     if _FLAG.search(sentence):
         return f"For the user, on knowq's command line: {sentence}"
     return sentence

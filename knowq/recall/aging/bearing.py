@@ -38,6 +38,18 @@ def on_file(recall: "Recall", path: str) -> list[Found]:
     ]
 
 
+def on_path(recall: "Recall", path: str) -> list[Found]:
+    """For a folder, also whatever names something in it."""
+    if not (recall.library.project.root / path).is_dir():
+        return on_file(recall, path)
+    below = [
+        each
+        for each in recall.records.labelled("file")
+        if any(place.path.startswith(f"{path}/") for place in recall.ages.places(each))
+    ]
+    return [*on_file(recall, path), *below]
+
+
 def in_order(records: Iterable[Found]) -> list[Found]:
     """Constraints, then decisions, then the rest. Within each the sure, and then the new, lead."""
 

@@ -54,6 +54,7 @@ def check(recall: Recall, base: str | None) -> Report:
         if ages.is_stale(record):
             is_unsure = not any(each.removal or each.shown in hit for each in places)
             report.stale.append(Finding(record, files, files, is_unsure and not is_whole.result()))
+    report.warnings.extend(recall.lineage.unknown())
     if log.is_shallow:
         report.warnings.append(f"This clone is shallow, so older renames are not seen. {DEEPEN}")
     elif log.head and not is_whole.result():

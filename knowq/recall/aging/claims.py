@@ -1,12 +1,14 @@
 """Read what a vault's item says of its files, of its standing and of other records."""
 
+import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 from urllib.parse import unquote
 
-from knowq.increments.mentions import mentioned_paths
+from knowq.increments.mentions import mentioned_paths, without_place
 from knowq.recall.documents import Claims, Document
 from knowq.text.front_matter import FrontMatter
 from knowq.vaults.base import Item
@@ -18,6 +20,8 @@ _ROLES = {
     "constraint": re.compile(r"(?:constraint|convention|rule)s?|约束", re.IGNORECASE),
     "decision": re.compile(r"(?:decision|adr)s?|决策", re.IGNORECASE),
 }
+_ALL_BELOW = re.compile(r"/[/*]*+(?:(?<=\*)\.[\w.{},]++)?$")
+_FULL_PATH = re.compile(r"/|[A-Za-z]:/")
 _NUMBERED = re.compile(r"(?:[a-z]+[-_ ]?){0,3}\d{2,}[-_. ]", re.IGNORECASE)
 _DECISION_FOLDER = re.compile(r"\badrs?\b|decision", re.IGNORECASE)
 _NO_RECORD = re.compile(r"(?:^|[-_ ])template(?:[-_]\w+)?\.\w+$|^(?:readme|index)\.", re.IGNORECASE)
@@ -59,9 +63,24 @@ def place_of(document: Document) -> str:
 
 def tidy(paths: Iterable[str]) -> list[str]:
     """As git writes them, so that they compare. A folder keeps its closing slash."""
-    cleaned = (re.sub(r"/[/*]*$", "/", each.strip().replace("\\", "/")) for each in paths)
+    cleaned = (_ALL_BELOW.sub("/", without_place(e.strip().replace("\\", "/"))) for e in paths)
     tidied = (posixpath.normpath(each) + "/" * each.endswith("/") for each in cleaned if each)
     return [path for path in dict.fromkeys(tidied) if path.strip("./")]
+
+
+def from_root(root: Path, path: str) -> str:
+    """Agents write full paths, which start otherwise in each clone. The end of one is the same."""
+    if not _FULL_PATH.match(path):
+        return path
+    if path.startswith(f"{root}/"):
+        return path.removeprefix(f"{root}/")
+    parts = path.split("/")
+    for at in range(1, len(parts)):
+        rest = "/".join(parts[at:])
+        is_telling = "/" in rest.rstrip("/") or at == 1 or parts[at - 1] == root.name
+        if parts[at] and is_telling and ".." not in parts and os.path.lexists(root / rest):
+            return rest
+    return path
 
 
 def beyond(stated: Collection[str], mentioned: Iterable[str]) -> list[str]:

@@ -13,7 +13,9 @@ _WITHOUT_EFFECT = ("proposed", "rejected")
 _LORE_MARK = re.compile(r"\W*(?:Superseded|Resolved)\W{0,4}[:：]\W{0,4}(\d{4}-\d\d-\d\d).*", re.I)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _COMPILED = ("/snapshot.md", "/constraints.md", "/knowledge.md", "/decisions-history.md")
-_MOST_CYCLES = 20
+_MOST_CYCLES = _MOST_UNKNOWN = 20
+# Or that of a teammate's private item.
+_SERVERS_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}", re.IGNORECASE)
 
 
 class Lineage:
@@ -21,6 +23,7 @@ class Lineage:
         self._records: dict[str, Found] = {}
         self._newer: dict[str, dict[str, None]] = {}
         """Each id's direct successors. All ids here are in lower case."""
+        self._unknown: list[tuple[Found, str]] = []
         linked = records.labelled("standing")
         stated = [
             (each, reference, is_newer)
@@ -32,6 +35,8 @@ class Lineage:
         self._records = {each.id.lower(): each for each in (*filter(None, named), *linked)}
         for (each, reference, is_newer), other in zip(stated, named, strict=True):
             own, others = each.id.lower(), (other.id if other else reference).lower()
+            if is_newer and not other and not _SERVERS_ID.fullmatch(reference):
+                self._unknown.append((each, reference))
             if is_newer and not (other and _outlives(other.document, each.document)):
                 self._link(others, own)  # One that is not known here may be on a server.
             elif other and not is_newer:
@@ -78,6 +83,15 @@ class Lineage:
             forks = {key for key in keys if len(self._newer[key]) > 1}
             keys &= own.union(*map(self._after, own), (k for k in forks if own & self._after(k)))
         return [*self._cycles(keys), *self._forks(keys)]
+
+    def unknown(self) -> list[str]:
+        """A slip in what a record supersedes leaves the old one standing."""
+        return [
+            f'{self._named([each.id.lower()])} supersedes "{reference}", which is not the id of '
+            f"one record here. If that record still exists, put its id in {each.document.path}."
+            for each, reference in self._unknown[:_MOST_UNKNOWN]
+            if each.document.path
+        ]
 
     def _link(self, older: str, newer: str) -> None:
         self._newer.setdefault(older, {})[newer] = None

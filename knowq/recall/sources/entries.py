@@ -19,7 +19,7 @@ from knowq.increments.entry import (
 )
 from knowq.increments.increment import ENTRY_MARK
 from knowq.increments.mentions import mentioned_paths, stated_files, superseded_ids
-from knowq.recall.aging.claims import beyond, role_of, tidy
+from knowq.recall.aging.claims import beyond, from_root, role_of, tidy
 from knowq.recall.documents import Claims, Document
 from knowq.system import clock
 from knowq.text.credentials import redact
@@ -62,7 +62,7 @@ def of_buffer(root: Path, name: str) -> Iterator[Document]:
     for entry in buffer.parse(text).entries:
         if first_unreadable(entry.text) is None:
             is_guess = confidence(entry.fields()) == "low"
-            yield _note(entry, entry.id, entry.type, written, name, Claims(is_guess=is_guess))
+            yield _note(root, entry, entry.id, entry.type, written, name, Claims(is_guess=is_guess))
 
 
 def of_file(root: Path, name: str) -> Iterator[Document]:
@@ -77,7 +77,7 @@ def of_file(root: Path, name: str) -> Iterator[Document]:
         level = mark[2] if mark else confidence(entry.fields(), meta.get("confidence", "medium"))
         is_guess = level == "low" or bool(_UNCONFIRMED.search(block.section))
         claims = Claims(author=trace[1] if trace else meta.get("author", ""), is_guess=is_guess)
-        yield _note(entry, mark[1] if mark else entry.id, category, time, name, claims)
+        yield _note(root, entry, mark[1] if mark else entry.id, category, time, name, claims)
 
 
 def ids_in(text: str) -> Iterator[str]:
@@ -107,15 +107,19 @@ def _entry(block: _Block, written: str) -> tuple[str, Entry]:
 
 
 def _note(
-    entry: Entry, note_id: str, category: str, time: str, path: str, claims: Claims
+    root: Path, entry: Entry, note_id: str, category: str, time: str, path: str, claims: Claims
 ) -> Document:
     fields, mark = entry.fields(), _LORE_MARK.search(entry.text)
     # An entry with a credential waits in the buffer; the index must not become a second copy.
     safe = str if redact(entry.text) == entry.text else redact
+
+    def own(written: str) -> str:
+        return from_root(root, safe(written))
+
     how = found[1] if (found := _FOUND_FILES.search(stated(fields, "files"))) else ""
-    files = [] if how == "mentioned" else tidy(map(safe, stated_files(fields)))
+    files = [] if how == "mentioned" else tidy(map(own, stated_files(fields)))
     prose = _without(entry.body, (each for each in fields if each.name != "source"))
-    mentions = beyond(files, map(safe, mentioned_paths(f"{entry.summary}\n{prose}")))
+    mentions = beyond(files, map(own, mentioned_paths(f"{entry.summary}\n{prose}")))
     verifies = stated(fields, "verifies").strip("`")
     if verifies and (moment := _MOMENT.search(entry.summary)):
         time, category = moment[0], VERIFICATION
