@@ -22,9 +22,9 @@ _PARTICULAR = re.compile(
     r"(?:twen|thir|for|fif|six|nine)ty|hundred)\b"
 )
 # Two wordings of one fact differ in these.
-_WORDING = "adopt give go keep kept move only pick put since stay stop system take"
+_WORDING = "adopt give go keep kept move only pick prefer put since stay stop system take"
 _WORDS_FOR_ONE_NEW, _TELLING_WORDS, _MANY_WORDS = 6, 4, 8
-_SAME_MEANING = 0.8
+_SAME_MEANING = _WHOLE_TITLE = 0.8
 _SHORT_TEXT, _READ_CHARACTERS = 700, 20_000
 
 
@@ -35,7 +35,7 @@ def is_said_by(statement: str, stored: Found) -> bool:
     """
     analyzer, text = english(), stored.document.text[:_READ_CHARACTERS]
     plain = [word for word in keywords(statement).split() if not _is_framing(word)]
-    subject = analyzer.topics(" ".join(plain)) - analyzer.topics(_WORDING)
+    subject = _topics(" ".join(plain))
     # A long record also names what was considered and turned down.
     gist = f"{stored.title}\n{text if len(text) <= _SHORT_TEXT else opening(stored.document)}"
     is_reversed = _REVERSAL.search(statement) and not _REVERSAL.search(f"{gist} {stored.snippet}")
@@ -52,11 +52,18 @@ def is_said_by(statement: str, stored: Found) -> bool:
         adds_little = len(subject - terms) <= len(subject) // _WORDS_FOR_ONE_NEW
         return particulars <= terms and (adds_little or has_its_meaning)
 
+    # With all of the title in it, the statement puts no other choice in its place.
+    title = {term for term in _topics(keywords(stored.title)) if not term.isdigit()}
+    repeats_title = len(subject & title) >= max(2, _WHOLE_TITLE * len(title))
     return (
         is_in(gist, has_its_meaning=cosine >= _SAME_MEANING)
         or (len(subject) >= _TELLING_WORDS and any(map(is_in, sentences(stored.snippet))))
-        or (len(subject) >= _MANY_WORDS and is_in(f"{stored.title}\n{text}"))
+        or ((repeats_title or len(subject) >= _MANY_WORDS) and is_in(f"{stored.title}\n{text}"))
     )
+
+
+def _topics(text: str) -> set[str]:
+    return english().topics(text) - english().topics(_WORDING)
 
 
 def _is_framing(word: str) -> bool:

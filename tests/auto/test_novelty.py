@@ -25,6 +25,7 @@ RECORDS = [
     [
         ("We decided to use Gradle for service builds.", True),
         ("Remember that every service gets a Gradle wrapper script.", True),
+        ("We decided to use Gradle for service builds, which caches well.", True),
         ("From now on, we squash pull requests when merging.", True),
         ("We decided to use Bazel for service builds.", False),
         ("We decided that Gradle service builds run offline.", False),
