@@ -30,6 +30,7 @@ def test_every_result_has_its_fields_and_can_be_shown(knowq):
         "date": "2026-03-02",
         "status": "current",
         "private": False,
+        "url": None,
         "superseded_by": [],
     }
     assert (note["kind"], note["path"], note["vault"]) == ("note", ".ai-context/buffer.md", "Notes")
