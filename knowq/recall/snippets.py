@@ -29,6 +29,7 @@ _NOTE_FIELD = re.compile(
     r"|(?:Files?|Source|Confidence|Supersedes|关联文件|关联|文件|来源|置信度|取代)\**+[:：].*)",
     re.MULTILINE | re.IGNORECASE,
 )
+_COMMENT = re.compile(r"<!--.{0,500}?-->", re.DOTALL)
 _TABLE_ROW = re.compile(r"^ *\|.*\n?", re.MULTILINE)
 _HEADING_GAP = re.compile(r"^(#.*+)\n\s++", re.MULTILINE)
 _AMENDMENT = re.compile(r"\n\n\*\*Amended (\d{4}-\d\d-\d\d):\*\*\n")
@@ -85,7 +86,7 @@ class _Query:
 
     def best_passage(self, title: str, text: str, closest: int | None) -> str:
         texts = [each.text for each in passages(title, text)]
-        heading, _, rest = texts[0].partition("\n")
+        heading, _, rest = _COMMENT.sub("", texts[0]).lstrip().partition("\n")
         if heading.startswith("#") and heading.strip("# ").endswith(title):
             texts[0] = rest
         texts[0] = _DATE_AND_STATUS.sub("", texts[0])
@@ -94,6 +95,8 @@ class _Query:
         whole = sum(self._shares.values()) or 1
 
         def score(number: int, share_of: Callable[[str], float]) -> float:
+            if not texts[number].strip():  # It had only the title and the date.
+                return -1
             is_decision = _may_decide(texts[number]) and bool(_DECISION.search(texts[number]))
             bonus = _CLOSEST_BONUS * (number == closest) + _DECISION_BONUS * is_decision
             return share_of(texts[number]) / whole + bonus

@@ -22,3 +22,10 @@ def test_other_brackets_stay():
     text = "Use [DEFAULT] in `items[TAGS]`, as in [EXAMPLE](example.md)."
 
     assert opening(Document("id", "Ini", text)) == "Use [DEFAULT] in `items[TAGS]`, as in EXAMPLE."
+
+
+def test_a_title_among_comments_is_no_snippet():
+    comment = f"<!-- {'vale Headings = NO ' * 5}-->"
+    text = f"{comment}\n\n# Logs\n\n{comment}\n\n## Context\n\n{'They go to one store. ' * 40}"
+
+    assert "one store" in snippet(Document("id", "Logs", text), {}, english(), closest=0)
