@@ -11,7 +11,7 @@ from typing import NamedTuple
 from knowq.auto.message import tokens
 from knowq.auto.terms import keywords
 from knowq.recall.found import Found
-from knowq.text.words import english
+from knowq.text.words import english, straddles
 
 MOST_FINDINGS = 3
 
@@ -77,7 +77,7 @@ def _margin(asked: _Question, found: Found, documents: int) -> float:
     in_title = asked.subject.intersection(analyzer.terms(found.title))
     in_text = asked.subject.intersection(analyzer.terms(found.document.text[:_READ_CHARACTERS]))
     held = in_title | in_text
-    subject = {term for term in asked.subject if term in held or not _straddles(term, held)}
+    subject = {term for term in asked.subject if term in held or not straddles(term, held)}
     share = len(held) / len(subject)
     names = sum(1 if name in held else -1 for name in asked.names) / (len(asked.names) or 1)
     cosine = evidence.cosine if evidence and asked.suits_the_model else None
@@ -98,9 +98,3 @@ def _margin(asked: _Question, found: Found, documents: int) -> float:
     is_named = len(subject) < _LONG_QUESTION and (in_title or share > 0.5)
     is_unrelated = cosine is not None and cosine < _UNRELATED
     return max(margin, 0) if is_among_few and is_named and not is_unrelated else margin
-
-
-def _straddles(term: str, held: set[str]) -> bool:
-    """Without spaces, terms are pairs of letters, and one that overlaps a word is no word."""
-    is_pair = len(term) == 2 and not term.isascii()
-    return is_pair and any(term[0] == each[-1] or term[1] == each[0] for each in held)

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from knowq.text.stopwords import ENGLISH
-from knowq.text.words import Analyzer, compound_credit
+from knowq.text.words import Analyzer, compound_credit, straddles
 
 _STOPWORDS = {
     code: frozenset(listed.casefold().split())
@@ -106,7 +106,8 @@ class Subject:
         covered = sum(self.weights[term] * min(count, 1) for term, count in mentions.items())
         if not covered:
             return 0
-        needed = sum(self.weights.values()) * min(_ENOUGH_TERMS / len(self.weights), 1)
+        words = [w for t, w in self.weights.items() if t in mentions or not straddles(t, mentions)]
+        needed = sum(words) * min(_ENOUGH_TERMS / len(words), 1)
         share = min(covered / needed, 1)
         # One word in common with a longer question is usually chance.
         return share / 2 if len(mentions) == 1 and len(self.weights) > 2 else share

@@ -7,7 +7,7 @@ for another language takes off that language's endings.
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import chain, groupby, pairwise
 from types import MappingProxyType
@@ -144,6 +144,12 @@ def compound_credit(asked: str, found: str) -> float:
     if asked in found:
         return 0.8
     return len(found) / len(asked) if asked.startswith(found) or asked.endswith(found) else 0
+
+
+def straddles(term: str, held: Iterable[str]) -> bool:
+    """Without spaces, terms are pairs of letters, and one that overlaps a word is no word."""
+    is_pair = len(term) == 2 and not term.isascii()
+    return is_pair and any(term[0] == each[-1] or term[1] == each[0] for each in held)
 
 
 def _first_letters(word: str) -> str:

@@ -67,6 +67,11 @@ def test_a_source_that_does_not_answer_is_never_primary_whatever_its_digits():
     assert score(judge, notice, url, TODAY) < min(score(judge, answer, url), 0.8)
 
 
+def test_pairs_of_letters_that_straddle_two_words_are_not_missed():
+    hit = Hit("https://a.example", "北京：热泵的补贴有新政策", "", "searxng")
+    assert scorer("热泵补贴政策", "zh").judge.of_snippets([hit])[0] >= ANSWERS
+
+
 def test_a_page_that_answers_is_judged_and_quoted_by_its_text():
     judge = scorer("How is refrigerant recycled at the end of life?").judge
     hit = Hit("https://a.example", "Heat pumps", "All about **recycling** them …", "searxng")

@@ -48,15 +48,16 @@ class Listing:
 def list_folder(folder: Path) -> Listing:
     """Hidden files do not count. `folder` has no links in its path."""
     listing, now = Listing(), time.time_ns()
+    inside = str(folder).rstrip(os.sep) + os.sep
     for entry in _entries(folder, listing.problems):
         try:
-            if entry.is_symlink():  # What it leads to inside the folder is listed by its own name.
-                if not Path(os.path.realpath(entry)).is_relative_to(folder):
-                    listing.problems.append(f"{entry.path} leads outside the folder.")
-            elif entry.name.lower().endswith(formats.SUFFIXES):
-                name = entry.path.removeprefix(str(folder)).lstrip(os.sep)
-                listing.stamps[name] = f"{formats.VERSION} {status_stamp(entry.stat(), now)}"
-            else:
+            path = os.path.realpath(entry) if entry.is_symlink() else entry.path
+            if not path.startswith(inside):
+                listing.problems.append(f"{entry.path} leads outside the folder.")
+            elif path.lower().endswith(formats.SUFFIXES):
+                stamp = f"{formats.VERSION} {status_stamp(entry.stat(), now)}"
+                listing.stamps[path.removeprefix(inside)] = stamp
+            elif not entry.is_dir():
                 listing.other_kinds[Path(entry.name).suffix.lower()[:12] or "without a suffix"] += 1
         except OSError as error:
             listing.problems.append(explained(error).cause)

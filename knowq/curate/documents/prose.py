@@ -37,7 +37,7 @@ _FOR_TAGS = {"<sup>": "^", "<sub>": "_", "<br>": " ", "<br/>": " ", "<br />": " 
 
 
 def prose_of(text: str) -> str:
-    front, body = split_front_matter(text)
+    front, body = split_front_matter(text.replace("\xa0", " "))
     blocks = [front.text("description", "summary")] if front else []
     for is_code, part in by_fences(body):
         if is_code:
