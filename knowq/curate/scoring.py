@@ -21,8 +21,8 @@ from knowq.research.urls import is_on_site, normalize
 
 _NEUTRAL = 0.5
 # By age in years. A team's own documents are mostly their current edition, however old.
-_RECENCY_ONLINE, _RECENCY_OF_FILES = ((1, 1), (6, 0.25)), ((1, 1), (10, 0.85))
-_UNDATED_FILE = 0.9
+_RECENCY_ONLINE, _RECENCY_OF_FILES = ((1, 1), (6, 0.25)), ((1, 1), (10, 0.92))
+_UNDATED_FILE = 0.92
 # Digits in a name or a version are no figure.
 _FIGURE = re.compile(r"(?<![\w.,/-])\d++(?:[.,]\d++)?+(?![.,/-]?\d)")
 _UNKNOWN_HOST = 0.5
