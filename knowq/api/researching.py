@@ -110,12 +110,15 @@ class Researching(Base):
         request = curate_request(self._project, settings, options)
         if no_wait:
             return self._run(request, CurateResult, no_wait, timeout)
-        from knowq.api.known import known_about
+        client, known = self._client(), {}
 
-        client = self._client()
-        job_id = client.submit(request)
-        known = known_about(self._project, request)  # While the curators work.
-        return client.wait(job_id, CurateResult, timeout).model_copy(update={"known": known})
+        def look_up() -> None:
+            from knowq.api.known import known_about
+
+            known.update(known_about(self._project, request))
+
+        curated = client.wait(client.submit(request), CurateResult, timeout, once_planned=look_up)
+        return curated.model_copy(update={"known": known})
 
     @operation
     def candidates(self, *, project_path: PathLike | None = None) -> Candidates:

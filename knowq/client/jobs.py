@@ -1,7 +1,7 @@
 """Submit jobs and wait for them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -70,10 +70,19 @@ class JobClient:
         self._submitted[job_id] = request
         return job_id
 
-    def wait(self, job_id: str, result: type[Result], timeout: float | None = None) -> Result:
-        """The job's result. Raises KnowqError if it failed or nobody is there to run it."""
+    def wait(
+        self,
+        job_id: str,
+        result: type[Result],
+        timeout: float | None = None,
+        once_planned: Callable[[], None] | None = None,
+    ) -> Result:
+        """The job's result. Raises KnowqError if it failed or nobody is there to run it.
+
+        `once_planned` is work of the caller's own, to do while the parts run.
+        """
         with self._observer.watching(job_id), self.reaching_redis():
-            job_id = Wait(self, job_id, self._observer, timeout).until_ended()
+            job_id = Wait(self, job_id, self._observer, timeout, once_planned).until_ended()
             return self.result(job_id, result)
 
     def result(self, job_id: str, result: type[Result]) -> Result:

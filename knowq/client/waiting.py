@@ -1,6 +1,7 @@
 """Wait for a job without ever hanging in silence."""
 
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 from redis import RedisError
@@ -36,12 +37,18 @@ class _Client(Protocol):
 
 class Wait:
     def __init__(
-        self, client: _Client, job_id: str, observer: Observer, timeout: float | None
+        self,
+        client: _Client,
+        job_id: str,
+        observer: Observer,
+        timeout: float | None,
+        once_planned: Callable[[], None] | None,
     ) -> None:
         self._client = client
         self._job_id = job_id
         self._observer = observer
         self._timeout = timeout
+        self._once_planned = once_planned
         self._kind: kinds.Kind | None = None
         self._began = self._last_healthy = self._last_check = time.monotonic()
         self._noticed = False
@@ -71,6 +78,9 @@ class Wait:
             self._kind = self._kind or kinds.named(store.request(self._job_id).kind)
             progress = store.progress(self._job_id)
             self._observer.progress(self._kind, progress)
+            if self._once_planned and progress.parts is not None:
+                self._once_planned()
+                self._once_planned = None
             if progress.state is not JobState.RUNNING:
                 return True
             if time.monotonic() - self._last_check > _CHECK_SECONDS:

@@ -48,7 +48,7 @@ class Judge:
             return Finding(hit.match, hit.snippet)
         if not (prose := prose_of(body[:_READ_CHARACTERS])):
             return Finding(0, mask_credentials(without_markup(hit.snippet)))
-        subject = max(self._views, key=lambda v: v[1] * v[0].share(v[0].mentions_in(prose)))[0]
+        subject = self._closest_view(prose)
         excerpts = best_excerpts(subject, hit.title, mask_credentials(prose))
         [cosines] = self._cosines([[each.passage.for_model for each in excerpts]])
         share = max(self._share(f"{hit.title}\n{each.passage.text}") for each in excerpts)
@@ -60,11 +60,17 @@ class Judge:
 
     def matched(self, hit: Hit, body: str) -> list[str]:
         """The question's keywords that the source holds."""
-        held = self._views[0][0].mentions_in(f"{hit.title}\n{hit.snippet}\n{body}")
+        words = " ".join(set(f"{hit.title} {hit.snippet} {body}".split()))  # Counts do not matter.
+        held = self._views[0][0].mentions_in(words)
         return [word for word in self.keywords if self.language.terms(word).keys() <= held.keys()]
 
     def _cosines(self, groups: list[list[str]]) -> list[list[float]]:
         return self.meaning.cosines(self.question.query, groups, self.meaning.embed)
+
+    def _closest_view(self, text: str) -> Subject:
+        if len(self._views) == 1:
+            return self._views[0][0]
+        return max(self._views, key=lambda v: v[1] * v[0].share(v[0].mentions_in(text)))[0]
 
     def _share(self, text: str) -> float:
         return max(
