@@ -21,6 +21,7 @@ _TOKENS = [bytes([byte]) for byte in b"\0\r\n \t#*-`~[]():<>{}|/.,_&!\"'\\\xff\x
         b".. ",
         b"=",
     ),
+    *("\n\u3000\n".encode(), b"\n\f\n"),
     *(b"&#0;", b"9999-99-99", b"0000-01-01", b"\nStatus: ", b"\nsupersedes ", "İ中²٣".encode()),
 ]
 

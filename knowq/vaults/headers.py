@@ -105,7 +105,7 @@ def statements(text: str) -> Iterator[tuple[str, str]]:
         elif not level:
             if is_head:
                 cells = [cell.strip() for cell in line.strip().strip("|").split("|")]
-                yield from _row(columns, cells) if line.lstrip()[0] == "|" else _fields(line)
+                yield from _row(columns, cells) if line.lstrip()[:1] == "|" else _fields(line)
         elif not (section := _label(line)):
             if fields := list(_fields(line)):  # As in "## Status: Accepted".
                 yield from fields

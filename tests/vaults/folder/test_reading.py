@@ -159,3 +159,9 @@ def test_the_walk_follows_no_link(tmp_path):
         "docs/deep/a.MD": "",
         "docs/out.md": "docs/out.md is a link, which a vault does not follow.",
     }
+
+
+@pytest.mark.parametrize("line", ["\u3000", "\f", " " * 600 + "far out"], ids=len)
+def test_a_line_of_unusual_spaces_above_the_status_is_passed_over(line):
+    item = parse_file("adr/1.md", f"# Fares\n{line}\nStatus: rejected\n".encode()).item
+    assert (item.title, item.status) == ("Fares", "rejected")
