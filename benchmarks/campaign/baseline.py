@@ -20,7 +20,7 @@ from tests.support.deployment import RedisServer
 _WORKER = (
     "-m celery -A benchmarks.campaign.baseline_tasks worker -c 8 --without-mingle --without-gossip"
 )
-_PATIENCE_SECONDS = 30  # Then the user goes on. The job may still end, and is not yet stranded.
+_PATIENCE_SECONDS = 30  # Then the user asks again. The job is stranded only if it never ends.
 _LAST_PATIENCE_SECONDS = 60
 
 
@@ -50,15 +50,17 @@ class PlainCelery(System):
 
     def run(self, knowq: Knowq, *arguments: object) -> None:
         self.count("commands")
-        receipt = self._folder / f"{arguments[0]}-{next(self._numbers)}"
         while True:
+            receipt = self._folder / f"{arguments[0]}-{next(self._numbers)}"
             try:
                 self._app.send_task(str(arguments[0]), (str(knowq.project), str(receipt)))
-                break
             except (KombuError, RedisError):
                 self.count("run again: Redis failed")
-        self._receipts.append(receipt)
-        _missing([receipt], _PATIENCE_SECONDS)
+                continue
+            self._receipts.append(receipt)
+            if not _missing([receipt], _PATIENCE_SECONDS):
+                return
+            self.count(f"run again: no result after {_PATIENCE_SECONDS} s")
 
     def await_jobs(self, project: Path | None = None) -> None:
         missing, self._receipts = _missing(self._receipts, _LAST_PATIENCE_SECONDS), []

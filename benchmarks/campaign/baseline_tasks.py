@@ -27,6 +27,7 @@ from knowq.project.root import Project
 from knowq.project.settings import load_settings
 from knowq.system import faults
 from knowq.system.files import write_atomically
+from knowq.vaults.knowz import session  # noqa: F401 - loaded before the pool forks.
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.vault import KnowzVault

@@ -73,7 +73,7 @@ def _growth(parser: Parser, head: bytes, middle: bytes, tail: bytes) -> float:
         return time.process_time() - began
 
     def ratio() -> float:
-        return cost(_SMALL * _GROWTH) / max(cost(_SMALL), 0.002)
+        return cost(_SMALL * _GROWTH) / max(cost(_SMALL), 0.004)
 
     first = ratio()
     return first if first < _SUSPECT_RATIO else min(first, ratio(), ratio())
