@@ -15,6 +15,7 @@ from pathlib import Path
 from benchmarks import harness
 from knowq.vaults.local import LocalVault
 from tests.support.deployment import Deployment
+from tests.support.waiting import wait_until
 
 _WORKERS = {
     "celery": "celery -A benchmarks.peers.on_celery worker -c {} --without-mingle --without-gossip",
@@ -44,6 +45,7 @@ def main() -> None:
             project = harness.project_with_captures(folder / str(next(numbers)), size)
             command = deployed.knowq.at(project)
             seconds = harness.timed(lambda: command.process("flush"))
+            wait_until(lambda: not deployed.store.open_jobs(), "the index job that follows", 600)
             _require(project / ".knowq/vaults/team.db", size)
             return seconds
 
