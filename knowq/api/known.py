@@ -1,5 +1,6 @@
 """What the team's own records already say on a plan's questions."""
 
+import sys
 import time
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ from knowq.curate.messages import CurateArguments, KnownRecord
 from knowq.jobs.messages import JobRequest
 from knowq.project.root import Project
 from knowq.recall.collections import SOURCES, collections_of, has_own_knowledge
+from knowq.recall.found import Found
 from knowq.recall.reader import Recall
 from knowq.research.layout import ResearchProject
 from knowq.research.plan import read_plan
@@ -22,18 +24,38 @@ def known_about(project: Project, curate: JobRequest) -> dict[str, list[KnownRec
     """By the prompt hook's floor. It is an aside, so it gives up rather than fail or take long."""
     arguments = CurateArguments.model_validate(curate.arguments)
     deadline = time.monotonic() + 2 * _SECONDS  # Words are quick to compare once meanings time out.
-    known: dict[str, list[KnownRecord]] = {}
+    clear: dict[str, list[Found]] = {}
+    possible: dict[str, list[Found]] = {}
     with suppress(KnowqError, OSError):
         if not has_own_knowledge(project):
-            return known
+            return {}
         plan = read_plan(ResearchProject(arguments.project_path))
         with Recall(Library(project), patience=_SECONDS) as recall:
             own = [each for each in collections_of(recall.library.table) if each is not SOURCES]
             for question in plan.select(arguments.sub_question_ids):
-                results = recall.search(question.query, _CANDIDATES, own, plain_rank=True)
-                found = worth_giving(question.query, results, recall.documents_searched())
-                if standing := [each for each in found if not each.superseded_by]:
-                    known[question.id] = [KnownRecord(id=e.id, title=e.title) for e in standing]
+                asked = question.query
+                results = recall.search(asked, _CANDIDATES, own, plain_rank=True)
+                clear[question.id] = worth_giving(asked, results, documents=sys.maxsize)
+                possible[question.id] = worth_giving(asked, results, recall.documents_searched())
                 if time.monotonic() > deadline:
                     break
-    return known
+    return _standing(clear, possible)
+
+
+def _standing(
+    clear: dict[str, list[Found]], possible: dict[str, list[Found]]
+) -> dict[str, list[KnownRecord]]:
+    """A plan's questions share their topic's words, which in a small vault is enough for a match.
+
+    So a record that clearly bears on some of them is not named for the others.
+    """
+    placed = {each.id for records in clear.values() for each in records}
+    known = {
+        question: [
+            KnownRecord(id=each.id, title=each.title)
+            for each in clear[question] or [each for each in records if each.id not in placed]
+            if not each.superseded_by
+        ]
+        for question, records in possible.items()
+    }
+    return {question: records for question, records in known.items() if records}

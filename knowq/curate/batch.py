@@ -77,7 +77,8 @@ def _titles(title: str, url: str) -> Iterator[str]:
     """Ever more distinctive ones: of two sources whose titles share a slug, ingest takes one."""
     address = one_line(unquote(url.partition("://")[2])).rstrip("/")
     title = title or address[-200:]
-    marks = chain([publisher_of(url), address.rpartition("/")[2][:25]], map(str, count(2)))
+    site = [] if url.startswith("file:") else [publisher_of(url)]
+    marks = chain(site, [address.rpartition("/")[2][:25]], map(str, count(2)))
     yield title
     for mark in marks:
         yield f"{title[:50].rstrip()} ({mark})" if len(slug(title)) > 50 else f"{title} ({mark})"

@@ -55,7 +55,7 @@ def test_a_source_is_kept_once_and_never_given_to_an_agent_unasked(sharing, know
 
 
 def test_a_curate_names_what_is_weak_and_what_is_known(knowq, research, project):
-    research.plan(GRANTS, NOISE)
+    research.plan(GRANTS, "Which refrigerant suits a pump in a cold climate?")
     save(project / "docs/a.md", "# Heat pump grants\n\nThree grants exist for heat pumps.")
     knowq("init")
     note = knowq.json("note", "decision", "We apply for both heat pump grants")["id"]
@@ -65,7 +65,7 @@ def test_a_curate_names_what_is_weak_and_what_is_known(knowq, research, project)
     assert result["weak_sub_questions"] == ["sq-02"]
     assert {name: records[0]["id"] for name, records in result["known"].items()} == {"sq-01": note}
     listed = knowq("candidates").stdout
-    assert listed.index(GRANTS) < listed.index("Three grants exist") < listed.index(NOISE)
+    assert listed.index(GRANTS) < listed.index("Three grants exist") < listed.index("refrigerant")
     [source] = knowq.json("search", "grant", "--kind", "source")["items"]
     assert "Three grants" in source["snippet"] and source["url"] == research.candidates[0]["url"]
 
