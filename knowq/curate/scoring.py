@@ -1,4 +1,4 @@
-"""A hit's five dimensions. docs/curate.md explains each."""
+"""A hit's five dimensions. docs/curate-reference.md explains each."""
 
 import re
 from collections.abc import Iterable, Sequence
