@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 _FOR_A_PERSON = ("OUTCOME_UNKNOWN", "BEHIND_HELD_BLOCK")
 _MOST_TRIES = 30
 _CAUSES = {
-    "the workers were slow to come back": r"No worker is serving.*The job is kept",
+    "the workers were slow to come back": r"(No worker is serving|slow to start).*job is kept",
     "a step was parked as dead": r"process died or froze",
     "the disk was full": r"too large|disk I/O error|or disk is full",
     "Redis failed or forgot the job": r"Redis|There is no job",

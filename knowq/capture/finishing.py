@@ -35,10 +35,12 @@ def finish(
             access.delivery(step, vault_id).conclude(step)
         _remove(queue, outcome.done, planned)
         left = routed(step.project, queue.read()).triage
+        if has_freed := queue.remove_drawn_in(outcome.done.keys(), left):
+            left = routed(step.project, queue.read()).triage
         save_holds(step.project, outcome.held)
     clear_spool(step.project, step.lease.job)
     result = _result(planned, outcome, left)
-    if planned.follows_up:
+    if planned.follows_up or has_freed:
         return Followed(result, flush_request(step.project))
     return with_indexing(step, result, written=planned.queued)
 

@@ -145,6 +145,24 @@ class Queue:
             self._remove_from(self._root, identities, remainder)
             self._remove_from(self._legacy, identities)
 
+    def remove_drawn_in(self, identities: Collection[str], left: Triage) -> bool:
+        """The same for those that text appended since has put in doubt. `left` is what waits now.
+
+        Each was whole when it was confirmed. Without it, its neighbours may be free to run.
+        """
+        if not identities or not any(_is_in_doubt(g.places[0][1]) for g in left.groups):
+            return False
+
+        def without_them(file: TextFile) -> str:
+            blocks, gone = parse_queue(file.text).blocks, {}
+            for block in filter(_is_in_doubt, blocks):
+                alone = parse_queue(file.text[block.start : block.end]).blocks
+                if len(alone) == 1 and any(_matching(alone, identities)):
+                    gone[block.start] = ""
+            return replace_blocks(file.text, blocks, gone)
+
+        return self._root.rewrite(without_them)
+
     def edit(self, file: str, change: Callable[[TextFile], str]) -> bool:
         return self.files[file].rewrite(change)
 
@@ -187,6 +205,10 @@ class Queue:
             return text
 
         outbox.rewrite(without_them)
+
+
+def _is_in_doubt(block: Block) -> bool:
+    return block.flaw is not None and block.flaw.code in ("UNCLOSED_FENCE", "MERGE_CONFLICT")
 
 
 def _matching(blocks: list[Block], identities: Collection[str]) -> Iterator[tuple[Block, Mutation]]:

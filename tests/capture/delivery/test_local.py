@@ -364,3 +364,15 @@ def test_no_change_overtakes_one_that_came_without_a_key_during_the_migration(lo
     os.kill(paused, signal.SIGCONT)
     wait_until(lambda: "###" not in queue_text(local.project), "the follow-up flush")
     assert content(local, item) == "30 s"
+
+
+def test_a_confirmed_block_leaves_although_later_text_has_put_its_fence_in_doubt(local):
+    enqueue(local.project, block("One", "stray\n```"))
+    fault = local.arm("capture.cleanup", signal.SIGSTOP)
+    local("flush", "--no-wait")
+    paused = fault.wait()
+    enqueue(local.project, block("Two", "stray\n```"))
+    assert codes(local.json("pending", status=None)) == ["UNCLOSED_FENCE"] * 2
+    os.kill(paused, signal.SIGCONT)
+    wait_until(lambda: "###" not in queue_text(local.project), "the follow-up flush", 20)
+    assert titles(local) == ["One", "Two"]
