@@ -23,27 +23,31 @@ DEADLINES = {
     "post-commit": 3.0,
 }
 _START_AND_EXIT_SECONDS = 0.3  # The part of a deadline that passes outside `run_hook`.
-_LAST_WORDS_SECONDS = 0.15
+_LAST_WORDS_SECONDS = 0.25
+# Tests stretch the deadlines, so that their results do not depend on how busy the machine is.
+_STRETCH_VARIABLE = "KNOWQ_TEST_STRETCH"
 
 
 def run_hook(arguments: list[str]) -> None:
     """Handle one event. Failures are logged, not raised; at the deadline the process ends."""
     event = next(iter(arguments[2:] if arguments[:1] == ["-C"] else arguments), "")
-    watchdog = start_watchdog(event, DEADLINES.get(event, 1.0) - _START_AND_EXIT_SECONDS)
+    seconds = DEADLINES.get(event, 1.0) - _START_AND_EXIT_SECONDS
+    watchdog = start_watchdog(event, seconds, int(os.environ.get(_STRETCH_VARIABLE, 1)))
     with _logging_failure(event), redirect_stderr(io.StringIO()):
         _handle(event, _named_folder(arguments))
     watchdog.cancel()
 
 
-def start_watchdog(event: str, seconds: float) -> threading.Timer:
+def start_watchdog(event: str, seconds: float, stretch: int = 1) -> threading.Timer:
     """End the process quietly after `seconds`. Unlike a signal, it also ends a wait in C code."""
 
     def give_up() -> None:
-        threading.Timer(_LAST_WORDS_SECONDS, os._exit, [0]).start()  # The log may hang too.
+        # The log may hang too.
+        threading.Timer(stretch * _LAST_WORDS_SECONDS, os._exit, [0]).start()
         _log(event, KnowqError(f"Gave up after {seconds:g} s.", "Run `knowq doctor`."))
         os._exit(0)
 
-    watchdog = threading.Timer(seconds, give_up)
+    watchdog = threading.Timer(stretch * seconds, give_up)
     watchdog.daemon = True
     watchdog.start()
     return watchdog
