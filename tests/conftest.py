@@ -13,6 +13,22 @@ from tests.support.research import Research
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+SLOW = (
+    "workers/",
+    "promise",
+    "classifier",
+    "two_records",
+    "knowz_faults",
+    "flower",
+    "index/",
+    "docs",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files start first, so that no core waits for one of them at the end."""
+    items.sort(key=lambda item: not any(word in item.nodeid.partition("::")[0] for word in SLOW))
+
 
 @pytest.fixture(scope="session")
 def shared_environment(tmp_path_factory):
