@@ -89,6 +89,12 @@ def test_a_folder_with_nothing_to_read_fails(knowq, docs, research):
     assert "holds no document that can be read" in failure and "1 .odt" in failure
 
 
+def test_an_empty_folder_is_named_and_is_no_failure(knowq, docs, research):
+    (docs / "cake.md").unlink()
+    result = knowq.json("curate", "--search", "folder:docs")
+    assert result["warnings"] == [f"{docs} is empty."] and result["weak_sub_questions"]
+
+
 def test_a_credential_is_written_nowhere(curate, docs, research):
     token, key = "ghp_" + "a1B2" * 9, "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
     pem = f"-----BEGIN RSA PRIVATE KEY-----\n{key}\n-----END RSA PRIVATE KEY-----"

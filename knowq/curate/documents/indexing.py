@@ -65,7 +65,7 @@ class FolderIndex(Index):
         super().__init__(path, self._documents_of_folder, language.analyzer)
 
     def refresh_once(self, notes: JobNotes | None, model: Model | None) -> str:
-        """Take in the changes, and say what was skipped. A folder with nothing to read fails.
+        """Take in the changes, and say what was skipped. It fails if everything was.
 
         The first curator of a job does the work. The others wait, and find its note.
         """
@@ -86,8 +86,10 @@ class FolderIndex(Index):
         self.update()
         skipped = listing.skipped(self._folder, self.problems())
         if not self.totals()[0]:
+            if not skipped:
+                return f"{self._folder} is empty."
             raise KnowqError(
-                f"{self._folder} holds no document that can be read. {skipped}".rstrip(),
+                f"{self._folder} holds no document that can be read. {skipped}",
                 f"Name a folder with files of {formats.NAMES}.",
             )
         if model:
