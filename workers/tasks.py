@@ -7,6 +7,7 @@ from billiard.exceptions import WorkerLostError
 from celery import Celery, Task, chord, shared_task, states
 from celery.exceptions import Retry, TaskPredicate
 from celery.worker.request import Request
+from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from knowq.jobs import kinds
@@ -23,6 +24,12 @@ class StepFailed(Exception):
     """Flower shows this, so it holds none of the user's text."""
 
 
+def cannot_be_run(error: object) -> bool:
+    """Not if Celery's own bookkeeping found Redis away: the reconciler resends that step."""
+    passing = StepFailed | TaskPredicate | RedisError | OperationalError
+    return isinstance(error, Exception) and not isinstance(error, passing)
+
+
 class StepRequest(Request):  # type: ignore[misc]
     """Runs in the worker's main process, which knows of the failures that a task cannot report."""
 
@@ -31,7 +38,7 @@ class StepRequest(Request):  # type: ignore[misc]
         try:
             if isinstance(error, WorkerLostError):
                 runner_on(self.hostname).note_death(WakeUp(**self.kwargs), self.worker_pid)
-            elif isinstance(error, Exception) and not isinstance(error, StepFailed | TaskPredicate):
+            elif cannot_be_run(error):
                 runner_on(self.hostname).refuse(WakeUp(**self.kwargs), repr(error))
         except (RedisError, ValueError) as failure:
             log.warning("could not record a task's failure: %s", failure)

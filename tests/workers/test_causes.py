@@ -1,6 +1,10 @@
 import pytest
+from celery.exceptions import NotRegistered
+from kombu.exceptions import OperationalError
+from redis import BusyLoadingError
 
 from workers.causes import without_users_text
+from workers.tasks import StepFailed, cannot_be_run
 
 
 @pytest.mark.parametrize(
@@ -14,3 +18,8 @@ from workers.causes import without_users_text
 )
 def test_a_cause_keeps_its_sense_without_the_users_words(cause, shown):
     assert without_users_text(cause, ["/my shop"]) == shown
+
+
+def test_a_redis_that_is_away_is_not_blamed_on_the_installation():
+    assert cannot_be_run(NotRegistered("capture.plan"))
+    assert not any(map(cannot_be_run, [BusyLoadingError(), OperationalError(), StepFailed()]))
