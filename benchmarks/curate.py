@@ -73,7 +73,7 @@ def _ideal(knowq: Knowq, peer: Peer | None, rounds: int) -> None:
     runs = {_FLOOR: lambda: _SEARCH_SECONDS + _PAGE_SECONDS, "knowq": lambda: _curate(knowq)}
     if peer:
         runs[f"gpt-researcher, {_SEARCHES} searches each"] = lambda: peer(_SEARCHES)
-    seconds = harness.in_turns(rounds, runs) | {"knowq, while its pool starts": cold}
+    seconds = harness.in_turns(rounds, runs) | {"knowq, straight after `up`": cold}
     harness.print_ratios(seconds, _FLOOR)
 
 
