@@ -25,7 +25,7 @@ DEADLINES = {
 _START_AND_EXIT_SECONDS = 0.3  # The part of a deadline that passes outside `run_hook`.
 _LAST_WORDS_SECONDS = 0.25
 # Tests stretch the deadlines, so that their results do not depend on how busy the machine is.
-_STRETCH_VARIABLE = "KNOWQ_TEST_STRETCH"
+_STRETCH_VARIABLE = "TEST_HOOK_STRETCH"
 
 
 def run_hook(arguments: list[str]) -> None:

@@ -116,7 +116,7 @@ def isolated_environment(folder):
         "KNOWQ_LEASE_SECONDS": "2",
         "KNOWQ_IDLE_SECONDS": "180",
         "KNOWQ_POOL_IDLE_SECONDS": "180",
-        "KNOWQ_TEST_STRETCH": "10",
+        "TEST_HOOK_STRETCH": "10",
         "KNOWQ_EMBEDDINGS": "off",
         # The default would search the real web.
         "KNOWQ_SEARCH": f"folder:{folder / 'user'}",

@@ -93,7 +93,7 @@ def test_hooks_give_up_at_their_deadline(knowq, tmp_path, silent_port):
     path.write_text(path.read_text().replace("local:", ""))
     knowq = knowq.with_env(
         KNOWQ_HOME=tmp_path / "home",
-        KNOWQ_TEST_STRETCH=2,
+        TEST_HOOK_STRETCH=2,
         KNOWZ_MCP_URL=f"http://127.0.0.1:{silent_port}/mcp",
         KNOWZ_API_KEY="ksh_" + "0" * 20,
     )
