@@ -18,7 +18,7 @@ from knowq.jobs.store import JobStore, UnknownJob
 from knowq.system.errors import KnowqError, StillRunning
 from knowq.system.home import log_file
 
-_LONGEST_POLL_SECONDS = 0.1
+_LONGEST_POLL_SECONDS = 0.05
 _CHECK_SECONDS = 1.0
 _NOTICE_SECONDS = 2.0
 _NO_WORKER_SECONDS = 10.0

@@ -68,7 +68,7 @@ def _details(scored: Scored, fetched: Fetched, body: str, scorer: Scorer) -> Sou
         dimensions=dimensions,
         fetch_problem=fetched.problem,
         passage=finding.passage,
-        matched=scorer.judge.matched(hit, body),
+        matched=finding.matched,
         answers=dimensions.relevance >= ANSWERS,
     )
 

@@ -36,7 +36,6 @@ from knowq.system import faults
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage, explained, is_disk_full
 from knowq.system.files import locked
-from knowq.system.memory import release_memory
 
 _WAVE_WAIT_SECONDS = 1500  # Within the time limit of a step.
 
@@ -59,10 +58,7 @@ class CuratorOutcome(PartOutcome):
 
 def run_curator(step: Step, assignment: Assignment) -> CuratorOutcome:
     require_configured(list(assignment.queries), step.settings, step.missing_accounts)
-    try:
-        return asyncio.run(_Curator(step, assignment).run())
-    finally:
-        release_memory()
+    return asyncio.run(_Curator(step, assignment).run())
 
 
 class _Curator:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 # About 120 English words, well within the 256 tokens that the model was trained to read.
@@ -12,9 +13,10 @@ _TITLE_CHARACTERS = 200
 
 _BLOCK = re.compile(r"\n[ \t]*+\n\s*+|\n(?=#{1,6} )")
 _HEADING = re.compile(r"#{1,6} ")
+# It starts with the signs that can end one, so that the search leaps from sign to sign.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\s\d\.)(?<!^\d\.)(?<!e\.g\.)(?<!i\.e\.)[ \t\n](?![a-z])"
-    r"|(?<=[。！？])|\n(?=[ \t]*+(?:[-*+|\n]|\d+\.))"
+    r"[.!?。！？\n](?:(?<=[.!?])(?<!\s\d\.)(?<!^\d\.)(?<!e\.g\.)(?<!i\.e\.)[ \t\n](?![a-z])"
+    r"|(?<=[。！？])|(?<=\n)(?=[ \t]*+(?:[-*+|\n]|\d+\.)))"
 )
 _MARKUP = (
     (re.compile(r"<!--.{0,500}?-->", re.DOTALL), ""),
@@ -59,7 +61,8 @@ def passages(title: str, text: str) -> list[Passage]:
 
 def sentences(text: str) -> list[str]:
     """Items of a list and rows of a table count as sentences."""
-    return [each for part in _SENTENCE_END.split(text) if (each := part.strip())]
+    cuts = [0, *(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]
+    return [each for start, end in pairwise(cuts) if (each := text[start:end].strip())]
 
 
 def readable(text: str) -> str:

@@ -53,7 +53,9 @@ def transliterate(text: str) -> str:
 def without_accents(text: str) -> str:
     if text.isascii():
         return text
-    return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
+    apart = unicodedata.normalize("NFD", text)
+    accents = [ord(character) for character in set(apart) if unicodedata.combining(character)]
+    return apart.translate(dict.fromkeys(accents)) if accents else apart
 
 
 def slug(text: str, length: int = 80) -> str:

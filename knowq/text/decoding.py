@@ -100,7 +100,7 @@ def first_unreadable(text: str) -> int | None:
 
 
 def to_lf(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def printable(text: str) -> str:

@@ -107,6 +107,8 @@ class Analyzer:
         return is_acronym or word.casefold() not in self._stopwords
 
     def _analyse(self, run: str) -> tuple[str, ...]:
+        if run.isascii() and run.isalpha() and run[1:].islower():  # Most are, and this is quicker.
+            return (self._term(run),)
         return tuple(term for word in self._words(run) for term in (*word.terms, *word.parts))
 
     def _words(self, run: str) -> Iterator[_Word]:

@@ -19,12 +19,15 @@ class Look(NamedTuple):
     mark: Mark | None = None
 
 
+PLAIN = Look()
+
 _ROLE_OF_TAG: dict[str, Role] = {
     **dict.fromkeys(("nav", "aside", "menu", "dialog", "noscript"), "apart"),
     "footer": "foreign",
     **dict.fromkeys(("form", "figcaption", "button", "label", "fieldset"), "trimming"),
 }
 _TELLING = frozenset({"class", "id", "role", "itemprop", "style", "hidden", "aria-hidden"})
+_ONLY_CLASS = frozenset({"class"})
 _NAMED_AFTER_THEIR_TEXT = frozenset(
     {"section", "h1", "h2", "h3", "h4", "h5", "h6", "dt", "a", "li", "tr", "table", "p"}
 )
@@ -60,10 +63,12 @@ _STRONGEST_FIRST: tuple[Role, ...] = ("notes", "article", "foreign", "apart", "t
 
 def look_of(element: Element, tag: str) -> Look:
     if tag == "figcaption" and _is_beside_text(element):
-        return Look()
-    attributes = {name: element.get(name) for name in _TELLING.intersection(element.keys())}
-    role, mark = _by_attributes(tag, attributes) if attributes else Look()
-    return Look(_ROLE_OF_TAG.get(tag, role) if role in ("", "trimming") else role, mark)
+        return PLAIN
+    telling = _TELLING.intersection(element.keys())
+    look = _by_attributes(element, tag, telling) if telling else PLAIN
+    if tag in _ROLE_OF_TAG and look.role in ("", "trimming"):
+        return Look(_ROLE_OF_TAG[tag], look.mark)
+    return look
 
 
 def _is_beside_text(caption: Element) -> bool:
@@ -72,8 +77,10 @@ def _is_beside_text(caption: Element) -> bool:
     return any(each is not None and each.tag in ("table", "pre") for each in beside)
 
 
-def _by_attributes(tag: str, attributes: dict[str, str]) -> Look:
-    get = attributes.get
+def _by_attributes(element: Element, tag: str, telling: frozenset[str]) -> Look:
+    get = element.get
+    if telling == _ONLY_CLASS and tag not in ("body", "main"):  # Most elements.
+        return _by_names(get("class", "")[:500], "", "")
     classes, role = get("class", ""), get("role", "")
     # Documentation names a section after its heading, which may well be "Comments".
     name = "" if tag in _NAMED_AFTER_THEIR_TEXT or "sect" in classes else get("id", "")
@@ -81,7 +88,7 @@ def _by_attributes(tag: str, attributes: dict[str, str]) -> Look:
     look = _by_names(classes[:500], names[:200], get("style", "")[:500])
     if role == "tabpanel" or tag in ("body", "main") or get("hidden") == "until-found":
         return Look("", look.mark)
-    return Look("hidden") if "hidden" in attributes or get("aria-hidden") == "true" else look
+    return Look("hidden") if "hidden" in telling or get("aria-hidden") == "true" else look
 
 
 @lru_cache(maxsize=2048)

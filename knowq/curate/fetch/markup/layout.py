@@ -6,7 +6,7 @@ from lxml import etree
 
 from knowq.curate.fetch.markup import marks, tables
 from knowq.curate.fetch.markup.boxes import HEADINGS, Box, Line
-from knowq.curate.fetch.markup.furniture import FURNITURE, Look, look_of
+from knowq.curate.fetch.markup.furniture import FURNITURE, PLAIN, Look, look_of
 from knowq.curate.fetch.markup.tree import Element
 
 _BLOCKS = HEADINGS | set(
@@ -20,7 +20,6 @@ _PERMALINKS = ("¶", "§", "#")
 _MOST_NESTED_MARKS = 5
 _count_links = etree.XPath("count(descendant::a)")
 _has_prose = etree.XPath("boolean(descendant::h1 | descendant::p[string-length() > 200])")
-_PLAIN = Look()
 
 
 def lay_out(root: Element) -> Box:
@@ -44,7 +43,7 @@ class _Layout:
         self._links = self._struck = self._code = self._pre = self._marks = 0
         """How many such elements we are in."""
 
-    def box_of(self, element: Element, look: Look = _PLAIN) -> Box:
+    def box_of(self, element: Element, look: Look = PLAIN) -> Box:
         tag, outer = str(element.tag), self._box
         box = self._box = Box(tag, element.get("class", ""), look.role)
         is_list, is_struck = tag in ("ul", "ol"), look.mark == "struck"
@@ -72,7 +71,7 @@ class _Layout:
 
     def _cell(self, cell: Element) -> Box:
         looks = (self._look(each, "tr") for each in (cell, cell.getparent()))
-        return self.box_of(cell, next((look for look in looks if look.mark), _PLAIN))
+        return self.box_of(cell, next((look for look in looks if look.mark), PLAIN))
 
     def _contents(self, element: Element) -> None:
         if text := element.text:

@@ -40,8 +40,7 @@ _FUSED = re.compile(
     rf"(?<=\d)[{EDGE}{JOINT}]+(?=[.,]?\d)"
     rf"|(?<=[^\W_]){EDGE}*{JOINT}{EDGE}*(?=\d)|(?<=[\da-z]){EDGE}*{JOINT}{EDGE}*(?=[A-Z])"
 )
-_SETTLED = {ord(EDGE): None, ord(JOINT): None, ord(_OPEN): "(", ord(_CLOSE): ")"}
-_UNSETTLED = re.compile(f"[{EDGE}-{_CLOSE}]")
+_BEFORE_A_DIGIT = re.compile(rf"{EDGE}[.,]?\d")
 
 
 def mark_of_look(look: str) -> Mark | None:
@@ -103,6 +102,9 @@ def touches_as_another(element: Element, following: Element) -> bool:
 
 
 def finished(text: str) -> str:
-    if _UNSETTLED.search(text):
-        text = _FUSED.sub(" ", _ONE_TERM.sub(r"\1", text)).translate(_SETTLED)
-    return text
+    """Most lines need neither pattern, and it is much quicker to see that first."""
+    if _OPEN in text or _CLOSE in text:
+        text = _ONE_TERM.sub(r"\1", text).replace(_OPEN, "(").replace(_CLOSE, ")")
+    if JOINT in text or _BEFORE_A_DIGIT.search(text):
+        text = _FUSED.sub(" ", text)
+    return text.replace(EDGE, "").replace(JOINT, "")
