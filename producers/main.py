@@ -10,8 +10,8 @@ from knowq import __version__
 def main() -> None:
     arguments = sys.argv[1:]
     position = 2 if arguments[:1] == ["-C"] else 0
-    own = arguments[position + 1 :]
-    if arguments[position : position + 1] == ["hook"] and own not in (["--help"], ["-h"]):
+    command, own = arguments[position : position + 1], arguments[position + 1 :]
+    if command == ["hook"] and own not in (["--help"], ["-h"]):
         # Hooks run on every prompt and must never fail, so they bypass the CLI framework.
         gc.disable()
         try:
@@ -27,8 +27,21 @@ def main() -> None:
 
     # Imports make many objects and no garbage. Scanning them, also at exit, only takes time.
     gc.set_threshold(100_000)
+    if command in (["plan"], ["curate"]) and {"--dry-run", "--help", "-h"}.isdisjoint(own):
+        _expect_curate()
     from producers.cli.app import run
 
     status = run(arguments)
     gc.freeze()
     sys.exit(status)
+
+
+def _expect_curate() -> None:
+    """The curators take longer to load than this command does, so they start first."""
+    from contextlib import suppress
+
+    from knowq.jobs.embedded import Stack
+    from knowq.system.errors import KnowqError
+
+    with suppress(KnowqError):  # The command will meet it too, and say so.
+        Stack.of_user().expect("curate")

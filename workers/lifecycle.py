@@ -5,6 +5,7 @@ import logging
 import os
 import threading
 import time
+from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
@@ -13,6 +14,7 @@ from celery import signals
 from celery.utils.text import str_to_list
 
 from knowq.jobs import kinds
+from knowq.jobs.messages import JobRequest, Message, WakeUp
 from knowq.system import logs
 from knowq.text.credentials import redact
 from workers.context import own_settings
@@ -50,14 +52,20 @@ def _prepare_worker(instance: Any, **_: object) -> None:
 
 
 def _preload(served: set[str]) -> None:
-    """Imported before the pool forks, the jobs' code is shared by its processes."""
+    """Loaded before the pool forks, the jobs' code and schemas are shared by its processes."""
+    import_module("celery.backends.redis")
+    models: list[type[Message]] = [WakeUp, JobRequest]
     for kind in kinds.registered().values():
         if pools := [queue.pool for queue in kind.queues if queue.name in served]:
             try:
-                for name in (kind.steps, *(module for pool in pools for module in pool.preloads)):
-                    resolve_name(name)
+                for module in (module for pool in pools for module in pool.preloads):
+                    import_module(module)
+                if parts := resolve_name(kind.steps).parts:
+                    models += [parts.input, parts.outcome]
             except Exception as error:  # Its steps will fail with this cause; others can run.
                 log.error("cannot load the %s job: %r", kind.name, error)
+    for model in models:
+        model.model_rebuild()
     gc.freeze()  # Collections in the pool would otherwise copy every shared page.
 
 

@@ -8,14 +8,17 @@ import tempfile
 import warnings
 from multiprocessing import current_process
 
-from celery.exceptions import SecurityWarning
-
 from knowq.jobs import kinds
 from knowq.jobs.embedded import MEMBER_VARIABLE
 from knowq.system.errors import KnowqError
+from knowq.system.imports import import_without
 
 
 def serve(queues: list[str], slots: int, standby: list[str], *, on_demand: bool) -> int:
+    # With cffi, every process of the pool would load a C parser to make one system call.
+    import_without("billiard.util", "cffi")
+    from celery.exceptions import SecurityWarning
+
     from workers.celery import app  # Reads the settings, which may be wrong.
 
     app.conf.update(knowq_standby=standby, knowq_on_demand=on_demand)

@@ -3,7 +3,6 @@
 from knowq.curate.curator import CuratorOutcome, run_curator
 from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.finish import Dispatch, finish
-from knowq.curate.footprint import load_libraries
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
 from knowq.curate.search.catalog import folder_of, require_configured
@@ -71,8 +70,6 @@ def _write_envelopes(step: Step, project: ResearchProject, prepared: Preparation
 def _step_name(question_id: str) -> str:
     return f"question:{question_id}" if question_id in (PLAN, FINISH) else question_id
 
-
-load_libraries()
 
 STEPS = Steps(
     arguments=CurateArguments,

@@ -3,7 +3,7 @@
 from knowq.jobs.kinds import Kind, Pool, Queue, StepRule
 
 # A whole plan's curators run in one wave.
-_QUEUE = Queue("curate", Pool("curate", 8, on_demand=True))
+_QUEUE = Queue("curate", Pool("curate", 8, on_demand=True, preloads=("knowq.curate.preload",)))
 _AROUND_CURATORS = StepRule(_QUEUE, time_limit=300, retry_for=300)
 
 KIND = Kind(

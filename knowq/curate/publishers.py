@@ -1,11 +1,11 @@
 """Who published a source."""
 
-from tldextract import TLDExtract
+from publicsuffixlist import PublicSuffixList
 
 from knowq.research.urls import host_of
 
-# The bundled suffix list only: no download, no cache on disk.
-_split = TLDExtract(suffix_list_urls=(), cache_dir=None)
+# The bundled list, without the suffixes of hosting services such as github.io.
+_SUFFIXES = PublicSuffixList(only_icann=True, accept_unknown=False)
 
 
 def publisher_of(url: str) -> str:
@@ -13,11 +13,10 @@ def publisher_of(url: str) -> str:
     if url.startswith("file:"):
         return "local"
     host = host_of(url)
-    parts = _split(host)
-    if parts.ipv4 or ":" in host:
+    if ":" in host or host.replace(".", "").isdecimal():
         return host
-    return parts.top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
+    return _SUFFIXES.privatesuffix(host) or ".".join(host.split(".")[-2:])
 
 
 def public_suffix(url: str) -> str:
-    return _split(host_of(url)).suffix
+    return _SUFFIXES.publicsuffix(host_of(url)) or ""

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from knowq.curate.summary import describe
-from knowq.jobs.embedded import Stack
 from knowq.text.decoding import counted
 from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.invocation import Invocation
@@ -94,8 +93,6 @@ def curate(
     timeout: Timeout = None,
 ) -> None:
     """Search, score and fetch sources for a plan, and merge them into candidates.json."""
-    if not dry_run:
-        Stack.of_user().expect("curate")  # Its worker loads while we do.
     curate = partial(
         cli.knowq.curate,
         project_path=project_path,

@@ -80,6 +80,8 @@ def test_a_page_that_answers_is_judged_and_quoted_by_its_text():
 
     assert judge.of_snippets([hit])[0] < ANSWERS <= judge.of_text(hit, body).relevance
     assert judge.of_text(hit, body).passage == answer
+    assert judge.of_text(hit, body).matched == ["refrigerant", "recycled", "end", "life"]
+    assert judge.of_text(hit, "").matched == ["recycled"]
     assert judge.of_text(hit, "").passage == "All about recycling them …"
 
 
@@ -138,4 +140,6 @@ def test_newer_more_specific_and_less_repeated_hits_score_higher():
 def test_publishers_are_registrable_domains():
     hosts = ["a.b.bbc.co.uk", "WWW.Destatis.de", "docs.amt.example", "192.0.2.7:80", "www.gov.uk"]
     expected = ["bbc.co.uk", "destatis.de", "amt.example", "192.0.2.7", "www.gov.uk"]
+    hosts += ["team.github.io", "www.müller.de", "shop.xn--mller-kva.de.", "[2001:db8::1]", "wiki"]
+    expected += ["github.io", "müller.de", "xn--mller-kva.de", "2001:db8::1", "wiki"]
     assert [publisher_of(f"https://{host}/x") for host in hosts] == expected

@@ -29,7 +29,7 @@ Read = Callable[[CacheEntry | None], Awaitable[Reading]]
 _WAIT_SECONDS = 900  # The holder's own waits and deadlines end well before this.
 
 
-class _Note(Message):
+class FetchNote(Message):
     """This job's result for a URL. It counts while the cache holds the entry it speaks of.
 
     With it, a curator that comes second, or again after a crash, reports what the first did.
@@ -95,7 +95,7 @@ class Fetcher:
         if entry is None:
             return None
         if stored := self.notes.recall(cache_key(url)):
-            note = _Note.model_validate_json(stored)
+            note = FetchNote.model_validate_json(stored)
             if note.entry == _identity(entry):
                 return note.fetched.model_copy(update={"url": url})
         return self._from_cache(url, entry) if is_fresh(entry) else None
@@ -111,7 +111,7 @@ class Fetcher:
             problem = f"{fetched.problem}; an earlier copy is used"
             entry, fetched = good, self._from_cache(url, good)
             fetched = fetched.model_copy(update={"problem": problem})
-        note = _Note(entry=_identity(entry), fetched=fetched)
+        note = FetchNote(entry=_identity(entry), fetched=fetched)
         self.notes.remember(cache_key(url), note.model_dump_json())
         try:
             if entry is not good:

@@ -67,6 +67,18 @@ def test_new_settings_restart_the_stack_and_it_leaves_when_idle(own_knowq, tmp_p
     assert list(temporary.iterdir()) == []
 
 
+def test_a_plan_has_the_curators_load_ahead_but_starts_no_stack(own_knowq):
+    def served():
+        return [queue for each in own_knowq.json("status")["workers"] for queue in each["queues"]]
+
+    own_knowq.process("plan", "Tides", "-q", "How high?")
+    assert not stack_processes(own_knowq)
+    own_knowq("flush")
+    assert "curate" not in served()
+    own_knowq.process("plan", "Ferries", "-q", "How often?")
+    wait_until(lambda: "curate" in served(), "the curators' pool")
+
+
 def test_stopping_a_stack_whose_pool_is_still_forking_leaves_no_orphan(own_knowq):
     own_knowq("jobs")
     wait_until(lambda: len(stack_processes(own_knowq)) > 4, "the first pool process")
