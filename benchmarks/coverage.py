@@ -17,7 +17,7 @@ from pathlib import Path
 from tests.support.cli import Knowq, isolated_environment
 
 SIZES = (0, 1_000, 10_000)
-RUNS = 3
+RUNS = 9  # The ratio divides by a small difference, which one slow run would distort.
 
 
 def page(words: list[str], chance: random.Random) -> str:

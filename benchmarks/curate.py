@@ -1,12 +1,14 @@
 """Curate 7 questions of 12 real pages each, beside the network floor and gpt-researcher.
 
-python -m benchmarks.curate DATA [--rounds N] [--no-peer] [--only ideal|model|slow]
+python -m benchmarks.curate DATA [--rounds N] [--no-peer] [--only ideal|model|slow] [--beside KNOWQ]
 
-DATA is a copy of scrapinghub/article-extraction-benchmark, with `html/*.html.gz`.
+DATA is a copy of scrapinghub/article-extraction-benchmark, with `html/*.html.gz`. KNOWQ is the
+command of another release, which takes turns with this one on the ideal SearXNG.
 """
 
 import argparse
 import gzip
+import json
 import math
 import subprocess
 import threading
@@ -16,8 +18,10 @@ from contextlib import contextmanager, nullcontext
 from itertools import count, cycle
 from pathlib import Path
 
+import psutil
+
 from benchmarks import harness
-from tests.support.cli import Knowq
+from tests.support.cli import EXECUTABLE, Knowq
 from tests.support.web import Reply, Request, Web, hit
 
 _SEARCH_SECONDS, _PAGE_SECONDS = 0.8, 1.5
@@ -49,6 +53,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--only", choices=("ideal", "model", "slow"))
+    parser.add_argument("--beside", type=Path)
     options = parser.parse_args()
 
     with (
@@ -57,24 +62,27 @@ def main() -> None:
         nullcontext() if options.no_peer else _peer(knowq) as peer,
     ):
         _publish(web, options.data)
-        knowq("up")
         if options.only in (None, "ideal"):
-            _ideal(knowq, peer, options.rounds)
+            _ideal(knowq, peer, options.rounds, options.beside)
         if options.only in (None, "slow"):
             _slow(knowq, peer, web)
         if options.only in (None, "model"):
             _with_model(knowq, options.rounds)
 
 
-def _ideal(knowq: Knowq, peer: Peer | None, rounds: int) -> None:
+def _ideal(knowq: Knowq, peer: Peer | None, rounds: int, beside: Path | None) -> None:
     print(f"An ideal SearXNG: any number of searches at once, {_SEARCH_SECONDS} s each")
     knowq = knowq.with_env(KNOWQ_EMBEDDINGS="off", KNOWQ_SEARCH_CONCURRENCY="searxng=64")
-    cold = _curate(knowq)
-    runs = {_FLOOR: lambda: _SEARCH_SECONDS + _PAGE_SECONDS, "knowq": lambda: _curate(knowq)}
+    runs = {
+        _FLOOR: lambda: _SEARCH_SECONDS + _PAGE_SECONDS,
+        "knowq": lambda: _curate(knowq),
+        "knowq, once its pool has left": lambda: _curate(knowq, is_cold=True),
+    }
+    if beside:
+        runs["the other release"] = lambda: _on_other_release(knowq, beside)
     if peer:
         runs[f"gpt-researcher, {_SEARCHES} searches each"] = lambda: peer(_SEARCHES)
-    seconds = harness.in_turns(rounds, runs) | {"knowq, straight after `up`": cold}
-    harness.print_ratios(seconds, _FLOOR)
+    harness.print_ratios(harness.in_turns(rounds, runs), _FLOOR)
 
 
 def _slow(knowq: Knowq, peer: Peer | None, web: Searxng) -> None:
@@ -123,17 +131,42 @@ def _publish(web: Web, data: Path) -> None:
         web.results(topic, *hits)
 
 
-def _curate(knowq: Knowq) -> float:
+def _curate(knowq: Knowq, *, is_cold: bool = False) -> float:
+    here = _planned(knowq)
+    [pool] = (each["pid"] for each in knowq.json("up")["workers"] if "curate" in each["queues"])
+    if is_cold:
+        psutil.Process(pool).wait(60)
+    return _timed_curate(here, EXECUTABLE)
+
+
+def _on_other_release(knowq: Knowq, program: Path) -> float:
+    here = _planned(knowq).with_env(KNOWQ_HOME=knowq.project / "other")
+    _run(here, program, "up")
+    try:
+        return _timed_curate(here, program)
+    finally:
+        _run(here, program, "down")
+
+
+def _planned(knowq: Knowq) -> Knowq:
     here = knowq.at(knowq.project / str(next(_numbers)))  # A new base has an empty cache.
     here.project.mkdir()
     asked = (word for question in _QUESTIONS for word in ("-q", question))
     here("plan", "Survey", "--market", "uk", *asked)
-    outcomes = []
-    seconds = harness.timed(lambda: outcomes.append(here.process("curate", "--json")))
-    result = outcomes[0].json
+    return here
+
+
+def _timed_curate(here: Knowq, program: Path) -> float:
+    began = time.perf_counter()
+    result = json.loads(_run(here, program, "curate", "--json"))
+    seconds = time.perf_counter() - began
     assert (result["fetched"], result["cache_hits"]) == (len(_TOPICS) * _PAGES, 0), result
     assert result["queries_issued"] == len(_TOPICS) * _SEARCHES, result
     return seconds
+
+
+def _run(here: Knowq, *command: object) -> bytes:
+    return subprocess.check_output(command, cwd=here.project, env=here.env)
 
 
 @contextmanager
