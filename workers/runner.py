@@ -17,6 +17,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 
 from knowq.jobs import accounts
 from knowq.jobs.embedded import Stack
+from knowq.jobs.gate import entering_for
 from knowq.jobs.kinds import FINISH, PLAN, named
 from knowq.jobs.messages import JobRequest, WakeUp
 from knowq.jobs.record import Lease
@@ -105,7 +106,7 @@ class Runner:
     def _attempt(self, wake_up: WakeUp, lease: Lease) -> Recording:
         limit = wake_up.rule.time_limit
         try:
-            with time_limit(limit) as restart_clock:
+            with time_limit(limit) as restart_clock, entering_for(lease):
                 steps: AnySteps = resolve_name(named(wake_up.kind).steps)
                 request = self.store.request(lease.job)
                 step = self._step(request, lease, restart_clock)

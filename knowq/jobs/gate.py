@@ -3,8 +3,9 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from knowq.jobs import keys
@@ -13,19 +14,27 @@ from knowq.system.errors import Outage
 if TYPE_CHECKING:  # Reading a Knowz vault needs no Redis.
     from redis import Redis
 
-# A caller renews its place while it works, so a killed one blocks others only this long.
+    from knowq.jobs.record import Lease
+
+# A caller renews its place while it works, so a killed one blocks others this long at most.
 _PLACE_SECONDS = 6.0
 _POLL_SECONDS = 0.02
 
 _NOW = "local t = redis.call('TIME'); local now = t[1] * 1000 + math.floor(t[2] / 1000)\n"
 # Returns 0 once inside, -1 when every place is taken, else the milliseconds to wait.
+# A token is `STEP ATTEMPT CALL`. A step's new attempt ends the places of its earlier ones.
 _ENTER = """
 local token, places, interval, hold = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4]
 if not redis.call('ZSCORE', KEYS[1], token) then
   local wait = redis.call('PTTL', KEYS[2])
   if wait > 0 then return wait end
-  if redis.call('ZCOUNT', KEYS[1], now, '+inf') >= places then return -1 end
   redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
+  local step, attempt = string.match(token, '^(.+) (%S+) %S+$')
+  for _, other in ipairs(step and redis.call('ZRANGE', KEYS[1], 0, -1) or {}) do
+    local its_step, its_attempt = string.match(other, '^(.+) (%S+) %S+$')
+    if its_step == step and its_attempt ~= attempt then redis.call('ZREM', KEYS[1], other) end
+  end
+  if redis.call('ZCARD', KEYS[1]) >= places then return -1 end
   if interval > 0 then redis.call('SET', KEYS[2], 1, 'PX', interval) end
 end
 redis.call('ZADD', KEYS[1], now + hold, token)
@@ -39,6 +48,19 @@ end
 """
 
 
+_attempt = ContextVar("attempt", default="")
+
+
+@contextmanager
+def entering_for(lease: "Lease") -> Iterator[None]:
+    """Gates made inside the block mark their places as this attempt's."""
+    token = _attempt.set(f"{lease.job}/{lease.step} {lease.token} ")
+    try:
+        yield
+    finally:
+        _attempt.reset(token)
+
+
 class GateTimeout(Outage):
     """The service stayed busy, or asked for a longer pause than the caller can wait."""
 
@@ -49,13 +71,14 @@ class Gate:
     def __init__(self, redis: "Redis", name: str, places: int, interval: float = 0) -> None:
         self._redis = redis
         self._keys = keys.gate(name)
+        self._attempt = _attempt.get()
         self._limits = (places, int(interval * 1000), int(_PLACE_SECONDS * 1000))
         self._enter = redis.register_script(_NOW + _ENTER)
         self._pause = redis.register_script(_PAUSE)
 
     @asynccontextmanager
     async def entered(self, wait: float) -> AsyncIterator[None]:
-        token = os.urandom(8).hex()
+        token = self._attempt + os.urandom(8).hex()
         deadline = time.monotonic() + wait
         while answer := self._try_enter(token):
             delay = answer / 1000 if answer > 0 else _POLL_SECONDS
