@@ -18,10 +18,12 @@ import psutil
 from benchmarks import harness
 from benchmarks.recall import bm25s
 from knowq.project.root import Project
+from knowq.vaults.base import Item
 from knowq.vaults.local import LocalVault, vault_path
 from tests.support.cli import EXECUTABLE, Knowq
 from tests.support.queue import LOCAL, write_vaults
 
+_STAMP = "2026-01-01T00:00:00Z"
 _SIZES = {"words": (10_000, 100_000), "model": (1_000, 10_000), "folder": (1_000, 10_000)}
 # The words' ranks put them in about 0.5% and 99% of the items, and in 80% down to 1%.
 _QUERIES = {"rare": "w1300x", "common": "w0x", "question": "w3x w40x w77x w200x w900x"}
@@ -79,7 +81,7 @@ def _project(folder: Path, size: int, mode: str) -> Path:
         return folder
     with closing(LocalVault(vault_path(Project(folder), LOCAL))) as vault, vault.transaction():
         for title, body in _items(size, mode):
-            vault.create(title, body, "", "", "2026-01-01T00:00:00Z")
+            vault.add(Item("", title, body, "", "", _STAMP, _STAMP))
     return folder
 
 

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from redis import Redis
 
-from knowq.vaults.base import Receipt
+from knowq.vaults.base import Item, Receipt
 from knowq.vaults.local import LocalVault
+
+_STAMP = "2026-01-01T00:00:00Z"
 
 redis = Redis.from_url(os.environ["PEER_REDIS"])
 
@@ -19,6 +21,6 @@ def write(database: str, items: list[tuple[str, str]]) -> None:
     with closing(LocalVault(Path(database))) as vault, vault.transaction():
         for title, body in items:
             if not vault.receipts(key := f"key:{title}"):
-                item_id = vault.create(title, body, "", "peer", "2026-01-01T00:00:00Z")
+                item_id = vault.add(Item("", title, body, "", "peer", _STAMP, _STAMP))
                 vault.add_receipt(key, Receipt("", "", item_id))
     redis.rpush(database, len(items))

@@ -163,9 +163,6 @@ class LocalVault:
             while self._changed:
                 self._store(self._changed.popitem()[1])
 
-    def create(self, title: str, content: str, category: str, source: str, now: str) -> str:
-        return self.add(Item("", title, content, category, source, now, now))
-
     def add(self, item: Item, versions: Sequence[Item] = ()) -> str:
         """Without an id, it gets one. `versions` are its earlier ones, oldest first."""
         item = item._replace(id=item.id or str(uuid.uuid4()))

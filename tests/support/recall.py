@@ -7,6 +7,7 @@ from knowq.recall.collections import collections_of
 from knowq.recall.meaning import filling
 from knowq.recall.meaning.model import configured_model
 from knowq.recall.reader import Recall
+from knowq.vaults.base import Item
 from knowq.vaults.library import Library
 from knowq.vaults.local import LocalVault, vault_path
 from tests.support.queue import LOCAL, write_vaults
@@ -29,7 +30,9 @@ class Knowledge:
 
     def save_all(self, items, category="", vault_id=LOCAL):
         with self.vault(vault_id) as vault, vault.transaction():
-            return [vault.create(title, text, category, "", DAY) for title, text in items]
+            return [
+                vault.add(Item("", title, text, category, "", DAY, DAY)) for title, text in items
+            ]
 
     def replace(self, item_id, text):
         with self.vault() as vault, vault.transaction():

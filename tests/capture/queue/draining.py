@@ -7,6 +7,7 @@ from knowq.capture.messages import Done
 from knowq.capture.queue.files import Queue
 from knowq.capture.survey import routed
 from knowq.project.root import Project
+from knowq.vaults.base import Item
 from knowq.vaults.local import LocalVault, vault_path
 from tests.support.queue import LOCAL, write_vaults
 
@@ -28,7 +29,7 @@ class Bench:
 
     def add(self, content):
         with self.vault.transaction():
-            return self.vault.create("Old", content, "", "", "2026-01-01")
+            return self.vault.add(Item("", "Old", content, "", "", "2026-01-01", "2026-01-01"))
 
     def contents(self):
         return {each.id: self.vault.get(each.id).content for each in self.vault.listings(None)}
