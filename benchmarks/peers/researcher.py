@@ -5,6 +5,7 @@ and the seconds taken. So the imports, which take many seconds, are paid once an
 """
 
 import asyncio
+import gc
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,9 @@ async def main(searches: int) -> None:
     print("done", sum(pages), time.perf_counter() - began, flush=True)
 
 
+# As knowq's workers do. Parsing would otherwise have the collector scan all those imports.
+gc.freeze()
+gc.set_threshold(50_000)
 print("done 0 0", flush=True)
 for line in sys.stdin:
     asyncio.run(main(int(line)))
