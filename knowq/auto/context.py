@@ -12,8 +12,8 @@ from knowq.text.credentials import redact
 from knowq.text.decoding import printable
 
 # These keep a context under 10,000 characters, past which agents show only a preview.
-_NAME_CHARACTERS = 200
-_SNIPPET_CHARACTERS = 600
+_NAME_CHARACTERS = 160
+_SNIPPET_CHARACTERS = 780
 _TEMPLATE_CHARACTERS = 4000
 _FACT_CHARACTERS = 30
 _QUOTED = (

@@ -1,4 +1,4 @@
-"""The few sentences of a document that answer a query, and what was added to it later."""
+"""The few sentences of a document that answer a query, with what it decided or added later."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -11,14 +11,17 @@ from knowq.recall.templates import without_markers
 from knowq.text.words import Analyzer, english
 
 _LENGTH = 320
-_AMENDMENT_LENGTH = 200
-_MOST_AMENDMENTS = 2
+_ADDITION_LENGTH = 200
+_MOST_ADDITIONS = 2  # Its decision and its amendments.
+_DECISION_CHARACTERS = 20_000
+_TELLING_WORDS = 8  # So many in a row are the same text.
 _PASSAGES_ANALYSED = 8
 # The passage that is closest in meaning wins unless another has this much more of the query.
 _CLOSEST_BONUS = 0.34
 # In a decision record, the context tells how things were before.
 _DECISION_BONUS = 0.34
-_DECISION = re.compile(r"^#+ (?i:Decision|Decision Outcome)\s*$|\[INSIGHT\]", re.MULTILINE)
+_DECISION_HEADING = re.compile(r"^(#++) (?i:Decision|Decision Outcome)\s*?$", re.MULTILINE)
+_DECISION = re.compile(rf"{_DECISION_HEADING.pattern}|\[INSIGHT\]", re.MULTILINE)
 # A result has these as fields of its own.
 _DATE_AND_STATUS = re.compile(
     r"^(?:[-*] )?\**(?:Date\**:\** *+\d.{0,30}|Status\**:\** *+\w+)$|^#+ Status\s++\w+$",
@@ -50,12 +53,15 @@ def snippet(
     if document.is_note:
         passage = without_fields(passage.removeprefix(f"{document.title}\n"))
     parts = [query.excerpt(passage, _LENGTH)]
+    if decision := _decision_beside(parts[0], text, analyzer):
+        parts.append(f"Decision: {decision}")
+    room = _MOST_ADDITIONS - bool(decision)
     # The latest amendment has the last word, whatever it is about.
     earlier = sorted(range(len(amendments) - 1), key=lambda n: query.share(amendments[n][1]))
-    for number in sorted([*earlier, len(amendments) - 1][-_MOST_AMENDMENTS:] if amended else []):
+    for number in sorted([*earlier, len(amendments) - 1][-room:] if amended else []):
         day, addition = amendments[number]
         passage = query.best_passage(document.title, addition, None)
-        parts.append(f"Amended {day}: {query.excerpt(passage, _AMENDMENT_LENGTH)}")
+        parts.append(f"Amended {day}: {query.excerpt(passage, _ADDITION_LENGTH)}")
     return " ".join(filter(None, parts)) or document.title
 
 
@@ -132,6 +138,25 @@ class _Query:
     def _worth(self, run: list[str]) -> tuple[float, bool]:
         # What follows a match tends to be its explanation, so a run should start with one.
         return round(self.share(" ".join(run)), 6), self.share(run[0]) > 0
+
+
+def _decision_beside(excerpt: str, text: str, analyzer: Analyzer) -> str:
+    """How a record's decision begins, unless the excerpt has or is part of it.
+
+    Alone, a passage about an option that was turned down would pass for the decision.
+    """
+    if not (_may_decide(text) and (heading := _DECISION_HEADING.search(text))):
+        return ""
+    rest = text[heading.end() : heading.end() + _DECISION_CHARACTERS]
+    section = re.split(rf"(?m)^#{{1,{len(heading[1])}}} ", rest, maxsplit=1)[0]
+    decided, said = analyzer.terms(readable(section)), analyzer.terms(excerpt)
+    if _is_run_in(decided[:_TELLING_WORDS], said) or _is_run_in(said[-_TELLING_WORDS:], decided):
+        return ""
+    return _Query({}, analyzer).excerpt(passages("", section)[0].text, _ADDITION_LENGTH)
+
+
+def _is_run_in(run: list[str], terms: list[str]) -> bool:
+    return f" {' '.join(run)} " in f" {' '.join(terms)} "
 
 
 def _may_decide(text: str) -> bool:

@@ -114,6 +114,26 @@ def test_the_snippet_is_the_passage_that_answers_without_its_markup(known):
     assert len(found.snippet) < 330
 
 
+@pytest.mark.parametrize("heading", ["## Decision", "## Decision outcome"])
+def test_a_passage_on_an_option_that_lost_comes_with_the_decision(known, heading):
+    option = "We have the opportunity to move the ledger to a hosted cluster in Dublin."
+    decision = "The ledger stays on our own machines."
+    known.save(
+        "Where the ledger lives",
+        f"## Context\n\n{FILLER}\n\n{option}\n\n{heading}\n\n{decision}\n\n{FILLER}\n\n"
+        f"### Backups\n\nTapes are swapped every Friday by whoever is on call.\n\n{FILLER}\n\n"
+        "## Consequences\n\nNone.",
+    )
+
+    def snippet_for(query):
+        return known.search(query)[0].snippet
+
+    assert option in (said := snippet_for("hosted cluster in Dublin?"))
+    assert f" Decision: {decision}" in said
+    assert snippet_for("ledger on own machines").count(decision) == 1
+    assert decision not in snippet_for("when are tapes swapped?")
+
+
 def test_the_snippet_carries_the_amendment_that_answers_and_the_latest(known):
     text = "Retries stop after five attempts."
     item_id = known.save("Retries", text)
