@@ -192,9 +192,10 @@ class Reading(Base):
     @operation
     def forget(self, id: str) -> Forgotten:
         """Erase an item with its versions and knowq's copies. A replay does not bring it back."""
+        from knowq.api.superseding import item_to_change
         from knowq.capture.forgetting import forget_item
 
-        item, _, remarks = forget_item(self._project, id)
+        item, _, remarks = forget_item(self._project, item_to_change(self._project, id))
         return Forgotten(forgotten=item.id, title=item.title, warnings=list(remarks))
 
     def _library(self) -> "Library":

@@ -17,7 +17,8 @@ def forget_item(project: Project, item_id: str) -> Erased:
     if not erased:
         raise KnowqError(
             f"No local or folder vault has an item {item_id}.",
-            "`knowq list` shows ids. An item in a Knowz vault can only be erased there.",
+            "Give its id, or the first eight characters, as `knowq list` shows them. "
+            "An item in a Knowz vault can only be erased there.",
         )
     for each_id in {each_id for each in erased for each_id in each.ids}:
         erase_item(project, each_id)

@@ -80,7 +80,7 @@ def describe_save(result: SaveResult) -> Iterator[str]:
     own = next((each for each in result.applied if each.key == result.key), None)
     own_hold = [each for each in result.remaining if each.key == result.key]
     if own:
-        where = f"{own.id} in {own.vault}" if own.id else f"in {own.vault}"
+        where = f"{own.id or 'this change'} in {own.vault}"
         yield f"{_OWN_EFFECTS[own.effect]} {where}"
     elif own_hold:
         yield f"Not saved yet. Your text is safe in {own_hold[0].file}, where it is held."

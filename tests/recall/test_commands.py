@@ -76,6 +76,14 @@ def test_save_names_a_near_duplicate(knowq):
     assert knowq.json("save", "Lunch", "--body", "At noon.")["similar"] == []
 
 
+def test_forget_takes_a_short_id_but_not_one_that_a_slip_could_hit(knowq):
+    [item] = knowq.json("save", "Lunch", "--body", "At noon.")["applied"]
+
+    assert "first eight characters" in knowq("forget", item["id"][:4], status=1).stderr
+    assert knowq.json("forget", item["id"][:8])["forgotten"] == item["id"]
+    assert item["id"] not in knowq("list").stdout
+
+
 def test_a_vault_of_the_first_format_is_searched_and_forgets(knowq, project):
     path = local.vault_path(Project(project), LOCAL)
     path.unlink()
