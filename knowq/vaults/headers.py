@@ -42,6 +42,7 @@ _SECTION = re.compile(r"context(?: and problem statement)?|background|summary|de
 _UNDERLINE = re.compile(r"(=+|-+)\s*")
 _LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^()]*+\)")
 HEAD_CHARACTERS = 20_000
+_LINE_CHARACTERS = 500  # The patterns above are quadratic on a run of punctuation.
 
 
 class Header(NamedTuple):
@@ -55,8 +56,8 @@ def read_header(front: FrontMatter, text: str) -> Header:
     said: dict[str, list[str]] = {name: [] for name in (*_LABELS, "heading")}
     for name, value in statements(text[:HEAD_CHARACTERS]):
         said[name].append(value)
-    successors = [*front.texts("superseded_by"), *front.texts("superseded-by"), *said["successor"]]
-    statuses = [*front.texts("status")] or said["status"]
+    successors = [*_lines_of(front, "superseded_by", "superseded-by"), *said["successor"]]
+    statuses = _lines_of(front, "status") or said["status"]
     dates = [front.text("created", "date"), *said["date"], *statuses[:1]]
     titles = [front.text("title"), *map(_plain, [*said["heading"][:1], *said["title"]])]
     return Header(
@@ -72,6 +73,10 @@ def status_of(front: FrontMatter, text: str) -> Status:
     if not is_document and not any(key.startswith(("status", "super")) for key, _ in front.entries):
         return "current"
     return read_header(front, text if is_document else "").status
+
+
+def _lines_of(front: FrontMatter, *keys: str) -> list[str]:
+    return [each[:_LINE_CHARACTERS] for key in keys for each in front.texts(key)]
 
 
 def _status(statuses: list[str], successors: list[str]) -> Status:
@@ -125,11 +130,11 @@ def prose_lines(text: str) -> Iterator[tuple[int, str]]:
             fence = "" if closes(fence, split_fence(line) or ("", "")) else fence
         elif opening := split_fence(line):
             fence = opening[0]
-        elif heading := _HEADING.match(line[:500]):
+        elif heading := _HEADING.match(line[:_LINE_CHARACTERS]):
             yield len(heading[1]), re.sub(r"\s#+$", "", heading[2].rstrip())
         elif line.strip(" \t\xa0=-|:*_"):
             is_heading = line[0].isalnum() and _UNDERLINE.fullmatch(below)
-            yield (1 if below[0] == "=" else 2) if is_heading else 0, line[:500]
+            yield (1 if below[0] == "=" else 2) if is_heading else 0, line[:_LINE_CHARACTERS]
 
 
 def _row(columns: list[str], cells: list[str]) -> Iterator[tuple[str, str]]:

@@ -109,6 +109,14 @@ def test_a_page_of_menus_has_no_text(page):
     assert text_of(page) == ""
 
 
+@pytest.mark.parametrize("odd", ["\f", "&#12;", "&#8;", "\uffff"])
+@pytest.mark.parametrize(
+    "before", ["<math><mi>x</mi></math>", "<div>" * 160 + "<b><i><u>x</u></i></b>"]
+)
+def test_a_character_that_xml_forbids_costs_no_text(before, odd):
+    assert prose("b") in within_article(f"{before}{odd} {prose('b')}")
+
+
 def test_a_short_notice_is_not_lost_among_menus():
     page = f"<nav><ul>{links(40)}</ul></nav><main><p>The grant is now £7,500.</p></main>"
     assert text_of(page) == "The grant is now £7,500."

@@ -170,10 +170,11 @@ def _blocks(text: str) -> Iterator[_Block]:
             continue
         elif is_rule(line) or _CONFLICT_MARKER.fullmatch(line) or line.startswith("<!-- knowq inc"):
             continue
-        elif line.startswith(">") and not block.heading and not any(block.lines):
+        elif line.startswith(">") and not block.heading and not block.lines:
             continue  # The notice under a compiled file's title.
         elif not block.heading and _BULLET.match(line):
             yield block
             block = block._replace(lines=[])
-        block.lines.append(line)
+        if line or block.lines:
+            block.lines.append(line)
     yield block

@@ -81,6 +81,12 @@ def test_a_status_is_one_of_five(said, status):
     assert read(f"# Berths\n\n## Status\n\n{said}\n\n## Context\n\nDraft.").item.status == status
 
 
+@pytest.mark.parametrize("key", ["status", "superseded_by"])
+def test_only_the_start_of_a_status_counts(key):
+    front = f"---\n{key}: '{':' * 15_000} superseded by ADR-9'\n---\n"
+    assert read(f"{front}# Berths\n").item.status == "current"
+
+
 @pytest.mark.parametrize(
     ("text", "date"),
     [("25/03/2024", "2024-03-25"), ("01/02/2024", ""), ("2024-13-45", ""), ("YYYY-MM-DD", "")],

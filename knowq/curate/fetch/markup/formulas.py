@@ -49,11 +49,11 @@ def _is_pictured(image: Element) -> bool:
 
 
 def _replace(element: Element, text: str) -> None:
-    tail, classes = element.tail, element.get("class", "")
+    classes = element.get("class", "")
     is_block = element.get("display") in ("block", "true")
-    element.clear()
+    element.clear(keep_tail=True)
     element.tag = "p" if is_block else "formula"
-    element.text, element.tail = "".join(filter(str.isprintable, " ".join(text.split()))), tail
+    element.text = "".join(filter(str.isprintable, " ".join(text.split())))
     element.set("class", "MathJax" if "MathJax" in classes else "")
 
 

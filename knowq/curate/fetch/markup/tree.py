@@ -47,6 +47,7 @@ def _flatten(element: Element) -> None:
     for inner in element.xpath("descendant::*[*/*]"):
         if inner.tag in ("div", "p", "li", "td", "tr"):
             inner.addprevious(inner.makeelement("br"))
-        inner.tail = inner.tail and f" {inner.tail}"
+        if inner.tail:  # It cannot be set again: lxml refuses some characters that it has parsed.
+            etree.SubElement(inner, "unwrap").text = " "
         inner.tag = "unwrap"
     etree.strip_tags(element, "unwrap")
