@@ -75,8 +75,8 @@ def older_for_note(
 
 def _whole_id(recall: "Recall", given: str) -> tuple[str, tuple[str, ...]]:
     """With its successors. A server that is down must not cost the caller their text."""
-    from knowq.vaults.folder.reading import UUID
     from knowq.vaults.library import NoSuchItem
+    from knowq.vaults.naming import UUID
 
     try:
         found = recall.record(given)

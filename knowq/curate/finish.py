@@ -13,7 +13,7 @@ from knowq.curate.review.history import with_earlier
 from knowq.curate.review.project import review
 from knowq.curate.review.weakness import weakness_of
 from knowq.curate.scaffold import is_from_pipeline
-from knowq.curate.search.catalog import traits_of
+from knowq.curate.search.catalog import reaches_open_web
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
 from knowq.recall.following import with_indexing
@@ -231,7 +231,7 @@ def _result(
         project_path=arguments.project_path,
         knowledge_slug=dispatch.knowledge_slug,
         providers=list(dispatch.providers),
-        open_web=any(traits_of(name).style == "web" for name in dispatch.providers),
+        open_web=reaches_open_web(dispatch.providers),
         curators=len(everyone),
         coverage={verdict: verdicts[verdict] for verdict in ("covered", "partial", "uncovered")},
         candidates=len(candidates),

@@ -11,14 +11,13 @@ from knowq.curate.documents.prose import prose_of, without_markup
 from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.meaning import Meaning
 from knowq.curate.queries import guidance_keywords
-from knowq.curate.quoting import best_excerpts, quote
+from knowq.curate.quoting import READ_CHARACTERS, best_excerpts, quote
 from knowq.curate.relevance import Evidence
 from knowq.curate.search.protocol import Hit
 from knowq.research.plan import Question
 from knowq.text.credentials import mask_credentials
 
 _MOST_EMBEDDED = 60
-_READ_CHARACTERS = 200_000
 
 
 class Finding(NamedTuple):
@@ -63,7 +62,7 @@ class Judge:
         matched = self._keywords_among(held[self.language.code])
         if hit.match is not None:
             return Finding(hit.match, hit.snippet, matched)
-        if not (prose := prose_of(body[:_READ_CHARACTERS])):
+        if not (prose := prose_of(body[:READ_CHARACTERS])):
             return Finding(0, mask_credentials(without_markup(hit.snippet)), matched)
         subject = max(self._views, key=lambda view: view.share(held)).subject
         excerpts = best_excerpts(subject, hit.title, mask_credentials(prose))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
-from knowq.curate.search.catalog import traits_of
+from knowq.curate.search.catalog import reaches_open_web
 from knowq.curate.summary import open_web_notice
 from knowq.jobs.messages import Message
 from knowq.project.settings import Settings
@@ -40,7 +40,7 @@ class Preview(Message):
 def preview(arguments: CurateArguments, settings: Settings) -> Preview:
     prepared = prepare(arguments, settings)
     providers = list(prepared.providers)
-    open_web = any(traits_of(name).style == "web" for name in providers)
+    open_web = reaches_open_web(providers)
     curators = [
         PlannedCurator(
             id=each.question.id,

@@ -8,6 +8,10 @@ from typing import NamedTuple
 from knowq.curate.language import Subject
 from knowq.recall.passages import Passage, passages, sentences
 from knowq.research.formats import one_line, without_accents
+from knowq.text.words import rough_weight
+
+READ_CHARACTERS = 200_000
+"""Of each source."""
 
 _ANALYSED = 8
 _QUOTE_LENGTH = 420
@@ -37,9 +41,7 @@ def best_excerpts(subject: Subject, title: str, prose: str) -> list[Excerpt]:
     }
 
     def guess(passage: Passage) -> float:
-        """Much quicker than analysing: a stem is nearly always how its words begin."""
-        folded = without_accents(passage.text.casefold())
-        return sum(w for term, w in weights.items() if term[: max(4, len(term) - 1)] in folded)
+        return rough_weight(weights, without_accents(passage.text.casefold()))
 
     def worth(excerpt: Excerpt) -> float:
         held = sum(weights[term] * min(n, 1 + n / 20, 1.2) for term, n in excerpt.mentions.items())

@@ -8,7 +8,7 @@ from itertools import accumulate
 from knowq.recall.documents import Document
 from knowq.recall.passages import passages, readable, sentences
 from knowq.recall.templates import without_markers
-from knowq.text.words import Analyzer, english
+from knowq.text.words import Analyzer, english, rough_weight
 
 _LENGTH = 320
 _ADDITION_LENGTH = 200
@@ -131,9 +131,7 @@ class _Query:
         return "… " * (first > 0) + " ".join(parts[first:last]) + " …" * (last < len(parts))
 
     def _guess(self, text: str) -> float:
-        """Much quicker than `share`: a stem is nearly always how its words begin."""
-        folded = text.casefold()
-        return sum(s for term, s in self._shares.items() if term[: max(4, len(term) - 1)] in folded)
+        return rough_weight(self._shares, text.casefold())
 
     def _worth(self, run: list[str]) -> tuple[float, bool]:
         # What follows a match tends to be its explanation, so a run should start with one.

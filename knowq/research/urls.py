@@ -1,7 +1,9 @@
 """A URL's identity, as the whole pipeline computes it."""
 
 import hashlib
-from urllib.parse import parse_qsl, urlencode, urlsplit, urlunsplit
+import os
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote_to_bytes, urlencode, urlsplit, urlunsplit
 
 _TRACKERS = frozenset({"ref", "fbclid", "gclid"})
 _LONGEST_URL = 4000
@@ -23,6 +25,13 @@ def normalize(url: str) -> str:
 
 def cache_key(url: str) -> str:
     return hashlib.sha256(normalize(url).encode()).hexdigest()
+
+
+def path_of(url: str) -> Path | None:
+    """The file that a `file:` address names."""
+    if not url.startswith("file:///"):
+        return None
+    return Path(os.fsdecode(unquote_to_bytes(url.removeprefix("file://"))))
 
 
 def has_pdf_suffix(url: str) -> bool:

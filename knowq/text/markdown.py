@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+
 # `- **Label**: x`, `* **Label:** x`, `__Label__ : x`, `1. Label: x`, with either kind of colon.
 _FIELD = re.compile(
     r"[ \t\xa0]*+(?:(?:[-*+•–]|\d{1,2}[.)])[ \t\xa0]++)?"
@@ -29,8 +31,8 @@ def split_fence(line: str) -> tuple[str, str] | None:
     return found[1], found[2].strip()
 
 
-def closes(opening: str, fence: tuple[str, str]) -> bool:
-    run, info = fence
+def closes(opening: str, line: str) -> bool:
+    run, info = split_fence(line) or ("", "")
     return not info and run.startswith(opening)
 
 

@@ -137,6 +137,11 @@ def english() -> Analyzer:
     return Analyzer()
 
 
+def rough_weight(weights: Mapping[str, float], folded: str) -> float:
+    """Of the terms in a text. Much quicker than analysing: words nearly always begin as stems."""
+    return sum(w for term, w in weights.items() if term[: max(4, len(term) - 1)] in folded)
+
+
 def compound_credit(asked: str, found: str) -> float:
     """How far the term `found` stands for `asked`, where words are joined as in German."""
     if asked == found:

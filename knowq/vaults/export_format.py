@@ -12,11 +12,10 @@ from knowq.system.errors import KnowqError
 from knowq.text.decoding import decode, to_lf
 from knowq.text.front_matter import FrontMatter, flow, split_front_matter
 from knowq.vaults.base import Item
-from knowq.vaults.folder.reading import OWN_KEYS, portable_id
+from knowq.vaults.folder.reading import FIELDS, OWN_KEYS, portable_id
 from knowq.vaults.naming import content_digest, slug
 from knowq.vaults.versions import Version, packed
 
-_FIELDS = ("id", "title", "category", "source", "created", "updated")
 _CHECKSUM, _VERSIONS = "knowq_checksum", "knowq_versions"
 
 
@@ -39,7 +38,7 @@ def export_name(item: Item) -> str:
 
 def render_export(item: Item, vault: str, versions: Sequence[Item]) -> bytes:
     """`versions` are oldest first. People's own keys follow the checksum."""
-    fields = {name: getattr(item, name) for name in _FIELDS}
+    fields = {name: getattr(item, name) for name in FIELDS}
     fields["vault"] = "" if FrontMatter.parse(item.front).raw("vault") else vault
     front = "".join(f"{name}: {flow(value)}\n" for name, value in fields.items() if value)
     if versions:
@@ -62,7 +61,7 @@ def parse_export(path: Path, data: bytes) -> Exported | None:
         return None
     vault = ours.text("vault")
     theirs = front.without({*OWN_KEYS, _CHECKSUM, _VERSIONS, *["vault"] * bool(vault)})
-    title, category, source, created, updated = map(front.text, _FIELDS[1:])
+    title, category, source, created, updated = map(front.text, FIELDS[1:])
     item = Item(item_id, title, body.removeprefix("\n"), category, source, created, updated)
     versions = _versions(front.raw(_VERSIONS))
     return Exported(item._replace(front=theirs.lines), vault, front.text(_CHECKSUM), versions)

@@ -127,7 +127,7 @@ def prose_lines(text: str) -> Iterator[tuple[int, str]]:
     fence = ""
     for line, below in zip(lines, [*lines[1:], ""], strict=True):
         if fence:
-            fence = "" if closes(fence, split_fence(line) or ("", "")) else fence
+            fence = "" if closes(fence, line) else fence
         elif opening := split_fence(line):
             fence = opening[0]
         elif heading := _HEADING.match(line[:_LINE_CHARACTERS]):

@@ -1,10 +1,12 @@
-"""File names and digests for items."""
+"""Ids, file names and digests for items."""
 
 import hashlib
 import re
 import unicodedata
 
 from knowq.vaults.base import Item
+
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 _NAME_BYTES = 80
 

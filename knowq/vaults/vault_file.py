@@ -7,7 +7,14 @@ from typing import Literal, NamedTuple
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import read_text
-from knowq.text.markdown import bare, closes, split_fence, split_field, without_comment
+from knowq.text.markdown import (
+    CONFLICT_MARKER,
+    bare,
+    closes,
+    split_fence,
+    split_field,
+    without_comment,
+)
 
 Storage = Literal["local", "folder", "knowz"]
 
@@ -101,7 +108,7 @@ def load_vaults(project: Project) -> VaultTable:
     if (path := project.find_vaults_file()) is None:
         return VaultTable()
     text = read_text(path)
-    if marker := re.search(r"^(?:<{7}|>{7})(?: |$)", text, re.MULTILINE):
+    if marker := CONFLICT_MARKER.search(text):
         line = text.count("\n", 0, marker.start()) + 1
         raise KnowqError(
             f"{path}, line {line}: an unresolved git conflict.",
@@ -147,7 +154,7 @@ def _parts(text: str) -> Iterator[tuple[str, str | None, dict[str, list[str]]]]:
     lines: list[str] = []
     for line in text.split("\n"):
         if fence:
-            fence = "" if closes(fence, split_fence(line) or ("", "")) else fence
+            fence = "" if closes(fence, line) else fence
             lines.append(line.rstrip())
         elif opening := split_fence(line):
             fence = opening[0]

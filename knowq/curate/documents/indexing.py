@@ -1,13 +1,11 @@
 """A folder's search index. It is in the knowledge base, and any curator may bring it up to date."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from urllib.parse import unquote_to_bytes
 
 from knowq.curate.documents import formats
 from knowq.curate.documents.listing import Listing, list_folder
@@ -25,10 +23,6 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import locked, make_ignored_folder
 
 _WAIT_SECONDS = 1500  # Within the time limit of a step.
-
-
-def path_of(address: str) -> Path:
-    return Path(os.fsdecode(unquote_to_bytes(address.removeprefix("file://"))))
 
 
 class FolderDocuments:

@@ -68,7 +68,7 @@ def by_fences(text: str) -> Iterator[tuple[bool, str]]:
             fence, lines = found[0], [f"{line}\n"]
             continue
         lines.append(f"{line}\n")
-        if found and closes(fence, found):
+        if found and closes(fence, line):
             yield True, "".join(lines)
             fence, lines = "", []
     yield bool(fence), "".join(lines)

@@ -13,8 +13,8 @@ from knowq.curate.review.excerpts import Excerpt
 from knowq.curate.review.listing import listed
 from knowq.curate.review.project import Review
 from knowq.curate.review.section import Section
-from knowq.curate.review.sources import Source, path_of
-from knowq.research.urls import host_of, is_web_url
+from knowq.curate.review.sources import Source
+from knowq.research.urls import host_of, is_web_url, path_of
 from knowq.text.credentials import redact
 
 SET_APART = "set apart"

@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 from knowq.curate.documents.prose import prose_of
 from knowq.curate.language import Subject
-from knowq.curate.quoting import best_excerpts, quote
+from knowq.curate.quoting import READ_CHARACTERS, best_excerpts, quote
 from knowq.curate.review.sources import Source
 from knowq.research.cache import FetchCache
 from knowq.research.formats import one_line
 from knowq.text.credentials import redact
-
-_READ_CHARACTERS = 200_000
 
 
 class Excerpt(NamedTuple):
@@ -23,7 +21,7 @@ def excerpt_of(source: Source, subject: Subject, cache: FetchCache | None) -> Ex
     if details and details.passage:
         return Excerpt(_without_title(redact(details.passage), source.title), details.matched)
     cached = cache and cache.read(source.url)
-    text = (cached and cached.body[:_READ_CHARACTERS]) or (details and details.snippet) or ""
+    text = (cached and cached.body[:READ_CHARACTERS]) or (details and details.snippet) or ""
     prose = redact(prose_of(text))  # Before the passage is cut, which could halve a token.
     passage = quote(subject, best_excerpts(subject, source.title, prose)) if prose else ""
     held, language = subject.mentions_in(f"{source.title}\n{prose}"), subject.language

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from knowq.curate.review.sources import Source, path_of
+from knowq.curate.review.sources import Source
 from knowq.curate.search.catalog import KEYLESS, folder_of
 from knowq.research.details import CuratorDetails, EarlierSource, SourceDetails
 from knowq.research.merge import Candidate
 from knowq.research.metrics import Row
 from knowq.research.plan import Question
-from knowq.research.urls import normalize
+from knowq.research.urls import normalize, path_of
 
 Details = TypeVar("Details", bound=SourceDetails)
 

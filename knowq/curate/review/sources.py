@@ -1,15 +1,13 @@
 """One candidate, as it stands for one question."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
-from urllib.parse import unquote
 
 from knowq.curate.messages import Apart
 from knowq.research.details import SourceDetails
 from knowq.research.layout import Confine
 from knowq.research.merge import Candidate, Tier, is_fetched, tier_of
-from knowq.research.urls import normalize
+from knowq.research.urls import normalize, path_of
 from knowq.system.errors import KnowqError
 
 Fetch = Literal["fetched", "unavailable", "unfetched"]
@@ -81,13 +79,6 @@ class Source:
             return ""
         reason = str(self.entry["fetch"].get("reason") or "")
         return (self.details and self.details.fetch_problem) or _REASONS.get(reason, reason)
-
-
-def path_of(url: str) -> Path | None:
-    """The file that a `file:` address names."""
-    if not url.startswith("file:///"):
-        return None
-    return Path(unquote(url.removeprefix("file://"), errors="surrogateescape"))
 
 
 def is_deleted(url: str, confine: Confine) -> bool:

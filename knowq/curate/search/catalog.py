@@ -1,7 +1,7 @@
 """The providers' names and limits, and which of them a job uses. Producers import this."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -65,6 +65,10 @@ def traits_of(provider: str) -> Traits:
             f"Choose from {', '.join(_REMOTE)} and folder:PATH.",
         )
     return _REMOTE[provider]
+
+
+def reaches_open_web(providers: Iterable[str]) -> bool:
+    return any(traits_of(name).style == "web" for name in providers)
 
 
 def folder_of(provider: str) -> Path | None:

@@ -8,7 +8,7 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 
-from knowq.curate.documents.indexing import FolderIndex, path_of
+from knowq.curate.documents.indexing import FolderIndex
 from knowq.curate.language import Language, Subject
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.meaning import Meaning
@@ -22,6 +22,7 @@ from knowq.recall.meaning import filling
 from knowq.recall.passages import Passage
 from knowq.recall.ranking import rank
 from knowq.research.formats import one_line
+from knowq.research.urls import path_of
 from knowq.system.errors import KnowqError, explained
 
 _CANDIDATES = 40

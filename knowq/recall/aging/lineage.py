@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from knowq.recall.aging.records import Records
 from knowq.recall.documents import Document
 from knowq.recall.found import Found
+from knowq.vaults.naming import UUID
 
 # A proposal replaces nothing until it is accepted.
 _WITHOUT_EFFECT = ("proposed", "rejected")
@@ -15,7 +16,6 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _COMPILED = ("/snapshot.md", "/constraints.md", "/knowledge.md", "/decisions-history.md")
 _MOST_CYCLES = _MOST_UNKNOWN = 20
 # Or that of a teammate's private item.
-_SERVERS_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}", re.IGNORECASE)
 
 
 class Lineage:
@@ -35,7 +35,7 @@ class Lineage:
         self._records = {each.id.lower(): each for each in (*filter(None, named), *linked)}
         for (each, reference, is_newer), other in zip(stated, named, strict=True):
             own, others = each.id.lower(), (other.id if other else reference).lower()
-            if is_newer and not other and not _SERVERS_ID.fullmatch(reference):
+            if is_newer and not other and not UUID.fullmatch(reference):
                 self._unknown.append((each, reference))
             if is_newer and not (other and _outlives(other.document, each.document)):
                 self._link(others, own)  # One that is not known here may be on a server.

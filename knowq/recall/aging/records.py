@@ -13,13 +13,13 @@ from knowq.recall.found import Found
 from knowq.recall.index import Index
 from knowq.system.errors import KnowqError
 from knowq.vaults.library import Library
+from knowq.vaults.naming import UUID
 
 if TYPE_CHECKING:
     from knowq.recall.aging.places import Places
 
 _NUMBER = re.compile(r"(?:[a-z]+[-_ #]?){0,3}?0*(\d{1,8})(?:[-_.: ]|$)", re.IGNORECASE)
 _ONLY_A_NUMBER = re.compile(r"(?:[a-z]+[-_ #]?){0,3}?0*(\d{1,8})", re.IGNORECASE)
-_WHOLE_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}", re.IGNORECASE)
 _START_OF_AN_ID = re.compile(r"[0-9a-f]{6}[0-9a-f-]*", re.IGNORECASE)
 
 
@@ -85,7 +85,7 @@ class Records:
 
     def _by_twin(self, reference: str) -> set[str]:
         """Two clones have saved the same, and only the other's file is shown."""
-        if not _WHOLE_ID.fullmatch(reference):
+        if not UUID.fullmatch(reference):
             return set()
         with suppress(KnowqError, OSError):
             if shown := self._library.find_own(reference):

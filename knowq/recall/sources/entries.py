@@ -162,7 +162,7 @@ def _blocks(text: str) -> Iterator[_Block]:
     for line in map(str.rstrip, text.replace("\xa0", " ").split("\n")):
         found = split_fence(line) if line[:1] in "`~" else None
         if fence or found:
-            fence = "" if fence and found and closes(fence, found) else fence or line[:3]
+            fence = "" if fence and found and closes(fence, line) else fence or line[:3]
         elif heading := _HEADING.match(line):
             yield block
             level, name = len(heading[1]), heading[2].strip()

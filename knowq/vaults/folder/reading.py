@@ -8,17 +8,17 @@ from knowq.system.errors import KnowqError
 from knowq.text.dates import read_date
 from knowq.text.decoding import MB, decode, require_readable, to_lf
 from knowq.text.front_matter import FrontMatter, split_front_matter
-from knowq.text.markdown import closes, split_fence
+from knowq.text.markdown import CONFLICT_MARKER, closes, split_fence
 from knowq.vaults.base import Item
 from knowq.vaults.headers import read_header, status_of
+from knowq.vaults.naming import UUID
 
 FORMAT = 1
 FILE_LIMIT = 25 * MB
 SUFFIXES = (".md", ".markdown", ".mdx")
 CONFLICT = "an unresolved git conflict. Resolve it in the file."
-OWN_KEYS = frozenset(["id", "title", "category", "source", "created", "updated", "knowq"])
-UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+FIELDS = ("id", "title", "category", "source", "created", "updated")
+OWN_KEYS = frozenset([*FIELDS, "knowq"])
 
 _MARK = re.compile(r"\bk([0-9a-f]{12})-([0-9a-f]{12})((?:-[0-9a-f]{6})*)\b")
 _MARK_COMMENT = re.compile(rf"\n<!-- knowq receipts:(?: {_MARK.pattern})+ -->[ \t]*(?:\n|\Z)")
@@ -126,15 +126,15 @@ def _problem(path: str, text: str, ours: str) -> str:
 
 
 def _conflict_line(text: str, *, may_be_quoted: bool) -> int | None:
-    if not MARKER.search(text):
+    if not CONFLICT_MARKER.search(text):
         return None
     fence, first = "", None
     for number, line in enumerate(text.split("\n"), 1):
-        if MARKER.match(line) and line != ">>>>>>>":
+        if CONFLICT_MARKER.match(line) and line != ">>>>>>>":
             first = first or number
             if not (fence and may_be_quoted):
                 return number
-        elif fence and closes(fence, split_fence(line) or ("", "")):
+        elif fence and closes(fence, line):
             fence, first = "", None
         elif not fence and (opening := split_fence(line)):
             fence = opening[0]

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from knowq.text.decoding import TextFile, decode, to_lf
 from knowq.text.front_matter import FrontMatter, entry, split_front_matter
+from knowq.text.markdown import CONFLICT_MARKER
 from knowq.vaults.base import Item, Receipt
-from knowq.vaults.folder.reading import FORMAT, MARKER, OWN_KEYS, UUID, ItemFile, Mark, parse_file
-from knowq.vaults.naming import content_digest, short_hash, slug
+from knowq.vaults.folder.reading import FIELDS, FORMAT, OWN_KEYS, ItemFile, Mark, parse_file
+from knowq.vaults.naming import UUID, content_digest, short_hash, slug
 
 KEY_DIGITS_IN_NAME = 4
 
-_FIELDS = ("id", "title", "category", "source", "created", "updated")
 _MOST_STAMPS = 50
 # Git and editors would change a carriage return, and a NUL makes the file binary.
-_UNSAFE = re.compile(f"[\r\0]|(?={MARKER.pattern})[<>]", re.MULTILINE)
+_UNSAFE = re.compile(f"[\r\0]|(?={CONFLICT_MARKER.pattern})[<>]", re.MULTILINE)
 _ESCAPED = re.compile(rf"&(?=#\d\d?;)|{_UNSAFE.pattern}", re.MULTILINE)
 
 
@@ -73,7 +73,7 @@ def _as_theirs(file: ItemFile, text: str) -> str:
 
 def _as_ours(file: ItemFile, before: ItemFile) -> str:
     item, front = file.item, before.front or FrontMatter()
-    values = {name: getattr(item, name) for name in _FIELDS}
+    values = {name: getattr(item, name) for name in FIELDS}
     changes = {
         name: entry(name, value)
         for name, value in values.items()
