@@ -13,12 +13,13 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from knowq.project.carrying import LiveText
 from knowq.project.replaced import Bookmark, LateText, ReplacedCopy
 from knowq.project.root import Project
 from knowq.system import faults
@@ -40,7 +41,7 @@ QUIET_SECONDS = 0.5  # A writer that pauses for longer than this is taken to hav
 _SETTLE_SECONDS = 3.0
 _LINGER_SECONDS = 0.2  # For a writer that had opened the file just before it was replaced.
 _NO_LIMIT = sys.maxsize
-_BETWEEN_RECORDS = re.compile(r"(?:[-\t ]*+(?:\r\n?|\n))*+")
+_MOST_CARRIES = 3  # In a row. A writer that never pauses must not keep knowq from its work.
 
 
 class _Rewritten(Exception):
@@ -61,6 +62,7 @@ class Outbox:
         with locked(self.project.ensure_state_dir() / f"{self._name}.lock"):
             real = self._real_path()
             remove_drafts(real.parent, glob.escape(real.name[:60]))
+            remove_drafts(self._bookmark.path.parent, glob.escape(self._bookmark.path.name))
             self._carry_over()
             yield
 
@@ -73,11 +75,10 @@ class Outbox:
 
     def in_order(self, read: Callable[[], Value]) -> Value:
         """`read()`, and again if late text belongs above some of what it saw. Needs the lock."""
-        for _ in range(3):
+        for _ in range(_MOST_CARRIES):
             value = read()
-            if not self.has_late_writes():
+            if not self._carry_over():
                 break
-            self._carry_over()
         return value
 
     def just_changed(self) -> bool:
@@ -113,21 +114,19 @@ class Outbox:
 
         `edit` runs again if the file is rewritten under it. Returns whether anything changed.
         """
-        if not self._replace(edit, keep_to_limit=True):
+        if not self._replace(edit):
             return False
         deadline = time.monotonic() + _LINGER_SECONDS
         for newest in self._copies()[-1:]:
             while newest.has_writer() and time.monotonic() < deadline:
                 time.sleep(0.005)
         self._carry_over()
-        if find_credential(self._read_unlimited().text):  # No copy of that may lie around.
-            time.sleep(max(0, deadline - time.monotonic()))
-            self.erase_replaced_copies()
+        self._erase_copies_of_credentials(not_before=deadline)
         return True
 
     def has_late_writes(self) -> bool:
         """Whether text waits to be carried over. Needs no lock."""
-        return any(copy.has_changed() for copy in self._copies() if not self._is_live(copy))
+        return bool(self._changed_copies())
 
     def has_late_writers(self) -> bool:
         """Whether somebody still writes, or has written, to a replaced copy."""
@@ -168,33 +167,44 @@ class Outbox:
             folder.mkdir(parents=True, exist_ok=True)
             sync_folder(folder.parent)
         append_durably(self.path, data)
-        if self._copies():
-            self._bookmark.move_to_end(self.path.stat())
+        self._mark_if_caught_up()
 
-    def _replace(self, edit: Callable[[TextFile], str], *, keep_to_limit: bool = False) -> bool:
+    def _replace(self, edit: Callable[[TextFile], str]) -> bool:
+        """Carry over the late text and `edit` the result, in one rename.
+
+        Appending that text instead could put it below a record that came just then.
+        """
         for _ in range(5):
             try:
                 status = self.path.stat()
                 before = read_bytes(self.path, _NO_LIMIT)
+                stored = decode(before, self.path)
+                file, carried = self._with_late_text(stored)
             except FileNotFoundError:
                 return False
-            file = decode(before, self.path)
             text = edit(file)
-            if text == file.text:
-                return False
-            # A lone UTF-16 mark would spoil the UTF-8 that the next writer appends.
-            after = file.encode(text) if text else b""
-            if keep_to_limit and len(after) > len(before):
-                self._require_room(len(after))
-            del file, text  # Each may be as large as the file.
-            with suppress(_Rewritten):
-                with staged_write(self.path, after) as draft:
-                    self._keep_copy(status, before)
-                    self._bookmark.move_to_end(draft.stat())
-                    faults.reach("outbox.retired")
-                faults.reach("outbox.replaced")
-                return True
+            if is_changed := text != stored.text:
+                # A lone UTF-16 mark would spoil the UTF-8 that the next writer appends.
+                after = file.encode(text) if text else b""
+                if len(text) > len(file.text):
+                    self._require_room(len(after))
+                del stored, file, text  # Each may be as large as the file.
+                try:
+                    self._swap(status, before, after)
+                except _Rewritten:
+                    continue
+            for copy, late in carried.items():
+                faults.reach("outbox.carried")
+                copy.mark_carried(late)
+            return is_changed
         raise Outage(f"{self.path} keeps being rewritten by another program.", "Try again.")
+
+    def _swap(self, status: os.stat_result, before: bytes, after: bytes) -> None:
+        with staged_write(self.path, after) as draft:
+            self._keep_copy(status, before)
+            self._bookmark.move_to_end(draft.stat(), keeping=status)
+            faults.reach("outbox.retired")
+        faults.reach("outbox.replaced")
 
     def _keep_copy(self, status: os.stat_result, before: bytes) -> None:
         name = ReplacedCopy.name_for(before, status.st_mtime_ns)
@@ -221,84 +231,50 @@ class Outbox:
         sync_folder(folder)
         return True
 
-    def _carry_over(self) -> None:
-        for _ in range(2):  # Carrying may replace the file, which leaves one more copy.
-            try:
-                live = self.path.stat()
-            except FileNotFoundError:
-                live = None
-            kept = []
-            for copy in self._copies():
-                if self._is_live(copy) or copy.is_abandoned():
-                    copy.path.unlink()
-                else:
-                    kept.append(copy)
-            if not (changed := [copy for copy in kept if copy.has_changed()]):
-                if kept and live:
-                    self._bookmark.move_to_end(live)
-                return
-            self._carry({copy: late for copy in changed if (late := copy.late_text())}, live)
+    def _carry_over(self) -> bool:
+        """Returns whether that changed the live file."""
+        for copy in self._copies():
+            if self._is_live(copy) or copy.is_abandoned():
+                copy.path.unlink()
+        has_carried = False
+        for _ in range(_MOST_CARRIES):  # Each leaves one more copy, which may be written to.
+            if self._mark_if_caught_up():
+                break
+            if not self.path.exists():
+                self._append(b"")
+            if not self._replace(lambda file: file.text):
+                break
+            has_carried = True
+        if has_carried:
+            self._erase_copies_of_credentials(not_before=time.monotonic() + _LINGER_SECONDS)
+        return has_carried
 
-    def _carry(self, texts: dict[ReplacedCopy, LateText], live: os.stat_result | None) -> None:
-        in_time = sorted(texts.values(), key=lambda late: late.modified_ns)
-        rests = [(late.modified_ns, self._rest_of(late)) for late in in_time]
-        appended = live.st_mtime_ns if live else 0
-        self._add("".join(_on_lines(r for time, r in rests if time <= appended)), is_earlier=True)
-        self._add("".join(_on_lines(r for time, r in rests if time > appended)), is_earlier=False)
-        for copy, late in texts.items():
-            faults.reach("outbox.carried")
-            copy.mark_carried(late)
+    def _mark_if_caught_up(self) -> bool:
+        """Whether no late text waits. Any that comes now is later than all of the live file."""
+        try:
+            live = self.path.stat()  # First, or it could hold what followed unseen late text.
+        except FileNotFoundError:
+            return not self.has_late_writes()
+        if self.has_late_writes():
+            return False
+        if self._copies():
+            self._bookmark.move_to_end(live)
+        return True
 
-    def _rest_of(self, late: LateText) -> str:
-        """A record that was half written at the rename gets its other half in place."""
-        whole, known = late.known + late.added, len(late.known)
-        starts = [found.start() for found in self.record_start.finditer(whole)]
-        begin = max((at for at in starts if at < known), default=late.known.rfind("\n") + 1)
-        end = min((at for at in starts if at >= known), default=len(whole))
-        begun, spill, rest = whole[begin:known], whole[known:end], whole[end:]
-        if not (begun and spill and self._complete(begun, spill)):
-            rest = (begun + spill if spill.strip("-\r\n\t ") or not begun else "") + rest
-        return rest
+    def _with_late_text(self, file: TextFile) -> tuple[TextFile, dict[ReplacedCopy, LateText]]:
+        """The copies are read after `file` was, so it holds nothing that overtook their text."""
+        modified_ns = self.path.stat().st_mtime_ns
+        texts = {copy: late for copy in self._changed_copies() if (late := copy.late_text())}
+        if texts:
+            seen = self._bookmark.offset_in(self.path, file)
+            live = LiveText(file.text, seen, modified_ns, self.record_start)
+            file = file._replace(text=live.with_all(texts.values()))
+        return file, texts
 
-    def _add(self, text: str, *, is_earlier: bool) -> None:
-        """At the end or, if it is earlier, above what others have appended since our last visit."""
-        live = self._read_unlimited()
-        if not text or self._end_of(text, live.text) is not None:
-            return  # A crash came after it was carried.
-
-        def inserted(file: TextFile) -> str:
-            at = self._bookmark.offset_in(self.path, file)
-            gap = _BETWEEN_RECORDS.match(file.text, at)
-            if not (gap and self.record_start.match(file.text, gap.end())):
-                return file.text
-            return "".join(_on_lines([file.text[:at], text, file.text[at:]]))
-
-        if not (is_earlier and self._replace(inserted)):
-            gap = "\n" if live.text and not live.text.endswith(("\n", "\r")) else ""
-            self._append(live._replace(bom=b"").encode(gap + text))
-
-    def _complete(self, begun: str, spill: str) -> bool:
-        """Add `spill` to the live record that reads `begun`. False if there is none."""
-        if self._end_of(begun + spill, self._read_unlimited().text) is not None:
-            return True  # A crash came after this was done.
-
-        def completed(live: TextFile) -> str:
-            end = self._end_of(begun, live.text)
-            return live.text if end is None else live.text[:end] + spill + live.text[end:]
-
-        return self._replace(completed)
-
-    def _end_of(self, record: str, text: str) -> int | None:
-        """Where the last copy of `record` ends that has nothing more added to it."""
-        limit = len(text)
-        while (start := text.rfind(record, 0, limit)) >= 0:
-            end = start + len(record)
-            following = end + (2 if text.startswith("\r\n", end) else text.startswith("\n", end))
-            is_whole = following == len(text) or self.record_start.match(text, following)
-            if is_whole and (start == 0 or text[start - 1] in "\r\n"):
-                return end
-            limit = start
-        return None
+    def _erase_copies_of_credentials(self, not_before: float) -> None:
+        if find_credential(self._read_unlimited().text):
+            time.sleep(max(0, not_before - time.monotonic()))
+            self.erase_replaced_copies()
 
     def _read_unlimited(self) -> TextFile:
         try:
@@ -315,6 +291,9 @@ class Outbox:
     def _copies(self) -> list[ReplacedCopy]:
         return ReplacedCopy.all_in(self._copy_folders)
 
+    def _changed_copies(self) -> list[ReplacedCopy]:
+        return [copy for copy in self._copies() if copy.has_changed() and not self._is_live(copy)]
+
     @property
     def _bookmark(self) -> Bookmark:
         return Bookmark(self.project.state_dir / f"{self._name}.seen")
@@ -330,11 +309,3 @@ class Outbox:
         # Worktrees share a state folder, so the name tells their files apart.
         checkout = hashlib.sha256(os.fsencode(self.project.checkout_name)).hexdigest()[:8]
         return f"{self.path.name}.{checkout}"
-
-
-def _on_lines(texts: Iterable[str]) -> Iterator[str]:
-    """Each text starts on a line of its own."""
-    is_open = False
-    for text in filter(None, texts):
-        yield "\n" + text if is_open else text
-        is_open = not text.endswith(("\n", "\r"))

@@ -17,11 +17,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.system.errors import KnowqError
+from knowq.system.files import write_atomically
 from knowq.text.decoding import TextFile, decode, sniff
 
 _OPEN_IN_FLIGHT_SECONDS = 5.0  # An `open` that began before the rename may not show yet.
 _UNKNOWN_WRITERS_SECONDS = 3600.0  # Where the system cannot tell who has a file open.
 _NAME = re.compile(r"(\d+)\.(-?\d+)\.(\d+)\.(\d+)")
+_MARK = re.compile(rb"(\d{1,20}) (\d{1,20})\n")
 
 
 class LateText(NamedTuple):
@@ -36,17 +38,28 @@ class Bookmark(NamedTuple):
 
     path: Path
 
-    def move_to_end(self, live: os.stat_result) -> None:
-        with suppress(OSError):
-            self.path.write_text(f"{live.st_ino} {live.st_size}\n")
+    def move_to_end(self, file: os.stat_result, keeping: os.stat_result | None = None) -> None:
+        """`keeping` is the one that `file` is to replace. A crash could leave it live."""
+        before = self._lengths()
+        lengths = {each: n for each, n in before.items() if keeping and each == keeping.st_ino}
+        lengths[file.st_ino] = file.st_size
+        if lengths != before:
+            lines = b"".join(b"%d %d\n" % each for each in lengths.items())
+            with suppress(OSError):
+                write_atomically(self.path, lines, durable=False)
 
     def offset_in(self, live: Path, file: TextFile) -> int:
         """In characters; the end, if the bookmark is of another file."""
-        with suppress(OSError, ValueError, KnowqError):
-            found = re.fullmatch(r"(\d+) (\d+)\n", self.path.read_text())
-            if found and int(found[1]) == live.stat().st_ino:
-                return len(decode(file.encode(file.text)[: int(found[2])], live).text)
+        with suppress(OSError, KnowqError):
+            if (length := self._lengths().get(live.stat().st_ino)) is not None:
+                return len(decode(file.encode(file.text)[:length], live).text)
         return len(file.text)
+
+    def _lengths(self) -> dict[int, int]:
+        """By inode."""
+        with suppress(OSError):
+            return {int(inode): int(n) for inode, n in _MARK.findall(self.path.read_bytes())}
+        return {}
 
 
 class ReplacedCopy(NamedTuple):
