@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from knowq.digest import merge_rules, staging
+from knowq.digest import staging
 from knowq.digest.journal import journal_file, read_journal, write_journal
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, NotStaged
 from knowq.digest.status import last_flush_file
@@ -17,6 +17,7 @@ from knowq.digest.survey import Survey, Work, held_in
 from knowq.digest.versions import earlier_buffers
 from knowq.increments.buffer import Buffer, EntryEnd, outbox_of, parse
 from knowq.increments.folder import IncrementFolder
+from knowq.increments.merge_rules import install_merge_drivers
 from knowq.increments.torn import Mending, find_torn
 from knowq.jobs.steps import Step
 from knowq.project.git import GitError, Repository
@@ -72,7 +73,7 @@ class Digest:
             if is_mine and journal.finished:
                 return journal.result
             if self._repository:
-                merge_rules.install_merge_drivers(self._repository, self._step.confine)
+                install_merge_drivers(self._repository, self._step.confine)
             with self._outbox.lock():  # Taking it carries late writes over.
                 self._step.check_lease()
             self._take_stock()

@@ -6,6 +6,7 @@ notes that begin alike run together. Earlier versions of the buffer still have t
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from knowq.increments.entry import Entry, significant_lines
@@ -62,6 +63,12 @@ class _Lines:
             found.append(at)
         return frozenset(found)
 
+    def lacks(self, note: Entry, remnant: Entry, company: set[str]) -> bool:
+        """Whether the rest of the note is nowhere here. Then a person cut it, and no merge."""
+        spans = self.heads.get(_lines(note)[0], [])[:_NEAREST]
+        own = (span for span in spans if self.owners[span.start].id == remnant.id)
+        return not any(self.trace(note, span, company) for span in own)
+
 
 def find_torn(entries: Sequence[Entry], versions: Sequence[Sequence[Entry]]) -> Mending:
     """An entry is replaced only by notes that have all of its lines, so no text can be lost."""
@@ -69,6 +76,7 @@ def find_torn(entries: Sequence[Entry], versions: Sequence[Sequence[Entry]]) -> 
         return Mending({})
     buffer, present = _Lines(entries), {entry.id for entry in entries}
     ids = [{entry.id for entry in version} for version in versions]
+    lines_of = cache(lambda number: _Lines(versions[number]))
     traced: dict[range, dict[frozenset[int], Entry]] = {}
     for version, own_ids in zip(versions, ids, strict=True):
         company = own_ids | buffer.ids_by_head(version)
@@ -76,7 +84,10 @@ def find_torn(entries: Sequence[Entry], versions: Sequence[Sequence[Entry]]) -> 
             for span in buffer.heads.get(_lines(note)[0], [])[:_NEAREST]:
                 remnant = buffer.owners[span.start]
                 places = None if remnant.id in own_ids else buffer.trace(note, span, company)
-                if places and not _was_cut_by_hand(remnant, places, buffer, ids):
+                if places and not any(
+                    lines_of(number).lacks(note, remnant, company)
+                    for number in _already_short(remnant, places, buffer, ids)
+                ):
                     traced.setdefault(span, {}).setdefault(places, note._replace(line=remnant.line))
     # A note that stays torn is written as it stands, so only the others vouch for a line.
     while doubted := _unexplained(traced):
@@ -90,12 +101,16 @@ def find_torn(entries: Sequence[Entry], versions: Sequence[Sequence[Entry]]) -> 
     return Mending(originals)
 
 
-def _was_cut_by_hand(
+def _already_short(
     remnant: Entry, places: Iterable[int], buffer: _Lines, versions: Iterable[set[str]]
-) -> bool:
-    """Whether it was already this short before the notes came that have the rest."""
+) -> list[int]:
+    """The versions in which it was this short before the notes came that now have the rest."""
     others = {buffer.owners[at].id for at in places} - {remnant.id}
-    return bool(others) and any(remnant.id in ids and others.isdisjoint(ids) for ids in versions)
+    return [
+        number
+        for number, ids in enumerate(versions)
+        if others and remnant.id in ids and others.isdisjoint(ids)
+    ]
 
 
 def _unexplained(traced: dict[range, dict[frozenset[int], Entry]]) -> list[range]:

@@ -74,14 +74,19 @@ class Project(NamedTuple):
     def state_dir(self) -> Path:
         """Home of the local vaults. Inside git's own folder, `git clean` cannot reach it."""
         own = self.root / ".knowq"
-        git_dir = self._git_dir()
-        if git_dir is None or own.is_dir():
+        common = self.common_git_dir
+        if common is None or own.is_dir():
             return own
-        common = _common(git_dir)
         main_checkouts = common.parent / ".knowq"
         if common.name == ".git" and main_checkouts.is_dir():
             return main_checkouts
         return common / "knowq"
+
+    @property
+    def common_git_dir(self) -> Path | None:
+        """Git's own folder, which all worktrees share."""
+        git_dir = self._git_dir()
+        return git_dir and _common(git_dir)
 
     @property
     def checkout_name(self) -> str:

@@ -53,6 +53,33 @@ def test_a_note_that_a_merge_has_torn_is_restored(knowq, git, context, rules):
     assert not fault or fault.wait()
 
 
+def test_a_note_that_two_merges_have_torn_is_restored(knowq, git, context):
+    whole, head = entry("First", *SHARED), entry("First").rstrip("\n") + "\n"
+    second, second_head = entry("Second", *SHARED), entry("Second").rstrip("\n") + "\n"
+    third = entry("Third", *SHARED)
+    for text in (whole, second, third, head + second, head + second_head + third):
+        context.fill(text)
+        git.commit("Notes")
+    assert knowq.json("digest")["mended"] == 2
+    assert [context.count(f"- {each}{WHOLE}") for each in ("First", "Second", "Third")] == [1] * 3
+
+
+@pytest.mark.parametrize("command", [["index"], ["save", "Title", "--body", "Text"]])
+def test_a_teammates_first_job_readies_their_clone(knowq, git, context, command):
+    knowq("init")
+    git.commit("Set up")
+    other = clone(git, "other")
+    knowq.at(other.folder)(*command)
+    merge_two_notes(other, theirs := Context(other.folder))
+    assert theirs.buffer.read_text() == entry("On main", *SHARED) + entry("On topic", *SHARED)
+
+
+def test_a_job_leaves_git_alone_where_the_team_has_no_rules(knowq, git):
+    before = (git.folder / ".git/config").read_bytes()
+    knowq("index")
+    assert (git.folder / ".git/config").read_bytes() == before
+
+
 def test_a_line_that_a_person_took_out_or_added_stays_so(knowq, git, context):
     other = entry("Other", "Source: a guess")
     for text in (

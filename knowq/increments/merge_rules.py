@@ -33,6 +33,18 @@ def write_team_rules(project: Project) -> list[Path]:
     return [path for path, lines in rules.items() if _add_rules(path, lines)]
 
 
+def ready_clone(project: Project, confine: Callable[[Path], Path]) -> None:
+    """Install the drivers if the team's rules would merge by lines here. Else git is not run."""
+    with suppress(OSError, KnowqError):
+        git_dir = project.common_git_dir
+        if (
+            git_dir
+            and _has_buffer_rule(confine(project.root / ".gitattributes"), "union")
+            and not _has_buffer_rule(confine(git_dir / "info" / "attributes"), "knowq")
+        ):
+            install_merge_drivers(Repository.holding(project.root), confine)
+
+
 def install_merge_drivers(repository: Repository, confine: Callable[[Path], Path] = Path) -> None:
     """Have this clone merge whole notes, in place of the `union` rules of earlier releases."""
     python = shlex.quote(sys.executable).replace("%", "%%")
@@ -54,6 +66,11 @@ def install_merge_drivers(repository: Repository, confine: Callable[[Path], Path
         if text != before:
             path.parent.mkdir(exist_ok=True)
             write_atomically(path, os.fsencode(text))
+
+
+def _has_buffer_rule(path: Path, driver: str) -> bool:
+    rule = f".ai-context/buffer.md merge={driver}".encode()
+    return path.is_file() and rule in read_bytes(path, CONFIG_LIMIT)
 
 
 def _add_rules(path: Path, rules: Iterable[str]) -> bool:
