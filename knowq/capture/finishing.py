@@ -37,7 +37,7 @@ def finish(
         left = routed(step.project, queue.read()).triage
         if has_freed := queue.remove_drawn_in(outcome.done.keys(), left):
             left = routed(step.project, queue.read()).triage
-        save_holds(step.project, outcome.held)
+        save_holds(step.project, outcome.held, (group.identity for group in left.groups))
     clear_spool(step.project, step.lease.job)
     result = _result(planned, outcome, left)
     if planned.follows_up or has_freed:

@@ -1,6 +1,6 @@
-"""Remember why the vaults held blocks in the last flush, for `pending` and `status`."""
+"""Remember why the vaults last held blocks, for `pending` and `status`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,10 +21,13 @@ def holds_file(project: Project) -> Path:
     return project.state_dir / f"holds{project.checkout_name and '.'}{project.checkout_name}.json"
 
 
-def save_holds(project: Project, holds: Mapping[str, Hold]) -> None:
+def save_holds(project: Project, new: Mapping[str, Hold], waiting: Iterable[str]) -> None:
+    """A waiting block that this flush never saw keeps the reason that another one gave."""
+    known = {**load_holds(project), **new}
+    holds = {identity: known[identity] for identity in waiting if identity in known}
     with suppress(OSError):  # Only an explanation is lost, and the next flush gives it again.
         if holds:
-            document = _Stored(holds=dict(holds)).model_dump_json()
+            document = _Stored(holds=holds).model_dump_json()
             write_atomically(holds_file(project), document.encode(), durable=False)
         else:
             holds_file(project).unlink(missing_ok=True)

@@ -2,9 +2,11 @@
 
 import threading
 
+from knowq.capture.holds import holds_file
+from knowq.project.root import Project
 from tests.capture.support import content, save, titles
 from tests.support.knowz import Mishap
-from tests.support.queue import block, codes, enqueue, queue_text, write_vaults
+from tests.support.queue import LOCAL, block, codes, enqueue, queue_text, write_vaults
 from tests.support.waiting import wait_until
 
 
@@ -45,6 +47,25 @@ def test_an_amend_is_on_disk_before_any_server_is_asked(remote, server):
     finally:
         release.set()
     assert remote.finish(command).json["applied"][0]["vault"] == "Other"
+
+
+def test_an_earlier_flush_that_ends_later_keeps_the_reasons_of_blocks_it_never_saw(remote, server):
+    write_vaults(remote.project, Team=server.vault, Mine=LOCAL)
+    remote("save", "Timeouts", "--body", "10 s", "--vault", "Mine")
+    enqueue(remote.project, block("Slow"))
+    release = threading.Event()
+    server.next_call("create_knowledge", Mishap(applied=True, wait_for=release))
+    earlier = remote.json("flush", "--no-wait")["job_id"]
+    try:
+        wait_until(lambda: "create_knowledge" in dict(server.calls), "the write")
+        remote("save", "Timeouts", "--body", "30 s", "--vault", "Mine", "--key", "k", status=3)
+    finally:
+        release.set()
+    assert remote.json("jobs", "wait", earlier, status=None)["created"] == 1
+
+    assert codes(remote.json("pending")) == ["AMBIGUOUS_MATCH"]
+    remote("pending", "resolve", "k", "--title", "Longer timeouts")
+    assert not holds_file(Project(remote.project)).exists()
 
 
 def test_a_flushed_block_replays_as_done_although_it_now_counts_as_a_credential(local):
