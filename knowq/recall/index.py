@@ -19,6 +19,8 @@ from knowq.text.words import Analyzer, english
 Value = TypeVar("Value")
 
 _DOCUMENTS = f"SELECT {', '.join(Document._fields)} FROM documents"
+_FAILURES = (sqlite3.Error, OSError, LockTimeout)
+_MOST_MENDS = 3  # Another process that met the same damage may discard our new file too.
 
 
 class Index:
@@ -59,16 +61,20 @@ class Index:
         """Do `work` on the database; if that fails, again on a new one or on a private copy."""
         try:
             return work()
-        except (sqlite3.Error, OSError, LockTimeout) as error:
+        except _FAILURES as error:
             failure = error
-        self._disconnect()
-        language = self.analyzer.language
-        if storage.is_damage(failure) or storage.was_deleted(failure):
-            with suppress(sqlite3.Error, OSError, LockTimeout):
+        for _ in range(_MOST_MENDS):
+            self._disconnect()
+            if not (storage.is_damage(failure) or storage.was_deleted(failure)):
+                break
+            try:
                 if storage.is_damage(failure):
                     self.discard()
                 self._catch_up()
                 return work()
+            except _FAILURES as error:
+                failure = error
+        language = self.analyzer.language
         self._is_copy = self.may_use_copy
         stand_ins = (storage.private_copy, lambda *_: storage.blank(language))
         for stand_in in stand_ins if self.may_use_copy else ():

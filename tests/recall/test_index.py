@@ -135,6 +135,26 @@ def test_a_damaged_index_is_made_anew(known, damage):
         assert database.execute("SELECT count(*) FROM words").fetchone() == (200,)
 
 
+@pytest.mark.parametrize("mishap", [_scramble, os.unlink])
+def test_an_index_that_is_harmed_again_while_it_is_mended_is_made_anew(known, mishap):
+    known.save("Item")
+    source = LocalItems(vault_path(known.project, LOCAL))
+    with closing(index.Index(known.project.state_dir / "index.db", source)) as opened:
+        opened.may_use_copy = False
+        opened.update()
+        mishaps = [mishap, _scramble]
+
+        def count():
+            if mishaps:
+                mishaps.pop()(opened.path)
+            opened.database.execute("PRAGMA shrink_memory")
+            with storage.transaction(opened.database):
+                opened.database.execute("UPDATE state SET model = hex(randomblob(4))")
+            return opened.database.execute("SELECT count(*) FROM documents").fetchone()
+
+        assert opened.mended(count) == (1,)
+
+
 # Root may write anywhere, so it gives up that right first.
 _SEARCH_WITHOUT_RIGHTS = """
 import ctypes, os, sys
