@@ -67,13 +67,16 @@ def fuzz(name: str, rng: random.Random, seconds: float) -> Iterator[str]:
 
 
 def _growth(parser: Parser, head: bytes, middle: bytes, tail: bytes) -> float:
-    def cost(size: int) -> float:
+    # An even number, or a fence could be closed at one size and left open at the other.
+    small = middle * 2 * max(1, _SMALL // (2 * len(middle)))
+
+    def cost(times: int) -> float:
         began = time.process_time()
-        parser.feed(head + middle * (size // len(middle)) + tail)
+        parser.feed(head + small * times + tail)
         return time.process_time() - began
 
     def ratio() -> float:
-        return cost(_SMALL * _GROWTH) / max(cost(_SMALL), 0.004)
+        return cost(_GROWTH) / max(cost(1), 0.004)
 
     first = ratio()
     return first if first < _SUSPECT_RATIO else min(first, ratio(), ratio())

@@ -83,4 +83,4 @@ def _fields_around(
         return end, None
     read_fields(text, block, top, limit)
     block.title, block.flaw = above[1].strip("# \t")[:100] if has_heading else "", _NO_HEADING
-    return end, block
+    return max(end, block.body_start), block  # Past a wrapped value, the fields go on.

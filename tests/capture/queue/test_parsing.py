@@ -200,6 +200,11 @@ def test_a_lookalike_without_a_payload_is_reported_too(heading):
     assert parse_queue(text).blocks[1].body == "What we know about a."
 
 
+def test_a_lookalikes_fields_are_read_once_although_their_values_wrap():
+    fields = "- **Operation**: create\n- **Intent**: A value that\n  wraps\n" * 50
+    assert flaws(HEADER + fields + "\n---\n" + block("a")) == ["NOT_A_BLOCK", "ok"]
+
+
 def test_a_field_below_the_payload_is_text_unless_that_would_cause_a_wrong_write():
     bullets = "Use:\n- **Target Vault**: code\n- **Operation**: amend\n- **KnowledgeId**: 7"
     assert flaws(block("a", bullets)) == ["ok"]
