@@ -57,7 +57,7 @@ def test_an_earlier_flush_that_ends_later_keeps_the_reasons_of_blocks_it_never_s
     server.next_call("create_knowledge", Mishap(applied=True, wait_for=release))
     earlier = remote.json("flush", "--no-wait")["job_id"]
     try:
-        wait_until(lambda: "create_knowledge" in dict(server.calls), "the write")
+        wait_until(lambda: server.call_counts()["create_knowledge"], "the write")
         remote("save", "Timeouts", "--body", "30 s", "--vault", "Mine", "--key", "k", status=3)
     finally:
         release.set()
