@@ -6,7 +6,7 @@ python -m benchmarks.classifier [MESSAGES.jsonl ...]
 import argparse
 from pathlib import Path
 
-from knowq.auto.classifier import classify
+from knowq.agents.classifier import classify
 from training.scores import read_examples, score
 
 _VECTORS = Path(__file__).parent.parent / "tests" / "vectors" / "auto"

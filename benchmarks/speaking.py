@@ -15,9 +15,9 @@ from unittest import mock
 
 from benchmarks import harness
 from benchmarks.chat_histories import prompts_in
-from knowq.auto.classifier import classify
-from knowq.auto.outcome import Outcome
-from knowq.auto.trigger import consider
+from knowq.agents.classifier import classify
+from knowq.agents.outcome import Outcome
+from knowq.agents.trigger import consider
 from knowq.project.root import Project
 
 

@@ -119,7 +119,7 @@ def research(project):
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
     """The real default model. The hub's client keeps its download for later runs."""
-    from knowq.recall.meaning import download, model
+    from knowq.search.embeddings import download, model
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KNOWQ_HOME", str(tmp_path_factory.mktemp("model")))

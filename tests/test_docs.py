@@ -9,7 +9,7 @@ import pytest
 import typer.main
 
 from knowq.project.settings import Settings, variable_for
-from knowq.recall.meaning.model import DEFAULT
+from knowq.search.embeddings.model import DEFAULT
 from producers.cli.app import build
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ from benchmarks.campaign.run import run_campaign
 from benchmarks.campaign.stories.bulk import add_change
 from benchmarks.fuzz.mutants import mutants
 from benchmarks.fuzz.parsers import PARSERS
-from knowq.recall.sources.entries import of_file
+from knowq.search.sources.entries import of_file
 from tests.capture.queue.careless import Case
 from tests.support.careless import Note
 

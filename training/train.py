@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-from knowq.auto.classifier import BIAS, MODEL_FILE, Model
-from knowq.auto.features import features
-from knowq.auto.message import speech_in
+from knowq.agents.classifier import BIAS, MODEL_FILE, Model
+from knowq.agents.features import features
+from knowq.agents.message import speech_in
 from training.scores import LABELS, Example, score
 
 _MESSAGES = Path(__file__).with_name("messages")

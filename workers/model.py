@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from knowq.recall.meaning import warm
-from knowq.recall.meaning.model import Model
-from knowq.recall.meaning.protocol import Scope
+from knowq.search.embeddings import warm
+from knowq.search.embeddings.model import Model
+from knowq.search.embeddings.protocol import Scope
 from knowq.system.errors import KnowqError
 
 _CLIENT_SECONDS = 2
@@ -52,7 +52,7 @@ def _answer(request: dict[str, Any]) -> dict[str, object]:
         return {}  # Its sender loads the model itself.
     model = Model(request["model"], Path(request["folder"]))
     try:
-        from knowq.recall.meaning import embedder, vectors
+        from knowq.search.embeddings import embedder, vectors
 
         with _loading:
             loaded = embedder.load(model, model.identity())

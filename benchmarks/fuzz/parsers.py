@@ -15,9 +15,10 @@ from unittest import mock
 from pydantic_core import to_json
 
 from benchmarks.fuzz import samples
-from knowq.auto.classifier import classify
-from knowq.auto.message import speech_in
-from knowq.auto.questions import question_in
+from knowq.agents.classifier import classify
+from knowq.agents.message import speech_in
+from knowq.agents.questions import question_in
+from knowq.aging.claims import document_of
 from knowq.capture.import_intake import Import
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.queue.blocks import parse_queue
@@ -28,15 +29,14 @@ from knowq.curate.documents.formats import read_document
 from knowq.curate.documents.prose import prose_of
 from knowq.curate.fetch.charsets import decode_page
 from knowq.curate.fetch.html import read_html
+from knowq.git.changes import of_commits
 from knowq.increments import buffer
 from knowq.increments.mentions import mentioned_files, mentioned_paths
-from knowq.project.history.changes import of_commits
 from knowq.project.root import Project
-from knowq.recall import passages, snippets, storage
-from knowq.recall.aging.claims import document_of
-from knowq.recall.documents import Document
-from knowq.recall.sources import entries
 from knowq.research.outcomes import Unavailable
+from knowq.search import passages, snippets, storage
+from knowq.search.documents import Document
+from knowq.search.sources import entries
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from knowq.text.decoding import decode, to_lf

@@ -18,8 +18,8 @@ class Agents(Base):
     @operation
     def auto(self, message: str) -> AutoResult:
         """Classify a chat message and route it, as the prompt hook does. Never saves."""
-        from knowq.auto.classifier import classify
-        from knowq.auto.trigger import consider
+        from knowq.agents.classifier import classify
+        from knowq.agents.trigger import consider
 
         outcome = consider(self._project, message, classify(message))
         return AutoResult(

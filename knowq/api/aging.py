@@ -11,7 +11,7 @@ from knowq.system import clock
 from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:
-    from knowq.recall.aging.check import Finding
+    from knowq.aging.check import Finding
 
 
 class Checked(Record):
@@ -22,7 +22,7 @@ class Checked(Record):
 
     @classmethod
     def finding(cls, finding: "Finding", **more: object) -> Self:
-        from knowq.recall.snippets import opening
+        from knowq.search.snippets import opening
 
         record = finding.record
         category = record.document.category or record.document.claims.role.capitalize()
@@ -68,7 +68,7 @@ class Aging(Reading):
     def check(self, *, base: str | None = None) -> CheckResult:
         """The current knowledge on the files that differ from `base`, and that whose files are
         gone. The default base is the main branch."""
-        from knowq.recall.aging.check import check
+        from knowq.aging.check import check
 
         with self._recall() as recall:
             report = check(recall, base)
@@ -90,8 +90,8 @@ class Aging(Reading):
     @operation
     def verify(self, id: str) -> Verified:
         """Record, as a note, that a record is still true. That clears its age."""
+        from knowq.aging.ages import WITH_CHANGES
         from knowq.digest.intake import add_verification, author_of
-        from knowq.recall.aging.ages import WITH_CHANGES
 
         with self._recall() as recall:
             found = recall.record(self._record_id(id))
@@ -112,7 +112,7 @@ class Aging(Reading):
     @operation
     def brief(self) -> BriefResult:
         """The standing constraints and the recent decisions, in about 1,000 tokens at most."""
-        from knowq.recall.aging.brief import compile_brief
+        from knowq.aging.brief import compile_brief
 
         with self._recall() as recall:
             return BriefResult(text=compile_brief(recall).text, **warnings_of(recall, of_all=True))

@@ -34,10 +34,10 @@ class Capturing(Base):
         timeout: float | None = None,
     ) -> SaveResult:
         """Queue a new item, then flush. Repeating the same save changes nothing."""
+        from knowq.aging.written import note_written
         from knowq.api.superseding import older_records, still_superseded
         from knowq.capture.intake import queue_create
         from knowq.capture.references import References
-        from knowq.recall.aging.written import note_written
 
         older = older_records(self._project, [*map(self._record_id, as_tuple(supersedes))])
         paths = self._from_root(files)
@@ -201,7 +201,7 @@ class Capturing(Base):
 
     def _similar(self, title: str, body: str, own_id: str | None) -> list[Similar]:
         """A save waits neither for the model to load nor for a large vault to be indexed."""
-        from knowq.recall.reader import Recall
+        from knowq.search.reader import Recall
         from knowq.vaults.library import Library
 
         with (

@@ -9,7 +9,7 @@ def missing_files(root: Path, paths: Iterable[str]) -> list[str]:
     """A warning, or none. It is no error, since the file may be still to come."""
     if not (paths := list(paths)):
         return []
-    from knowq.recall.aging.claims import tidy
+    from knowq.aging.claims import tidy
 
     missing = [
         path

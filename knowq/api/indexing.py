@@ -15,9 +15,9 @@ class Indexing(Base):
         self, *, rebuild: bool = False, no_wait: bool = False, timeout: float | None = None
     ) -> IndexResult:
         """Bring the index up to date, and fetch the model if need be."""
-        from knowq.recall.following import index_request
-        from knowq.recall.meaning import download
-        from knowq.recall.meaning.model import named_model
+        from knowq.search.embeddings import download
+        from knowq.search.embeddings.model import named_model
+        from knowq.search.following import index_request
 
         settings = self._settings()
         model = named_model(settings.embeddings, self.root)
@@ -33,10 +33,10 @@ class Indexing(Base):
 def fetch_model_unasked(project: Project, notice: Callable[[str], None]) -> None:
     """Have a worker download a missing model and embed. Never call it for a hook or a demo."""
     from knowq.client.jobs import JobClient
-    from knowq.recall.collections import has_own_knowledge
-    from knowq.recall.following import index_request
-    from knowq.recall.meaning import download
-    from knowq.recall.meaning.model import named_model
+    from knowq.search.collections import has_own_knowledge
+    from knowq.search.embeddings import download
+    from knowq.search.embeddings.model import named_model
+    from knowq.search.following import index_request
 
     with suppress(KnowqError, OSError):  # The command itself has succeeded.
         client = JobClient(project.root)

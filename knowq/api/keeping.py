@@ -12,12 +12,12 @@ from knowq.curate.review.keeping import KeptSource, address_in
 from knowq.curate.review.project import Review, review
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from knowq.recall.collections import Collection, is_indexed
-from knowq.recall.documents import Filter
-from knowq.recall.found import Found
-from knowq.recall.reader import Recall
 from knowq.research.discovery import research_projects
 from knowq.research.layout import ResearchProject
+from knowq.search.collections import Collection, is_indexed
+from knowq.search.documents import Filter
+from knowq.search.found import Found
+from knowq.search.reader import Recall
 from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError
 from knowq.vaults.library import Library

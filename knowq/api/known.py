@@ -4,15 +4,15 @@ import sys
 import time
 from contextlib import suppress
 
-from knowq.auto.evidence import worth_giving
+from knowq.agents.evidence import worth_giving
 from knowq.curate.messages import CurateArguments, KnownRecord
 from knowq.jobs.messages import JobRequest
 from knowq.project.root import Project
-from knowq.recall.collections import SOURCES, collections_of, has_own_knowledge
-from knowq.recall.found import Found
-from knowq.recall.reader import Recall
 from knowq.research.layout import ResearchProject
 from knowq.research.plan import read_plan
+from knowq.search.collections import SOURCES, collections_of, has_own_knowledge
+from knowq.search.found import Found
+from knowq.search.reader import Recall
 from knowq.system.errors import KnowqError
 from knowq.vaults.library import Library
 

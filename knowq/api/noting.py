@@ -30,9 +30,9 @@ class Noting(Base):
         supersedes: str | Iterable[str] = (),
     ) -> Noted:
         """Add a note to the buffer, where it waits for the next digest. Needs no Redis."""
+        from knowq.aging.written import note_written
         from knowq.api.superseding import older_for_note
         from knowq.digest.intake import add_note, note_text
-        from knowq.recall.aging.written import note_written
 
         project, paths = self._project, self._from_root(files)
 

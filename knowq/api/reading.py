@@ -9,12 +9,12 @@ from pydantic import Field
 from knowq.api.base import Base, PathLike, operation
 from knowq.api.standing import Standing, standing_of
 from knowq.jobs.messages import Message
-from knowq.recall.documents import EVERYTHING, Document, Filter, Kind
+from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.system.errors import UsageError
 from knowq.vaults.vault_file import PRIVATE
 
 if TYPE_CHECKING:
-    from knowq.recall.reader import Found, Recall
+    from knowq.search.reader import Found, Recall
     from knowq.vaults.library import Library
 
 
@@ -42,7 +42,7 @@ class Record(Message):
 
     @classmethod
     def of(cls, found: "Found", **more: object) -> Self:
-        from knowq.recall.snippets import day_of
+        from knowq.search.snippets import day_of
 
         fields = found.document._asdict() | {"content": found.document.text} | found._asdict()
         derived = {"date": day_of(found.document), "private": found.vault.endswith(PRIVATE)}
@@ -151,7 +151,7 @@ class Reading(Base):
     @operation
     def show(self, id: str, *, versions: bool = False) -> ShownItem:
         """An item, a note or a source in full, by its id or the start of it."""
-        from knowq.recall.reader import Found
+        from knowq.search.reader import Found
 
         id = self._record_id(id)
         with self._recall() as recall:
@@ -204,7 +204,7 @@ class Reading(Base):
         return Library(self._project)
 
     def _recall(self) -> "Recall":
-        from knowq.recall.reader import Recall
+        from knowq.search.reader import Recall
 
         return Recall(self._library())
 

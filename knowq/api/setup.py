@@ -5,8 +5,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from knowq.git.repository import GitError, Repository
 from knowq.increments.merge_rules import install_merge_drivers, write_team_rules
-from knowq.project.git import GitError, Repository
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically

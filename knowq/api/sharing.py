@@ -8,7 +8,7 @@ from pathlib import Path
 
 from knowq.api.teams import Initialised, KeptPrivate, Published
 from knowq.digest.labels import choose_english_labels
-from knowq.project.git import GitError, NoRepository, Repository
+from knowq.git.repository import GitError, NoRepository, Repository
 from knowq.project.root import Project
 from knowq.system import faults
 from knowq.system.errors import KnowqError

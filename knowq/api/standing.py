@@ -7,8 +7,8 @@ from knowq.jobs.messages import Message
 from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:
-    from knowq.recall.found import Found
-    from knowq.recall.reader import Recall
+    from knowq.search.found import Found
+    from knowq.search.reader import Recall
 
 
 class Related(Message):
@@ -44,7 +44,7 @@ class Standing(Message):
 
 def standing_of(recall: "Recall", found: "Found") -> dict[str, Any]:
     """The fields of `Standing`."""
-    from knowq.recall.aging.branch import DEEPEN
+    from knowq.aging.branch import DEEPEN
 
     ages, lineage, log = recall.ages, recall.lineage, recall.places.log
     places = ages.places(found)

@@ -10,7 +10,7 @@ from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:
-    from knowq.recall.reader import Recall
+    from knowq.search.reader import Recall
 
 _GLANCE_SECONDS = 0.3
 _SHORT_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,27}")
@@ -60,13 +60,13 @@ def still_superseded(project: Project, item_id: str) -> list[str]:
 def older_for_note(
     project: Project, summary: str, written: Callable[[Sequence[str]], str], given: Sequence[str]
 ) -> Older:
-    from knowq.recall.sources.notes import Notes
+    from knowq.search.sources.notes import Notes
 
     older = older_records(project, given)
     # A vault file or an index that cannot be read must not keep a note from being taken.
     with suppress(KnowqError, OSError):
         if Notes(project).may_hold(" ".join(summary.split())):
-            from knowq.recall.aging.revival import to_supersede
+            from knowq.aging.revival import to_supersede
 
             with _recall(project) as recall:
                 return older._replace(ids=to_supersede(recall, written, older.ids))
@@ -88,7 +88,7 @@ def _whole_id(recall: "Recall", given: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _recall(project: Project, patience: float = math.inf) -> "Recall":
-    from knowq.recall.reader import Recall
+    from knowq.search.reader import Recall
     from knowq.vaults.library import Library
 
     return Recall(Library(project), patience=patience, skims=patience < math.inf)

@@ -132,7 +132,7 @@ class Teams(Base):
 
 
 def listed_vault(library: "Library", entry: "VaultEntry") -> ListedVault:
-    from knowq.recall.collections import Collection
+    from knowq.search.collections import Collection
 
     listed = ListedVault(
         name=entry.name,

@@ -13,7 +13,7 @@ from knowq.capture.survey import connection_warnings, routed
 from knowq.capture.triage import Triage
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
-from knowq.recall.following import with_indexing
+from knowq.search.following import with_indexing
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
 

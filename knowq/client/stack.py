@@ -72,8 +72,8 @@ def become_supervisor(settings: Settings, queues: Sequence[str], slots: int | No
     command = [*SUPERVISOR, *(f"--queue={name}" for name in queues)]
     command += [f"--slots={slots}"] if slots else []
     if settings.redis_url:
+        from knowq.git.repository import neutral_environment
         from knowq.jobs.connection import connect, require_fit_for_workers
-        from knowq.project.git import neutral_environment
 
         require_fit_for_workers(connect(settings.redis_url), settings.redis_url)
         # The address may come from this project's table, which a worker does not read.

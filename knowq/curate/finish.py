@@ -16,7 +16,6 @@ from knowq.curate.scaffold import is_from_pipeline
 from knowq.curate.search.catalog import reaches_open_web
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
-from knowq.recall.following import with_indexing
 from knowq.research.candidates import merge_batches, read_batch, read_candidates
 from knowq.research.details import CuratorDetails, Verdict, read_details, write_details
 from knowq.research.layout import ResearchProject
@@ -24,6 +23,7 @@ from knowq.research.merge import TIERS, Candidate, is_fetched, tier_of
 from knowq.research.metrics import metrics_row, record_row
 from knowq.research.scratch import Scratch
 from knowq.research.urls import normalize
+from knowq.search.following import with_indexing
 from knowq.system import faults
 from knowq.system.clock import now
 from knowq.system.errors import KnowqError

@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import mean
 from typing import TypeVar
 
-from knowq.recall.meaning import warm
-from knowq.recall.meaning.model import DEFAULT, Model, named_model, why_unusable
+from knowq.search.embeddings import warm
+from knowq.search.embeddings.model import DEFAULT, Model, named_model, why_unusable
 from knowq.system.errors import KnowqError, explained
 
 Text = TypeVar("Text")

@@ -6,8 +6,8 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from knowq.curate.language import Subject
-from knowq.recall.passages import Passage, passages, sentences
 from knowq.research.formats import one_line, without_accents
+from knowq.search.passages import Passage, passages, sentences
 from knowq.text.words import rough_weight
 
 READ_CHARACTERS = 200_000

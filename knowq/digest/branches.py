@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from knowq.git.repository import Repository, as_lines
 from knowq.increments.buffer import LIMIT, parse
 from knowq.increments.folder import IncrementFolder, marks_in
-from knowq.project.git import Repository, as_lines
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import decode

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from knowq.digest.messages import TRIGGERS, DigestArguments
 from knowq.digest.status import buffer_status
+from knowq.git.repository import GitError, Repository, ask_git, head_of
 from knowq.increments.buffer import outbox_of
 from knowq.increments.entry import VERIFICATION, Entry
 from knowq.jobs.messages import JobRequest, RunOptions
-from knowq.project.git import GitError, Repository, ask_git, head_of
 from knowq.project.options import load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings

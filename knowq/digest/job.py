@@ -10,7 +10,7 @@ from knowq.increments.buffer import outbox_of, parse
 from knowq.increments.config import config_file
 from knowq.jobs.messages import Message, PartOutcome
 from knowq.jobs.steps import Failed, Followed, Plan, Step, Steps
-from knowq.recall.following import with_indexing
+from knowq.search.following import with_indexing
 
 
 def plan(step: Step, arguments: DigestArguments) -> Plan[Claim, Message]:

@@ -15,12 +15,12 @@ from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestRes
 from knowq.digest.status import last_flush_file
 from knowq.digest.survey import Survey, Work, held_in
 from knowq.digest.versions import earlier_buffers
+from knowq.git.repository import GitError, Repository
 from knowq.increments.buffer import Buffer, EntryEnd, outbox_of, parse
 from knowq.increments.folder import IncrementFolder
 from knowq.increments.merge_rules import install_merge_drivers
 from knowq.increments.torn import Mending, find_torn
 from knowq.jobs.steps import Step
-from knowq.project.git import GitError, Repository
 from knowq.system import faults
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, remove_drafts, write_atomically

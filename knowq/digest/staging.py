@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.digest.status import last_flush_file
-from knowq.project.git import GitError, Repository
+from knowq.git.repository import GitError, Repository
 from knowq.project.root import Project
 from knowq.text.credentials import find_credential
 from knowq.text.decoding import decode

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from knowq.digest.branches import Elsewhere, digested_elsewhere
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, Held
+from knowq.git.repository import GitError, Repository
 from knowq.increments.buffer import Buffer, outbox_of
 from knowq.increments.config import read_modules
 from knowq.increments.entry import Entry
 from knowq.increments.folder import Draft, IncrementFolder
 from knowq.increments.increment import Batch
-from knowq.project.git import GitError, Repository
 from knowq.system.errors import KnowqError
 
 _MOST_CHANGED_FILES = 20  # A sweeping commit says little about what a note concerns.

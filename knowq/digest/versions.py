@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from knowq.git.repository import GitError, Repository
 from knowq.increments.buffer import parse
 from knowq.increments.entry import Entry
-from knowq.project.git import GitError, Repository
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import MB, decode

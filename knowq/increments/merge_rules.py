@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.project.git import Repository
+from knowq.git.repository import Repository
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.system.files import append_durably, write_atomically

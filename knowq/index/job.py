@@ -8,15 +8,15 @@ from functools import partial
 from knowq.increments.merge_rules import ready_clone
 from knowq.index.messages import Batch, Embedded, IndexArguments, IndexResult, Surveyed
 from knowq.jobs.steps import Failed, Parts, Plan, Step, Steps
-from knowq.recall.collections import (
+from knowq.search.collections import (
     Collection,
     collections_of,
     index_folder,
     remove_indexes_of_gone_worktrees,
 )
-from knowq.recall.index import Index
-from knowq.recall.meaning import download, filling
-from knowq.recall.meaning.model import Model, named_model, why_unusable
+from knowq.search.embeddings import download, filling
+from knowq.search.embeddings.model import Model, named_model, why_unusable
+from knowq.search.index import Index
 from knowq.system.errors import KnowqError, Outage
 from knowq.vaults.vault_file import load_vaults
 

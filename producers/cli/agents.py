@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from knowq.agents.context import save_command
 from knowq.api.agents import AutoResult
-from knowq.auto.context import save_command
 from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation

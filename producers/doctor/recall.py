@@ -5,9 +5,9 @@ from contextlib import closing
 
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from knowq.recall.collections import collections_of
-from knowq.recall.meaning import download, filling
-from knowq.recall.meaning.model import Model, named_model, why_unusable
+from knowq.search.collections import collections_of
+from knowq.search.embeddings import download, filling
+from knowq.search.embeddings.model import Model, named_model, why_unusable
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
 from knowq.vaults.vault_file import load_vaults

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from knowq.project.git import GitError, Repository
+from knowq.git.repository import GitError, Repository
 from knowq.project.root import Project
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 from producers.hooks.failures import failure_log, recent_failures

@@ -9,11 +9,11 @@ from knowq.capture.queue.status import has_waiting_blocks
 from knowq.client.jobs import JobClient
 from knowq.digest.intake import digest_request, post_commit_request
 from knowq.digest.status import buffer_status
+from knowq.git.repository import Repository
 from knowq.jobs.messages import JobRequest
-from knowq.project.git import Repository
 from knowq.project.root import Project
 from knowq.project.settings import Settings, load_settings
-from knowq.recall.following import index_request
+from knowq.search.following import index_request
 from producers.hooks.failures import record_failure
 
 

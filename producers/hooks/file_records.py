@@ -3,10 +3,10 @@
 import time
 from contextlib import suppress
 
+from knowq.aging.bearing import holding_on
 from knowq.project.root import Project
-from knowq.recall.aging.bearing import holding_on
-from knowq.recall.found import Found
-from knowq.recall.reader import Recall
+from knowq.search.found import Found
+from knowq.search.reader import Recall
 from knowq.system.errors import KnowqError
 from knowq.vaults.library import Library
 from producers.hooks.file_cache import FileCache

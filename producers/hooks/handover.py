@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from knowq.project.git import head_of, neutral_environment
+from knowq.git.repository import head_of, neutral_environment
 from knowq.project.root import Project
 
 _SUBMITTER = [sys.executable, "-P", "-m", "producers.hooks.submitter"]
@@ -26,8 +26,8 @@ def hand_over(event: str, project: Project) -> None:
 
 def _may_lack_meanings(project: Project) -> bool:
     """A pull may have brought texts. Nothing that a hook sets off downloads the model."""
-    from knowq.recall.collections import has_own_knowledge
-    from knowq.recall.meaning.model import configured_model, why_unusable
+    from knowq.search.collections import has_own_knowledge
+    from knowq.search.embeddings.model import configured_model, why_unusable
 
     model = configured_model(project.root)
     return bool(model and not why_unusable(model) and has_own_knowledge(project))

@@ -1,8 +1,8 @@
 """The prompt hook. Most messages end at the classifier, before anything heavy is imported."""
 
-from knowq.auto.classifier import shipped_model
-from knowq.auto.message import speech_in
-from knowq.auto.questions import question_in
+from knowq.agents.classifier import shipped_model
+from knowq.agents.message import speech_in
+from knowq.agents.questions import question_in
 from knowq.project.root import Project
 from producers.hooks.payload import Payload
 
@@ -19,8 +19,8 @@ def answer(project: Project, payload: Payload) -> str | None:
 
     import zlib
 
-    from knowq.auto.context import context_for
-    from knowq.auto.trigger import consider
+    from knowq.agents.context import context_for
+    from knowq.agents.trigger import consider
     from producers.hooks.conversation import Conversation
 
     outcome = consider(project, payload.prompt, intent)

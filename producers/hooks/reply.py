@@ -26,7 +26,7 @@ def reply(event: str, payload: Payload, context: str) -> str:
     if payload.event in _CURSORS or (payload.is_from_cursor and not payload.event):
         return json.dumps({"additional_context": context})
     if payload.event in _GEMINIS or "GEMINI_PROJECT_DIR" in os.environ:
-        from knowq.auto.context import without_angle_brackets
+        from knowq.agents.context import without_angle_brackets
 
         context = without_angle_brackets(context)
     name = payload.event if payload.event in _NESTED[event] else _NESTED[event][0]

@@ -17,8 +17,8 @@ def answer(project: Project, payload: Payload) -> str | None:
         return None
     forget_old_conversations()
 
-    from knowq.auto.context import enclosed
-    from knowq.recall.aging.brief import brief_of
+    from knowq.agents.context import enclosed
+    from knowq.aging.brief import brief_of
 
     brief = brief_of(project, patience=_PATIENCE_SECONDS)
     if not brief.text or _BRIEF not in conversation.claim([_BRIEF]):

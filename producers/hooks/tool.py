@@ -48,7 +48,7 @@ def _news(project: Project, paths: list[str], payload: Payload) -> str | None:
     ):
         return None
 
-    from knowq.auto.context import context_on_files
+    from knowq.agents.context import context_on_files
     from producers.hooks.file_records import records_on
 
     new = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from knowq.project.git import Repository
+from knowq.git.repository import Repository
 from knowq.project.root import Project
 from knowq.project.settings import Settings, variable_for
 

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from knowq.project.git import Repository
+from knowq.git.repository import Repository
 from knowq.system.files import write_atomically
 
 

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.project.git import GitError, Repository
+from knowq.git.repository import GitError, Repository
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically

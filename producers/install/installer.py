@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.project.git import Repository
+from knowq.git.repository import Repository
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, UsageError
 from producers.install import git

@@ -13,7 +13,7 @@ from knowq.api.reading import ListResult, SearchResult, ShownItem
 from knowq.capture.messages import FlushResult, SaveResult
 from knowq.digest.messages import DigestResult
 from knowq.project.root import Project
-from knowq.recall.documents import Kind
+from knowq.search.documents import Kind
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from producers import summaries

@@ -7,7 +7,7 @@ import pytest
 from knowq.client.jobs import JobClient
 from knowq.digest.intake import digest_request, post_commit_request
 from knowq.digest.messages import DigestResult
-from knowq.project.git import neutral_environment
+from knowq.git.repository import neutral_environment
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from producers.install import git as hook

@@ -8,7 +8,7 @@ import pytest
 
 from knowq.index.job import batched
 from knowq.jobs.embedded import Stack
-from knowq.recall.meaning.model import DEFAULT
+from knowq.search.embeddings.model import DEFAULT
 from tests.support.agents import prompt
 from tests.support.cli import Knowq, isolated_environment
 from tests.support.hub import Hub

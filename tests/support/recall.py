@@ -3,10 +3,10 @@
 from contextlib import closing
 
 from knowq.project.root import Project
-from knowq.recall.collections import collections_of
-from knowq.recall.meaning import filling
-from knowq.recall.meaning.model import configured_model
-from knowq.recall.reader import Recall
+from knowq.search.collections import collections_of
+from knowq.search.embeddings import filling
+from knowq.search.embeddings.model import configured_model
+from knowq.search.reader import Recall
 from knowq.vaults.base import Item
 from knowq.vaults.library import Library
 from knowq.vaults.local import LocalVault, vault_path

@@ -14,11 +14,11 @@ from knowq.curate.language import Language
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.notes import JobNotes
 from knowq.jobs.workspaces import require_visible
-from knowq.recall.documents import Changes, Document
-from knowq.recall.index import Index
-from knowq.recall.meaning import filling
-from knowq.recall.meaning.model import Model
-from knowq.recall.sources.files import changes_from
+from knowq.search.documents import Changes, Document
+from knowq.search.embeddings import filling
+from knowq.search.embeddings.model import Model
+from knowq.search.index import Index
+from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, make_ignored_folder
 

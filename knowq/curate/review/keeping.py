@@ -13,9 +13,9 @@ from urllib.parse import unquote
 from knowq.curate.review.project import Review
 from knowq.curate.review.section import Section
 from knowq.curate.review.sources import Source
-from knowq.recall.documents import KEPT_SOURCE
 from knowq.research.formats import one_line
 from knowq.research.urls import cache_key, host_of, normalize, path_of
+from knowq.search.documents import KEPT_SOURCE
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.credentials import redact
 

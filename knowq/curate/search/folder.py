@@ -16,13 +16,13 @@ from knowq.curate.notes import JobNotes
 from knowq.curate.quoting import Excerpt, best_excerpts, quote
 from knowq.curate.relevance import Evidence
 from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
-from knowq.recall.bm25 import WordMatch
-from knowq.recall.documents import EVERYTHING, Document
-from knowq.recall.meaning import filling
-from knowq.recall.passages import Passage
-from knowq.recall.ranking import rank
 from knowq.research.formats import one_line
 from knowq.research.urls import path_of
+from knowq.search.bm25 import WordMatch
+from knowq.search.documents import EVERYTHING, Document
+from knowq.search.embeddings import filling
+from knowq.search.passages import Passage
+from knowq.search.ranking import rank
 from knowq.system.errors import KnowqError, explained
 
 _CANDIDATES = 40

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from knowq.project.git import GitError, head_of
+from knowq.git.repository import GitError, head_of
 from knowq.system.errors import KnowqError
 from knowq.system.files import remove_drafts
 from knowq.vaults.folder import history

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
-from knowq.project.git import head_of
+from knowq.git.repository import head_of
 from knowq.project.root import Project
 from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained

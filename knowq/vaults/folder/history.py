@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from knowq.project.git import GitError, Repository, ask_git
+from knowq.git.repository import GitError, Repository, ask_git
 from knowq.vaults.folder.ledger import Copy
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.reading import parse_file, read_marks

@@ -83,7 +83,7 @@ class Folder(NamedTuple):
         return file
 
     def _is_unmerged(self, name: str) -> bool:
-        from knowq.project.git import GitError, ask_git
+        from knowq.git.repository import GitError, ask_git
 
         with suppress(GitError):
             return bool(ask_git(self.root, "ls-files", "--unmerged", "--", f":(literal){name}"))

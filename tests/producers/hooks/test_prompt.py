@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from knowq.auto.classifier import classify
-from knowq.auto.context import context_for
-from knowq.auto.outcome import Outcome
-from knowq.recall.documents import Document
-from knowq.recall.reader import Found
+from knowq.agents.classifier import classify
+from knowq.agents.context import context_for
+from knowq.agents.outcome import Outcome
+from knowq.search.documents import Document
+from knowq.search.reader import Found
 from tests.support.agents import DECISION, QUESTION, TOKEN, context_in, event, failures, prompt
 from tests.support.deployment import free_port
 from tests.support.queue import block, enqueue
@@ -223,5 +223,5 @@ def test_a_message_that_triggers_nothing_imports_nothing_heavy(knowq):
     )
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
 
-    assert "knowq.auto.classifier" in imported
+    assert "knowq.agents.classifier" in imported
     assert not imported & {"pydantic", "typer", "redis", "sqlite3", "subprocess", "platformdirs"}

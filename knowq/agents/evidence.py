@@ -1,0 +1,100 @@
+"""Decide which results answer a question well enough to be given unasked.
+
+The figures were chosen on questions about two public sets of decision records; see
+`benchmarks.speaking`.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from knowq.agents.message import tokens
+from knowq.agents.terms import keywords
+from knowq.search.found import Found
+from knowq.text.words import english, straddles
+
+MOST_FINDINGS = 3
+
+# A result's strength is its cosine, with these added.
+_FOR_COVERAGE, _FOR_TITLE, _FOR_NAMES = 0.2, 0.08, 0.08
+_FLOOR = 0.43
+# Without a cosine, it is made of the shares of the subject in the text and in its best passage.
+_FOR_SHARE, _FOR_TITLE_ALONE, _WORDS_FLOOR = 0.2, 0.1, 0.29
+_BEHIND_THE_BEST = 0.15
+# "Why is this slow?" is about the work in hand, and a long question is near to everything.
+_FOR_DOUBT = 0.12
+_IN_HAND = frozenset({"you", "your", "youre", "this", "these", "those", "above", "ok", "okay"})
+# Each of these is half as telling, and so is each sentence after the first.
+_MAYBE_IN_HAND = frozenset(
+    {"i", "im", "my", "it", "here", "just", "next", "latest", "yet", "again", "lets", "ideas"}
+)
+_LONG_QUESTION = 8
+# Among so few texts, a word of a title is seldom shared by chance.
+_FEW_DOCUMENTS = 5
+_UNRELATED = 0.2
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_READ_CHARACTERS = 20_000
+
+
+class _Question(NamedTuple):
+    subject: set[str]
+    """Its terms, without phrasing such as "decide"."""
+    names: set[str]
+    """Those that it writes with a capital."""
+    doubts: float
+    suits_the_model: bool
+    """To a model that knows English, all texts in another script look alike."""
+
+
+def worth_giving(question: str, results: Sequence[Found], documents: int) -> list[Found]:
+    """In their own order. `documents` is how many were searched."""
+    asked = _read(question)
+    if not asked.subject:
+        return []
+    margins = {each.id: _margin(asked, each, documents) for each in results}
+    for each in results:  # What replaced an answer is the answer now, in whatever words.
+        for newer in margins.keys() & each.superseded_by:
+            margins[newer] = max(margins[newer], margins[each.id])
+    lowest = max([0, *(each - _BEHIND_THE_BEST for each in margins.values())])
+    return [each for each in results if margins[each.id] >= lowest][:MOST_FINDINGS]
+
+
+def _read(question: str) -> _Question:
+    analyzer = english()
+    subject = analyzer.topics(keywords(question))
+    names = analyzer.topics(" ".join(_NAME.findall(question))) & subject
+    words = tokens(question)
+    hints = len(_MAYBE_IN_HAND.intersection(words)) + sum(each in ".?!" for each in words[:-1])
+    doubts = (not _IN_HAND.isdisjoint(words)) + len(subject) // _LONG_QUESTION + min(hints, 3) / 2
+    letters = [each for each in question if each.isalpha()]
+    is_latin = 2 * sum(each < "\u0250" for each in letters) > len(letters)
+    return _Question(subject, names, doubts, is_latin)
+
+
+def _margin(asked: _Question, found: Found, documents: int) -> float:
+    """How far above the floor a result is."""
+    analyzer, evidence = english(), found.evidence
+    in_title = asked.subject.intersection(analyzer.terms(found.title))
+    in_text = asked.subject.intersection(analyzer.terms(found.document.text[:_READ_CHARACTERS]))
+    held = in_title | in_text
+    subject = {term for term in asked.subject if term in held or not straddles(term, held)}
+    share = len(held) / len(subject)
+    names = sum(1 if name in held else -1 for name in asked.names) / (len(asked.names) or 1)
+    cosine = evidence.cosine if evidence and asked.suits_the_model else None
+
+    if evidence and cosine is not None:
+        margin = cosine + _FOR_COVERAGE * evidence.words.coverage + _FOR_TITLE * bool(in_title)
+        margin -= _FLOOR
+    else:
+        near = in_title | asked.subject.intersection(analyzer.terms(found.snippet))
+        of_title = len(in_title) / (len(analyzer.topics(keywords(found.title))) or 1)
+        margin = _FOR_SHARE * (share + len(near) / len(subject)) - _WORDS_FLOOR
+        margin += _FOR_TITLE_ALONE * (bool(in_title) + of_title)
+        if len(subject) == 1 and not (in_title or asked.names):
+            margin -= _FOR_SHARE  # One word is in some text or other.
+    margin += _FOR_NAMES * names - _FOR_DOUBT * asked.doubts
+
+    is_among_few = evidence is None or documents <= _FEW_DOCUMENTS  # A server gives its best few.
+    is_named = len(subject) < _LONG_QUESTION and (in_title or share > 0.5)
+    is_unrelated = cosine is not None and cosine < _UNRELATED
+    return max(margin, 0) if is_among_few and is_named and not is_unrelated else margin

@@ -1,0 +1,87 @@
+"""Act on a classified message: look its question up, or prepare an offer. This never saves."""
+
+from knowq.agents.classifier import Intent
+from knowq.agents.message import speech_in
+from knowq.agents.outcome import Outcome
+from knowq.agents.questions import question_in
+from knowq.agents.routing import route
+from knowq.agents.terms import keywords
+from knowq.project.root import Project
+from knowq.search.collections import NOTES, Collection, collections_of, is_indexed
+from knowq.search.reader import Recall
+from knowq.system.errors import KnowqError
+from knowq.text.credentials import find_credential, redact
+from knowq.vaults.library import Library
+from knowq.vaults.vault_file import VaultEntry
+
+_CANDIDATES = 5
+_PATIENCE_SECONDS = 1.2  # Loading the model may take another, and a hook has three.
+_MOST_SEARCHES = 3  # Each may be a call to a server, within the hook's deadline.
+_USUAL_TEMPLATE = """\
+[CONTEXT] {where this came up}
+[INSIGHT] {what is now known, complete in itself}
+[RATIONALE] {why, and what else was considered}
+[TAGS] {keywords}"""
+
+
+def consider(project: Project, message: str, intent: Intent) -> Outcome:
+    # Masked before it is cut or split, so that no part of a credential goes into a search.
+    speech = speech_in(redact(message))
+    if intent == "save":
+        return _offer(Library(project), speech.text, has_credential=bool(find_credential(message)))
+    if not (question := question_in(speech, intent)):
+        return Outcome(intent)
+    with Recall(Library(project), patience=_PATIENCE_SECONDS) as recall:
+        return _look_up(recall, question)._replace(intent=intent)
+
+
+def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome:
+    from knowq.agents.novelty import is_said_by
+
+    if not (vault := next(iter(route(statement, "save", library.table.routed)), None)):
+        return Outcome("save")
+    if has_credential:
+        return Outcome("save", vault.name)
+    # A server is told nothing that the user has not agreed to save.
+    own = [each for each in collections_of(library.table) if each.kind == "item"]
+    with Recall(library, patience=_PATIENCE_SECONDS) as recall:
+        try:
+            found = recall.search(statement, _CANDIDATES, own, plain_rank=True) if own else []
+        except KnowqError:  # A save would be queued all the same.
+            found = []
+    for each in found:
+        if not each.superseded_by and is_said_by(statement, each):
+            return Outcome("save", vault.name, known=each)
+    return Outcome("save", vault.name, template=vault.template or _USUAL_TEMPLATE)
+
+
+def _look_up(recall: Recall, question: str) -> Outcome:
+    from knowq.agents.evidence import worth_giving
+
+    library = recall.library
+    routed = route(question, "query", library.table.routed)[:_MOST_SEARCHES]
+    unrouted = [each for each in library.table.usable if not each.is_routed]
+    chosen = routed[0].name if routed else None
+    # "How do we store sessions?" sounds like a pattern, but may have been saved as a decision.
+    for within in _searches([*routed, *unrouted]) if keywords(question) else []:
+        first = within[0].vault
+        # A server is told only the core of the question.
+        query = question if NOTES in within else keywords(question)
+        try:
+            results = recall.search(query, _CANDIDATES, within, plain_rank=True)
+        except KnowqError as error:
+            return Outcome("query", first.name, failure=error)
+        if found := worth_giving(question, results, recall.documents_searched()):
+            name = next((each.vault for each in found if each.kind == "item"), chosen)
+            return Outcome("query", name or NOTES.vault.name, tuple(found))
+        if library.warnings:
+            return Outcome("query", first.name, failure=KnowqError(library.warnings[0]))
+    return Outcome("query", chosen)
+
+
+def _searches(vaults: list[VaultEntry]) -> list[list[Collection]]:
+    """In the vaults' order. Each on a server is asked alone; the rest are one list with notes."""
+    own = [*(Collection("item", each) for each in vaults if is_indexed(each)), NOTES]
+    searches = [[Collection("item", each)] for each in vaults if not is_indexed(each)]
+    searches.insert(next((n for n, v in enumerate(vaults) if is_indexed(v)), len(vaults)), own)
+    return searches

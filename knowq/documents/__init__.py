@@ -1,0 +1,1 @@
+"""Bytes to title, date, status and passages, for every format."""

@@ -1,0 +1,181 @@
+"""The history of HEAD, by path. Git is asked only when a question needs it."""
+
+import json
+import math
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.git import changes
+from knowq.git.cache import Cache
+from knowq.git.changes import Change, with_folders
+from knowq.git.graph import Graph
+from knowq.git.repository import GitError, NoRepository, ask_git
+
+MOST_COMMITS = 50_000
+
+_FIRST_BATCH, _LARGEST_BATCH = 100, 3_200
+_EVENTS = """SELECT number, time, author, status, path, old, blob
+    FROM changes JOIN commits USING (number) WHERE """
+
+
+class Event(NamedTuple):
+    position: int
+    """Of its commit. What is not committed yet stands above them all."""
+    time: float
+    author: str
+    change: Change
+
+
+class Log:
+    """Without git, or without a commit, it is empty."""
+
+    def __init__(self, root: Path, cache_folder: Path, deadline: float = math.inf) -> None:
+        """Commits that are not read by the `deadline` are left for the next time."""
+        self.root = root
+        self.problem = ""
+        """Why git could not be read."""
+        self.lost: set[str] = set()
+        """The files that `assume` has shown to be deleted."""
+        self._cache = Cache(cache_folder)
+        self._deadline = deadline
+        self._assumed: list[Change] = []
+
+    def close(self) -> None:
+        self._cache.close()
+
+    @property
+    def head(self) -> str | None:
+        return self._tip.partition(" ")[0] or None
+
+    @property
+    def is_shallow(self) -> bool:
+        return " " in self._tip
+
+    @property
+    def is_whole(self) -> bool:
+        return self._is_read and not self.is_shallow and len(self.graph.lines) < MOST_COMMITS
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    @cached_property
+    def graph(self) -> Graph:
+        options = ("--topo-order", "--parents", f"--max-count={MOST_COMMITS}")
+        lines = self._ask("rev-list", *options, self.head, "--") if self.head else ""
+        return Graph(lines.splitlines()[::-1])
+
+    def is_edge(self, position: int) -> bool:
+        """Whether the history is cut off at this commit, which then seems to add every file."""
+        lines = self.graph.lines
+        return self.is_shallow and position < len(lines) and " " not in lines[position]
+
+    def at(self, path: str) -> list[Event]:
+        """What made or changed this file, or deleted it. Oldest first, as are the others."""
+        return self._events("path = ? AND status != 'F'", path)
+
+    def below(self, folder: str) -> list[Event]:
+        """What happened in this folder, including the moves out of it."""
+        inside = "status != 'F' AND {0} >= ?1 || '/' AND {0} < ?1 || '0'"
+        moved_out = self._events(f"old != '' AND {inside.format('old')}", folder)
+        return sorted({*self._events(inside.format("path"), folder), *moved_out})
+
+    def renames_of(self, path: str) -> list[Event]:
+        """Of a file or a folder, including those that are not committed."""
+        committed = self._events("old != '' AND old = ?", path) if path in self._renamed else []
+        return [*committed, *(self.uncommitted(each) for each in self.pending if each.old == path)]
+
+    def uncommitted(self, change: Change) -> Event:
+        return Event(len(self.graph.lines), math.inf, "", change)
+
+    def former_names(self, path: str) -> set[str]:
+        """Every name that it or a folder above it may have had, on any branch that was read."""
+        sql = "SELECT old FROM changes WHERE old != '' AND path IN (SELECT value FROM json_each(?))"
+        names: set[str] = set()
+        new = {path}
+        while new := {name for each in new for name in with_folders(each)} - names:
+            names |= new
+            older = {row[0] for row in self.cache.rows(sql, json.dumps(sorted(new)))}
+            new = older | {each.old for each in self.pending if each.path in new}
+        return names
+
+    def assume(self, differences: Iterable[Change]) -> None:
+        """What a shallow clone shows only as the difference between two commits."""
+        self._assumed += differences
+        self.lost = {each.path for each in self._assumed if each.status == "D"}
+        self.__dict__.pop("pending", None)
+
+    @property
+    def cache(self) -> Cache:
+        _ = self._is_read
+        return self._cache
+
+    @cached_property
+    def _tip(self) -> str:
+        """Stands for the whole history: HEAD, and where a shallow clone is cut off."""
+        answer = self._ask("rev-parse", "--git-path", "shallow", "--quiet", "--verify", "HEAD")
+        edges, _, head = answer.rpartition("\n")
+        if not edges:  # There is no commit yet.
+            return ""
+        with suppress(OSError):
+            return f"{head} {(self.root / edges).stat().st_mtime_ns}"
+        return head
+
+    @cached_property
+    def _is_read(self) -> bool:
+        return self._cache.filled(self._read)
+
+    def _read(self) -> bool:
+        if not self.head or self._cache.fact(self._tip):
+            return True
+        known = {row[0] for row in self._cache.rows("SELECT line FROM commits")}
+        unread, size = [line for line in self.graph.lines if line not in known], _FIRST_BATCH
+        try:
+            while unread and not self.is_late:
+                lines, unread = unread[-size:], unread[:-size]  # The newest matter most.
+                ids = (line.partition(" ")[0] for line in lines)
+                started = time.monotonic()
+                self._cache.add(lines, changes.of_commits(self.root, ids))
+                is_quick = time.monotonic() - started < min(2, (self._deadline - started) / 4)
+                size = min(size * 2, _LARGEST_BATCH) if is_quick else size
+        except GitError as error:
+            self.problem = error.cause
+        if is_read := not (unread or self.problem):
+            self._cache.keep([(self._tip, "read")])
+        return is_read
+
+    @cached_property
+    def _renamed(self) -> set[str]:
+        return {row[0] for row in self.cache.rows("SELECT old FROM changes WHERE old != ''")}
+
+    @cached_property
+    def _positions(self) -> dict[int, int]:
+        """By the cache's numbers. It also has the commits of other branches."""
+        numbers = dict(self.cache.rows("SELECT line, number FROM commits"))
+        return {numbers[line]: n for n, line in enumerate(self.graph.lines) if line in numbers}
+
+    @cached_property
+    def pending(self) -> list[Change]:
+        """The renames that no commit here has."""
+        renames = [each for each in self._assumed if each.old]
+        with suppress(GitError):
+            renames += [each for each in changes.staged(self.root) if each.old] if self.head else []
+        return [*renames, *changes.folder_renames(renames)]
+
+    def _events(self, where: str, path: str) -> list[Event]:
+        return sorted(
+            Event(self._positions[number], moment, author, Change(*change))
+            for number, moment, author, *change in self.cache.rows(_EVENTS + where, path)
+            if number in self._positions
+        )
+
+    def _ask(self, *arguments: str) -> str:
+        try:
+            return ask_git(self.root, *arguments)
+        except GitError as error:
+            self.problem = "" if isinstance(error, NoRepository) else error.cause
+            return ""

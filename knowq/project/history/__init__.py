@@ -1,1 +1,0 @@
-"""What git knows of a project's files: when they changed, where they went, and which are left."""

@@ -1,0 +1,64 @@
+"""The items of a folder vault. Each file is an origin."""
+
+import time
+from collections.abc import Iterator
+
+from knowq.project.root import Project
+from knowq.search.documents import Changes, Document, Haste
+from knowq.search.sources.files import changes_from
+from knowq.system.errors import KnowqError, explained
+from knowq.vaults.folder.reading import ItemFile
+from knowq.vaults.folder.summaries import Served, summary_of
+from knowq.vaults.folder.vault import FolderVault
+
+_SKIMMED = 20
+
+
+class FolderItems:
+    def __init__(self, project: Project, vault_id: str, haste: Haste) -> None:
+        self._project, self._vault_id, self._haste = project, vault_id, haste
+        self._vault = FolderVault(project, vault_id)
+        self._served = Served({}, {}, [], set())
+        self._stamps: dict[str, str] = {}
+        self._just_read: dict[tuple[str, str], ItemFile] = {}
+
+    def changes(self, cursor: str) -> Changes | None:
+        self.close()
+        self._vault = FolderVault(self._project, self._vault_id)
+        try:
+            return self._changes(cursor)
+        except OSError as error:  # The index would take it for a fault of its own.
+            raise explained(error) from None
+
+    def read(self, origin: str) -> Iterator[Document]:
+        from knowq.aging.claims import document_of
+
+        kept = self._just_read.pop((origin, self._stamps.get(origin, "")), None)
+        if file := kept or self._vault.read(origin):
+            if file.problem:
+                raise KnowqError(f"Left out: {file.problem}")
+            folder = self._vault.folder.name
+            if self._served.ids.get(origin) == origin:
+                yield document_of(file.item._replace(id=origin), "", folder)
+            else:
+                yield document_of(file.item, summary_of(file).origin, folder)
+
+    def close(self) -> None:
+        self._vault.close()
+
+    def _changes(self, cursor: str) -> Changes | None:
+        catalog = self._vault.catalog
+        if self._haste.skims and catalog.is_large:
+            return Changes("", catalog.stamps_of(self._vault.ledger.last_paths(_SKIMMED)), False)
+        if (changes := changes_from(catalog.stamps, cursor)) is None or not changes.stamps:
+            return changes
+        # Half of the time is left for the index.
+        served, is_all = catalog.served_by((time.monotonic() + self._haste.deadline) / 2)
+        self._served, self._stamps = served, catalog.stamps
+        self._just_read |= catalog.just_read
+        stamps = {
+            path: f"{stamp} by path" if served.ids.get(path) == path else stamp
+            for path, stamp in changes.stamps.items()
+            if path not in served.hidden
+        }
+        return Changes(changes.cursor if is_all else "", stamps)

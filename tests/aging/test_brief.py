@@ -1,0 +1,48 @@
+import pytest
+
+from knowq.aging.brief import brief_of
+from knowq.project.root import Project
+
+
+def test_it_gives_standing_constraints_first_and_only_what_can_be_trusted(team):
+    team.add("a.py", "gone.py")
+    team.note("Use Postgres", "--detail", "It has the extensions.")
+    rule = team.note("Never commit .env", "--detail", "It holds keys.", type="constraint")
+    team.note("Keep a.py pure", type="constraint")
+    team.note("Perhaps Kafka", "--source", "guess")
+    team.note("Stale", "--file", "gone.py")
+    team.note("Spaces", "--supersedes", team.note("Tabs", type="constraint"))
+    team.git.commit("Decide")
+    team.remove("gone.py")
+
+    brief = brief_of(Project(team.git.folder))
+
+    quoted = [line[2:].partition(" (")[0] for line in brief.text.splitlines() if line[:1] == ">"]
+    assert quoted == ["Never commit .env. It holds keys", "Spaces", "Use Postgres"]
+    assert (brief.given[0], len(brief.given)) == (rule, 2)
+    assert brief.text == team.brief()
+    team.knowq("digest", "--trigger", "post-commit")
+    assert team.brief() == brief.text
+
+
+@pytest.mark.parametrize(
+    ("words", "characters"),
+    [
+        ("Every request carries its tenant and is refused without one", 4000),
+        ("约束条件" * 20, 1500),
+    ],
+)
+def test_it_fits_however_much_is_known(team, words, characters):
+    kinds = ("CONSTRAINT", "DECISION")
+    notes = (f"[round: 1] [{kind}] {words} {n}\n" for kind in kinds for n in range(300))
+    team.git.write({".ai-context/buffer.md": "".join(notes)})
+
+    text = team.brief()
+
+    assert characters / 2 < len(text) < characters
+    assert text.index("Constraints:") < text.index("more: `knowq list") < text.index("decisions:")
+
+
+def test_a_project_that_knows_nothing_has_no_brief(knowq):
+    assert knowq.json("brief")["text"] == ""
+    assert list(knowq.project.iterdir()) == []
