@@ -1,6 +1,7 @@
 """Run git for a project, and ask it where the repository stands."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -12,20 +13,42 @@ from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 
 _TIMEOUT_SECONDS = 30
-# A hook inherits these from git, and they would point every command at that hook's state.
-_LOCATING = frozenset(
-    [
-        "GIT_DIR",
-        "GIT_WORK_TREE",
-        "GIT_INDEX_FILE",
-        "GIT_COMMON_DIR",
-        "GIT_PREFIX",
-        "GIT_OBJECT_DIRECTORY",
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-        "GIT_NAMESPACE",
-        "GIT_LITERAL_PATHSPECS",
-    ]
+NO_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
+"""With these variables, git reads only what a partial clone has already."""
+
+_IGNORED_VARIABLES = (
+    # A hook inherits these from git, and they would point every command at that hook's state.
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    # These change what a path matches, or what is printed.
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_DIFF_OPTS",
+    "GIT_EXTERNAL_DIFF",
 )
+# Whatever the user has set, git answers in one form. Their other settings must stay: they say
+# who commits, which folders are safe, what is ignored and how files are filtered.
+_SETTINGS = f"""
+    color.ui=never color.diff=never color.status=never color.branch=never color.grep=never
+    column.ui=never core.abbrev=40 core.quotePath=false i18n.logOutputEncoding=UTF-8
+    format.pretty=medium log.abbrevCommit=false log.date=default log.decorate=false
+    log.follow=false log.mailmap=true log.showRoot=true log.showSignature=false
+    diff.algorithm=myers diff.autoRefreshIndex=true diff.context=3 diff.ignoreSubmodules=dirty
+    diff.interHunkContext=0 diff.mnemonicPrefix=false diff.noprefix=false diff.srcPrefix=a/
+    diff.dstPrefix=b/ diff.orderFile={os.devnull} diff.relative=false diff.renameLimit=2000
+    diff.renames=true diff.submodule=short diff.suppressBlankEmpty=false
+    status.branch=false status.relativePaths=true status.renames=true status.showStash=false
+    status.showUntrackedFiles=normal submodule.recurse=false
+"""
+_GIT = ("git", *(word for setting in _SETTINGS.split() for word in ("-c", setting)))
 _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -35,6 +58,7 @@ _OPERATIONS = {
     "sequencer": "cherry-pick or revert",
     "BISECT_LOG": "bisect",
 }
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BYTES_AT_ONCE = 8_000_000
 _CHANGES = {"A": "added", "D": "deleted"}
 
@@ -60,11 +84,13 @@ def run_git(
     may_find_nothing: bool = False,
 ) -> bytes:
     """Git's output. With `may_find_nothing`, exit status 1 is an answer, not a failure."""
-    environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
+    environment = {k: value for k, value in os.environ.items() if k not in _IGNORED_VARIABLES}
     environment |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
+    if not _may_fetch(environment):
+        environment["GIT_ALLOW_PROTOCOL"] = ""  # Before 2.45, git may not know the other variable.
     try:
         done = subprocess.run(
-            ["git", *arguments],
+            [*_GIT, *arguments],
             cwd=folder,
             env=environment,
             input=stdin,
@@ -76,7 +102,8 @@ def run_git(
     except subprocess.TimeoutExpired:
         raise GitError(f"git did not answer within {_TIMEOUT_SECONDS} s") from None
     if done.returncode and not (may_find_nothing and done.returncode == 1):
-        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        lines = done.stderr.decode(errors="replace").strip().split("\n")
+        said = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[0])
         if said.startswith("fatal: not a git repository"):
             raise NoRepository("the project is not in a git repository")
         raise GitError(f"git said: {redact(said.removeprefix('fatal: '))}")
@@ -86,6 +113,43 @@ def run_git(
 def ask_git(folder: Path, *arguments: str) -> str:
     """A one-line answer, empty if git has none."""
     return os.fsdecode(run_git(folder, *arguments, may_find_nothing=True)).removesuffix("\n")
+
+
+def promisor_of(folder: Path) -> str | None:
+    """The remote that has what a partial clone lacks. None in any other repository."""
+    keys = r"^(remote\..*\.promisor|extensions\.partialclone)$"
+    for entry in filter(None, ask_git(folder, "config", "-z", "--get-regexp", keys).split("\0")):
+        key, _, value = entry.partition("\n")
+        if value != "false":
+            return key[len("remote.") : -len(".promisor")] if key.startswith("remote.") else value
+    return None
+
+
+def fetch_missing(folder: Path, remote: str, ids: Iterable[str]) -> set[str]:
+    """Get a partial clone these blobs or trees at once, where git would fetch one at a time.
+
+    Returns those that it still lacks, since it may not fetch or the remote did not answer.
+    """
+    missing = _missing(folder, set(ids))
+    if not (missing and _may_fetch(os.environ)):
+        return missing
+    # The command that git itself uses, without the upkeep that follows a fetch.
+    settings = ("-c", "fetch.negotiationAlgorithm=noop", "-c", "maintenance.auto=false")
+    options = ("--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin")
+    with suppress(GitError):
+        command = (*settings, "fetch", *options, "--recurse-submodules=no", "--", remote)
+        run_git(folder, *command, stdin=as_lines(missing), variables={"GIT_TERMINAL_PROMPT": "0"})
+    return _missing(folder, missing)
+
+
+def _missing(folder: Path, ids: set[str]) -> set[str]:
+    options = ("--objects", "--filter=tree:0", "--missing=allow-any", "--ignore-missing", "--stdin")
+    present = run_git(folder, "rev-list", *options, stdin=as_lines(ids)) if ids else b""
+    return ids - set(present.decode(errors="replace").split())
+
+
+def _may_fetch(environment: Mapping[str, str]) -> bool:
+    return not NO_FETCH.items() <= environment.items()
 
 
 class GitObject(NamedTuple):
@@ -124,6 +188,10 @@ class Repository:
     def look_up(self, names: Iterable[str]) -> dict[str, GitObject]:
         """The objects for names such as `HEAD:README.md`, leaving out those that have none."""
         asked = [name for name in names if "\n" not in name]
+        ids = [name for name in asked if _OBJECT_ID.fullmatch(name)]
+        if ids and (remote := promisor_of(self.top)):
+            missing = fetch_missing(self.top, remote, ids)
+            asked = [name for name in asked if name not in missing]
         lines = self.run("cat-file", "--batch-check", stdin=as_lines(asked)) if asked else b""
         answers = zip(asked, map(bytes.split, lines.split(b"\n")), strict=False)
         return {
@@ -163,6 +231,11 @@ class Repository:
     def tracks(self, path: Path) -> bool:
         name = self.name_of(path)
         return bool(name and self.ask("ls-files", "--", f":(literal){name}"))
+
+    def files_matching(self, pattern: str) -> list[str]:
+        """Those that git has, or would take."""
+        names = self.ask("ls-files", "-zco", "--exclude-standard", "--", pattern)
+        return list(filter(None, names.split("\0")))
 
     def ignores(self, name: str) -> bool:
         return bool(self.ask("check-ignore", "--", f"./{name}"))

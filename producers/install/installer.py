@@ -107,10 +107,8 @@ def _others_served(project: Project) -> list[Path]:
     """The repository's other worktrees and projects in which Claude Code has our hooks."""
     if (repository := Repository.around(project.root)) is None:
         return []
-    tables = repository.ask(
-        "ls-files", "-zco", "--exclude-standard", f"*{project.vaults_file.name}"
-    )
-    folders = {Path(), *(Path(name).parent for name in tables.split("\0"))}
+    tables = repository.files_matching(f"*{project.vaults_file.name}")
+    folders = {Path(), *(Path(name).parent for name in tables)}
     roots = {top / folder for top in repository.worktrees() for folder in folders} - {project.root}
     served = []
     for root in sorted(filter(Path.is_dir, roots)):
