@@ -30,11 +30,9 @@ def private_knowq(**variables: object) -> Iterator[Knowq]:
         folder = Path(name).resolve()
         (folder / "project").mkdir()
         environment = isolated_environment(folder)
-        defaults = {
-            name: None for name in environment if name.endswith(("_SECONDS", "_FAULTS", "_STRETCH"))
-        }
-        faults = {"KNOWQ_FAULTS": environment["KNOWQ_FAULTS"]} if variables.pop("faults", 0) else {}
-        knowq = Knowq(folder / "project", environment).with_env(**defaults | faults | variables)
+        defaults = {name: None for name in environment if name.endswith(("_SECONDS", "_STRETCH"))}
+        injected = {} if variables.pop("faults", False) else {"PYTHONPATH": None}
+        knowq = Knowq(folder / "project", environment).with_env(**defaults | injected | variables)
         try:
             yield knowq
         finally:

@@ -49,8 +49,8 @@ def project(tmp_path):
 @pytest.fixture
 def knowq(project, shared_environment):
     """The command, in an empty project, on the shared embedded stack."""
-    yield Knowq(project, shared_environment)
-    for leftover in Path(shared_environment["KNOWQ_FAULTS"]).iterdir():
+    yield (command := Knowq(project, shared_environment))
+    for leftover in command.faults.iterdir():
         leftover.unlink()
 
 

@@ -26,7 +26,7 @@ from knowq.jobs.steps import Failed, Followed, LeaseLost, Step, Steps
 from knowq.jobs.store import JobStore, new_job_id
 from knowq.project.root import Project
 from knowq.project.settings import Settings, load_settings
-from knowq.system import faults, logs
+from knowq.system import logs
 from knowq.system.errors import KnowqError, Outage
 from knowq.text.credentials import redact
 from knowq.text.decoding import counted, printable
@@ -76,7 +76,6 @@ class Runner:
             if claim is not Claim.CLAIMED:
                 return Report(f"nothing to do: {claim}")
             started = time.monotonic()
-            faults.reach(f"{wake_up.task_name}.claimed")
             with self._renewing(lease):
                 report: Report = Retrying(
                     retry=retry_if_exception_type(RedisError),
@@ -84,7 +83,6 @@ class Runner:
                     wait=wait_fixed(0.25),
                     reraise=True,
                 )(self._attempt(wake_up, lease))
-            faults.reach(f"{wake_up.task_name}.recorded")
             log.info("step ended in %.3f s", time.monotonic() - started)
             return report
 

@@ -25,7 +25,6 @@ from knowq.digest.messages import DigestArguments
 from knowq.digest.run import Digest
 from knowq.project.root import Project
 from knowq.project.settings import load_settings
-from knowq.system import faults
 from knowq.system.files import write_atomically
 from knowq.vaults.knowz import session  # noqa: F401 - loaded before the pool forks.
 from knowq.vaults.knowz.client import KnowzClient
@@ -33,6 +32,7 @@ from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.vault import KnowzVault
 from knowq.vaults.local import LocalVault, vault_path
 from knowq.vaults.vault_file import load_vaults
+from tests.support.injected.injection import reach
 
 app = Celery("baseline", broker=os.environ["PEER_REDIS"], backend=os.environ["PEER_REDIS"])
 app.conf.update(
@@ -55,7 +55,7 @@ _RETRIED = {"autoretry_for": (Exception,), "max_retries": None, "default_retry_d
 @app.task(name="flush", **_RETRIED)
 def flush(root: str, receipt: str) -> None:
     """One task, since a chord is one more thing that can be stranded."""
-    faults.reach("capture.plan.claimed")
+    reach("capture.plan.claimed")
     project = Project(Path(root))
     queue, entry = Queue(project), load_vaults(project).default
     with queue.lock():
@@ -70,7 +70,7 @@ def flush(root: str, receipt: str) -> None:
             with closing(KnowzVault(client, entry.id)) as remote:
                 for mutation in ready:
                     _send_once(remote, mutation)
-        faults.reach("capture.cleanup")
+        reach("capture.cleanup")
         queue.remove({mutation.identity for mutation in ready})
     Path(receipt).touch()
 
@@ -87,12 +87,12 @@ def _send_once(vault: KnowzVault, mutation: Mutation) -> None:
         item = vault.get(mutation.knowledge_id)
         is_there = preflight.check_change(mutation, item)
     if not is_there:
-        faults.reach("capture.claimed")
+        reach("capture.claimed")
         write = knowz_writes.ways_to_write(vault, mutation, item)[-1]
         knowz_writes.read_answer(write.tool, mutation, vault.client.write(*write, nullcontext))
-        faults.reach("capture.answered")
+        reach("capture.answered")
     done.sadd("done", mutation.identity)
-    faults.reach("capture.confirmed")
+    reach("capture.confirmed")
 
 
 @app.task(name="digest", **_RETRIED)
@@ -118,7 +118,7 @@ def curate(root: str, receipt: str) -> None:
 
 @app.task(name="curator", **_RETRIED)
 def curator(number: int) -> int:
-    faults.reach("curate.batch.written")
+    reach("curate.batch.written")
     return number
 
 
@@ -127,5 +127,5 @@ def merge(root: str, receipt: str) -> None:
     undisturbed = Path(root).with_name("undisturbed")
     merged = next(undisturbed.rglob("candidates.json")).read_text()
     write_atomically(Path(root, "candidates.json"), merged.replace(str(undisturbed), root).encode())
-    faults.reach("curate.merged")
+    reach("curate.merged")
     Path(receipt).touch()

@@ -10,7 +10,6 @@ from knowq.api.teams import Initialised, KeptPrivate, Published
 from knowq.digest.labels import choose_english_labels
 from knowq.git.repository import GitError, NoRepository, Repository
 from knowq.project.root import Project
-from knowq.system import faults
 from knowq.system.errors import KnowqError
 from knowq.vaults.folder.moving import move_items
 from knowq.vaults.folder.place import Folder, folders_of, walk_markdown
@@ -39,7 +38,6 @@ def share(project: Project, outcome: Initialised) -> Initialised:
         if (file := project.find_vaults_file()) and file not in outcome.created:
             updated.append(file)
         vault = _default_vault(project)
-    faults.reach("share.switched")
     created, had_options = list(outcome.created), project.options_file.exists()
     if options := choose_english_labels(project):
         (updated if had_options else created).append(options)

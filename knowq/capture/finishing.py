@@ -14,7 +14,6 @@ from knowq.capture.triage import Triage
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
 from knowq.search.following import with_indexing
-from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
 
 _KEYS_NAMED = 5
@@ -28,7 +27,6 @@ def finish(
     if not planned.queued and not queue.exists():
         return FlushResult()
     outcome = _combined(planned, outcomes)
-    faults.reach("capture.cleanup")
     with queue.lock():
         step.check_lease()
         for vault_id in planned.vault_ids:

@@ -19,7 +19,6 @@ from knowq.project.settings import (
     load_settings,
     variable_for,
 )
-from knowq.system import faults
 from knowq.system.errors import KnowqError, RedisUnreachable, UsageError
 from knowq.system.files import LockTimeout, locked
 from knowq.system.home import home_dir, log_file
@@ -31,13 +30,12 @@ _NOTICE_SECONDS = 1.0  # For the supervisor to see that a child has ended.
 
 # The stack outlives its starter and serves every project, so it inherits nothing else:
 # a git hook's GIT_DIR, for one, would send other projects' digests to the wrong repository.
-_INHERITED = frozenset(
-    "HOME LANG LANGUAGE LOGNAME PATH PYTHONPATH TMPDIR TZ USER "
-    "XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME HF_ENDPOINT HF_HOME "
-    "SSL_CERT_DIR SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE "
-    f"HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy "
-    f"{faults.VARIABLE} {kinds.EXTRA_KINDS_VARIABLE}".split()
-)
+_INHERITED = {
+    *("HOME", "LANG", "LANGUAGE", "LOGNAME", "PATH", "PYTHONPATH", "TMPDIR", "TZ", "USER"),
+    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HF_ENDPOINT", "HF_HOME"),
+    *("SSL_CERT_DIR", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+}
 
 
 def ensure_running(settings: Settings, *, upgrade: bool = True) -> Stack:

@@ -32,7 +32,6 @@ from knowq.research.cache import FetchCache
 from knowq.research.details import CuratorDetails, SearchDetails
 from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.research.scratch import Scratch
-from knowq.system import faults
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage, explained, is_disk_full
 from knowq.system.files import locked
@@ -92,7 +91,6 @@ class _Curator:
         errors = [f"{search.provider}: {search.error}" for search in searches if search.error]
         if errors and not hits:
             return CuratorOutcome(started=started, ended=now(), searches=searches, error=errors[0])
-        faults.reach("curate.curator.searched")
         warnings += [f"Some searches failed: {error}" for error in errors[:1]]
         try:
             outcome = await self._write_batch(hits, searches, started)
@@ -138,7 +136,6 @@ class _Curator:
         with locked(self._project.lock):
             self._step.check_lease()
             self._scratch.write(batch, details)
-        faults.reach("curate.batch.written")
 
         fetches = [entry["fetch"] for entry in batch]
         return CuratorOutcome(

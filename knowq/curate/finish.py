@@ -24,7 +24,6 @@ from knowq.research.metrics import metrics_row, record_row
 from knowq.research.scratch import Scratch
 from knowq.research.urls import normalize
 from knowq.search.following import with_indexing
-from knowq.system import faults
 from knowq.system.clock import now
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked
@@ -62,7 +61,6 @@ def finish(
         step.check_lease()
         batches = _read_batches(scratch, outcomes, notes.has_merged())
         candidates = _merge(scratch, batches, dispatch.sets_aside)
-        faults.reach("curate.merged")
         result = _result(arguments, dispatch, outcomes, candidates)
         if outdated := _outdated(candidates, batches):
             result.warnings.append(
@@ -81,13 +79,11 @@ def finish(
             record_row(project.metrics, row, replacing=notes.announce_row(row))
         except (OSError, KnowqError) as error:
             result.warnings.append(f"run-metrics.json was not written: {error}")
-        faults.reach("curate.metrics.written")
         for question in (question for question, each in outcomes.items() if not each.error):
             try:
                 _publish(scratch, question, remembers=not dispatch.sets_aside)
             except (OSError, KnowqError) as error:
                 result.warnings.append(f"The batch of {question} is merged, but not kept: {error}")
-            faults.reach("curate.published")
         for question in result.failed_sub_questions:
             with suppress(OSError, KnowqError):  # The result has the reason too.
                 _record_failure(project, question, outcomes[question], dispatch, step.lease.job)

@@ -21,7 +21,6 @@ from knowq.increments.folder import IncrementFolder
 from knowq.increments.merge_rules import install_merge_drivers
 from knowq.increments.torn import Mending, find_torn
 from knowq.jobs.steps import Step
-from knowq.system import faults
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, remove_drafts, write_atomically
 from knowq.text.decoding import TextFile
@@ -91,10 +90,8 @@ class Digest:
                 self._write(work)
                 self._done.update(entry.id for entry in work.taken)
                 del work  # It is as large as the buffer.
-            faults.reach("digest.written")
             self._clear()
             self._note_the_time()
-            faults.reach("digest.cleared")
             return self._conclude()
 
     def _take_stock(self) -> None:
@@ -117,7 +114,6 @@ class Digest:
             entry_ends=self._journal.entry_ends if may_grow else (),
             unstaged=self._still_unstaged(result),
         )
-        faults.reach("digest.finished")
         return result
 
     def _read(self) -> Buffer:
@@ -152,12 +148,8 @@ class Digest:
         remove_drafts(self._increments.path, "????-??-??_*")
         remove_drafts(self._project.context_dir, last_flush_file(self._project).name)
         if work.draft:
-            self._increments.write(work.draft, self._before_rename)
+            self._increments.write(work.draft, self._step.check_lease)
             self._step.progressed()
-
-    def _before_rename(self) -> None:
-        faults.reach("digest.drafted")
-        self._step.check_lease()
 
     def _clear(self) -> None:
         def without_done(file: TextFile) -> str:
@@ -191,7 +183,6 @@ class Digest:
             blobs, refused = staging.stage(self._repository, contents)
         else:
             blobs, refused = {}, dict.fromkeys(contents, self._no_repository)
-        faults.reach("digest.staged")
         root = self._project.root
         return {
             "staged": tuple(str(p.relative_to(root)) for p in contents if p not in refused),
@@ -220,7 +211,6 @@ class Digest:
                 staging.amend(repository, commit, amended)
         except GitError as error:
             return {"not_amended": error.cause}
-        faults.reach("digest.amended")
         return {"amended": amended}
 
     def _still_unstaged(self, result: DigestResult) -> tuple[str, ...]:

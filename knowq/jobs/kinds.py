@@ -3,7 +3,6 @@
 A kind's own code is named here, not imported: each process loads only the pieces that it uses.
 """
 
-import os
 from collections.abc import Collection, Mapping
 from functools import cache
 from importlib import import_module
@@ -14,10 +13,7 @@ from knowq.system.errors import KnowqError
 PLAN = "plan"
 FINISH = "finish"
 
-EXTRA_KINDS_VARIABLE = "KNOWQ_KINDS"
-"""More modules with a `KIND`, with commas between them. For tests and experiments."""
-
-_BUILT_IN = ("knowq.capture.kind", "knowq.digest.kind", "knowq.curate.kind", "knowq.index.kind")
+_MODULES = ("knowq.capture.kind", "knowq.digest.kind", "knowq.curate.kind", "knowq.index.kind")
 
 
 class Pool(NamedTuple):
@@ -96,8 +92,9 @@ class UnknownKind(KnowqError):
         )
 
 
+@cache
 def registered() -> Mapping[str, Kind]:
-    return _load(os.environ.get(EXTRA_KINDS_VARIABLE, ""))
+    return {kind.name: kind for kind in (import_module(module).KIND for module in _MODULES)}
 
 
 def named(name: str) -> Kind:
@@ -113,9 +110,3 @@ def queues() -> dict[str, Queue]:
 def with_companions(names: Collection[str]) -> list[Queue]:
     """The queues that a worker serves when it is started for `names`."""
     return [each for each in queues().values() if each.name in names or each.served_with in names]
-
-
-@cache
-def _load(extra: str) -> dict[str, Kind]:
-    modules = (*_BUILT_IN, *filter(None, extra.split(",")))
-    return {kind.name: kind for kind in (import_module(module).KIND for module in modules)}

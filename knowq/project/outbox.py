@@ -22,7 +22,6 @@ from typing import TypeVar
 from knowq.project.carrying import LiveText
 from knowq.project.replaced import Bookmark, LateText, ReplacedCopy
 from knowq.project.root import Project
-from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage
 from knowq.system.files import (
     append_durably,
@@ -194,7 +193,6 @@ class Outbox:
                 except _Rewritten:
                     continue
             for copy, late in carried.items():
-                faults.reach("outbox.carried")
                 copy.mark_carried(late)
             return is_changed
         raise Outage(f"{self.path} keeps being rewritten by another program.", "Try again.")
@@ -203,8 +201,6 @@ class Outbox:
         with staged_write(self.path, after) as draft:
             self._keep_copy(status, before)
             self._bookmark.move_to_end(draft.stat(), keeping=status)
-            faults.reach("outbox.retired")
-        faults.reach("outbox.replaced")
 
     def _keep_copy(self, status: os.stat_result, before: bytes) -> None:
         name = ReplacedCopy.name_for(before, status.st_mtime_ns)

@@ -123,11 +123,10 @@ def staged_write(
         sync_folder(path.parent)
 
 
-@contextmanager
-def staged_together(
+def write_together(
     files: Mapping[Path, bytes], check: Callable[[Path], None] = lambda _: None
-) -> Iterator[None]:
-    """As `staged_write`, for many files on one file system, which are synced in one go.
+) -> None:
+    """As `write_atomically`, for many files on one file system, which are synced in one go.
 
     `check` runs before each is drafted and right before it is renamed. No link is resolved.
     """
@@ -140,7 +139,6 @@ def staged_together(
             drafts[path] = _draft_of(path)
             _write_draft(drafts[path], path, data, 0o666, durable=False)
         _sync_together(list(drafts.values()))
-        yield
         _require_sole_holder()
         for path in files:
             check(path)

@@ -5,11 +5,9 @@ import os
 from collections.abc import Iterator
 
 from knowq.increments.config import read_thresholds
-from knowq.jobs import kinds
 from knowq.project.options import ignored_options, load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings, config_file, load_settings, variable_for
-from knowq.system import faults
 from producers.doctor.findings import Finding, guarded, ok, warning
 
 
@@ -27,12 +25,7 @@ def _settings(project: Project) -> Iterator[Finding]:
 
 
 def _unknown_variables() -> Iterator[Finding]:
-    known = {
-        "KNOWQ_HOME",
-        faults.VARIABLE,
-        kinds.EXTRA_KINDS_VARIABLE,
-        *map(variable_for, Settings.model_fields),
-    }
+    known = {"KNOWQ_HOME", *map(variable_for, Settings.model_fields)}
     ours = {name for name in os.environ if name.startswith(("KNOWQ_", "KNOWZ_"))}
     for name in sorted(ours - known):
         close = difflib.get_close_matches(name, known, n=1, cutoff=0.8)

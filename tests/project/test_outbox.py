@@ -20,7 +20,6 @@ from knowq.project import replaced
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage
 
 START = re.compile(r"^### ", re.MULTILINE)
@@ -53,8 +52,9 @@ def visit(outbox):
 
 def killed_at(point, action, folder):
     def run():
-        (folder / point).write_text("SIGKILL")
-        os.environ[faults.VARIABLE] = str(folder)
+        (folder / "faults").mkdir(exist_ok=True)
+        (folder / "faults" / point).write_text("SIGKILL")
+        os.environ["KNOWQ_HOME"] = str(folder / "home")
         action()
 
     child = multiprocessing.get_context("fork").Process(target=run)

@@ -14,6 +14,7 @@ from unittest import mock
 from producers.cli.app import run
 from tests.support.waiting import wait_until
 
+INJECTED = Path(__file__).with_name("injected")
 EXECUTABLE = Path(sys.executable).with_name("knowq")
 
 
@@ -81,9 +82,13 @@ class Knowq:
     def home(self):
         return Path(self.env["KNOWQ_HOME"])
 
+    @property
+    def faults(self):
+        return self.home.with_name("faults")
+
     def arm(self, point, action=signal.SIGKILL):
-        """Make the next process that reaches `knowq.system.faults.reach(point)` signal itself."""
-        folder = Path(self.env["KNOWQ_FAULTS"])
+        """Make the next process that reaches a point of `injection.POINTS` signal itself."""
+        folder = self.faults
         draft, armed = folder / ".draft", folder / f"{point}@{os.urandom(4).hex()}"
         draft.write_text(action.name)
         return Fault(draft.rename(armed))
@@ -112,7 +117,7 @@ def isolated_environment(folder):
         "HOME": str(folder / "user"),
         "LANG": "C.UTF-8",
         "KNOWQ_HOME": str(folder / "home"),
-        "KNOWQ_FAULTS": str(folder / "faults"),
+        "PYTHONPATH": str(INJECTED),
         "KNOWQ_LEASE_SECONDS": "2",
         "KNOWQ_IDLE_SECONDS": "180",
         "KNOWQ_POOL_IDLE_SECONDS": "180",

@@ -11,8 +11,10 @@ from knowq.jobs.kinds import LOCAL_POOL, Kind, Pool, Queue, StepRule
 from knowq.jobs.messages import JobRequest, JobResult, Message, PartOutcome
 from knowq.jobs.steps import Failed, Followed, Parts, Plan, Steps
 from knowq.system.errors import KnowqError, Outage
+from tests.support.injected.injection import WITH_COUNTING_KIND
 
-ENVIRONMENT = {"KNOWQ_KINDS": __name__, "PYTHONPATH": str(Path(__file__).parents[2])}
+_HERE = Path(__file__).parent
+ENVIRONMENT = {"PYTHONPATH": f"{_HERE / 'injected'}:{_HERE.parents[1]}:{WITH_COUNTING_KIND}"}
 
 _AROUND = StepRule(Queue("digest", LOCAL_POOL), time_limit=60, retry_for=60)
 _OWN_QUEUE = Queue("count.files", Pool("count", 2, on_demand=True), served_with="digest")

@@ -18,7 +18,7 @@ from knowq.capture.delivery.knowz_writes import Queued, Write
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation, short_hash
 from knowq.jobs.steps import Step
-from knowq.system import faults, logs
+from knowq.system import logs
 from knowq.system.errors import KnowqError
 from knowq.system.processes import ProcessId
 from knowq.vaults.base import Item, Receipt
@@ -69,7 +69,6 @@ class KnowzSender:
                 with self._ledger.exclusive(
                     mutation.subject, mutation.key, self._step.lease
                 ) as turn:
-                    faults.reach("capture.claimed")
                     record = self._ledger.open(mutation.key)
                     try:
                         verdict = self._settle(mutation, record, turn)
@@ -104,12 +103,10 @@ class KnowzSender:
 
         verdict = self._resume(mutation, record) or self._first_send(mutation, record, turn)
         if isinstance(verdict, Done):
-            faults.reach("capture.answered")
             writer = "" if verdict.effect == "reconciled" else job
             record.add_receipt(
                 Receipt(mutation.fingerprint, mutation.stamp, verdict.item_id, writer)
             )
-            faults.reach("capture.confirmed")
             self._failures.clear()
             self._step.progressed()
             return verdict._replace(vault_id=self._elsewhere.get(mutation.subject, ""))
@@ -246,7 +243,6 @@ class KnowzSender:
         )
         record.set_attempt(attempt, fence=turn)
         self._announce(mutation, record, earlier)
-        faults.reach("capture.sent")
         try:
             yield
         except Rejected:

@@ -12,7 +12,7 @@ from knowq.capture.delivery import importing
 from knowq.capture.delivery.base import Delivery
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
-from knowq.system import clock, faults, logs
+from knowq.system import clock, logs
 from knowq.vaults.base import Receipt
 from knowq.vaults.local import LocalVault, vault_path
 
@@ -72,10 +72,7 @@ class LocalDelivery(Delivery):
 def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[Done | Hold]:
     now = clock.timestamp(clock.now())
     with vault.transaction():
-        verdicts = preflight.in_order(mutations, lambda each: _apply(vault, each, job, now))
-        faults.reach("capture.sent")
-    faults.reach("capture.confirmed")
-    return verdicts
+        return preflight.in_order(mutations, lambda each: _apply(vault, each, job, now))
 
 
 def _foresee(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:

@@ -17,7 +17,6 @@ from knowq.capture.queue.status import queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
-from knowq.system import faults
 from knowq.text.credentials import redact
 from knowq.text.decoding import TextFile, to_lf
 from knowq.text.markdown import is_rule
@@ -129,12 +128,9 @@ class Queue:
         keyless = {mutation.identity for _, mutation in reading.old_blocks(ROOT_QUEUE)}
         if keyless:
             self._root.rewrite(lambda file: _with_keys(file, keyless))
-            faults.reach("capture.keyed")
         if legacy := {mutation.identity for _, mutation in reading.old_blocks(LEGACY_QUEUE)}:
             self._copy_to_root(legacy - self._in_root(legacy))
-            faults.reach("capture.copied")
             self._remove_from(self._legacy, self._in_root(legacy))
-            faults.reach("capture.moved")
 
     def remove(self, identities: Collection[str], remainder: Remainder | None = None) -> None:
         """Take every block of these retry groups out of both files. Needs the lock.

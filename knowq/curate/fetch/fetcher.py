@@ -19,7 +19,6 @@ from knowq.jobs.messages import Message
 from knowq.research.cache import CacheEntry, FetchCache
 from knowq.research.outcomes import Unavailable
 from knowq.research.urls import cache_key
-from knowq.system import faults
 from knowq.system.clock import now
 from knowq.system.errors import KnowqError, explained, is_disk_full
 
@@ -124,7 +123,6 @@ class Fetcher:
             if fetched.ok:
                 unstored = Unavailable("cache_write_failed", explained(error).cause)
                 return failed_reading(url, unstored)[1]
-        faults.reach("curate.page.cached")
         return fetched
 
     def _is_fresh(self, entry: CacheEntry) -> bool:

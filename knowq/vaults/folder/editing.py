@@ -6,9 +6,8 @@ from pathlib import PurePosixPath
 
 from knowq.git.repository import head_of
 from knowq.project.root import Project
-from knowq.system import faults
 from knowq.system.errors import KnowqError, Outage, explained
-from knowq.system.files import staged_together
+from knowq.system.files import write_together
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt
 from knowq.vaults.folder.copies import release_committed, remove_leftovers
@@ -71,7 +70,7 @@ class FolderEditor(FolderVault):
         self._uses.append(use)
 
     def _commit(self, head: str) -> None:
-        ledger, root = self.ledger, self.folder.root
+        ledger = self.ledger
         data = {p: render(file, self._originals.get(p)) for p, file in self._changed.items()}
         copies = [_copy_of(self._changed[path], data[path]) for path in data]
         if data:
@@ -85,20 +84,19 @@ class FolderEditor(FolderVault):
                 for copy in copies:
                     ledger.add_copy(copy, absent_from=head)
             kept = {ledger.place_of(copy): data[copy.path] for copy in copies}
-            with staged_together(kept):
-                faults.reach("capture.kept")
-            names = {root / path: path for path in data}
-            files = {place: data[path] for place, path in names.items()}
-            with staged_together(files, lambda place: self._require_unchanged(names[place])):
-                faults.reach("capture.drafted")
-        faults.reach("capture.sent")
+            write_together(kept)
+            self._write_files(data)
         with ledger.transaction():
             for use in self._uses:
                 ledger.record(use)
             for copy in copies:
                 ledger.remove_copies(self._outdated_by(copy))
                 ledger.revive(copy.item_id)
-        faults.reach("capture.confirmed")
+
+    def _write_files(self, data: dict[str, bytes]) -> None:
+        names = {self.folder.root / path: path for path in data}
+        files = {place: data[path] for place, path in names.items()}
+        write_together(files, lambda place: self._require_unchanged(names[place]))
 
     def _outdated_by(self, copy: Copy) -> Iterator[Copy]:
         """The item's earlier copies, except those of changes that its file has lost."""

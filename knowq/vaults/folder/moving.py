@@ -5,7 +5,6 @@ from contextlib import closing
 from typing import NamedTuple
 
 from knowq.project.root import Project
-from knowq.system import faults
 from knowq.text.credentials import find_credential
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt
@@ -36,7 +35,6 @@ def move_items(project: Project, local_id: str, folder_id: str) -> Iterator[Move
                 with folder.editing():
                     folder.catalog.complete()
                     moves = [_move(local, folder, i) for i in map(local.get, batch) if i]
-                faults.reach("share.written")
                 for move in moves:
                     if not move.why_not:
                         local.note_moved(move.id)
