@@ -6,7 +6,7 @@ from itertools import groupby
 
 from knowq.agents.message import CONTEXT_TAG
 from knowq.agents.outcome import Outcome
-from knowq.search.found import Found
+from knowq.search.results import Found
 from knowq.search.snippets import day_of
 from knowq.text.credentials import redact
 from knowq.text.decoding import printable

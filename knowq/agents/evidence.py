@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from knowq.agents.message import tokens
 from knowq.agents.terms import keywords
-from knowq.search.found import Found
+from knowq.search.results import Found
 from knowq.text.words import english, straddles
 
 MOST_FINDINGS = 3

@@ -5,8 +5,8 @@ import re
 from knowq.agents.cues import with_cues
 from knowq.agents.message import tokens
 from knowq.agents.terms import keywords
-from knowq.search.found import Found
 from knowq.search.passages import sentences
+from knowq.search.results import Found
 from knowq.search.snippets import opening
 from knowq.text.words import english
 

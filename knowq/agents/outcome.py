@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from knowq.agents.classifier import Intent
-from knowq.search.reader import Found
+from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 
 

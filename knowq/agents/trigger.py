@@ -6,9 +6,9 @@ from knowq.agents.outcome import Outcome
 from knowq.agents.questions import question_in
 from knowq.agents.routing import route
 from knowq.agents.terms import keywords
+from knowq.aging.knowledge import Knowledge
 from knowq.project.root import Project
 from knowq.search.collections import NOTES, Collection, collections_of, is_indexed
-from knowq.search.reader import Recall
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import find_credential, redact
 from knowq.vaults.library import Library
@@ -31,7 +31,7 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
         return _offer(Library(project), speech.text, has_credential=bool(find_credential(message)))
     if not (question := question_in(speech, intent)):
         return Outcome(intent)
-    with Recall(Library(project), patience=_PATIENCE_SECONDS) as recall:
+    with Knowledge(Library(project), patience=_PATIENCE_SECONDS) as recall:
         return _look_up(recall, question)._replace(intent=intent)
 
 
@@ -44,9 +44,9 @@ def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome
         return Outcome("save", vault.name)
     # A server is told nothing that the user has not agreed to save.
     own = [each for each in collections_of(library.table) if each.kind == "item"]
-    with Recall(library, patience=_PATIENCE_SECONDS) as recall:
+    with Knowledge(library, patience=_PATIENCE_SECONDS) as recall:
         try:
-            found = recall.search(statement, _CANDIDATES, own, plain_rank=True) if own else []
+            found = recall.search(statement, _CANDIDATES, own) if own else []
         except KnowqError:  # A save would be queued all the same.
             found = []
     for each in found:
@@ -55,7 +55,7 @@ def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome
     return Outcome("save", vault.name, template=vault.template or _USUAL_TEMPLATE)
 
 
-def _look_up(recall: Recall, question: str) -> Outcome:
+def _look_up(recall: Knowledge, question: str) -> Outcome:
     from knowq.agents.evidence import worth_giving
 
     library = recall.library
@@ -68,7 +68,7 @@ def _look_up(recall: Recall, question: str) -> Outcome:
         # A server is told only the core of the question.
         query = question if NOTES in within else keywords(question)
         try:
-            results = recall.search(query, _CANDIDATES, within, plain_rank=True)
+            results = recall.search(query, _CANDIDATES, within)
         except KnowqError as error:
             return Outcome("query", first.name, failure=error)
         if found := worth_giving(question, results, recall.documents_searched()):

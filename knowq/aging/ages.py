@@ -6,13 +6,13 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from knowq.aging.heads import read_written
 from knowq.aging.origins import Origins
 from knowq.aging.places import Place, Places
 from knowq.aging.records import Records
-from knowq.aging.written import read_written
 from knowq.git.history import Event
 from knowq.project.root import Project
-from knowq.search.found import Found
+from knowq.search.results import Found
 
 WITH_CHANGES = "with uncommitted changes"
 

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from knowq.aging.bearing import in_order
+from knowq.aging.files import in_order
+from knowq.aging.knowledge import Knowledge
 from knowq.project.root import Project
-from knowq.search.found import Found
 from knowq.search.passages import readable
-from knowq.search.reader import Recall
-from knowq.search.snippets import day_of, without_fields
-from knowq.search.templates import without_markers
+from knowq.search.results import Found
+from knowq.search.snippets import day_of, without_fields, without_markers
 from knowq.text.credentials import redact
 from knowq.text.decoding import counted, printable
 from knowq.vaults.library import Library
@@ -47,21 +46,21 @@ class _Line(NamedTuple):
 
 def brief_of(project: Project, *, patience: float = math.inf) -> Brief:
     """After `patience` seconds it stops catching up with the files and with git."""
-    with Recall(Library(project), patience=patience, may_load_model=False) as recall:
-        return compile_brief(recall)
+    with Knowledge(Library(project), patience=patience, may_load_model=False) as knowledge:
+        return compile_brief(knowledge)
 
 
-def compile_brief(recall: Recall) -> Brief:
-    if not (count := recall.records.count()):
+def compile_brief(knowledge: Knowledge) -> Brief:
+    if not (count := knowledge.records.count()):
         return Brief("")
     rules = [
         each
-        for each in _reliable(recall, recall.records.labelled("role", ["constraint"]))
-        if each.document.claims.has_files_of_commit or not _names_a_file(recall, each)
+        for each in _reliable(knowledge, knowledge.records.labelled("role", ["constraint"]))
+        if each.document.claims.has_files_of_commit or not _names_a_file(knowledge, each)
     ]
-    decided = _reliable(recall, recall.records.labelled("role", ["decision"]))
+    decided = _reliable(knowledge, knowledge.records.labelled("role", ["decision"]))
     decisions = [_line(each) for each in islice(decided, _MOST_DECISIONS)]
-    others = [_line(each) for each in islice(_reliable(recall, _saved(recall)), _MOST_OTHERS)]
+    others = [_line(each) for each in islice(_reliable(knowledge, _saved(knowledge)), _MOST_OTHERS)]
 
     closing = _CLOSING.format(counted(count, "record"))
     more = "{:,} more: `knowq list --category constraint`."
@@ -81,22 +80,22 @@ def tokens_in(line: str) -> int:
     return 1 + len(_TOKEN.findall(line)) + (len(line.encode(errors="replace")) - len(line)) // 4
 
 
-def _reliable(recall: Recall, records: Iterable[Found]) -> Iterator[Found]:
-    for each in recall.lineage.current(in_order(records)):
+def _reliable(knowledge: Knowledge, records: Iterable[Found]) -> Iterator[Found]:
+    for each in knowledge.lineage.current(in_order(records)):
         is_disputed = each.title.startswith("[CONFLICT]")
-        if not (each.document.claims.is_guess or is_disputed or recall.ages.is_stale(each)):
+        if not (each.document.claims.is_guess or is_disputed or knowledge.ages.is_stale(each)):
             yield each
 
 
-def _names_a_file(recall: Recall, found: Found) -> bool:
+def _names_a_file(knowledge: Knowledge, found: Found) -> bool:
     document = found.document
     is_stated = len(document.files) > len(document.claims.mentions)
-    return is_stated or bool(document.files and recall.ages.places(found))
+    return is_stated or bool(document.files and knowledge.ages.places(found))
 
 
-def _saved(recall: Recall) -> list[Found]:
+def _saved(knowledge: Knowledge) -> list[Found]:
     """The newest items of other kinds, such as lessons. A mere page of a folder has no time."""
-    newest = recall.records.newest_items(10 * _MOST_OTHERS)
+    newest = knowledge.records.newest_items(10 * _MOST_OTHERS)
     own = (each for each in newest if not each.document.is_kept_source)
     return [each for each in own if not each.document.claims.role and each.document.created[10:]]
 

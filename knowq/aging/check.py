@@ -1,71 +1,77 @@
 """Which current records a branch touches, and which have lost their files."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from knowq.aging.ages import WITH_CHANGES
-from knowq.aging.bearing import in_order
-from knowq.aging.branch import DEEPEN, Branch, branch_from
+from knowq.aging.files import in_order
+from knowq.aging.knowledge import Knowledge
+from knowq.aging.messages import CheckResult, Stale, Touched
+from knowq.aging.places import Place
+from knowq.git.branch import DEEPEN, Branch, branch_from
 from knowq.git.changes import with_folders
-from knowq.git.history import MOST_COMMITS
-from knowq.search.found import Found
-from knowq.search.reader import Recall
+from knowq.git.history import MOST_COMMITS, Log
+from knowq.search.results import Found
+from knowq.search.snippets import opening
 
 
-class Finding(NamedTuple):
-    record: Found
-    files: list[str]
-    """All that it names, by today's names."""
-    because_of: list[str]
-    """Those that differ, or that are gone."""
-    is_settled: bool
-    """Touched, but verified on this branch. Or stale, but perhaps only renamed out of sight."""
-
-
-class Report(NamedTuple):
-    base: str | None
-    touched: list[Finding]
-    stale: list[Finding]
-    problems: list[str]
-    warnings: list[str]
-
-
-def check(recall: Recall, base: str | None) -> Report:
-    log = recall.places.log
+def check(knowledge: Knowledge, base: str | None) -> CheckResult:
+    log = knowledge.places.log
     branch = branch_from(log, base)
     with ThreadPoolExecutor(1) as beside:  # In a fresh clone, git works while the files are read.
-        is_whole = beside.submit(lambda: log.is_whole)
-        ages = recall.ages
+        reading = beside.submit(lambda: log.is_whole)
+        ages = knowledge.ages
+    is_whole = reading.result()
     changed = {name for path in branch.changed for name in with_folders(path)}
-    report = Report(branch.base, [], [], recall.lineage.problems(), [*branch.warnings])
-    for record in in_order(recall.lineage.current(recall.records.labelled("file"))):
+    touched, stale = list[Touched](), list[Stale]()
+    for record in in_order(knowledge.lineage.current(knowledge.records.labelled("file"))):
         places = ages.places(record)
-        files = list(dict.fromkeys(each.shown for each in places))
         # An earlier name counts only if it is not another file's now.
-        hit = [
-            each.shown
+        hit = {
+            each.shown: None
             for each in places
             if each.path in changed
-            or any(name in changed and not recall.places.tree.has(name) for name in each.names)
-        ]
+            or any(name in changed and not knowledge.places.tree.has(name) for name in each.names)
+        }
         if hit:
-            is_verified = _is_verified_on(branch, recall, record)
-            report.touched.append(Finding(record, files, list(dict.fromkeys(hit)), is_verified))
+            verified = _is_verified_on(branch, knowledge, record)
+            facts = _facts(record, places)
+            touched.append(Touched.of(record, changed=[*hit], verified=verified, **facts))
         if ages.is_stale(record):
-            is_unsure = not any(each.removal or each.shown in hit for each in places)
-            report.stale.append(Finding(record, files, files, is_unsure and not is_whole.result()))
-    report.warnings.extend(recall.lineage.unknown())
+            unsure = not (is_whole or any(each.removal or each.shown in hit for each in places))
+            stale.append(Stale.of(record, unsure=unsure, **_facts(record, places)))
+    problems, said = knowledge.lineage.problems(), knowledge.warnings(of_all=True)
+    said["warnings"] += [*branch.warnings, *knowledge.lineage.unknown(), *_unseen_history(log)]
+    is_open = not (all(each.verified for each in touched) and all(each.unsure for each in stale))
+    is_blind = said["lacks_a_vault"] or bool(base and not branch.base)
+    return CheckResult(
+        base=branch.base,
+        touched=touched,
+        stale=stale,
+        problems=problems,
+        needs_attention=is_open or is_blind or bool(problems),
+        **said,
+    )
+
+
+def _facts(record: Found, places: list[Place]) -> dict[str, object]:
+    document = record.document
+    return {
+        "category": document.category or document.claims.role.capitalize(),
+        "snippet": opening(document),
+        "files": list(dict.fromkeys(each.shown for each in places)),
+    }
+
+
+def _unseen_history(log: Log) -> list[str]:
     if log.is_shallow:
-        report.warnings.append(f"This clone is shallow, so older renames are not seen. {DEEPEN}")
-    elif log.head and not is_whole.result():
-        cause = log.problem or f"only the newest {MOST_COMMITS:,} commits are read"
-        report.warnings.append(f"Older renames are not seen: {cause}.")
-    return report
+        return [f"This clone is shallow, so older renames are not seen. {DEEPEN}"]
+    cause = log.problem or f"only the newest {MOST_COMMITS:,} commits are read"
+    return [f"Older renames are not seen: {cause}."] if log.head and not log.is_whole else []
 
 
-def _is_verified_on(branch: Branch, recall: Recall, record: Found) -> bool:
+def _is_verified_on(branch: Branch, knowledge: Knowledge, record: Found) -> bool:
     """Whether someone has verified it on this branch, and seen its files as they are now."""
-    ages, log = recall.ages, recall.places.log
+    ages, log = knowledge.ages, knowledge.places.log
     if not (notes := ages.verifications(record)) or ages.commits_since(record):
         return False
     if ages.has_uncommitted_changes(record):

@@ -6,16 +6,16 @@ from graphlib import CycleError, TopologicalSorter
 
 from knowq.aging.records import Records
 from knowq.search.documents import Document
-from knowq.search.found import Found
+from knowq.search.results import Found
+from knowq.search.snippets import opening
 from knowq.vaults.naming import UUID
 
-# A proposal replaces nothing until it is accepted.
-_WITHOUT_EFFECT = ("proposed", "rejected")
+# A record replaces nothing unless it was accepted, and not taken back.
+_WITHOUT_EFFECT = ("proposed", "rejected", "reverted", "unknown")
 _LORE_MARK = re.compile(r"\W*(?:Superseded|Resolved)\W{0,4}[:：]\W{0,4}(\d{4}-\d\d-\d\d).*", re.I)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _COMPILED = ("/snapshot.md", "/constraints.md", "/knowledge.md", "/decisions-history.md")
 _MOST_CYCLES = _MOST_UNKNOWN = 20
-# Or that of a teammate's private item.
 
 
 class Lineage:
@@ -74,6 +74,25 @@ class Lineage:
             key=lambda each: (each.document.updated, each.id),
             reverse=True,
         )
+
+    def with_successors(self, results: Iterable[Found]) -> Iterator[Found]:
+        """Each with its status, below what replaced it.
+
+        A successor answers whatever its predecessor did, so it takes over that one's evidence.
+        """
+        listed = [self.applied(each) for each in results]
+        hits = {each.id: each for each in listed}
+        brought: set[str] = set()
+        for each in listed:
+            for newer in self.latest(each) if each.superseded_by else ():
+                if newer.id not in brought:
+                    brought.add(newer.id)
+                    hit = hits.get(newer.id)
+                    hit = hit or self.applied(newer)._replace(snippet=opening(newer.document))
+                    yield hit._replace(evidence=each.evidence)
+            if each.id not in brought or each is not hits[each.id] or each.superseded_by:
+                yield each
+            brought.add(each.id)
 
     def problems(self, about: Iterable[Found] | None = None) -> list[str]:
         """Cycles and forks: all of them, or those in the chains of these records."""

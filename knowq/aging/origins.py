@@ -8,7 +8,7 @@ from pathlib import Path
 from knowq.git.history import Event, Log
 from knowq.git.repository import GitError, Repository
 from knowq.project.root import Project
-from knowq.search.found import Found
+from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import MB, decode, to_lf
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from knowq.search.collections import Collection
 from knowq.search.documents import EVERYTHING, Document
-from knowq.search.found import Found
 from knowq.search.index import Index
+from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 from knowq.vaults.library import Library
 from knowq.vaults.naming import UUID
@@ -25,8 +25,13 @@ _START_OF_AN_ID = re.compile(r"[0-9a-f]{6}[0-9a-f-]*", re.IGNORECASE)
 
 class Records:
     def __init__(
-        self, library: Library, indexes: Mapping[Collection, Index], places: Callable[[], "Places"]
+        self,
+        library: Library,
+        indexes: Mapping[Collection, Index],
+        unread: list[str],
+        places: Callable[[], "Places"],
     ) -> None:
+        self.unread = unread
         self._library = library
         self._indexes = indexes
         self._places = places

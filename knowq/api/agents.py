@@ -1,7 +1,7 @@
 """`auto`: what the prompt hook would make of a chat message."""
 
+from knowq.aging.messages import FoundItem, Warned
 from knowq.api.base import Base, operation
-from knowq.api.reading import FoundItem, Warned
 
 
 class AutoResult(Warned):

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from knowq.aging.intake import missing_files
 from knowq.api.base import Base, as_tuple, operation
-from knowq.api.files import missing_files
 from knowq.capture.messages import FlushResult, Pending, ResolveResult, SaveResult, Similar
 from knowq.system.errors import KnowqError, adding_to_errors
 
@@ -34,8 +34,8 @@ class Capturing(Base):
         timeout: float | None = None,
     ) -> SaveResult:
         """Queue a new item, then flush. Repeating the same save changes nothing."""
-        from knowq.aging.written import note_written
-        from knowq.api.superseding import older_records, still_superseded
+        from knowq.aging.heads import note_written
+        from knowq.aging.intake import older_records, still_superseded
         from knowq.capture.intake import queue_create
         from knowq.capture.references import References
 
@@ -79,7 +79,7 @@ class Capturing(Base):
         timeout: float | None = None,
     ) -> SaveResult:
         """Queue a correction or an addition to an item, then flush."""
-        from knowq.api.superseding import item_to_change
+        from knowq.aging.intake import item_to_change
         from knowq.capture.intake import queue_change
 
         queued = queue_change(
@@ -109,7 +109,7 @@ class Capturing(Base):
         timeout: float | None = None,
     ) -> SaveResult:
         """Queue a replacement of an item's whole text, then flush."""
-        from knowq.api.superseding import item_to_change
+        from knowq.aging.intake import item_to_change
         from knowq.capture.intake import queue_change
 
         queued = queue_change(
@@ -167,7 +167,7 @@ class Capturing(Base):
 
         Before `discard` deletes blocks, `confirm` is asked with their places and titles.
         """
-        from knowq.api.superseding import item_to_change
+        from knowq.aging.intake import item_to_change
         from knowq.capture import decisions, resolving
         from knowq.capture.intake import flush_request
 
@@ -201,12 +201,12 @@ class Capturing(Base):
 
     def _similar(self, title: str, body: str, own_id: str | None) -> list[Similar]:
         """A save waits neither for the model to load nor for a large vault to be indexed."""
-        from knowq.search.reader import Recall
+        from knowq.aging.knowledge import Knowledge
         from knowq.vaults.library import Library
 
         with (
             suppress(KnowqError, OSError),
-            Recall(
+            Knowledge(
                 Library(self._project), patience=_SIMILAR_SECONDS, may_load_model=False, skims=True
             ) as recall,
         ):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from knowq.aging.knowledge import Knowledge
 from knowq.capture.delivery.base import delivery_for
 from knowq.capture.intake import append_blocks, as_new, checked_block
 from knowq.capture.messages import Applied
@@ -16,8 +17,7 @@ from knowq.research.discovery import research_projects
 from knowq.research.layout import ResearchProject
 from knowq.search.collections import Collection, is_indexed
 from knowq.search.documents import Filter
-from knowq.search.found import Found
-from knowq.search.reader import Recall
+from knowq.search.results import Found
 from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError
 from knowq.vaults.library import Library
@@ -72,7 +72,7 @@ def queue_sources(
 
 def _kept_in(project: Project, target: str) -> tuple[VaultEntry | None, list[Found]]:
     """A server is not asked: its flush looks for the item. It also explains a wrong vault."""
-    with suppress(KnowqError, OSError), Recall(Library(project), may_load_model=False) as recall:
+    with suppress(KnowqError, OSError), Knowledge(Library(project), may_load_model=False) as recall:
         if is_indexed(vault := recall.library.resolve(target)):
             return vault, recall.newest([Collection("item", vault)], Filter(_CATEGORY), None)
     return None, []

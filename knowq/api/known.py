@@ -5,14 +5,14 @@ import time
 from contextlib import suppress
 
 from knowq.agents.evidence import worth_giving
+from knowq.aging.knowledge import Knowledge
 from knowq.curate.messages import CurateArguments, KnownRecord
 from knowq.jobs.messages import JobRequest
 from knowq.project.root import Project
 from knowq.research.layout import ResearchProject
 from knowq.research.plan import read_plan
 from knowq.search.collections import SOURCES, collections_of, has_own_knowledge
-from knowq.search.found import Found
-from knowq.search.reader import Recall
+from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 from knowq.vaults.library import Library
 
@@ -30,11 +30,11 @@ def known_about(project: Project, curate: JobRequest) -> dict[str, list[KnownRec
         if not has_own_knowledge(project):
             return {}
         plan = read_plan(ResearchProject(arguments.project_path))
-        with Recall(Library(project), patience=_SECONDS) as recall:
+        with Knowledge(Library(project), patience=_SECONDS) as recall:
             own = [each for each in collections_of(recall.library.table) if each is not SOURCES]
             for question in plan.select(arguments.sub_question_ids):
                 asked = question.query
-                results = recall.search(asked, _CANDIDATES, own, plain_rank=True)
+                results = recall.search(asked, _CANDIDATES, own)
                 clear[question.id] = worth_giving(asked, results, documents=sys.maxsize)
                 possible[question.id] = worth_giving(asked, results, recall.documents_searched())
                 if time.monotonic() > deadline:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from knowq.aging.intake import missing_files
 from knowq.api.base import Base, as_tuple, operation
-from knowq.api.files import missing_files
 from knowq.digest.messages import DigestResult
 from knowq.jobs.messages import Message
 from knowq.system.errors import adding_to_errors
@@ -30,8 +30,8 @@ class Noting(Base):
         supersedes: str | Iterable[str] = (),
     ) -> Noted:
         """Add a note to the buffer, where it waits for the next digest. Needs no Redis."""
-        from knowq.aging.written import note_written
-        from knowq.api.superseding import older_for_note
+        from knowq.aging.heads import note_written
+        from knowq.aging.intake import older_for_note
         from knowq.digest.intake import add_note, note_text
 
         project, paths = self._project, self._from_root(files)

@@ -1,93 +1,15 @@
 """`search`, `list`, `show`, `export` and `forget`. None of them needs Redis."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING
 
-from pydantic import Field
-
+from knowq.aging.messages import ListResult, SearchResult, ShownItem, Warned
 from knowq.api.base import Base, PathLike, operation
-from knowq.api.standing import Standing, standing_of
 from knowq.jobs.messages import Message
-from knowq.search.documents import EVERYTHING, Document, Filter, Kind
-from knowq.system.errors import UsageError
-from knowq.vaults.vault_file import PRIVATE
 
 if TYPE_CHECKING:
-    from knowq.search.reader import Found, Recall
+    from knowq.aging.knowledge import Knowledge
     from knowq.vaults.library import Library
-
-
-class Warned(Message):
-    warnings: list[str] = []
-    """What was left out, and why."""
-    lacks_a_vault: bool = Field(False, exclude=True)
-    """Whether a whole vault could not be read while others could."""
-
-
-class Record(Message):
-    id: str
-    title: str
-    vault: str
-    """`Notes` for a note, and `Sources` for a source."""
-    kind: Kind
-    path: str | None
-    """Of its file, from the project's root."""
-    date: str
-    status: str
-    private: bool
-    """Whether this clone saved it before its vault was shared, and has not published it."""
-    superseded_by: list[str] = []
-    """The ids of what stands in its place today."""
-
-    @classmethod
-    def of(cls, found: "Found", **more: object) -> Self:
-        from knowq.search.snippets import day_of
-
-        fields = found.document._asdict() | {"content": found.document.text} | found._asdict()
-        derived = {"date": day_of(found.document), "private": found.vault.endswith(PRIVATE)}
-        return cls.model_validate(fields | derived | more)
-
-
-class FoundItem(Record):
-    snippet: str
-    url: str | None = None
-    """A source's address, as `candidates keep` takes it."""
-
-    @classmethod
-    def of(cls, found: "Found", **more: object) -> Self:
-        url = found.document.source if found.kind == "source" else None
-        return super().of(found, url=url, **more)
-
-
-class SearchResult(Warned):
-    items: list[FoundItem]
-    awaits_meanings: bool = Field(False, exclude=True)
-    """Whether it found nothing, but might once `index` has run."""
-
-
-class ListedItem(Record):
-    updated: str
-
-
-class ListResult(Warned):
-    items: list[ListedItem]
-
-
-class Version(Message):
-    title: str
-    content: str
-    updated: str
-
-
-class ShownItem(Standing, Record):
-    content: str
-    category: str
-    source: str
-    created: str
-    updated: str
-    versions: list[Version] | None = None
-    """Oldest first, if they were asked for."""
 
 
 class ExportResult(Warned):
@@ -120,16 +42,11 @@ class Reading(Base):
 
         With a `file` and no query, gives what bears on that file, constraints first.
         """
-        only = self._filter(None, file)
-        with self._recall() as recall:
-            within = recall.select(vault, _kind(kind))
-            if query.strip() or only == EVERYTHING:
-                found = recall.search(query, limit, within, only=only, exact=exact)
-            else:
-                found = recall.bearing_on(within, only, limit)
-            awaits = bool(query.strip()) and not (found or exact) and recall.awaits_meanings()
-        items = [*map(FoundItem.of, found)]
-        return SearchResult(items=items, awaits_meanings=awaits, **warnings_of(recall))
+        from knowq.aging import lookup
+
+        only = lookup.filter_for(self.root, self._here, None, file)
+        with self._knowledge() as knowledge:
+            return lookup.search(knowledge, query, limit, vault, kind, only, exact)
 
     @operation
     def list(
@@ -142,36 +59,19 @@ class Reading(Base):
         file: PathLike | None = None,
     ) -> ListResult:
         """The vaults' items, newest first. A `category` or a `file` also brings notes."""
-        only = self._filter(category, file)
-        with self._recall() as recall:
-            within = recall.select(vault, _kind(kind) or ("item" if only == EVERYTHING else None))
-            found = recall.newest(within, only, limit)
-        return ListResult(items=[*map(ListedItem.of, found)], **warnings_of(recall))
+        from knowq.aging import lookup
+
+        only = lookup.filter_for(self.root, self._here, category, file)
+        with self._knowledge() as knowledge:
+            return lookup.listing(knowledge, limit, vault, kind, only)
 
     @operation
     def show(self, id: str, *, versions: bool = False) -> ShownItem:
         """An item, a note or a source in full, by its id or the start of it."""
-        from knowq.search.reader import Found
+        from knowq.aging import lookup
 
-        id = self._record_id(id)
-        with self._recall() as recall:
-            library = recall.library
-            shown = library.find_own(id, versions=versions)
-            found = None if shown else recall.with_id(id)
-            if not shown and (found is None or (versions and found.kind == "item")):
-                shown = library.show(found.id if found else id, versions=versions)
-            if found is None:
-                assert shown is not None
-                # The index ignores case, and two files' names may differ in nothing else.
-                alike = recall.records.having("id", [shown.item.id])
-                known = [each for each in alike if each.id == shown.item.id]
-                found = (
-                    known[0] if known else Found(Document.of(shown.item), "item", shown.vault.name)
-                )
-            found = recall.lineage.applied(found)
-            standing = standing_of(recall, found)
-        earlier = [Version(**each._asdict()) for each in shown.earlier_versions] if shown else []
-        return ShownItem.of(found, versions=earlier if versions else None, **standing)
+        with self._knowledge() as knowledge:
+            return lookup.show(knowledge, self._record_id(id), versions, self._author)
 
     @operation
     def export(self, directory: PathLike, *, vault: str | None = None) -> ExportResult:
@@ -192,7 +92,7 @@ class Reading(Base):
     @operation
     def forget(self, id: str) -> Forgotten:
         """Erase an item with its versions and knowq's copies. A replay does not bring it back."""
-        from knowq.api.superseding import item_to_change
+        from knowq.aging.intake import item_to_change
         from knowq.capture.forgetting import forget_item
 
         item, _, remarks = forget_item(self._project, item_to_change(self._project, id))
@@ -203,31 +103,12 @@ class Reading(Base):
 
         return Library(self._project)
 
-    def _recall(self) -> "Recall":
-        from knowq.search.reader import Recall
+    def _knowledge(self) -> "Knowledge":
+        from knowq.aging.knowledge import Knowledge
 
-        return Recall(self._library())
+        return Knowledge(self._library())
 
-    def _filter(self, category: str | None, file: PathLike | None) -> Filter:
-        """A file counts from where the caller stands if it is there, else from the root."""
-        if file is None:
-            return Filter(category)
-        from knowq.increments.mentions import without_place
+    def _author(self) -> str:
+        from knowq.digest.intake import author_of
 
-        written = without_place(os.fspath(file).replace("\\", "/"))
-        path = (
-            self._here / written if os.path.lexists(self._here / written) else self.root / written
-        )
-        return Filter(category, os.path.relpath(path.parent.resolve() / path.name, self.root))
-
-
-def _kind(given: str | None) -> Kind | None:
-    kinds: dict[str | None, Kind | None] = {each: each for each in (None, *get_args(Kind))}
-    if (name := given and given.lower().removesuffix("s")) not in kinds:
-        raise UsageError(f"There is no kind {given!r}.", "Choose from: item, note, source.")
-    return kinds[name]
-
-
-def warnings_of(recall: "Recall", *, of_all: bool = False) -> dict[str, Any]:
-    missing = list(dict.fromkeys([*recall.library.warnings, *(recall.unread if of_all else ())]))
-    return {"warnings": [*missing, *recall.remarks], "lacks_a_vault": bool(missing)}
+        return author_of(self._project, self._settings())

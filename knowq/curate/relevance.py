@@ -9,7 +9,7 @@ from itertools import pairwise
 from statistics import mean
 from typing import NamedTuple
 
-from knowq.search.bm25 import WordMatch
+from knowq.search.results import WordMatch
 
 ANSWERS = 0.7
 """The relevance from which a source answers its question."""

@@ -14,7 +14,7 @@ from knowq.search.collections import (
     index_folder,
     remove_indexes_of_gone_worktrees,
 )
-from knowq.search.embeddings import download, filling
+from knowq.search.embeddings import download, store
 from knowq.search.embeddings.model import Model, named_model, why_unusable
 from knowq.search.index import Index
 from knowq.system.errors import KnowqError, Outage
@@ -40,8 +40,8 @@ def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
                 documents += (count := index.totals()[0])
                 warnings += index.problems()
                 if model and count:
-                    index.mended(partial(filling.adopt, index, model))
-                    batches += batched(collection.key, filling.waiting(index))
+                    index.mended(partial(store.adopt, index, model))
+                    batches += batched(collection.key, store.waiting(index))
         except Outage:
             raise
         except KnowqError as error:
@@ -61,7 +61,7 @@ def embed(step: Step, batch: Batch) -> Embedded:
     if model is None or (collection := next(listed, None)) is None:
         return Embedded()
     with _opened(step, collection) as index:
-        count = filling.fill(index, model, batch.first, batch.last, step.progressed)
+        count = store.fill(index, model, batch.first, batch.last, step.progressed)
     return Embedded(passages=count)
 
 
@@ -75,7 +75,7 @@ def finish(
         # What is left now goes with a later job.
         with suppress(KnowqError, OSError, sqlite3.Error), _opened(step, collection) as index:
             if index.path.exists():
-                filling.tidy(index)
+                store.tidy(index)
     reasons = {each.reason for each in outcomes.values() if isinstance(each, Failed)}
     failed = [f"Some passages were not embedded. {reason}" for reason in sorted(reasons)]
     return IndexResult(

@@ -5,9 +5,9 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from knowq.search.index import Index
+from knowq.search.results import WordMatch
 from knowq.text.words import Query, compound_credit
 
 _K1, _B = 1.2, 0.75
@@ -16,15 +16,6 @@ _TITLE_WEIGHT = 2
 _MOST_RANKED = 5_000
 _MOST_COUNTED = 5_000
 _MOST_COMPOUNDS = 30
-
-
-class WordMatch(NamedTuple):
-    score: float
-    """BM25, from 0 to 1, where 1 is the bound that endless repeats of every word approach."""
-    coverage: float
-    """The share of the query that the document holds, with rare words counting for more."""
-    title_coverage: float
-    has_every_word: bool
 
 
 class Bm25:

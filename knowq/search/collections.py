@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from knowq.project.root import Project
 from knowq.search import index
-from knowq.search.documents import NO_HASTE, Haste, Kind, Source
+from knowq.search.documents import UNLIMITED, Budget, Kind, Source
 from knowq.search.index import Index
 from knowq.search.sources.local import LocalItems
 from knowq.search.sources.notes import Notes
@@ -47,19 +47,19 @@ class Collection(NamedTuple):
         advice = "If it has moved, change its ID in the vault file."
         return [] if folder.path.is_dir() else [f"There is no folder {folder.name}. {advice}"]
 
-    def open(self, project: Project, haste: Haste = NO_HASTE) -> Index:
+    def open(self, project: Project, budget: Budget = UNLIMITED) -> Index:
         """Worktrees share their local vaults, but each has its own files."""
         shared = index_folder(project) / f"{self.key}.db"
         if not (self.is_in_files and project.checkout_name):
-            return Index(shared, self._documents(project, haste))
+            return Index(shared, self._documents(project, budget))
         own = shared.parent / _WORKTREES / project.checkout_name / shared.name
-        return Index(own, self._documents(project, haste), seed=shared)
+        return Index(own, self._documents(project, budget), seed=shared)
 
-    def _documents(self, project: Project, haste: Haste) -> Source:
+    def _documents(self, project: Project, budget: Budget) -> Source:
         if self.vault.storage == "folder":
             from knowq.search.sources.folder import FolderItems
 
-            return FolderItems(project, self.vault.id or "", haste)
+            return FolderItems(project, self.vault.id or "", budget)
         if self.kind == "item":
             return LocalItems(vault_path(project, self.vault.id or ""))
         if self.kind == "note":

@@ -28,6 +28,8 @@ class Claims(NamedTuple):
     is_guess: bool = False
     verifies: str = ""
     verified_at: str = ""
+    status_word: str = ""
+    """Its own word for a status that is `unknown`."""
 
 
 class Document(NamedTuple):
@@ -45,6 +47,8 @@ class Document(NamedTuple):
     """The files and folders that it is about."""
     key: str = ""
     """Of the capture that made it. Items with one key and one text are shown once."""
+    names: tuple[str, ...] = ()
+    """What else it is found by, as by its title: its file's name, aliases, tags and description."""
     claims: Claims = Claims()
 
     @property
@@ -57,7 +61,19 @@ class Document(NamedTuple):
 
     @classmethod
     def of(cls, item: Item, key: str = "") -> "Document":
-        return cls._make([*item[: cls._fields.index("key")], key, Claims()])
+        return cls(
+            id=item.id,
+            title=item.title,
+            text=item.content,
+            category=item.category,
+            source=item.source,
+            created=item.created,
+            updated=item.updated,
+            status=item.status,
+            path=item.path,
+            files=item.files,
+            key=key,
+        )
 
 
 class Changes(NamedTuple):
@@ -81,12 +97,13 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
-class Haste(NamedTuple):
-    """For a source that may take long to tell what has changed."""
+class Budget(NamedTuple):
+    """How much work a source may do to tell what has changed."""
 
     deadline: float = math.inf
     """On `time.monotonic`'s clock."""
     skims: bool = False
+    """Whether a large folder vault is asked only for what this clone has just written."""
 
 
 class Filter(NamedTuple):
@@ -94,8 +111,8 @@ class Filter(NamedTuple):
     file: str | None = None
     """From the project's root. A document passes if it names this or a folder above it."""
     ids: tuple[str, ...] | None = None
-    """The reader turns `file` into these, since only git knows a file's earlier names."""
+    """`Knowledge` turns `file` into these, since only git knows a file's earlier names."""
 
 
 EVERYTHING = Filter()
-NO_HASTE = Haste()
+UNLIMITED = Budget()

@@ -175,7 +175,7 @@ class Index:
         self.is_current = changes is None
         if changes is None:
             return
-        from knowq.search.writing import Writer
+        from knowq.search.writer import Writer
 
         try:
             with self._lock():
@@ -206,7 +206,7 @@ class Index:
 
 def erase(path: Path, document_id: str) -> None:
     """Erase a document from the index at `path`; failing that, delete the index."""
-    from knowq.search.writing import Writer
+    from knowq.search.writer import Writer
 
     try:
         with locked(path.with_suffix(".lock")), closing(storage.connect(path, "en")) as database:

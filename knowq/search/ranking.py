@@ -1,12 +1,13 @@
 """The one ranking: the documents of any number of indexes, by their words and their meaning."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from knowq.search.bm25 import Bm25, WordMatch
+from knowq.search.bm25 import Bm25
 from knowq.search.documents import EVERYTHING, Document, Filter
 from knowq.search.embeddings.protocol import Closeness, Compare, Scope
 from knowq.search.index import Index
+from knowq.search.results import Evidence, WordMatch
 
 CLOSE_MEANING = 0.25
 """The cosine from which a document is worth showing although it shares no word."""
@@ -17,14 +18,6 @@ _GOOD_WORD_SCORE = 1 / 3
 # Until a document is embedded, its words vouch for it, as far as a good answer's meaning would.
 _ASSUMED_CONTRAST = 0.6
 _CANDIDATES = 100
-
-
-class Evidence(NamedTuple):
-    """How well a document answers, whatever else was found."""
-
-    words: WordMatch
-    cosine: float | None
-    """Of its closest passage. None without a model, or until it is embedded."""
 
 
 class Ranked(NamedTuple):
@@ -58,13 +51,12 @@ def rank(
     compare: Compare | None = None,
     only: Filter = EVERYTHING,
     exact: bool = False,
-    preferred: Collection[Index] = (),
     fewest_documents: int = 0,
 ) -> Ranking:
     """At least the best `count`, if there are so many. The indexes share one analyzer.
 
     `keywords` stand in for `text` in the search by words.
-    `exact` needs every word. Without it, such documents come first in the `preferred` indexes.
+    `exact` needs every word.
     A word is as rare as it would be among at least `fewest_documents`.
     """
     if not indexes or not (query := indexes[0].analyzer.query(keywords or text)).weights:
@@ -83,11 +75,10 @@ def rank(
     kept = [each for each in candidates if _is_worth_showing(each, exact)]
     best_words = max([_GOOD_WORD_SCORE, *(each.words.score for each in kept)])
 
-    def order(each: _Candidate) -> tuple[bool, float, int]:
+    def order(each: _Candidate) -> tuple[float, int]:
         words = each.words.score / best_words
         meaning = each.closeness.contrast if each.closeness else _ASSUMED_CONTRAST * words
-        is_first = each.words.has_every_word and each.found_in in preferred
-        return is_first, meaning + _WORDS_WEIGHT * words, each.number
+        return meaning + _WORDS_WEIGHT * words, each.number
 
     return Ranking(_read(sorted(kept, key=order, reverse=True)), bm25.shares)
 

@@ -7,7 +7,6 @@ from itertools import accumulate
 
 from knowq.search.documents import Document
 from knowq.search.passages import passages, readable, sentences
-from knowq.search.templates import without_markers
 from knowq.text.words import Analyzer, english, rough_weight
 
 _LENGTH = 320
@@ -31,6 +30,11 @@ _NOTE_FIELD = re.compile(
     r"^[ \t]*+[-*+•][ \t*]++(?:(?:Detail|详情)\**+[:：]\**+"
     r"|(?:Files?|Source|Confidence|Supersedes|关联文件|关联|文件|来源|置信度|取代)\**+[:：].*)",
     re.MULTILINE | re.IGNORECASE,
+)
+# A vault's content template has these.
+_MARKER = re.compile(
+    r"(?<!\S)\**+\[(CONTEXT|INSIGHT|RATIONALE|PATTERN|EXAMPLE|GOAL|OUTCOME|NODES|DURATION|SUMMARY"
+    r"|TAGS)\](?!\():?\**+:?"
 )
 _COMMENT = re.compile(r"<!--.{0,500}?-->", re.DOTALL)
 _TABLE_ROW = re.compile(r"^ *\|.*\n?", re.MULTILINE)
@@ -74,6 +78,18 @@ def opening(document: Document) -> str:
 def without_fields(text: str) -> str:
     """What a note says, without its files, its source and the label of its detail."""
     return _NOTE_FIELD.sub("", text).strip().removeprefix("- ")
+
+
+def without_markers(text: str, *, with_context: bool = True) -> str:
+    """Each part of a template becomes a sentence. The tags are only there to be searched."""
+    before, *parts = _MARKER.split(text)
+    said = [before.strip()]
+    for name, part in zip(parts[::2], map(str.strip, parts[1::2]), strict=True):
+        if name == "TAGS":
+            said.append(part.partition("\n")[2].strip())
+        elif with_context or name != "CONTEXT":
+            said.append(part + "." * part[-1:].isalnum())
+    return "\n\n".join(filter(None, said)) if parts else text
 
 
 def day_of(document: Document) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from knowq.search.documents import Claims, Document
 from knowq.text import words
 
-_FORMAT = 6
+_FORMAT = 7
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """
@@ -24,8 +24,8 @@ _TABLES = """
         number INTEGER PRIMARY KEY AUTOINCREMENT, origin BLOB NOT NULL, length INT NOT NULL,
         id TEXT NOT NULL COLLATE NOCASE, title TEXT NOT NULL, category TEXT NOT NULL,
         source TEXT NOT NULL, created TEXT NOT NULL, updated TEXT NOT NULL, status TEXT NOT NULL,
-        path TEXT, files TEXT NOT NULL, key TEXT NOT NULL, claims TEXT NOT NULL,
-        text TEXT NOT NULL);
+        path TEXT, files TEXT NOT NULL, key TEXT NOT NULL, names TEXT NOT NULL,
+        claims TEXT NOT NULL, text TEXT NOT NULL);
     CREATE INDEX documents_by_origin ON documents (origin);
     CREATE INDEX documents_by_id ON documents (id);
     CREATE TABLE labels (
@@ -101,8 +101,8 @@ def as_row(document: Document) -> tuple[object, ...]:
 
 def from_row(row: Sequence[Any]) -> Document:
     document = Document._make(row)
-    files, claims = json.loads(f"[{document.files}, {document.claims}]")
-    return document._replace(files=tuple(files), claims=Claims._make(claims))
+    files, names, claims = json.loads(f"[{document.files}, {document.names}, {document.claims}]")
+    return document._replace(files=tuple(files), names=tuple(names), claims=Claims._make(claims))
 
 
 def is_damage(error: Exception) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from knowq.api.aging import Checked, CheckResult, Stale, Touched
+from knowq.aging.messages import Checked, CheckResult, Stale, Touched
 from knowq.text.credentials import redact
 from knowq.text.decoding import counted
 

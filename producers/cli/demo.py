@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.reading import FoundItem
+from knowq.aging.messages import FoundItem
 from knowq.api.setup import copy_example
 from knowq.api.sweep import RunResult
 from knowq.jobs.messages import Message

@@ -53,7 +53,7 @@ class Invocation:
 
     def fetch_model_after(self, result: JobResult) -> None:
         """For a command that a person typed, once its job has run."""
-        from knowq.api.indexing import fetch_model_unasked
+        from knowq.client.model import fetch_model_unasked
 
         if result.ended and result.job_id:
             fetch_model_unasked(self.project, self.notice)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.reading import FoundItem, Record, ShownItem, Warned
+from knowq.aging.messages import FoundItem, Record, ShownItem, Warned
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
 from producers.cli.columns import columns

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from knowq.api.reading import ShownItem
+from knowq.aging.messages import ShownItem
 from knowq.text.decoding import counted
 
 

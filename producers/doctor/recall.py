@@ -6,7 +6,7 @@ from contextlib import closing
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from knowq.search.collections import collections_of
-from knowq.search.embeddings import download, filling
+from knowq.search.embeddings import download, store
 from knowq.search.embeddings.model import Model, named_model, why_unusable
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
@@ -39,7 +39,7 @@ def _check_index(project: Project, model: Model | None) -> Iterator[Finding]:
             with closing(collection.open(project)) as index:
                 index.update(_SECONDS_AN_INDEX)
                 documents += index.totals()[0]
-                waiting += filling.unembedded(index, model) if model else 0
+                waiting += store.unembedded(index, model) if model else 0
                 problems += index.problems()
     except KnowqError:
         yield skipped("The index was not checked, since a vault cannot be read.")

@@ -3,10 +3,10 @@
 import time
 from contextlib import suppress
 
-from knowq.aging.bearing import holding_on
+from knowq.aging.files import holding_on
+from knowq.aging.knowledge import Knowledge
 from knowq.project.root import Project
-from knowq.search.found import Found
-from knowq.search.reader import Recall
+from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 from knowq.vaults.library import Library
 from producers.hooks.file_cache import FileCache
@@ -19,7 +19,7 @@ def records_on(
 ) -> dict[str, list[Found]]:
     deadline, is_new = time.monotonic() + _PATIENCE_SECONDS, cache is None
     cache = cache or _empty_cache(project)
-    with Recall(Library(project), patience=_PATIENCE_SECONDS, may_load_model=False) as recall:
+    with Knowledge(Library(project), patience=_PATIENCE_SECONDS, may_load_model=False) as recall:
         found = {path: holding_on(recall, path) for path in paths}
         if is_new:
             cache.named.extend(_named(recall, deadline))
@@ -40,7 +40,7 @@ def _empty_cache(project: Project) -> FileCache:
     return FileCache.watching(project, folders)
 
 
-def _named(recall: Recall, deadline: float) -> set[str]:
+def _named(recall: Knowledge, deadline: float) -> set[str]:
     """The names that records give, and every name that git has given those since."""
     names: set[str] = set()
     new = recall.records.values_of("file")

@@ -7,9 +7,15 @@ from typing import Annotated
 from pydantic import Field
 
 from knowq import Knowq, StillRunning
-from knowq.api.aging import BriefResult, CheckResult, Verified
+from knowq.aging.messages import (
+    BriefResult,
+    CheckResult,
+    ListResult,
+    SearchResult,
+    ShownItem,
+    Verified,
+)
 from knowq.api.noting import Noted
-from knowq.api.reading import ListResult, SearchResult, ShownItem
 from knowq.capture.messages import FlushResult, SaveResult
 from knowq.digest.messages import DigestResult
 from knowq.project.root import Project

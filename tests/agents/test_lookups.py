@@ -3,10 +3,8 @@ import pytest
 from knowq.agents.evidence import worth_giving
 from knowq.agents.message import speech_in
 from knowq.agents.questions import question_in
-from knowq.search.bm25 import WordMatch
 from knowq.search.documents import Document
-from knowq.search.ranking import Evidence
-from knowq.search.reader import Found
+from knowq.search.results import Evidence, Found, WordMatch
 
 
 def result(title, text="", cosine=None, coverage=0.0):

@@ -2,7 +2,7 @@ import pytest
 
 from knowq.agents.novelty import is_said_by
 from knowq.search.documents import Document
-from knowq.search.found import Found
+from knowq.search.results import Found
 
 OPTIONS = "We also looked at Bazel, which caches well."
 ADR = f"""\

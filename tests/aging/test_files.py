@@ -1,6 +1,6 @@
-from knowq.aging.bearing import holding_on
+from knowq.aging.files import holding_on
+from knowq.aging.knowledge import Knowledge
 from knowq.project.root import Project
-from knowq.search.reader import Recall
 from knowq.vaults.library import Library
 from tests.support.aging import code
 
@@ -125,7 +125,7 @@ def test_what_no_longer_holds_cannot_be_verified_and_never_reaches_a_hook(team):
     team.note("New", "--file", "a.py", "--supersedes", old)
 
     assert "is superseded" in team.knowq("verify", old, status=1).stderr
-    with Recall(Library(Project(team.git.folder))) as recall:
+    with Knowledge(Library(Project(team.git.folder))) as recall:
         assert [each.title for each in holding_on(recall, "a.py")] == ["Rule", "New"]
     assert team.on("a.py") == ["Rule", "New", "Old"]
 

@@ -12,7 +12,8 @@ from contextlib import closing
 import pytest
 
 from knowq.capture.forgetting import forget_item
-from knowq.search import index, storage, writing
+from knowq.search import index, storage
+from knowq.search import writer as writing
 from knowq.search.sources.local import LocalItems
 from knowq.system.files import locked
 from knowq.vaults.local import vault_path
@@ -160,11 +161,12 @@ _SEARCH_WITHOUT_RIGHTS = """
 import ctypes, os, sys
 from pathlib import Path
 from knowq.project.root import Project
-from knowq.search.reader import Library, Recall
+from knowq.aging.knowledge import Knowledge
+from knowq.vaults.library import Library
 if os.getuid() == 0:
     header, nothing = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
     assert ctypes.CDLL(None).capset(header, nothing) == 0
-with Recall(Library(Project(Path(sys.argv[1])))) as recall:
+with Knowledge(Library(Project(Path(sys.argv[1])))) as recall:
     print(*sorted(each.title for each in recall.search("plan", 9, recall.select())))
 """
 

@@ -34,14 +34,14 @@ def test_the_language_that_was_asked_for_comes_first(known):
     ]
 
 
-def test_items_with_every_word_come_first_except_in_plain_rank(known):
+def test_a_long_item_gets_no_place_ahead_for_holding_every_word(known):
     known.save_all([(f"Queue {number}", "A queue.") for number in range(20)])
     known.save("Minutes", f"{FILLER} The queue has a backoff.")
     known.write("buffer.md", "[DECISION] Queue backoff doubles\n")
     known.save("Backoff", "Backoff, backoff, backoff.")
 
-    assert known.titles("queue backoff")[0] == "Minutes"
-    assert known.titles("queue backoff", plain_rank=True)[0] != "Minutes"
+    assert known.titles("queue backoff")[:2] == ["Backoff", "Queue backoff doubles"]
+    assert known.titles("queue backoff", exact=True) == ["Queue backoff doubles", "Minutes"]
 
 
 def test_vaults_are_ranked_as_one_list(known):

@@ -2,11 +2,11 @@
 
 from contextlib import closing
 
+from knowq.aging import knowledge
 from knowq.project.root import Project
 from knowq.search.collections import collections_of
-from knowq.search.embeddings import filling
+from knowq.search.embeddings import store
 from knowq.search.embeddings.model import configured_model
-from knowq.search.reader import Recall
 from knowq.vaults.base import Item
 from knowq.vaults.library import Library
 from knowq.vaults.local import LocalVault, vault_path
@@ -46,7 +46,7 @@ class Knowledge:
         return path
 
     def recall(self, **options):
-        return Recall(Library(self.project), **options)
+        return knowledge.Knowledge(Library(self.project), **options)
 
     def search(self, query, limit=10, kind=None, **options):
         with self.recall() as recall:
@@ -63,8 +63,8 @@ class Knowledge:
         for collection in collections_of(Library(self.project).table):
             with closing(collection.open(self.project)) as index:
                 index.update()
-                filling.adopt(index, model)
-                embedded += filling.fill(index, model, 0, 10**9)
+                store.adopt(index, model)
+                embedded += store.fill(index, model, 0, 10**9)
         return embedded
 
     def index_files(self):

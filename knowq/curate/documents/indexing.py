@@ -15,7 +15,7 @@ from knowq.curate.local_files import LocalFiles
 from knowq.curate.notes import JobNotes
 from knowq.jobs.workspaces import require_visible
 from knowq.search.documents import Changes, Document
-from knowq.search.embeddings import filling
+from knowq.search.embeddings import store
 from knowq.search.embeddings.model import Model
 from knowq.search.index import Index
 from knowq.search.sources.files import changes_from
@@ -87,8 +87,8 @@ class FolderIndex(Index):
                 f"Name a folder with files of {formats.NAMES}.",
             )
         if model:
-            self.mended(partial(filling.adopt, self, model))
-            self.mended(partial(filling.tidy, self))
+            self.mended(partial(store.adopt, self, model))
+            self.mended(partial(store.tidy, self))
         return skipped
 
     def _convert_ahead(self, listing: Listing) -> None:

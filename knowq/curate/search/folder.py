@@ -18,11 +18,11 @@ from knowq.curate.relevance import Evidence
 from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
 from knowq.research.formats import one_line
 from knowq.research.urls import path_of
-from knowq.search.bm25 import WordMatch
 from knowq.search.documents import EVERYTHING, Document
-from knowq.search.embeddings import filling
+from knowq.search.embeddings import store
 from knowq.search.passages import Passage
 from knowq.search.ranking import rank
+from knowq.search.results import WordMatch
 from knowq.system.errors import KnowqError, explained
 
 _CANDIDATES = 40
@@ -107,7 +107,7 @@ class FolderSearch:
 
         def vectors_of(wanted: list[tuple[str, Passage]]) -> list[bytes]:
             assert meaning.model
-            return filling.vectors_of(index, meaning.model, wanted, meaning.embed)
+            return store.vectors_of(index, meaning.model, wanted, meaning.embed)
 
         return meaning.cosines(subject.text, groups, vectors_of)
 

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,10 +64,12 @@ def is_needed(model: Model) -> bool:
     return model.is_on_hub and not missing_library() and not _is_sound(model)
 
 
-def fetch(model: Model) -> None:
+def fetch(model: Model, say: Callable[[str], None] = lambda _: None) -> None:
     """Download it if that is needed. A failure is left for `why_unusable` to tell."""
     if not is_needed(model):
         return
+    if not is_under_way(model):
+        say(notice(model))
     _record_attempt(model)
     for variable in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
         os.environ.setdefault(variable, "1")  # The hub's client reads them as it is imported.

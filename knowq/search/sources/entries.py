@@ -7,7 +7,6 @@ from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
 
-from knowq.aging.claims import beyond, from_root, role_of, tidy
 from knowq.increments import buffer
 from knowq.increments.entry import (
     UNTYPED,
@@ -21,6 +20,7 @@ from knowq.increments.entry import (
 from knowq.increments.increment import ENTRY_MARK
 from knowq.increments.mentions import mentioned_paths, stated_files, superseded_ids
 from knowq.search.documents import Claims, Document
+from knowq.search.sources.claims import beyond, from_root, role_of, tidy
 from knowq.system import clock
 from knowq.text.credentials import redact
 from knowq.text.decoding import decode, first_unreadable, read_bytes, read_text, to_lf

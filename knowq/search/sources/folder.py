@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from knowq.project.root import Project
-from knowq.search.documents import Changes, Document, Haste
+from knowq.search.documents import Budget, Changes, Document
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
 from knowq.vaults.folder.reading import ItemFile
@@ -15,8 +15,8 @@ _SKIMMED = 20
 
 
 class FolderItems:
-    def __init__(self, project: Project, vault_id: str, haste: Haste) -> None:
-        self._project, self._vault_id, self._haste = project, vault_id, haste
+    def __init__(self, project: Project, vault_id: str, budget: Budget) -> None:
+        self._project, self._vault_id, self._budget = project, vault_id, budget
         self._vault = FolderVault(project, vault_id)
         self._served = Served({}, {}, [], set())
         self._stamps: dict[str, str] = {}
@@ -31,7 +31,7 @@ class FolderItems:
             raise explained(error) from None
 
     def read(self, origin: str) -> Iterator[Document]:
-        from knowq.aging.claims import document_of
+        from knowq.search.sources.claims import document_of
 
         kept = self._just_read.pop((origin, self._stamps.get(origin, "")), None)
         if file := kept or self._vault.read(origin):
@@ -48,12 +48,12 @@ class FolderItems:
 
     def _changes(self, cursor: str) -> Changes | None:
         catalog = self._vault.catalog
-        if self._haste.skims and catalog.is_large:
+        if self._budget.skims and catalog.is_large:
             return Changes("", catalog.stamps_of(self._vault.ledger.last_paths(_SKIMMED)), False)
         if (changes := changes_from(catalog.stamps, cursor)) is None or not changes.stamps:
             return changes
         # Half of the time is left for the index.
-        served, is_all = catalog.served_by((time.monotonic() + self._haste.deadline) / 2)
+        served, is_all = catalog.served_by((time.monotonic() + self._budget.deadline) / 2)
         self._served, self._stamps = served, catalog.stamps
         self._just_read |= catalog.just_read
         stamps = {

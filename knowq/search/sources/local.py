@@ -25,7 +25,7 @@ class LocalItems:
         return Changes(position, self._vault.stamps(since), is_complete=not since)
 
     def read(self, origin: str) -> Iterator[Document]:
-        from knowq.aging.claims import document_of
+        from knowq.search.sources.claims import document_of
 
         try:
             item = self._vault.get(origin)

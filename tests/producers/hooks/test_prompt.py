@@ -11,7 +11,7 @@ from knowq.agents.classifier import classify
 from knowq.agents.context import context_for
 from knowq.agents.outcome import Outcome
 from knowq.search.documents import Document
-from knowq.search.reader import Found
+from knowq.search.results import Found
 from tests.support.agents import DECISION, QUESTION, TOKEN, context_in, event, failures, prompt
 from tests.support.deployment import free_port
 from tests.support.queue import block, enqueue

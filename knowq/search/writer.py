@@ -99,6 +99,8 @@ class Writer:
         self, number: int | None, origin: bytes, document: Document, values: tuple[object, ...]
     ) -> None:
         title, body = self._analyzer.terms(document.title), self._analyzer.terms(document.text)
+        names = dict.fromkeys(self._analyzer.terms(" ".join(document.names)))
+        title += [term for term in names if term not in title]
         length = len(title) + len(body)
         sql = f"INSERT INTO documents (number, origin, length, {_COLUMNS}) VALUES (?,?,?,{_VALUES})"
         number = self._execute(sql, (number, origin, length, *values)).lastrowid
@@ -156,7 +158,7 @@ def _labels(document: Document) -> Iterator[tuple[str, str]]:
     claims = Claims._make(document.claims)
     if claims.role:
         yield "role", claims.role
-    if claims.supersedes or document.status in ("superseded", "deprecated"):
+    if claims.supersedes or document.status in ("superseded", "deprecated", "reverted"):
         yield "standing", ""
 
 

@@ -8,7 +8,7 @@ from knowq.search import storage
 from knowq.search.embeddings.model import Model
 from knowq.search.index import Index
 from knowq.search.passages import Passage, passages
-from knowq.search.writing import drop_unused_vectors
+from knowq.search.writer import drop_unused_vectors
 from knowq.system.errors import KnowqError
 
 _PASSAGES_A_COMMIT = 64

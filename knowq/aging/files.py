@@ -3,51 +3,51 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from knowq.search.found import Found
+from knowq.search.results import Found
 from knowq.search.snippets import opening
 
 if TYPE_CHECKING:
-    from knowq.search.reader import Recall
+    from knowq.aging.knowledge import Knowledge
 
 _ROLES = ("constraint", "decision")
 
 
-def holding_on(recall: "Recall", path: str) -> list[Found]:
+def holding_on(knowledge: "Knowledge", path: str) -> list[Found]:
     """What holds for this file today, constraints first. `path` counts from the project's root."""
-    found = in_order(recall.lineage.current(on_file(recall, path)))
+    found = in_order(knowledge.lineage.current(on_file(knowledge, path)))
     return [each._replace(snippet=opening(each.document)) for each in found]
 
 
-def on_file(recall: "Recall", path: str) -> list[Found]:
+def on_file(knowledge: "Knowledge", path: str) -> list[Found]:
     """Whatever names this file or a folder above it, by today's name or by an earlier one."""
     from knowq.git.changes import with_folders
 
-    if not recall.records.has_label("file"):
+    if not knowledge.records.has_label("file"):
         return []
-    names, earlier = set(with_folders(path)), recall.places.log.former_names(path)
-    found = recall.records.labelled("file", earlier)
-    if earlier == names and not (found and recall.places.log.renames_of(path)):
+    names, earlier = set(with_folders(path)), knowledge.places.log.former_names(path)
+    found = knowledge.records.labelled("file", earlier)
+    if earlier == names and not (found and knowledge.places.log.renames_of(path)):
         return found
     return [
         each
         for each in found
         if any(
-            place.path in names or (path in place.names and not recall.places.tree.has(path))
-            for place in recall.ages.places(each)
+            place.path in names or (path in place.names and not knowledge.places.tree.has(path))
+            for place in knowledge.ages.places(each)
         )
     ]
 
 
-def on_path(recall: "Recall", path: str) -> list[Found]:
+def on_path(knowledge: "Knowledge", path: str) -> list[Found]:
     """For a folder, also whatever names something in it."""
-    if not (recall.library.project.root / path).is_dir():
-        return on_file(recall, path)
+    if not (knowledge.library.project.root / path).is_dir():
+        return on_file(knowledge, path)
     below = [
         each
-        for each in recall.records.labelled("file")
-        if any(place.path.startswith(f"{path}/") for place in recall.ages.places(each))
+        for each in knowledge.records.labelled("file")
+        if any(place.path.startswith(f"{path}/") for place in knowledge.ages.places(each))
     ]
-    return [*on_file(recall, path), *below]
+    return [*on_file(knowledge, path), *below]
 
 
 def in_order(records: Iterable[Found]) -> list[Found]:

@@ -1,47 +1,37 @@
-"""Search, list and look up all that a project knows. Needs neither Redis nor a worker."""
+"""Search, list and look up a project's collections as one. Needs neither Redis nor a worker."""
 
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, islice, zip_longest
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from knowq.aging.bearing import in_order, on_path
-from knowq.aging.lineage import Lineage
-from knowq.aging.records import Records
-from knowq.aging.successors import with_successors
 from knowq.search.collections import (
     NOTES,
     SOURCES,
     Collection,
     collections_of,
-    index_folder,
 )
-from knowq.search.documents import EVERYTHING, Document, Filter, Haste, Kind
+from knowq.search.documents import EVERYTHING, Budget, Document, Filter, Kind
+from knowq.search.duplicates import near_duplicates
 from knowq.search.embeddings.model import configured_model, missing_library
 from knowq.search.embeddings.protocol import Compare, Compared, Scope
-from knowq.search.found import Found as Found
 from knowq.search.index import Index
 from knowq.search.ranking import Ranked, rank
-from knowq.search.similar import near_duplicates
-from knowq.search.snippets import opening, snippet
+from knowq.search.results import Found
+from knowq.search.snippets import snippet
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.words import english
 from knowq.vaults.library import Library
 from knowq.vaults.vault_file import VaultEntry
 
-if TYPE_CHECKING:
-    from knowq.aging.ages import Ages
-    from knowq.aging.places import Places
-
 SHORTEST_PREFIX = 4
 _MODEL_SECONDS = 10
-_MOST_SIMILAR = 3
 _NAMED_CHOICES = 5
 
 
-class Recall:
+class Searcher:
     """Use it in a `with`, for one operation: it sees each source as it first found it."""
 
     def __init__(
@@ -59,8 +49,6 @@ class Recall:
         self.library = library
         self.remarks: list[str] = []
         """Files that were left out, and why meanings were. Whole vaults are in the library's."""
-        self.unread: list[str] = []
-        """The vaults that `records` lacks, and why."""
         self._deadline = time.monotonic() + patience
         self._may_load_model = may_load_model
         self._skims = skims
@@ -72,38 +60,6 @@ class Recall:
     def __exit__(self, *_: object) -> None:
         for index in self._indexes.values():
             index.close()
-        if "places" in self.__dict__:
-            self.places.log.close()
-
-    @cached_property
-    def records(self) -> Records:
-        """Every vault's and the notes, since any of them may supersede a record of another."""
-        indexes: dict[Collection, Index] = {}
-        for each in collections_of(self.library.table):
-            try:
-                if each is not SOURCES:
-                    indexes[each] = self._index(each)
-            except KnowqError as error:
-                self.unread.append(f"{each.vault.name} was left out. {error}")
-        return Records(self.library, indexes, lambda: self.places)
-
-    @cached_property
-    def lineage(self) -> Lineage:
-        return Lineage(self.records)
-
-    @cached_property
-    def places(self) -> "Places":
-        from knowq.aging.places import Places
-        from knowq.git.history import Log
-
-        project = self.library.project
-        return Places(Log(project.root, index_folder(project), self._deadline))
-
-    @cached_property
-    def ages(self) -> "Ages":
-        from knowq.aging.ages import Ages
-
-        return Ages(self.library.project, self.records, self.places)
 
     def select(self, vault: str | None = None, kind: Kind | None = None) -> list[Collection]:
         """One vault, or one kind; else every vault and the notes."""
@@ -124,10 +80,8 @@ class Recall:
         *,
         only: Filter = EVERYTHING,
         exact: bool = False,
-        plain_rank: bool = False,
     ) -> list[Found]:
-        """Best first. Unless `plain_rank`, vault items that hold every word lead."""
-        only = self._resolved(only)
+        """Best first. With `exact`, only what holds every word."""
 
         def read(collection: Collection) -> Index | list[Found]:
             if not collection.is_on_server:
@@ -137,15 +91,8 @@ class Recall:
 
         opened = self.library.from_each(within, read, lambda each: each.vault.name)
         indexes = {index: each for each, index in opened.items() if isinstance(index, Index)}
-        items = [index for index, each in indexes.items() if each.kind == "item"]
         ranking = rank(
-            list(indexes),
-            query,
-            limit,
-            compare=self._compare(indexes),
-            only=only,
-            exact=exact,
-            preferred=() if plain_rank else items,
+            list(indexes), query, limit, compare=self._compare(indexes), only=only, exact=exact
         )
 
         def found(hit: Ranked) -> Found:
@@ -157,23 +104,15 @@ class Recall:
         own = list(islice(_once_each(map(found, hits)), limit))
         # A server's scores cannot be compared with ours, so their hits take turns.
         lists = [own, *(each for each in opened.values() if isinstance(each, list))]
-        best = [each for each in chain.from_iterable(zip_longest(*lists)) if each][:limit]
-        return self._with_successors(best, limit)
-
-    def bearing_on(self, within: Sequence[Collection], only: Filter, limit: int) -> list[Found]:
-        """What names a file: first what holds, with the constraints in front."""
-        found = in_order(self.newest(within, only, None))
-        found.sort(key=lambda each: each.document.status != "current")
-        best = [each._replace(snippet=opening(each.document)) for each in found[:limit]]
-        return self._with_successors(best, limit)
+        return [each for each in chain.from_iterable(zip_longest(*lists)) if each][:limit]
 
     def documents_searched(self) -> int:
         """So far, and apart from those on servers."""
         return sum(index.totals()[0] for index in self._indexes.values())
 
-    def awaits_meanings(self) -> bool:
+    def lacks_vectors(self) -> bool:
         """Whether `knowq index` would embed some of what has been searched."""
-        from knowq.search.embeddings.filling import unembedded
+        from knowq.search.embeddings.store import unembedded
 
         model = configured_model(self.library.project.root)
         if model is None or missing_library() or not self.documents_searched():
@@ -182,7 +121,6 @@ class Recall:
 
     def newest(self, within: Sequence[Collection], only: Filter, limit: int | None) -> list[Found]:
         """Listing everything in a vault needs no index, unless its items are files."""
-        only = self._resolved(only)
 
         def read(each: Collection) -> list[Found]:
             documents: list[Document] = []
@@ -200,14 +138,7 @@ class Recall:
         in_files = {each.id for each in chain(*lists) if each.document.path}
         listed = (each for each in chain(*lists) if each.document.path or each.id not in in_files)
         found = sorted(listed, key=lambda each: each.document.updated, reverse=True)
-        return [self.lineage.applied(each) for each in islice(_once_each(found), limit)]
-
-    def record(self, given: str) -> Found:
-        """Any record by its id or the start of it, with its status. A server is asked last."""
-        if (found := self.with_id(given)) is None:
-            shown = self.library.show(given)
-            found = Found(Document.of(shown.item), "item", shown.vault.name)
-        return self.lineage.applied(found)
+        return list(islice(_once_each(found), limit))
 
     def with_id(self, given: str) -> Found | None:
         """What has this id, or else alone has an id that starts so. Servers are not asked."""
@@ -222,9 +153,6 @@ class Recall:
                 found.setdefault(document.id, Found(document, each.kind, each.vault.name))
             if given in found:
                 return found[given]
-        if not found and "/" in given:  # An item's file names it too.
-            filed = (each for each in self.records.having("path", [given]) if each.kind == "item")
-            return next(filed, None)
         if len(given) < SHORTEST_PREFIX:
             return None
         if len(found) > 1:
@@ -244,25 +172,11 @@ class Recall:
         opened = self.library.from_each(vaults, self._index, lambda each: each.vault.name)
         names = {index: each.vault.name for each, index in opened.items()}
         hits = near_duplicates(list(names), title, text, own_id, self._compare(names))
-        found = (Found(hit.document, "item", names[hit.found_in]) for hit in hits)
-        standing = (each for each in found if not self.lineage.applied(each).superseded_by)
-        return list(islice(_once_each(standing), _MOST_SIMILAR))
-
-    def _resolved(self, only: Filter) -> Filter:
-        if only.file is None:
-            return only
-        return only._replace(ids=tuple(each.id for each in on_path(self, only.file)))
-
-    def _with_successors(self, best: list[Found], limit: int) -> list[Found]:
-        if not best or best[0].kind == "source":
-            return best
-        self.remarks += self.lineage.problems(best)
-        every = with_successors(best, self.lineage, lambda each: opening(each.document))
-        return list(islice(every, limit))
+        return list(_once_each(Found(hit.document, "item", names[hit.found_in]) for hit in hits))
 
     def _index(self, collection: Collection) -> Index:
         if collection not in self._indexes:
-            index = collection.open(self.library.project, Haste(self._deadline, self._skims))
+            index = collection.open(self.library.project, Budget(self._deadline, self._skims))
             try:
                 index.update(self._deadline - time.monotonic())
             except KnowqError:

@@ -1,0 +1,139 @@
+"""What a new record names: whole ids for those that it supersedes or changes, and its files."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+
+if TYPE_CHECKING:
+    from knowq.aging.knowledge import Knowledge
+
+_GLANCE_SECONDS = 0.3
+_TITLE_CHARACTERS = 300
+_SHORT_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,27}")
+
+
+class Older(NamedTuple):
+    ids: list[str]
+    successors: dict[str, tuple[str, ...]]
+    """What stood in each one's place before."""
+
+    def warnings(self, own_id: str | None) -> list[str]:
+        return [
+            f"{each} was already superseded by {' and '.join(newer)}, which stays current too. "
+            "If it no longer holds, supersede it as well."
+            for each, newer in self.successors.items()
+            if newer and own_id not in newer and not set(newer) <= set(self.ids)
+        ]
+
+
+def older_records(project: Project, given: Sequence[str]) -> Older:
+    """Raises for an id that names no record: a slip must not leave the old one standing."""
+    if not given:
+        return Older([], {})
+    with _knowledge(project) as knowledge:
+        successors = dict(_whole_id(knowledge, each.strip()) for each in given)
+    return Older(sorted(successors), successors)
+
+
+def item_to_change(project: Project, given: str) -> str:
+    """The brief shortens ids. One that fits no item is queued as it is, and held with the cause."""
+    if _SHORT_ID.fullmatch(given.strip()):
+        with suppress(KnowqError, OSError), _knowledge(project) as knowledge:
+            if (found := knowledge.with_id(given.strip())) and found.kind == "item":
+                return found.id
+    return given
+
+
+def still_superseded(project: Project, item_id: str) -> list[str]:
+    """A word for someone who saves a superseded item again, and takes it for current."""
+    with suppress(KnowqError, OSError), _knowledge(project, _GLANCE_SECONDS) as knowledge:
+        for found in knowledge.records.having("id", [item_id]):
+            if newer := " and ".join(knowledge.lineage.applied(found).superseded_by):
+                return [f"{newer} has superseded it. To go back, save it with --supersedes."]
+    return []
+
+
+def older_for_note(
+    project: Project, summary: str, written: Callable[[Sequence[str]], str], given: Sequence[str]
+) -> Older:
+    from knowq.search.sources.notes import Notes
+
+    older = older_records(project, given)
+    # A vault file or an index that cannot be read must not keep a note from being taken.
+    with suppress(KnowqError, OSError):
+        if Notes(project).may_hold(" ".join(summary.split())):
+            with _knowledge(project) as knowledge:
+                return older._replace(ids=_with_revival(knowledge, written, older.ids))
+    return older
+
+
+def missing_files(root: Path, paths: Iterable[str]) -> list[str]:
+    """A warning while a slip can be mended. It is no error: the file may be still to come."""
+    if not (paths := list(paths)):
+        return []
+    from knowq.search.sources.claims import tidy
+
+    missing = [
+        path
+        for path in tidy(paths)
+        if path.startswith(("/", "../")) or not os.path.lexists(root / path)
+    ]
+    advice = "Name each file or folder in full, from the project's root."
+    return [f"The project has no {' and no '.join(missing)}. {advice}"] if missing else []
+
+
+def _with_revival(
+    knowledge: "Knowledge", written: Callable[[Sequence[str]], str], given: Sequence[str]
+) -> list[str]:
+    """The ids that a new note must name. `written` gives its text for any such list.
+
+    A note that repeats a superseded one word for word takes the decision back. The ids are part
+    of its identity, so it is a new record, whereas old text that git brings back is a repeat.
+    """
+    from knowq.increments.entry import Entry
+
+    def entry(ids: Sequence[str]) -> Entry:
+        return Entry.of(written(ids), 0, has_head=True)
+
+    lineage = knowledge.lineage
+    namesakes = knowledge.records.having("title", [entry(given).summary[:_TITLE_CHARACTERS]])
+    same = [
+        lineage.applied(each)
+        for each in namesakes
+        if each.id == entry(each.document.claims.supersedes).id
+    ]
+    for each in same:
+        named = each.document.claims.supersedes
+        if each.document.status == "current" and set(given) <= set(named):
+            return list(named)  # It stands already, so this is only a repeat.
+    outdated = [each for each in same if each.document.status != "current"]
+    successors = (newer for each in outdated for newer in each.superseded_by or [each.id])
+    return list(dict.fromkeys([*given, *successors]))
+
+
+def _whole_id(knowledge: "Knowledge", given: str) -> tuple[str, tuple[str, ...]]:
+    """With its successors. A server that is down must not cost the caller their text."""
+    from knowq.vaults.library import NoSuchItem
+    from knowq.vaults.naming import UUID
+
+    try:
+        found = knowledge.record(given)
+    except KnowqError as error:
+        if UUID.fullmatch(given) and not isinstance(error, NoSuchItem):
+            return given.lower(), ()
+        raise KnowqError(f"Nothing was saved. {error.cause}", error.fix) from None
+    return found.id, found.superseded_by
+
+
+def _knowledge(project: Project, patience: float = math.inf) -> "Knowledge":
+    from knowq.aging.knowledge import Knowledge
+    from knowq.vaults.library import Library
+
+    return Knowledge(Library(project), patience=patience, skims=patience < math.inf)

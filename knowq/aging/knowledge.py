@@ -1,0 +1,122 @@
+"""What a project knows: a searcher whose results have their status among the other records."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from knowq.aging.files import in_order, on_path
+from knowq.aging.lineage import Lineage
+from knowq.aging.records import Records
+from knowq.search.collections import SOURCES, Collection, collections_of, index_folder
+from knowq.search.documents import EVERYTHING, Document, Filter
+from knowq.search.results import Found
+from knowq.search.searcher import Searcher
+from knowq.search.snippets import opening
+from knowq.system.errors import KnowqError
+
+if TYPE_CHECKING:  # Most searches need no git, and a hook has no time to load what reads it.
+    from knowq.aging.ages import Ages
+    from knowq.aging.places import Places
+
+_MOST_SIMILAR = 3
+
+
+class Knowledge(Searcher):
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        if "places" in self.__dict__:
+            self.places.log.close()
+
+    @cached_property
+    def records(self) -> Records:
+        """Every vault's and the notes, since any of them may supersede a record of another."""
+        indexes, unread = {}, []
+        for each in collections_of(self.library.table):
+            try:
+                if each is not SOURCES:
+                    indexes[each] = self._index(each)
+            except KnowqError as error:
+                unread.append(f"{each.vault.name} was left out. {error}")
+        return Records(self.library, indexes, unread, lambda: self.places)
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.records)
+
+    @cached_property
+    def places(self) -> "Places":
+        from knowq.aging.places import Places
+        from knowq.git.history import Log
+
+        project = self.library.project
+        return Places(Log(project.root, index_folder(project), self._deadline))
+
+    @cached_property
+    def ages(self) -> "Ages":
+        from knowq.aging.ages import Ages
+
+        return Ages(self.library.project, self.records, self.places)
+
+    @property
+    def unread(self) -> list[str]:
+        """The vaults that `records` lacks, and why."""
+        return self.records.unread
+
+    def warnings(self, *, of_all: bool = False) -> dict[str, Any]:
+        """The fields of `Warned`: on the vaults that were searched, or on all."""
+        missing = list(dict.fromkeys([*self.library.warnings, *(self.unread if of_all else ())]))
+        return {"warnings": [*missing, *self.remarks], "lacks_a_vault": bool(missing)}
+
+    def search(
+        self,
+        query: str,
+        limit: int,
+        within: Sequence[Collection],
+        *,
+        only: Filter = EVERYTHING,
+        exact: bool = False,
+    ) -> list[Found]:
+        best = super().search(query, limit, within, only=self._resolved(only), exact=exact)
+        return self._with_successors(best, limit)
+
+    def about_file(self, within: Sequence[Collection], only: Filter, limit: int) -> list[Found]:
+        """What names a file: first what holds, with the constraints in front."""
+        found = in_order(self.newest(within, only, None))
+        found.sort(key=lambda each: each.document.status != "current")
+        best = [each._replace(snippet=opening(each.document)) for each in found[:limit]]
+        return self._with_successors(best, limit)
+
+    def newest(self, within: Sequence[Collection], only: Filter, limit: int | None) -> list[Found]:
+        found = super().newest(within, self._resolved(only), limit)
+        return [self.lineage.applied(each) for each in found]
+
+    def with_id(self, given: str) -> Found | None:
+        """An item's file names it too."""
+        if (found := super().with_id(given)) or "/" not in given:
+            return found
+        return next((e for e in self.records.having("path", [given]) if e.kind == "item"), None)
+
+    def record(self, given: str) -> Found:
+        """Any record by its id or the start of it, with its status. A server is asked last."""
+        if (found := self.with_id(given)) is None:
+            shown = self.library.show(given)
+            found = Found(Document.of(shown.item), "item", shown.vault.name)
+        return self.lineage.applied(found)
+
+    def similar(self, title: str, text: str, own_id: str | None) -> list[Found]:
+        """A few that nothing has superseded."""
+        found = super().similar(title, text, own_id)
+        standing = (each for each in found if not self.lineage.applied(each).superseded_by)
+        return list(islice(standing, _MOST_SIMILAR))
+
+    def _resolved(self, only: Filter) -> Filter:
+        if only.file is None:
+            return only
+        return only._replace(ids=tuple(each.id for each in on_path(self, only.file)))
+
+    def _with_successors(self, best: list[Found], limit: int) -> list[Found]:
+        if not best or best[0].kind == "source":
+            return best
+        self.remarks += self.lineage.problems(best)
+        return list(islice(self.lineage.with_successors(best), limit))

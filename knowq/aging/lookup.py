@@ -1,0 +1,163 @@
+"""Answer `search`, `list` and `show`, and say whether a record may be verified."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, get_args
+
+from knowq.aging.knowledge import Knowledge
+from knowq.aging.messages import (
+    FoundItem,
+    ListedItem,
+    ListResult,
+    Related,
+    SearchResult,
+    ShownItem,
+    Verification,
+    Version,
+)
+from knowq.search.documents import EVERYTHING, Document, Filter, Kind
+from knowq.search.results import Found
+from knowq.system.errors import KnowqError, UsageError
+
+
+def filter_for(
+    root: Path, here: Path, category: str | None, file: str | os.PathLike[str] | None
+) -> Filter:
+    """A file counts from where the caller stands if it is there, else from the root."""
+    if file is None:
+        return Filter(category)
+    from knowq.increments.mentions import without_place
+
+    written = without_place(os.fspath(file).replace("\\", "/"))
+    path = here / written if os.path.lexists(here / written) else root / written
+    return Filter(category, os.path.relpath(path.parent.resolve() / path.name, root))
+
+
+def search(
+    knowledge: Knowledge,
+    query: str,
+    limit: int,
+    vault: str | None,
+    kind: str | None,
+    only: Filter,
+    exact: bool,
+) -> SearchResult:
+    within = knowledge.select(vault, _kind(kind))
+    if query.strip() or only == EVERYTHING:
+        found = knowledge.search(query, limit, within, only=only, exact=exact)
+    else:
+        found = knowledge.about_file(within, only, limit)
+    awaits = bool(query.strip()) and not (found or exact) and knowledge.lacks_vectors()
+    items = [*map(FoundItem.of, found)]
+    return SearchResult(items=items, awaits_meanings=awaits, **knowledge.warnings())
+
+
+def listing(
+    knowledge: Knowledge, limit: int | None, vault: str | None, kind: str | None, only: Filter
+) -> ListResult:
+    within = knowledge.select(vault, _kind(kind) or ("item" if only == EVERYTHING else None))
+    items = [*map(ListedItem.of, knowledge.newest(within, only, limit))]
+    return ListResult(items=items, **knowledge.warnings())
+
+
+def show(
+    knowledge: Knowledge, given: str, versions: bool, own_name: Callable[[], str]
+) -> ShownItem:
+    """`own_name` gives the author of what is not committed yet."""
+    library = knowledge.library
+    shown = library.find_own(given, versions=versions)
+    found = None if shown else knowledge.with_id(given)
+    if not shown and (found is None or (versions and found.kind == "item")):
+        shown = library.show(found.id if found else given, versions=versions)
+    if found is None:
+        assert shown is not None
+        # The index ignores case, and two files' names may differ in nothing else.
+        alike = knowledge.records.having("id", [shown.item.id])
+        known = [each for each in alike if each.id == shown.item.id]
+        found = known[0] if known else Found(Document.of(shown.item), "item", shown.vault.name)
+    found = knowledge.lineage.applied(found)
+    earlier = [Version(**each._asdict()) for each in shown.earlier_versions] if shown else []
+    return ShownItem.of(
+        found,
+        versions=earlier if versions else None,
+        author=_author(knowledge, found, own_name),
+        **_standing(knowledge, found),
+    )
+
+
+def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
+    """The record, and the state of the code that its verifier sees."""
+    from knowq.aging.ages import WITH_CHANGES
+
+    found = knowledge.record(given)
+    if (status := found.document.status) != "current":
+        later = " or ".join(found.superseded_by)
+        raise KnowqError(
+            f"{found.id} is {status}, so it cannot be verified.",
+            f"Verify {later}, or supersede that." if later else "Record it anew instead.",
+        )
+    head = knowledge.places.log.head or ""
+    has_changes = head and knowledge.ages.has_uncommitted_changes(found)
+    return found, f"{head} {WITH_CHANGES}" if has_changes else head
+
+
+def _kind(given: str | None) -> Kind | None:
+    kinds: dict[str | None, Kind | None] = {each: each for each in (None, *get_args(Kind))}
+    if (name := given and given.lower().removesuffix("s")) not in kinds:
+        raise UsageError(f"There is no kind {given!r}.", "Choose from: item, note, source.")
+    return kinds[name]
+
+
+def _standing(knowledge: Knowledge, found: Found) -> dict[str, Any]:
+    """What replaced it, where its files are, and its age."""
+    from knowq.git.branch import DEEPEN
+
+    ages, lineage, log = knowledge.ages, knowledge.lineage, knowledge.places.log
+    places = ages.places(found)
+    named = {each.names[0] for each in places}
+    # No file here bears such a name, but it may be on another branch, or still to come.
+    unmet = [p for p in found.document.files if p not in named and _may_be_ours(p)]
+    older, named_older = lineage.predecessors(found), found.document.claims.supersedes
+    related = (*older, *lineage.successors(found), *lineage.latest(found))
+    notes = [each.document for each in ages.verifications(found)]
+    is_cut = bool(places) and log.is_shallow
+    return {
+        "files": list(dict.fromkeys([*(each.shown for each in places), *unmet])),
+        "renamed": {p.names[0] + p.slash: p.shown for p in places if p.names[0] != p.path},
+        "gone": [each.shown for each in places if knowledge.places.is_gone(each)],
+        "commits_since": ages.commits_since(found) if places and log.head else None,
+        "verified": next((Verification(by=n.claims.author, at=n.created) for n in notes), None),
+        "supersedes": [each.id for each in older] or [e for e in named_older if "://" not in e],
+        "related": list({e.id: Related.of(lineage.applied(e)) for e in related}.values()),
+        "warnings": [
+            *lineage.problems([found]),
+            *[f"This clone is shallow, so older commits are not counted. {DEEPEN}"] * is_cut,
+        ],
+    }
+
+
+def _may_be_ours(path: str) -> bool:
+    from knowq.increments.mentions import looks_like_file
+
+    is_plain = path[0] not in "/@" and " " not in path  # Else it is a command, or from elsewhere.
+    return is_plain and "/" in path and looks_like_file(path)
+
+
+def _author(knowledge: Knowledge, found: Found, own_name: Callable[[], str]) -> str | None:
+    """As the record says; else who committed it. What is not committed was written here."""
+    log, project = knowledge.places.log, knowledge.library.project
+    stated = found.document.claims.author or None
+    if (stated and found.kind != "note") or not knowledge.records.having("id", [found.id]):
+        return stated
+    origin = knowledge.ages.origins.of(found)
+    committer = origin.author if origin and not log.is_edge(origin.position) else None
+    # An increment names whoever digested it, and a committed buffer may have been another's.
+    if origin and origin.change.path.endswith(project.buffer_file.name):
+        return committer or stated
+    if stated or origin or log.problem:
+        return stated or committer
+    with suppress(KnowqError):
+        return own_name()
+    return None

@@ -1,0 +1,149 @@
+"""What `search`, `list`, `show`, `check`, `verify` and `brief` answer."""
+
+from typing import Self
+
+from pydantic import Field
+
+from knowq.jobs.messages import Message
+from knowq.search.documents import Kind
+from knowq.search.results import Found
+from knowq.vaults.vault_file import PRIVATE
+
+
+class Warned(Message):
+    warnings: list[str] = []
+    """What was left out, and why."""
+    lacks_a_vault: bool = Field(False, exclude=True)
+    """Whether a whole vault could not be read, or is not in this checkout."""
+
+
+class Record(Message):
+    id: str
+    title: str
+    vault: str
+    """`Notes` for a note, and `Sources` for a source."""
+    kind: Kind
+    path: str | None
+    """Of its file, from the project's root."""
+    date: str
+    status: str
+    private: bool
+    """Whether this clone saved it before its vault was shared, and has not published it."""
+    superseded_by: list[str] = []
+    """The ids of what stands in its place today."""
+
+    @classmethod
+    def of(cls, found: Found, **more: object) -> Self:
+        from knowq.search.snippets import day_of
+
+        fields = found.document._asdict() | {"content": found.document.text} | found._asdict()
+        derived = {"date": day_of(found.document), "private": found.vault.endswith(PRIVATE)}
+        return cls.model_validate(fields | derived | more)
+
+
+class FoundItem(Record):
+    snippet: str
+    url: str | None = None
+    """A source's address, as `candidates keep` takes it."""
+
+    @classmethod
+    def of(cls, found: Found, **more: object) -> Self:
+        url = found.document.source if found.kind == "source" else None
+        return super().of(found, url=url, **more)
+
+
+class SearchResult(Warned):
+    items: list[FoundItem]
+    awaits_meanings: bool = Field(False, exclude=True)
+    """Whether it found nothing, but might once `index` has run."""
+
+
+class ListedItem(Record):
+    updated: str
+
+
+class ListResult(Warned):
+    items: list[ListedItem]
+
+
+class Version(Message):
+    title: str
+    content: str
+    updated: str
+
+
+class Related(Message):
+    id: str
+    title: str
+    status: str
+
+    @classmethod
+    def of(cls, found: Found) -> Self:
+        return cls(id=found.id, title=found.title, status=found.document.status)
+
+
+class Verification(Message):
+    by: str
+    at: str
+
+
+class ShownItem(Warned, Record):
+    content: str
+    category: str
+    source: str
+    created: str
+    updated: str
+    versions: list[Version] | None = None
+    """Oldest first, if they were asked for."""
+    files: list[str]
+    """By today's names."""
+    renamed: dict[str, str] = {}
+    """Today's name, by the one that the record has."""
+    gone: list[str] = []
+    author: str | None = None
+    commits_since: int | None = None
+    """That changed its files, since it was written or last verified. None without either."""
+    verified: Verification | None = None
+    supersedes: list[str] = []
+    related: list[Related] = []
+    """What it supersedes, what superseded it, and what stands in its place today."""
+
+
+class Checked(Record):
+    category: str
+    snippet: str
+    files: list[str]
+    """By today's names."""
+
+
+class Touched(Checked):
+    changed: list[str]
+    verified: bool
+    """Whether someone has verified it on this branch since these changes."""
+
+
+class Stale(Checked):
+    unsure: bool
+    """Whether its files may only have been renamed, before this clone's history starts."""
+
+
+class CheckResult(Warned):
+    base: str | None
+    """None if no files could be compared."""
+    touched: list[Touched]
+    stale: list[Stale]
+    problems: list[str]
+    """Cycles and forks among the records that supersede each other."""
+    needs_attention: bool = Field(False, exclude=True)
+    """Whether `--strict` fails."""
+
+
+class Verified(Message):
+    verified: str
+    title: str
+    by: str
+    at: str
+
+
+class BriefResult(Warned):
+    text: str

@@ -1,0 +1,23 @@
+"""The one download that a person's commands may set off unasked."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from knowq.client.jobs import JobClient
+from knowq.index.messages import IndexArguments
+from knowq.project.root import Project
+from knowq.search.collections import has_own_knowledge
+from knowq.search.embeddings import download
+from knowq.search.embeddings.model import named_model
+from knowq.search.following import index_request
+from knowq.system.errors import KnowqError
+
+
+def fetch_model_unasked(project: Project, notice: Callable[[str], None]) -> None:
+    """Have a worker download a missing model and embed. Never call it for a hook or a demo."""
+    with suppress(KnowqError, OSError):  # The command itself has succeeded.
+        client = JobClient(project.root)
+        model = named_model(client.settings.embeddings, project.root)
+        if model and not model.is_here and has_own_knowledge(project) and download.take_turn(model):
+            client.submit(index_request(project, IndexArguments(download=True)))
+            notice(download.notice(model))
