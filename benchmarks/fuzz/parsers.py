@@ -18,7 +18,6 @@ from benchmarks.fuzz import samples
 from knowq.agents.classifier import classify
 from knowq.agents.message import speech_in
 from knowq.agents.questions import question_in
-from knowq.aging.claims import document_of
 from knowq.capture.import_intake import Import
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.queue.blocks import parse_queue
@@ -27,8 +26,7 @@ from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.tokens import tokenize
 from knowq.curate.documents.formats import read_document
 from knowq.curate.documents.prose import prose_of
-from knowq.curate.fetch.charsets import decode_page
-from knowq.curate.fetch.html import read_html
+from knowq.documents.html import decode_page, read_html
 from knowq.git.changes import of_commits
 from knowq.increments import buffer
 from knowq.increments.mentions import mentioned_files, mentioned_paths
@@ -37,6 +35,7 @@ from knowq.research.outcomes import Unavailable
 from knowq.search import passages, snippets, storage
 from knowq.search.documents import Document
 from knowq.search.sources import entries
+from knowq.search.sources.claims import document_of
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from knowq.text.decoding import decode, to_lf

@@ -8,7 +8,6 @@ from datetime import datetime
 
 from knowq.curate.batch import build_batch
 from knowq.curate.fetch.download import Downloader
-from knowq.curate.fetch.editions import EARLIER_TEXT, Editions
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.fetch.results import Fetched
@@ -150,8 +149,7 @@ class _Curator:
                 f"A page was read but not stored: {each.problem}"
                 for each in fetched
                 if each.fields.get("reason") == "cache_write_failed"
-            ][:1]
-            + [EARLIER_TEXT for each in fetched if each.is_earlier_text][:1],
+            ][:1],
         )
 
     def _body_of(self, url: str) -> str:
@@ -181,7 +179,6 @@ class _Curator:
             notes,
             task.defaults.fetch_cache_max_age_days,
             task.market.code,
-            Editions(self._base),
         )
         async with aclosing(wire):
             fetches = [

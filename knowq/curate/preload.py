@@ -2,23 +2,16 @@
 
 from importlib import import_module
 
-from knowq.system.imports import import_without
+from knowq.curate.fetch.fetcher import FetchNote
+from knowq.curate.fetch.results import Fetched
+from knowq.curate.http import tls_context
+from knowq.documents.html import load_extractor
+from knowq.research.cache import CacheEntry
+from knowq.research.details import CuratorDetails, SearchDetails
 
-
-def _load() -> None:
-    import_without("httpx", "httpx._main")  # Its command line, which would load Rich.
-    for module in ("httpcore", "httpcore._backends.anyio", "anyio._backends._asyncio"):
-        import_module(module)
-
-    from knowq.curate.fetch.fetcher import FetchNote
-    from knowq.curate.fetch.results import Fetched
-    from knowq.curate.http import tls_context
-    from knowq.research.cache import CacheEntry
-    from knowq.research.details import CuratorDetails, SearchDetails
-
-    tls_context()
-    for model in (CacheEntry, Fetched, FetchNote, SearchDetails, CuratorDetails):
-        model.model_rebuild()
-
-
-_load()
+for module in ("httpcore2._backends.anyio", "anyio._backends._asyncio"):
+    import_module(module)
+load_extractor()
+tls_context()
+for model in (CacheEntry, Fetched, FetchNote, SearchDetails, CuratorDetails):
+    model.model_rebuild()

@@ -1,52 +1,47 @@
 """Which proxy a request goes through. It follows a job's own settings, not its worker's start."""
 
-import ipaddress
-import re
 from contextlib import suppress
-from urllib.parse import urlsplit
+from ipaddress import ip_address, ip_network
+from urllib.parse import SplitResult, urlsplit
 
 from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError
 from knowq.system.hosts import is_loopback
-
-_SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 def proxy_for(url: str, settings: Settings) -> str | None:
     """None for a direct connection, as to loopback always."""
     try:
         target = urlsplit(url)
-        host, port = target.hostname or "", target.port
     except ValueError:
         return None  # The request itself will say what is wrong.
     name = "https_proxy" if target.scheme == "https" else "http_proxy"
     name = name if getattr(settings, name) else "all_proxy"
-    exempt = re.split(r"[,\s]+", (settings.no_proxy or "").lower())
-    if is_loopback(host) or any(_exempts(entry, host, port) for entry in exempt if entry):
+    if not (proxy := getattr(settings, name)) or is_loopback(target.hostname or ""):
         return None
-    proxy: str | None = getattr(settings, name)
-    return proxy and _checked(proxy, name.upper())
+    exempt = (settings.no_proxy or "").replace(",", " ").split()
+    return None if any(_exempts(entry, target) for entry in exempt) else _checked(proxy, name)
 
 
-def _exempts(entry: str, host: str, port: int | None) -> bool:
-    """`entry` is `*`, a domain or an address with or without a port, or a range of addresses."""
-    entry = entry.rpartition("://")[2]
-    if with_port := re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry):
-        return int(with_port[2]) == port and _exempts(with_port[1], host, port)
-    with suppress(ValueError):
-        network = ipaddress.ip_network(re.sub(r"[\[\]]", "", entry), strict=False)
-        return ipaddress.ip_address(host) in network
-    return entry == "*" or f".{host}".endswith(f".{entry.lstrip('*.')}")
+def _exempts(entry: str, target: SplitResult) -> bool:
+    # Only a command behind a proxy pays for this import, and for the one below.
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    with suppress(ValueError):  # The standard library knows no ranges.
+        return ip_address(target.hostname or "") in ip_network(entry, strict=False)
+    host = target.netloc.rpartition("@")[2]
+    return bool(proxy_bypass_environment(host, {"no": entry.removeprefix("*.")}))
 
 
-def _checked(proxy: str, variable: str) -> str:
-    scheme, _, address = proxy.partition("://") if "://" in proxy else ("http", "", proxy)
-    scheme = "socks5" if scheme.lower() == "socks" else scheme.lower()
-    with suppress(ValueError):
-        parts = urlsplit(f"{scheme}://{address}")
-        if scheme in _SCHEMES and parts.hostname and parts.port != 0:
-            return parts.geturl()
+def _checked(proxy: str, setting: str) -> str:
+    import httpx2
+
+    # GNOME writes `socks://`.
+    address = proxy.replace("socks://", "socks5://") if "://" in proxy else f"http://{proxy}"
+    with suppress(ValueError, httpx2.InvalidURL):
+        if httpx2.Proxy(address).url.host:
+            return address
     raise KnowqError(
-        f"{variable} is not the address of a proxy that knowq can use.",
+        f"{setting.upper()} is not the address of a proxy that knowq can use.",
         "Write http://HOST:PORT, https://… or socks5://…, or unset it.",
     )

@@ -29,10 +29,6 @@ class KnowledgeBase:
         return self._own("fetch-cache")
 
     @property
-    def editions(self) -> Path:
-        return self._own("knowq-editions")
-
-    @property
     def folder_cache(self) -> Path:
         return self._own("knowq-folder-cache")
 

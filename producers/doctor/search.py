@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-import httpx
+import httpx2
 
 from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.search.catalog import (
@@ -72,10 +72,10 @@ def _searxng(url: str, settings: Settings) -> Finding:
     base = url.strip().rstrip("/").removesuffix("/search")
     server = f"SearXNG at {public_address(base)}" if "://" in base else "SearXNG"
     try:
-        transport = httpx.HTTPTransport(proxy=proxy_for(base, settings))
-        with httpx.Client(transport=transport, timeout=settings.search_timeout) as client:
+        transport = httpx2.HTTPTransport(proxy=proxy_for(base, settings))
+        with httpx2.Client(transport=transport, timeout=settings.search_timeout) as client:
             reply = client.get(f"{base}/search", params={"q": "knowledge", "format": "json"})
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         return failed(f"{server} cannot be reached ({type(error).__name__}).", _CHECK_URL)
     if reply.status_code == 403:
         return failed(
@@ -88,7 +88,7 @@ def _searxng(url: str, settings: Settings) -> Finding:
     try:
         answer = reply.raise_for_status().json()
         is_blocked = not answer["results"] and answer.get("unresponsive_engines")
-    except (httpx.HTTPError, ValueError, TypeError, KeyError, RecursionError):
+    except (httpx2.HTTPError, ValueError, TypeError, KeyError, RecursionError):
         return failed(f"{server} sent no search results ({reply.status_code}).", _CHECK_URL)
     if is_blocked:
         return warning(f"{server} answers, but its engines do not.", "Try again later.")

@@ -8,13 +8,12 @@ import subprocess
 from contextlib import aclosing
 from datetime import date
 
-import httpx
+import httpx2
 import pytest
 
 from knowq.curate.batch import build_batch
 from knowq.curate.fetch import wire
 from knowq.curate.fetch.download import Downloader
-from knowq.curate.fetch.editions import Editions
 from knowq.curate.fetch.eurlex import celex_url
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
@@ -52,7 +51,7 @@ def fetch(redis, research):
     def run(line, url):
         base, notes = KnowledgeBase(research.root), JobNotes(redis, "job")
         sources = Sources(Downloader(line, redis, notes, Settings()), LocalFiles(base))
-        fetcher = Fetcher(sources, FetchCache(base), redis, notes, 30, "de", Editions(base))
+        fetcher = Fetcher(sources, FetchCache(base), redis, notes, 30, "de")
 
         async def fetching():
             async with aclosing(line):
@@ -96,7 +95,7 @@ def test_the_checked_address_is_the_one_connected_to_and_each_redirect_is_checke
     names = {"site.test": ["127.0.0.1"], "inner.test": ["::1"]}
 
     assert fetch(Wire(guard(names, "127.0.0.1/32"), Settings()), page).ok
-    assert web.requests[-1].headers["Host"] == httpx.URL(page).netloc.decode()
+    assert web.requests[-1].headers["Host"] == httpx2.URL(page).netloc.decode()
     refused = fetch(Wire(guard(names, "127.0.0.1/32"), Settings()), hop)
     assert "inner.test is not a public address" in refused.problem
     assert "/inner" not in web.fetches
@@ -163,7 +162,7 @@ class StandInWire(Wire):
 
     def __init__(self, web):
         super().__init__(guard({"127.0.0.1": ["127.0.0.1"]}, "127.0.0.1/32"), Settings())
-        self._base = httpx.URL(web.url(""))
+        self._base = httpx2.URL(web.url(""))
 
     async def get(self, url, seconds, headers):
         return await super().get(self._base.copy_with(raw_path=url.raw_path), seconds, headers)

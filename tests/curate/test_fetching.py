@@ -9,7 +9,6 @@ from datetime import timedelta
 import pytest
 
 from knowq.curate.curator import run_curator
-from knowq.curate.fetch.editions import EARLIER_TEXT
 from knowq.curate.fetch.walls import check_text
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
@@ -254,22 +253,15 @@ def test_stale_entries_are_revalidated_and_a_good_body_outlives_a_failure(curate
     assert fetches["changed"]["content_hash"] == research.entry(changed)["content_hash"]
 
 
-def test_an_earlier_readers_text_is_served_with_a_warning_until_it_is_read_anew(
-    online, web, research
-):
-    page = Reply("<p>A litre holds 10<sup>6</sup> cells.</p>", headers={"ETag": '"v1"'})
-    url = web.page("/a", lambda asked: Reply("", 304) if asked.headers["If-None-Match"] else page)
+def test_a_page_that_an_earlier_release_cached_is_served(online, web, research):
+    url = web.page("/a", "<p>A litre holds 10<sup>6</sup> cells.</p>")
     web.results("grants", hit(url, GRANTS))
     entry = {"url": url, "fetched_at": timestamp(now() - timedelta(hours=1)), "status": "ok"}
-    entry |= {"body": "A litre holds 106 cells.", "http_status": 200, "etag": '"v1"'}
-    save(research.entry_file(url), entry)
+    save(research.entry_file(url), entry | {"body": "A litre holds cells.", "http_status": 200})
 
-    first = online.json("curate")
+    assert online.json("curate")["cache_hits"] == 1
     research.bind(fetch_cache_max_age_days=0)
-    second = online.json("curate")
-
-    assert (first["cache_hits"], EARLIER_TEXT in first["warnings"]) == (1, True)
-    assert EARLIER_TEXT not in second["warnings"]
+    online("curate")
     assert research.entry(url)["body"] == "A litre holds 10^6 cells."
 
 

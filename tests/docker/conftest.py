@@ -1,7 +1,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 
-import httpx
+import httpx2
 import pytest
 from redis import RedisError
 
@@ -20,14 +20,14 @@ class Running:
     stack: LocalStack
     knowq: Knowq
     """The command on the host, set up as `docker/stack up` says."""
-    flower: httpx.Client
+    flower: httpx2.Client
     searxng: Web
 
 
 def answers(ask):
     try:
         return ask()
-    except (httpx.TransportError, RedisError):
+    except (httpx2.TransportError, RedisError):
         return False
 
 
@@ -44,7 +44,7 @@ def compose(tmp_path_factory):
             stack.start(service)
         wait_until(lambda: served_queues(store) == set(kinds.queues()), "the workers")
         host = Knowq(stack.workspace, isolated_environment(folder / "host"))
-        with httpx.Client(
+        with httpx2.Client(
             base_url=f"http://127.0.0.1:{stack.flower_port}",
             auth=("knowq", stack.checkout.variables["FLOWER_PASSWORD"]),
             trust_env=False,

@@ -7,7 +7,7 @@ import socket
 import sys
 import time
 
-import httpx
+import httpx2
 import pytest
 
 from knowq.jobs import kinds
@@ -24,7 +24,7 @@ def test_it_starts_the_embedded_stack_keeps_it_up_and_serves_only_this_machine(o
     process = knowq.spawn("flower", "--port", "0")
     try:
         url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
-        with httpx.Client(base_url=url, trust_env=False) as flower:
+        with httpx2.Client(base_url=url, trust_env=False) as flower:
             wait_until(lambda: flower.get("/api/workers").json(), "the first worker")
             knowq("up")
             would_have_left = time.monotonic() + 1.6 * IDLE_SECONDS
@@ -77,7 +77,7 @@ def test_a_failed_step_is_a_failure_with_its_cause_and_without_the_users_text(
     process = knowq.spawn("flower", "--port", "0")
     try:
         url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
-        with httpx.Client(base_url=url, trust_env=False) as flower:
+        with httpx2.Client(base_url=url, trust_env=False) as flower:
 
             def ended(name, state):
                 tasks = flower.get("/api/tasks").json().values()

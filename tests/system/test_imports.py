@@ -9,7 +9,7 @@ def modules_after(code):
 
 def test_curators_load_their_http_client_without_its_command_line():
     loaded = modules_after("import knowq.curate.preload, knowq.curate.job")
-    assert "httpx" in loaded and not loaded & {"rich", "httpx._main"}
+    assert "httpx2" in loaded and not loaded & {"rich", "httpx2._main"}
 
 
 def test_an_extra_that_one_library_went_without_is_there_for_the_next():

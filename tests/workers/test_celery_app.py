@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -104,8 +104,8 @@ def test_celerys_own_worker_inspect_and_flower_work(deployment, celery, server, 
 
     def results():
         try:
-            tasks = httpx.get(f"http://127.0.0.1:{port}/api/tasks", trust_env=False).json()
-        except httpx.TransportError:
+            tasks = httpx2.get(f"http://127.0.0.1:{port}/api/tasks", trust_env=False).json()
+        except httpx2.TransportError:
             return []
         return [task["result"] for task in tasks.values()]
 

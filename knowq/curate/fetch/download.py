@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
-import httpx
+import httpx2
 from protego import Protego
 from redis import Redis
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
@@ -30,8 +30,8 @@ class Downloader:
         self._redis = redis
         self._notes = notes
         self._settings = settings
-        self._robots: dict[httpx.URL, Protego | Unavailable] = {}
-        self._robots_locks: dict[httpx.URL, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._robots: dict[httpx2.URL, Protego | Unavailable] = {}
+        self._robots_locks: dict[httpx2.URL, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._places: dict[bytes, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(settings.fetch_per_host)
         )
@@ -41,7 +41,7 @@ class Downloader:
         return await _retrying()(self._follow, web_url(url), conditions, is_page=True)
 
     async def _follow(
-        self, url: httpx.URL, conditions: Mapping[str, str], *, is_page: bool
+        self, url: httpx2.URL, conditions: Mapping[str, str], *, is_page: bool
     ) -> Reply:
         seconds_left = self._settings.fetch_timeout  # Waiting for our turn does not count.
         for _ in range(MAX_REDIRECTS + 1):
@@ -58,7 +58,7 @@ class Downloader:
             url = target
         raise Unavailable("webfetch_refused", "it redirects without end", reply.status)
 
-    async def _require_permission(self, url: httpx.URL) -> None:
+    async def _require_permission(self, url: httpx2.URL) -> None:
         location = url.join("/robots.txt")
         async with self._robots_locks[location]:
             if location not in self._robots:
@@ -70,7 +70,7 @@ class Downloader:
         if not rules.can_fetch(str(url), ROBOT_NAME):
             raise Unavailable("webfetch_blocked", "robots.txt forbids it")
 
-    async def _read_robots(self, location: httpx.URL) -> Protego | Unavailable:
+    async def _read_robots(self, location: httpx2.URL) -> Protego | Unavailable:
         """As in RFC 9309: no file allows everything, and an unreachable one nothing."""
         if (text := self._notes.recall(str(location))) is None:
             try:
@@ -84,7 +84,7 @@ class Downloader:
         return Protego.parse(text)
 
     @asynccontextmanager
-    async def _turn(self, url: httpx.URL) -> AsyncIterator[None]:
+    async def _turn(self, url: httpx2.URL) -> AsyncIterator[None]:
         gate = Gate(self._redis, f"host:{url.netloc.decode()}", self._settings.fetch_per_host)
         try:
             # The semaphore keeps our own waiters from polling Redis.

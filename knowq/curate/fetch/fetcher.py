@@ -5,12 +5,12 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from redis import Redis, RedisError
 
 from knowq.curate.fetch import eurlex, results
-from knowq.curate.fetch.editions import Editions
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.sources import Reading, Sources, failed_reading
 from knowq.curate.notes import JobNotes
@@ -46,17 +46,11 @@ class Fetcher:
     notes: JobNotes
     max_age_days: float
     market: str
-    editions: Editions
 
     async def fetch_page(self, url: str) -> Fetched:
-        def read(stale: CacheEntry | None) -> Awaitable[Reading]:
-            # A 304 would keep an earlier reader's text for good.
-            is_worth_keeping = stale and not self.editions.is_earlier(stale)
-            return self.sources.from_web(url, stale if is_worth_keeping else None)
-
         if eurlex.is_eli(url):
             return await self._fetch_act(url)
-        return await self._once(url, self._is_fresh, read)
+        return await self._once(url, self._is_fresh, partial(self.sources.from_web, url))
 
     async def fetch_file(self, url: str, path: Path) -> Fetched:
         def is_current(entry: CacheEntry) -> bool:
@@ -97,25 +91,19 @@ class Fetcher:
             note = FetchNote.model_validate_json(stored)
             if note.entry == _identity(entry):
                 return note.fetched.model_copy(update={"url": url})
-        return self._from_cache(url, entry) if is_fresh(entry) else None
-
-    def _from_cache(self, url: str, entry: CacheEntry) -> Fetched:
-        is_doubtful = entry.http_status == 200 and self.editions.is_earlier(entry)
-        return results.from_cache(url, entry).model_copy(update={"is_earlier_text": is_doubtful})
+        return results.from_cache(url, entry) if is_fresh(entry) else None
 
     def _keep(self, entry: CacheEntry, fetched: Fetched) -> Fetched:
         url = fetched.url
         good = None if fetched.ok else self.cache.read(url)
         if good and good.status == "ok":  # A failure never replaces a good body.
             problem = f"{fetched.problem}; an earlier copy is used"
-            entry, fetched = good, self._from_cache(url, good)
+            entry, fetched = good, results.from_cache(url, good)
             fetched = fetched.model_copy(update={"problem": problem})
         note = FetchNote(entry=_identity(entry), fetched=fetched)
         self.notes.remember(cache_key(url), note.model_dump_json())
         try:
             if entry is not good:
-                if fetched.ok and entry.fetch_method == "webfetch":
-                    self.editions.record(entry)
                 self.cache.write(entry)
         except (OSError, KnowqError) as error:
             if isinstance(error, OSError) and is_disk_full(error):

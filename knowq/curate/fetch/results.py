@@ -17,7 +17,6 @@ class Fetched(Message):
     problem: str = ""
     web_page_words: int | None = None
     """Only for a page that this job downloaded, and not for a PDF."""
-    is_earlier_text: bool = False
 
     @property
     def ok(self) -> bool:

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from knowq.curate.fetch import results
-from knowq.curate.fetch.content import extract, is_slow
+from knowq.curate.fetch.content import extract, normalize_pdf_text
 from knowq.curate.fetch.download import Downloader
-from knowq.curate.fetch.pdf import normalize_pdf_text
 from knowq.curate.fetch.results import Fetched
 from knowq.curate.fetch.walls import check_text
 from knowq.curate.fetch.wire import Reply
@@ -87,10 +86,7 @@ def _conditions(stale: CacheEntry | None) -> dict[str, str]:
 async def _text_of(reply: Reply, url: str) -> Document:
     content_type = reply.headers.get("content-type", "")
     try:
-        if is_slow(reply.body):
-            document = await asyncio.to_thread(extract, reply.body, content_type)
-        else:
-            document = extract(reply.body, content_type)
+        document = await asyncio.to_thread(extract, reply.body, content_type)
         check_text(document, reply.body, pdf_promised=has_pdf_suffix(url))
     except Unavailable as problem:
         problem.http_status = reply.status

@@ -8,8 +8,8 @@ from datetime import date
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from knowq.curate.fetch.markup.marks import finished, marked
 from knowq.curate.search.protocol import Hit, SearchFailed
+from knowq.documents.inline import script_text
 from knowq.research.formats import one_line
 from knowq.research.urls import is_web_url
 
@@ -40,13 +40,14 @@ def refusal(status: int, fix: str = "") -> SearchFailed:
 
 def _text(value: Any) -> str:
     written = _SCRIPT.sub(_as_script, value[:5000]) if isinstance(value, str) else ""
-    plain = _HIGHLIGHT.sub("", finished(written))
+    plain = _HIGHLIGHT.sub("", written)
     return one_line(re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), plain))
 
 
 def _as_script(found: re.Match[str]) -> str:
     before = _HIGHLIGHT.sub("", found.string[: found.start()])[-1:]
-    return marked("sup" if found[1] == "sup" else "sub", found[2], before)
+    after = _HIGHLIGHT.sub("", found.string[found.end() :])
+    return script_text(found[1], found[2], before, after)
 
 
 def _date(value: Any) -> date | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypeVar
 
-import httpx
+import httpx2
 from redis import Redis
 
 from knowq.curate.http import TooLarge, common_headers, read_body, retry_after, tls_context
@@ -53,10 +53,10 @@ class Service:
         self._timeout = settings.search_timeout
         self._refusal: SearchFailed | None = None
         """One that holds for long, so that the other searches need not ask."""
-        self._client = httpx.AsyncClient(
+        self._client = httpx2.AsyncClient(
             headers=common_headers(settings.contact) | {"Accept": "application/json"},
             timeout=None,
-            transport=httpx.AsyncHTTPTransport(
+            transport=httpx2.AsyncHTTPTransport(
                 verify=tls_context(), proxy=proxy_for(self.url, settings)
             ),
         )
@@ -112,11 +112,16 @@ class Service:
             raise _TimedOut(f"it gave no answer within {self._timeout:g} s.") from None
         except TooLarge:
             raise SearchFailed(f"its reply is larger than {_REPLY_BYTES // MB} MB.") from None
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, ValueError):
+        except (
+            httpx2.InvalidURL,
+            httpx2.UnsupportedProtocol,
+            httpx2.LocalProtocolError,
+            ValueError,
+        ):
             address = variable_for(f"{self._name}_url")
             fix = f"Check {address}{' and the key' if self.secret else ''}."
             raise SearchFailed("its address or key is malformed.", fix) from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise TryAgain(f"it cannot be reached ({type(error).__name__}).") from None
         self._check_status(response.status_code, retry_after(response.headers))
         try:

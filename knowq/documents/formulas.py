@@ -52,9 +52,10 @@ def _replace(element: Element, text: str) -> None:
     classes = element.get("class", "")
     is_block = element.get("display") in ("block", "true")
     element.clear(keep_tail=True)
-    element.tag = "p" if is_block else "formula"
+    element.tag = "p" if is_block else "mark"
     element.text = "".join(filter(str.isprintable, " ".join(text.split())))
-    element.set("class", "MathJax" if "MathJax" in classes else "")
+    if "MathJax" in classes:
+        element.set("class", "MathJax")
 
 
 def _source_of(math: Element) -> str:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from knowq.curate.fetch.html import read_html
+from knowq.documents.html import read_html
 
 
 def prose(subject, times=3):
@@ -47,23 +47,38 @@ TEX = "<semantics><mn>1</mn><annotation encoding='application/x-tex'>10^6</annot
         ("Permits are <s>not</s> required", "Permits are ~~not~~ required"),
         ("<del>30</del><ins>45</ins> days", "~~30~~45 days"),
         ("<span style='text-decoration: line-through'>£9 </span>£7", "~~£9~~ £7"),
-        ("<del><p>One.</p><p>Two.</p></del>", "~~One.~~\n~~Two.~~"),
+        ("<del><p>One.</p><p>Two.</p></del>", "~~One.~~\n\n~~Two.~~"),
         ("<span>12</span><span>34</span> $19<span class=cents>99</span>", "12 34 $19 99"),
         ("<b>1</b>00, <span lang=en>20</span><span lang=en>19</span>", "100, 2019"),
         ("<span hidden>007</span>7 on <time>3 May</time>", "7 on 3 May"),
-        ("<p>12</p>34<br>56", "12\n34\n56"),
+        ("<p>12</p>34<br>56", "12\n\n34\n\n56"),
         (f"about {MATHML} cells", "about 10^6 cells"),
         ("<math><mn>2</mn><mfrac><mn>1</mn><mrow><mi>n</mi><mo>+</mo><mn>3</mn>", "2 (1/(n+3))"),
         ("<mml:math><mml:msqrt><mml:mn>2</mml:mn></mml:msqrt></mml:math>", "√(2)"),
-        (f"<span class=katex><math>{TEX}</math><span>106</span></span>", r"\(10^6\)"),
-        ("<span class=MathJax_Preview>x2</span><script type=math/tex>x^2</script>", r"\(x^2\)"),
-        ("so <img class=math alt='a_1'>", r"so \(a_1\)"),
-        ("<ol start=3><li>Mix<ul><li>well</ul><li value=7>Bake</ol>", "3. Mix\n  - well\n7. Bake"),
-        ("<pre>if a:\n    <span class=comment># 1</span><b>2</b></pre>", "if a:\n    # 12"),
+        (f"<span class=katex><math>{TEX}</math><span>106</span></span>", "$10^6$"),
+        ("<span class=MathJax_Preview>x2</span><script type=math/tex>x^2</script>", "$x^2$"),
+        ("so <img class=math alt='a_1'>", "so $a_1$"),
+        (
+            "<ol start=3><li>Mix<ul><li>well</ul><li value=7>Bake</ol>",
+            "- (3) Mix\n  - well\n- (7) Bake",
+        ),
+        ("<ol type=i><li>Mix<li>Bake</ol>", "- (i) Mix\n- (ii) Bake"),
+        (
+            "<pre>if a:\n    <span class=comment># 1</span><b>2</b></pre>",
+            "```\nif a:\n    # 12\n```",
+        ),
+        ("Write <code>&lt;!--</code> first, and A_B last", "Write `<!--` first, and A_B last"),
+        ("<code>a\\_b</code> and 2 * [x]", "`a\\_b` and 2 \\* \\[x\\]"),
+        ("<figure class=highlight><pre>make</pre></figure>", "```\nmake\n```"),
+        ("Loose text<ul><li>An item</ul>and more", "Loose text\n\n- An item\n\nand more"),
+        (
+            "<p>Ask <span class=author>Ann</span> before the release.</p>",
+            "Ask Ann before the release.",
+        ),
         (
             "<table><tr><th>Band<th>Fees<tr><td rowspan=2>A<td><ul><li>10<li>20</ul>"
             "<tr class=struck><td>5</table>",
-            "| Band | Fees |\n| A | 10; 20 |\n|  | ~~5~~ |",
+            "| Band | Fees |\n|---|---|\n| A | 10; 20 |\n|  | ~~5~~ |",
         ),
     ],
 )
@@ -82,7 +97,20 @@ def test_an_article_in_blocks_is_whole_and_what_surrounds_it_is_left_out(names, 
     )
     comments = f"<div id=comments><p>{prose('readers', 200)}</p></div>"
     page = f"<div class=with-sidebar>{blocks}{comments}</div><footer>{prose('law')}</footer>"
-    assert text_of(page) == "\n".join(parts)
+    assert text_of(page) == "\n\n".join(parts)
+
+
+@pytest.mark.parametrize("name", ["search-limits", "share-price", "barriers", "cookie-lifetime"])
+@pytest.mark.parametrize("tag", ["div", "p", "section"])
+def test_text_is_kept_whatever_its_subject_is_called(tag, name):
+    text = "A query may have 64 words."
+    assert within_article(f"<{tag} class={name}>{text}</{tag}>") == text
+    assert within_article(f"<{tag} class=share-buttons>Tell your friends.</{tag}>") == ""
+
+
+def test_the_title_is_not_said_again_in_the_text():
+    page = read_html(f"<title>Grants | Council</title><main><h1>Grants</h1><p>{prose('a')}</main>")
+    assert page == (prose("a"), "Grants | Council")
 
 
 def test_documentation_keeps_its_footnotes_and_a_section_on_comments():
@@ -91,8 +119,8 @@ def test_documentation_keeps_its_footnotes_and_a_section_on_comments():
         "<section id=comments><h2>Comments</h2><p>They start with a hash.</p></section>"
         "<aside class=footnote><p>Since version 2.</p></aside></main>"
     )
-    assert text_of(page).split("\n") == [
-        *("Guide", prose("a"), "Comments", "They start with a hash.", "Since version 2.")
+    assert text_of(page).split("\n\n") == [
+        *("# Guide", prose("a"), "## Comments", "They start with a hash.", "Since version 2.")
     ]
 
 
@@ -125,7 +153,7 @@ def test_a_short_notice_is_not_lost_among_menus():
 @pytest.mark.parametrize("lines", [200, 1500])
 def test_tags_that_are_never_closed_lose_no_text(lines):
     text = text_of("".join(f"<div><font>Line {n} has 10<sup>6</sup>." for n in range(lines)))
-    assert text.split("\n") == [f"Line {n} has 10^6." for n in range(lines)]
+    assert text.split("\n\n") == [f"Line {n} has 10^6." for n in range(lines)]
 
 
 _TAGS = "p div a sup sub s del span table tr td th ol li pre math msup mfrac mroot br nav h1 q"
