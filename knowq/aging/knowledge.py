@@ -29,13 +29,23 @@ class Knowledge(Searcher):
             self.places.log.close()
 
     @cached_property
+    def absent(self) -> list[str]:
+        """The vaults and notes whose files this checkout lacks, and why."""
+        return self.absences(self._with_records())
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether there are records, or commits that it asked for, which it has not read."""
+        is_cut = "places" in self.__dict__ and self.places.log.was_cut_short
+        return bool(self.unread or self.absent or is_cut or not self.is_caught_up)
+
+    @cached_property
     def records(self) -> Records:
         """Every vault's and the notes, since any of them may supersede a record of another."""
         indexes, unread = {}, []
-        for each in collections_of(self.library.table):
+        for each in self._with_records():
             try:
-                if each is not SOURCES:
-                    indexes[each] = self._index(each)
+                indexes[each] = self._index(each)
             except KnowqError as error:
                 unread.append(f"{each.vault.name} was left out. {error}")
         return Records(self.library, indexes, unread, lambda: self.places)
@@ -65,7 +75,8 @@ class Knowledge(Searcher):
 
     def warnings(self, *, of_all: bool = False) -> dict[str, Any]:
         """The fields of `Warned`: on the vaults that were searched, or on all."""
-        missing = list(dict.fromkeys([*self.library.warnings, *(self.unread if of_all else ())]))
+        others = [*self.unread, *self.absent] if of_all else []
+        missing = list(dict.fromkeys([*self.library.warnings, *others]))
         return {"warnings": [*missing, *self.remarks], "lacks_a_vault": bool(missing)}
 
     def search(
@@ -110,6 +121,9 @@ class Knowledge(Searcher):
         standing = (each for each in found if not self.lineage.applied(each).superseded_by)
         return list(islice(standing, _MOST_SIMILAR))
 
+    def _with_records(self) -> list[Collection]:
+        return [each for each in collections_of(self.library.table) if each is not SOURCES]
+
     def _resolved(self, only: Filter) -> Filter:
         if only.file is None:
             return only
@@ -120,3 +134,11 @@ class Knowledge(Searcher):
             return best
         self.remarks += self.lineage.problems(best)
         return list(islice(self.lineage.with_successors(best), limit))
+
+
+class SharedKnowledge(Knowledge):
+    """For what others will read: its `records`, and so their lineage, have nothing private."""
+
+    def _with_records(self) -> list[Collection]:
+        project = self.library.project
+        return [each for each in super()._with_records() if not each.is_private(project)]

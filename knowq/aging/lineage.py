@@ -159,8 +159,9 @@ class Lineage:
                 )
 
     def _named(self, keys: list[str]) -> str:
-        found = (self._records.get(key, key) for key in keys)
-        return " and ".join(f if isinstance(f, str) else f'"{f.title}" ({f.id})' for f in found)
+        """One that is not here may be private, and these words may be shared."""
+        found = map(self._records.get, keys)
+        return " and ".join(f'"{f.title}" ({f.id})' if f else "A record elsewhere" for f in found)
 
 
 def _references(document: Document) -> tuple[Iterable[str], Iterable[str]]:

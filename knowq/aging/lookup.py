@@ -11,6 +11,7 @@ from knowq.aging.messages import (
     FoundItem,
     ListedItem,
     ListResult,
+    MissingVault,
     Related,
     SearchResult,
     ShownItem,
@@ -20,6 +21,7 @@ from knowq.aging.messages import (
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError, UsageError
+from knowq.vaults.library import NoSuchItem
 
 
 def filter_for(
@@ -70,7 +72,13 @@ def show(
     shown = library.find_own(given, versions=versions)
     found = None if shown else knowledge.with_id(given)
     if not shown and (found is None or (versions and found.kind == "item")):
-        shown = library.show(found.id if found else given, versions=versions)
+        try:
+            shown = library.show(found.id if found else given, versions=versions)
+        except NoSuchItem:
+            if knowledge.absent:
+                cause = f"There is no item {given} in this checkout."
+                raise MissingVault(cause, "\n".join(knowledge.absent)) from None
+            raise
     if found is None:
         assert shown is not None
         # The index ignores case, and two files' names may differ in nothing else.
@@ -131,7 +139,9 @@ def _standing(knowledge: Knowledge, found: Found) -> dict[str, Any]:
         "verified": next((Verification(by=n.claims.author, at=n.created) for n in notes), None),
         "supersedes": [each.id for each in older] or [e for e in named_older if "://" not in e],
         "related": list({e.id: Related.of(lineage.applied(e)) for e in related}.values()),
+        "lacks_a_vault": bool(knowledge.absent),  # It may hold a successor.
         "warnings": [
+            *knowledge.absent,
             *lineage.problems([found]),
             *[f"This clone is shallow, so older commits are not counted. {DEEPEN}"] * is_cut,
         ],

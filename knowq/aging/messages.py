@@ -7,7 +7,12 @@ from pydantic import Field
 from knowq.jobs.messages import Message
 from knowq.search.documents import Kind
 from knowq.search.results import Found
+from knowq.system.errors import KnowqError
 from knowq.vaults.vault_file import PRIVATE
+
+
+class MissingVault(KnowqError):
+    """What was asked for may be in a vault whose files this checkout lacks."""
 
 
 class Warned(Message):

@@ -8,12 +8,13 @@ from knowq.system import clock
 
 class Aging(Reading):
     @operation
-    def check(self, *, base: str | None = None) -> CheckResult:
+    def check(self, *, base: str | None = None, shared: bool = False) -> CheckResult:
         """The current knowledge on the files that differ from `base`, and that whose files are
-        gone. The default base is the main branch."""
+        gone. The default base is the main branch. With `shared`, no private record counts."""
         from knowq.aging.check import check
+        from knowq.aging.knowledge import Knowledge, SharedKnowledge
 
-        with self._knowledge() as knowledge:
+        with (SharedKnowledge if shared else Knowledge)(self._library()) as knowledge:
             return check(knowledge, base)
 
     @operation

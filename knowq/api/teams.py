@@ -144,7 +144,7 @@ def listed_vault(library: "Library", entry: "VaultEntry") -> ListedVault:
     try:
         with library.opened(entry) as vault:
             if absence := Collection("item", entry).absence(library.project):
-                return listed.model_copy(update={"remarks": absence})
+                raise absence
             if vault is None:
                 return listed
             listed = listed.model_copy(update={"items": vault.count()})

@@ -12,7 +12,9 @@ from knowq.system.files import make_ignored_folder
 
 Value = TypeVar("Value")
 
-FILE_NAME = "history-1.db"  # A new format takes a new name.
+FILE_NAME = "history-2.db"  # A new format takes a new name.
+INCOMPLETE = " incomplete"
+"""Ends the line of a commit that is to be read again, once its renames can be told."""
 
 _BUSY_SECONDS = 2
 _TABLES = """
@@ -61,8 +63,9 @@ class Cache:
         assert self._database is not None
         with self._database as database:
             for line, commit in zip(lines, commits, strict=True):
+                name = line if commit.is_complete else line + INCOMPLETE
                 sql = "INSERT OR IGNORE INTO commits (line, time, author) VALUES (?, ?, ?)"
-                added = database.execute(sql, (line, commit.time, commit.author))
+                added = database.execute(sql, (name, commit.time, commit.author))
                 if added.rowcount:  # Else another process was quicker.
                     changes = (*commit.changes, *folder_renames(commit.changes))
                     database.executemany(

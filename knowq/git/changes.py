@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.git.repository import as_lines, run_git
+from knowq.git.repository import NO_FETCH, GitError, as_lines, fetch_missing, run_git
 
-# Each option also overrides a setting of the user's that would change the output.
-_RAW = ("--raw", "-z", "--no-abbrev", "--relative", "-M", "-l2000", "--no-ext-diff")
+_RAW = ("--raw", "-z", "--no-abbrev", "--relative", "--no-ext-diff", "-M", "-l2000")
+_SUBMODULE = "160000"
 _HEAD = "--format=%H %at %aN"
 
 
@@ -19,6 +19,7 @@ class Change(NamedTuple):
     old: str = ""
     """The path before a rename."""
     blob: str = ""
+    """Its content afterwards or, if it was deleted, before."""
 
 
 class Commit(NamedTuple):
@@ -27,12 +28,46 @@ class Commit(NamedTuple):
     """When its author made it, which a rebase keeps."""
     author: str
     changes: list[Change]
+    is_complete: bool = True
+    """False if a partial clone lacked the contents that would show its other renames."""
 
 
-def of_commits(root: Path, ids: Iterable[str]) -> list[Commit]:
-    """A merge changes nothing itself, and the first commit of a shallow clone adds every file."""
-    options = ("--stdin", "--root", "--always", "-r", "--encoding=UTF-8", _HEAD, *_RAW)
-    fields = _fields(run_git(root, "diff-tree", *options, stdin=as_lines(ids)))
+def of_commits(root: Path, ids: list[str], promisor: str | None) -> list[Commit]:
+    """A merge changes nothing itself, and the first commit of a shallow clone adds every file.
+
+    A partial clone gets from its `promisor`, in two fetches at most, what tells the renames.
+    """
+    if promisor is None:
+        return _read(root, ids)
+    if fetch_missing(root, promisor, _trees(root, ids)):
+        raise GitError("this partial clone lacks the folders of older commits")
+    commits = _read(root, ids, "-M100%")  # Equal contents are known by their ids.
+    compared = {each.id: blobs for each in commits if (blobs := _compared_blobs(each))}
+    missing = fetch_missing(root, promisor, set().union(*compared.values()))
+    ready = [commit for commit, blobs in compared.items() if missing.isdisjoint(blobs)]
+    again = {each.id: each for each in _read(root, ready)} if ready else {}
+    return [again.get(e.id) or e._replace(is_complete=e.id not in compared) for e in commits]
+
+
+def _trees(root: Path, ids: list[str]) -> list[str]:
+    """Of these commits and their parents."""
+
+    def listed(field: str, commits: list[str]) -> list[str]:
+        options = ("--no-walk", "--stdin", f"--format={field}")
+        return run_git(root, "log", *options, stdin=as_lines(commits)).decode().split()
+
+    return listed("%T", [*ids, *listed("%P", ids)])
+
+
+def _compared_blobs(commit: Commit) -> set[str]:
+    """A file may have been renamed with changes only if one was added and another deleted."""
+    ends = [each for each in commit.changes if each.status in "AD" and each.blob]
+    return {each.blob for each in ends} if len({each.status for each in ends}) == 2 else set()
+
+
+def _read(root: Path, ids: list[str], *more: str) -> list[Commit]:
+    options = ("--stdin", "--root", "--always", "-r", _HEAD, *_RAW, *more)
+    fields = _fields(run_git(root, "diff-tree", *options, stdin=as_lines(ids), variables=NO_FETCH))
     commits: list[Commit] = []
     for field in fields:
         if field.startswith(":"):
@@ -93,6 +128,7 @@ def _fields(output: bytes) -> Iterator[str]:
 
 
 def _change(head: str, fields: Iterator[str]) -> Change:
-    *_, blob, status = head.split(" ")
+    old_mode, mode, old_blob, blob, status = head[1:].split(" ")
+    blob = "" if _SUBMODULE in (old_mode, mode) else old_blob if status == "D" else blob
     old = next(fields) if status[0] == "R" else ""
     return Change(status[0] if status[0] in "ADR" else "M", next(fields), old, blob)

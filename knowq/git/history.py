@@ -3,17 +3,16 @@
 import json
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from knowq.git import changes
-from knowq.git.cache import Cache
+from knowq.git.cache import INCOMPLETE, Cache
 from knowq.git.changes import Change, with_folders
-from knowq.git.graph import Graph
-from knowq.git.repository import GitError, NoRepository, ask_git
+from knowq.git.repository import GitError, NoRepository, ask_git, promisor_of
 
 MOST_COMMITS = 50_000
 
@@ -28,6 +27,38 @@ class Event(NamedTuple):
     time: float
     author: str
     change: Change
+
+
+class Graph:
+    """The commits that lead to HEAD. Each has a position, which is above those of its ancestors."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        """Each line is a commit's id and its parents' ids. Parents come first."""
+        self.lines = lines
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {line.partition(" ")[0]: position for position, line in enumerate(self.lines)}
+
+    def holds(self, commit: int, other: int) -> bool:
+        """Whether `other` is `commit` or one of its ancestors."""
+        return other <= commit and not self._non_ancestors[commit] >> (commit - other) & 1
+
+    @cached_property
+    def _non_ancestors(self) -> list[int]:
+        """For each commit, bit n is set if the one n positions below is not its ancestor.
+
+        That is 0 along a straight history, and only as long as the way back to the last fork.
+        """
+        masks: list[int] = []
+        for position, line in enumerate(self.lines):
+            found = (self.positions.get(parent) for parent in line.split()[1:])
+            bits = -1
+            for parent in (each for each in found if each is not None):
+                step = position - parent
+                bits &= masks[parent] << step | (1 << step) - 2
+            masks.append(bits if bits >= 0 else (2 << position) - 2)
+        return masks
 
 
 class Log:
@@ -58,6 +89,11 @@ class Log:
     @property
     def is_whole(self) -> bool:
         return self._is_read and not self.is_shallow and len(self.graph.lines) < MOST_COMMITS
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether an answer has been given from less of the history than this clone has."""
+        return not self.__dict__.get("_is_read", True)
 
     @property
     def is_late(self) -> bool:
@@ -135,11 +171,15 @@ class Log:
         known = {row[0] for row in self._cache.rows("SELECT line FROM commits")}
         unread, size = [line for line in self.graph.lines if line not in known], _FIRST_BATCH
         try:
+            promisor = promisor_of(self.root) if unread else None
             while unread and not self.is_late:
                 lines, unread = unread[-size:], unread[:-size]  # The newest matter most.
-                ids = (line.partition(" ")[0] for line in lines)
+                ids = [line.partition(" ")[0] for line in lines]
                 started = time.monotonic()
-                self._cache.add(lines, changes.of_commits(self.root, ids))
+                commits = changes.of_commits(self.root, ids, promisor)
+                self._cache.add(lines, commits)
+                if not all(each.is_complete for each in commits):
+                    self.problem = "this partial clone lacks the contents of some older files"
                 is_quick = time.monotonic() - started < min(2, (self._deadline - started) / 4)
                 size = min(size * 2, _LARGEST_BATCH) if is_quick else size
         except GitError as error:
@@ -156,7 +196,8 @@ class Log:
     def _positions(self) -> dict[int, int]:
         """By the cache's numbers. It also has the commits of other branches."""
         numbers = dict(self.cache.rows("SELECT line, number FROM commits"))
-        return {numbers[line]: n for n, line in enumerate(self.graph.lines) if line in numbers}
+        found = (numbers.get(line) or numbers.get(line + INCOMPLETE) for line in self.graph.lines)
+        return {number: position for position, number in enumerate(found) if number}
 
     @cached_property
     def pending(self) -> list[Change]:

@@ -6,7 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from knowq.git.changes import listed, uncommitted, with_folders
-from knowq.git.repository import GitError, ask_git
+from knowq.git.repository import NO_FETCH, GitError, ask_git, run_git
+
+_RECENT_COMMITS = 2_000  # Each search asks, for as long as a new vault is empty.
 
 
 class Tree:
@@ -79,3 +81,28 @@ class Tree:
             deleted = {line[2:] for line in lines if line[0] == "R"}
             return {line[2:].rstrip("/") for line in lines} - deleted
         return None
+
+
+def left_out_by_sparse_checkout(root: Path, folder: str) -> int:
+    """How many files below `folder` git has, but has not checked out."""
+    lines = listed(root, "-t", "--", f":(literal){folder}")
+    return sum(line[0] == "S" and not os.path.lexists(root / line[2:]) for line in lines)
+
+
+def is_tracked(root: Path, folder: str) -> bool:
+    return bool(listed(root, "--", f":(literal){folder}"))
+
+
+def last_commit_in(root: Path, folder: str) -> str | None:
+    """The latest commit that changed anything below `folder`, among the recent ones."""
+    recent = run_git(root, "rev-list", f"--max-count={_RECENT_COMMITS}", "HEAD", "--")
+    command = ("diff-tree", "--stdin", "--root", "-s", "--", f":(literal){folder}")
+    found = run_git(root, *command, stdin=recent, variables=NO_FETCH)
+    return found.decode().partition("\n")[0] or None
+
+
+def is_ignored(root: Path, folder: str) -> bool:
+    """False without git."""
+    with suppress(GitError):
+        return bool(ask_git(root, "check-ignore", "--", f"./{folder}/"))
+    return False

@@ -1,6 +1,8 @@
 """The places where a project keeps knowledge. Each has an index of its own in the state folder."""
 
 import hashlib
+import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +12,9 @@ from knowq.search.documents import UNLIMITED, Budget, Kind, Source
 from knowq.search.index import Index
 from knowq.search.sources.local import LocalItems
 from knowq.search.sources.notes import Notes
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import counted
+from knowq.vaults.base import RefusedVault
 from knowq.vaults.local import vault_path
 from knowq.vaults.vault_file import VaultEntry, VaultTable, load_vaults
 
@@ -37,15 +42,57 @@ class Collection(NamedTuple):
     def is_in_files(self) -> bool:
         return self.kind != "item" or self.vault.storage == "folder"
 
-    def absence(self, project: Project) -> list[str]:
-        """A vault for saving gets its folder with its first item. One that is only read had one."""
-        if self.vault.storage != "folder" or self.vault.is_routed:
-            return []
+    def absence(self, project: Project) -> KnowqError | None:
+        """Why this checkout lacks some or all of its files. One that never had any lacks none."""
+        if (folder := self._folder(project)) is None:
+            return None
+        is_there, git_dir = (project.root / folder).is_dir(), project.checkouts_git_dir()
+        if is_there and not (git_dir and (git_dir / "info" / "sparse-checkout").exists()):
+            return None
+        from knowq.git import tree
+        from knowq.git.repository import GitError
+
+        name, moved = self.vault.name, "If it has moved, change its ID in the vault file."
+        gone = f"{name} is missing: there is no folder {folder}"
+        with suppress(GitError):
+            if count := tree.left_out_by_sparse_checkout(project.root, folder):
+                return KnowqError(
+                    f"{name} is {'incomplete' if is_there else 'missing'}: this sparse checkout "
+                    f"leaves out {counted(count, 'file')} of {folder}.",
+                    f"Run `git sparse-checkout add {shlex.quote(folder)}` in the project's folder.",
+                )
+            if not is_there and tree.is_tracked(project.root, folder):
+                fix = f"`git restore {shlex.quote(folder)}` brings it back."
+                return KnowqError(f"{gone}, though git has it.", f"{fix} {moved}")
+            may_have_moved = self.kind == "item" and not is_there
+            if may_have_moved and (commit := tree.last_commit_in(project.root, folder)):
+                fix = "If it is meant to be empty, create the folder."
+                return KnowqError(
+                    f"{gone}. Commit {commit[:10]} last changed it.", f"{moved} {fix}"
+                )
+        # A vault for saving gets its folder with its first item. One that is only read had one.
+        is_new = self.kind == "note" or self.vault.is_routed
+        return None if is_there or is_new else KnowqError(f"{gone}.", moved)
+
+    def is_private(self, project: Project) -> bool:
+        """Whether its records stay in this clone: it is a local vault, or git ignores it."""
+        from knowq.git.tree import is_ignored
+
+        if (folder := self._folder(project)) is None:
+            return not self.is_in_files
+        return is_ignored(project.root, f"{folder}/increments" if self.kind == "note" else folder)
+
+    def _folder(self, project: Project) -> str | None:
+        """From the root. A vault whose ID is refused has none, and says so when it is read."""
+        if self.kind == "note":
+            return project.context_dir.name
+        if self.vault.storage != "folder":
+            return None
         from knowq.vaults.folder.place import Folder
 
-        folder = Folder.of(project, self.vault.id or "")
-        advice = "If it has moved, change its ID in the vault file."
-        return [] if folder.path.is_dir() else [f"There is no folder {folder.name}. {advice}"]
+        with suppress(RefusedVault):
+            return Folder.of(project, self.vault.id or "").name
+        return None
 
     def open(self, project: Project, budget: Budget = UNLIMITED) -> Index:
         """Worktrees share their local vaults, but each has its own files."""

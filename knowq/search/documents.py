@@ -78,7 +78,7 @@ class Document(NamedTuple):
 
 class Changes(NamedTuple):
     cursor: str
-    """Handed back at the next look."""
+    """Handed back at the next look. Empty if the source had no time to see everything."""
     stamps: Mapping[str, str]
     """For each origin, a value that differs whenever its content does."""
     is_complete: bool = True

@@ -183,7 +183,9 @@ class Index:
                 if (latest := self._cursor()) != cursor:
                     changes = self.source.changes(latest)
                 writer = Writer(self.database, self.analyzer)
-                self.is_current = not changes or writer.apply(self.source, changes, self._deadline)
+                self.is_current = not changes or (
+                    writer.apply(self.source, changes, self._deadline) and bool(changes.cursor)
+                )
         except LockTimeout:
             if time.monotonic() < self._deadline:
                 raise

@@ -1,5 +1,6 @@
 """The one ranking: the documents of any number of indexes, by their words and their meaning."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _GOOD_WORD_SCORE = 1 / 3
 # Until a document is embedded, its words vouch for it, as far as a good answer's meaning would.
 _ASSUMED_CONTRAST = 0.6
 _CANDIDATES = 100
+_DIGIT = re.compile("[0-9]")
 
 
 class Ranked(NamedTuple):
@@ -74,10 +76,13 @@ def rank(
     ]
     kept = [each for each in candidates if _is_worth_showing(each, exact)]
     best_words = max([_GOOD_WORD_SCORE, *(each.words.score for each in kept)])
+    # To the model one number is much like another, so for those the words stand in.
+    in_figures = sum(share for term, share in bm25.shares.items() if _DIGIT.search(term))
 
     def order(each: _Candidate) -> tuple[float, int]:
         words = each.words.score / best_words
         meaning = each.closeness.contrast if each.closeness else _ASSUMED_CONTRAST * words
+        meaning += in_figures * (words - meaning)
         return meaning + _WORDS_WEIGHT * words, each.number
 
     return Ranking(_read(sorted(kept, key=order, reverse=True)), bm25.shares)

@@ -62,15 +62,29 @@ class Searcher:
             index.close()
 
     def select(self, vault: str | None = None, kind: Kind | None = None) -> list[Collection]:
-        """One vault, or one kind; else every vault and the notes."""
+        """One vault, or one kind; else all, with the notes. A missing one gets a warning."""
         if vault and kind not in (None, "item"):
             raise UsageError(f"A vault holds no {kind}s.", "Leave out --vault or --kind.")
-        if kind in ("note", "source"):
-            return [NOTES if kind == "note" else SOURCES]
-        has_notes = not (vault or kind) and self.library.project.context_dir.is_dir()
-        is_notes_only = has_notes and not self.library.table.usable
-        vaults = [] if is_notes_only else self.library.entries(vault)
-        return [*(Collection("item", each) for each in vaults), *[NOTES] * has_notes]
+        if kind == "source":
+            return [SOURCES]
+        project, wants_notes = self.library.project, kind == "note" or not (vault or kind)
+        absent = self.absences([NOTES] * wants_notes)
+        has_notes = kind == "note" or (
+            wants_notes and (bool(absent) or project.context_dir.is_dir())
+        )
+        is_notes_only = kind == "note" or (has_notes and not self.library.table.usable)
+        entries = [] if is_notes_only else self.library.entries(vault)
+        vaults = [Collection("item", each) for each in entries]
+        self.library.warnings += [*self.absences(vaults), *absent]
+        return [*vaults, *[NOTES] * has_notes]
+
+    def absences(self, among: Iterable[Collection]) -> list[str]:
+        return [str(error) for each in among if (error := each.absence(self.library.project))]
+
+    @property
+    def is_caught_up(self) -> bool:
+        """Whether its patience has sufficed for all that it has opened."""
+        return all(index.is_current for index in self._indexes.values())
 
     def search(
         self,
@@ -183,7 +197,7 @@ class Searcher:
                 index.close()
                 raise
             self._indexes[collection] = index
-            self.remarks += [*index.problems(), *collection.absence(self.library.project)]
+            self.remarks += index.problems()
         return self._indexes[collection]
 
     def _remote(self, query: str, limit: int, vault: VaultEntry) -> list[Found]:

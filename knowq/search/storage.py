@@ -31,7 +31,7 @@ _TABLES = """
     CREATE TABLE labels (
         document INT, name TEXT, value TEXT, PRIMARY KEY (document, name, value)) WITHOUT ROWID;
     CREATE INDEX labels_by_value ON labels (name, value);
-    CREATE VIRTUAL TABLE words USING fts5(title, body, tokenize="ascii tokenchars '+#'");
+    CREATE VIRTUAL TABLE words USING fts5(title, body, tokenize="ascii tokenchars '+#-.:/'");
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
     CREATE TABLE passages (
         document INT, position INT, digest INT NOT NULL, PRIMARY KEY (document, position)

@@ -1,8 +1,9 @@
 """The one word analyzer: from text, or a query, to the terms that are compared.
 
 Case, accents and English endings do not count. `PaymentRetryPolicy` is also its three parts, and
-C, C++ and C# are three terms. Scripts without spaces are compared in pairs of letters. An analyzer
-for another language takes off that language's endings.
+C, C++ and C# are three terms. A version, an address or a date is one term, so 2.1.4 is not 4.1.2.
+Scripts without spaces are compared in pairs of letters. An analyzer for another language takes
+off that language's endings.
 """
 
 import re
@@ -16,14 +17,23 @@ from typing import NamedTuple
 from knowq.text import stemming
 from knowq.text.stopwords import ENGLISH, IGNORABLE
 
-VERSION = f"1, stems {stemming.VERSION}"
-"""Whatever stores terms must make them again when this changes."""
+VERSION = 2
+"""Whatever stores terms must make them again when this changes. Raise it for new stemmers too."""
 
 LONGEST_QUERY = 10_000
 MOST_QUERY_TERMS = 64
 
 # A first, quick cut. Its bound keeps normalisation linear on a long run of accents.
-_RUN = re.compile(r"[^\s\0-/:-@\[-`{-\x7f]{1,200}+(?:\+\+(?![A-Za-z+])|#(?![A-Za-z#]))?")
+_LETTERS = r"[^\s\0-/:-@\[-`{-\x7f]{1,200}+"
+_SUFFIX = r"(?:\+\+(?![A-Za-z+])|#(?![A-Za-z#]))?"
+_RUN = re.compile(rf"{_LETTERS}(?:(?<=[0-9])[-.:/](?=[0-9]){_LETTERS}){{0,15}}+{_SUFFIX}")
+_PIECE = re.compile(_LETTERS + _SUFFIX)
+# Digits joined by one sign. A dot binds closest, as in 2.1.4-2.1.6 or 10.0.0.1:80.
+_NUMBER = re.compile(
+    r"(?:(?<![A-Za-z])[vV])?(?<![0-9])"
+    r"([0-9]++(?:(?:\.[0-9]++)++|(?:(?:-[0-9]++)++|(?::[0-9]++)++|(?:/[0-9]++)++)(?!\.[0-9])))"
+)
+_JOINT = re.compile("[-.:/]")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _INVISIBLE = dict.fromkeys(map(ord, "\xad\u200c\u200d\u2060\ufeff"))
 # Accents, Hebrew points, Arabic vowel signs and variation selectors: writers often leave them out.
@@ -44,6 +54,7 @@ _UNSPACED = (
     (0xF900, 0xFAFF),
     (0x20000, 0x3134F),
 )
+_NUMBER_WEIGHT = 2  # It has two parts or more, and says more than the words around it.
 _LONGEST_TERM = 64
 _REMEMBERED_RUNS = 50_000
 _COMPOUNDING = frozenset({"de", "nl", "sv", "no", "da", "fi", "is", "hu"})
@@ -66,6 +77,7 @@ class _Word(NamedTuple):
     """The word itself: one stem, or the pairs of an unspaced run."""
     parts: tuple[str, ...] = ()
     """What else it can be found by."""
+    weight: float = 1
 
 
 class Analyzer:
@@ -89,12 +101,21 @@ class Analyzer:
         words = (word for run in dict.fromkeys(_RUN.findall(text)) for word in self._words(run))
         return (term for word in words if self._is_telling(word.written) for term in word.terms)
 
+    def keywords(self, text: str) -> list[str]:
+        """The words that carry meaning, as typed and without repeats."""
+        kept, seen = [], set[str]()
+        for word in as_typed(text):
+            if not (terms := self.topics(word)) <= seen:
+                kept.append(word)
+                seen |= terms
+        return kept
+
     def query(self, text: str) -> Query:
         words = [word for run in _RUN.findall(text[:LONGEST_QUERY]) for word in self._words(run)]
         needed = [word for word in words if word.written.casefold() not in IGNORABLE] or words
         weights: dict[str, float] = {}
         for word in [word for word in words if self._is_telling(word.written)] or needed:
-            weights |= dict.fromkeys(word.terms, 1.0)
+            weights |= dict.fromkeys(word.terms, word.weight)
             if len(word.terms) == 1 and len(word.parts) > 1 and not _is_unspaced(word.written[0]):
                 weights = dict.fromkeys(word.parts, 1 / len(word.parts)) | weights
         required = dict.fromkeys(term for word in needed for term in word.terms)
@@ -109,9 +130,22 @@ class Analyzer:
     def _analyse(self, run: str) -> tuple[str, ...]:
         if run.isascii() and run.isalpha() and run[1:].islower():  # Most are, and this is quicker.
             return (self._term(run),)
-        return tuple(term for word in self._words(run) for term in (*word.terms, *word.parts))
+        pieces = _PIECE.findall(run)
+        found = [t for p in pieces for word in self._plain(p) for t in (*word.terms, *word.parts)]
+        if len(pieces) > 1:  # 2.1.4 is also found by 2.1, as it is by each of its digits.
+            whole = [t for word in self._words(run) for t in (*word.terms, *word.parts)]
+            starts = [t[: joint.start()] for t in whole for joint in _JOINT.finditer(t)]
+            found += [term for term in dict.fromkeys(whole + starts) if term not in found]
+        return tuple(found)
 
     def _words(self, run: str) -> Iterator[_Word]:
+        for position, part in enumerate(_NUMBER.split(run)):
+            if position % 2:
+                yield _Word(part, (part,), weight=_NUMBER_WEIGHT)
+            else:
+                yield from chain.from_iterable(map(self._plain, _PIECE.findall(part)))
+
+    def _plain(self, run: str) -> Iterator[_Word]:
         body = run.rstrip("+#")
         pieces = [body] if body.isascii() else _pieces(body, self._stems_accents)
         for number, piece in enumerate(pieces, 1):
@@ -137,6 +171,11 @@ def english() -> Analyzer:
     return Analyzer()
 
 
+def as_typed(text: str) -> list[str]:
+    """What a searcher types as one word: E-Rechnung, 1,5-Grad-Ziel, 2014/55/EU, C++."""
+    return _typed_word().findall(unicodedata.normalize("NFKC", text))
+
+
 def rough_weight(weights: Mapping[str, float], folded: str) -> float:
     """Of the terms in a text. Much quicker than analysing: words nearly always begin as stems."""
     return sum(w for term, w in weights.items() if term[: max(4, len(term) - 1)] in folded)
@@ -157,6 +196,14 @@ def straddles(term: str, held: Iterable[str]) -> bool:
     """Without spaces, terms are pairs of letters, and one that overlaps a word is no word."""
     is_pair = len(term) == 2 and not term.isascii()
     return is_pair and any(term[0] == each[-1] or term[1] == each[0] for each in held)
+
+
+@cache
+def _typed_word() -> re.Pattern[str]:
+    """Its ranges take milliseconds to compile, which most hooks can do without."""
+    unspaced = "".join(f"{chr(first)}-{chr(last)}" for first, last in _UNSPACED)
+    spaced, joint = rf"[^\W_{unspaced}]+", r"(?:[-.]|(?<=\d)/|(?<=\d)[,:](?=\d))"
+    return re.compile(rf"[{unspaced}]+|{spaced}(?:{joint}{spaced}){{0,5}}(?:\+\+|#)?")
 
 
 def _first_letters(word: str) -> str:

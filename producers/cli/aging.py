@@ -22,15 +22,19 @@ def check(
         bool, typer.Option("--strict", help="Exit with status 3 if anything needs a look.")
     ] = False,
     markdown: Annotated[
-        bool, typer.Option("--markdown", help="Print Markdown for a pull request.")
+        bool,
+        typer.Option(
+            "--markdown", help="Print Markdown for a pull request, without private records."
+        ),
     ] = False,
 ) -> None:
     """List the knowledge that this branch touches, and knowledge whose files are gone."""
-    result = cli.knowq.check(base=base)
+    result = cli.knowq.check(base=base, shared=markdown)
     for warning in result.warnings:
         cli.notice(warning)
     lines = as_markdown(result) if markdown else as_text(result)
-    cli.emit(result, lines, needs_attention=strict and result.needs_attention)
+    fails = result.lacks_a_vault or (strict and result.needs_attention)
+    cli.emit(result, lines, needs_attention=fails)
 
 
 @commands.command("verify", "verify 7e5f", "verify docs/adr/0004-dns.md")

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from knowq.aging.messages import FoundItem, Record, ShownItem, Warned
+from knowq.aging.messages import FoundItem, MissingVault, Record, ShownItem, Warned
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
 from producers.cli.columns import columns
 from producers.cli.command import Commands, NoWait, Timeout, whole_number
-from producers.cli.invocation import Invocation
+from producers.cli.invocation import NEEDS_ATTENTION, Invocation
 from producers.cli.standing import describe_standing
 
 commands = Commands()
@@ -101,10 +101,15 @@ def show(
     ] = False,
 ) -> None:
     """Show an item, a note or a source in full."""
-    item = cli.reading.show(item_id, versions=versions)
+    try:
+        item = cli.reading.show(item_id, versions=versions)
+    except MissingVault as error:
+        cli.fail(error, NEEDS_ATTENTION)
+        return
     for warning in item.warnings:
         cli.notice(warning)
-    cli.emit(item.model_dump(exclude=None if versions else {"versions"}), _describe(item))
+    fields = item.model_dump(exclude=None if versions else {"versions"})
+    cli.emit(fields, _describe(item), needs_attention=item.lacks_a_vault)
 
 
 @commands.command("export", "export vault-backup")

@@ -19,7 +19,9 @@ commands = Commands("vaults", "List the vaults, or add a folder of Markdown file
 def list_vaults(cli: Invocation) -> None:
     """List the vaults, and what is wrong with any of their files."""
     listed = cli.knowq.vaults()
-    cli.emit(listed, [*_describe(listed)] or ["No vault yet. `knowq init` sets one up."])
+    lines = [*_describe(listed)] or ["No vault yet. `knowq init` sets one up."]
+    lacks_one = any(each.items is None and each.problems for each in listed.vaults)
+    cli.emit(listed, lines, needs_attention=lacks_one)
 
 
 @commands.command("add", "vaults add docs/adr")

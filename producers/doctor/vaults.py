@@ -1,12 +1,13 @@
 """Check that each of the project's vaults can be reached."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing
 
 from knowq.capture.queue.status import has_waiting_blocks
 from knowq.project.options import ProjectOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings, config_file
+from knowq.search.collections import NOTES, Collection
 from knowq.text.decoding import counted
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
@@ -22,10 +23,12 @@ def check_vaults(
     project: Project,
     settings: Settings,
     options: ProjectOptions,
-    workers_accounts: Collection[str] | None,
+    workers_accounts: Container[str] | None,
 ) -> Iterator[Finding]:
     library = Library(project, settings)
     table = library.table
+    if absence := NOTES.absence(project):
+        yield failed(absence.cause, absence.fix)
     if not table.vaults:
         grade = failed if has_waiting_blocks(project) else warning
         yield grade("This project has no vault to save to.", "`knowq init` sets up a local one.")
@@ -50,6 +53,8 @@ def check_vaults(
 
 
 def _own(library: Library, entry: VaultEntry) -> Iterator[Finding]:
+    if absence := Collection("item", entry).absence(library.project):
+        raise absence
     with library.opened(entry) as vault:
         if vault is None:
             yield ok(f"{entry.name} is a {entry.storage} vault, still empty.")
@@ -65,7 +70,7 @@ def _own(library: Library, entry: VaultEntry) -> Iterator[Finding]:
 
 
 def _knowz(
-    entries: list[VaultEntry], settings: Settings, workers_accounts: Collection[str] | None
+    entries: list[VaultEntry], settings: Settings, workers_accounts: Container[str] | None
 ) -> Iterator[Finding]:
     endpoint = Endpoint.configured(settings)
     names = ", ".join(entry.name for entry in entries)

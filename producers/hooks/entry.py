@@ -30,6 +30,7 @@ _STRETCH_VARIABLE = "TEST_HOOK_STRETCH"
 
 def run_hook(arguments: list[str]) -> None:
     """Handle one event. Failures are logged, not raised; at the deadline the process ends."""
+    os.environ["GIT_NO_LAZY_FETCH"] = "1"  # A partial clone must not wait for the network.
     event = next(iter(arguments[2:] if arguments[:1] == ["-C"] else arguments), "")
     seconds = DEADLINES.get(event, 1.0) - _START_AND_EXIT_SECONDS
     watchdog = start_watchdog(event, seconds, int(os.environ.get(_STRETCH_VARIABLE, 1)))

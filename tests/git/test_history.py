@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knowq.git.graph import Graph
+from knowq.git.history import Graph
 
 
 @given(st.lists(st.lists(st.integers(0, 99), max_size=3), max_size=25))

@@ -44,6 +44,15 @@ def test_a_stray_word_does_not_beat_the_meaning(known):
     assert known.titles("Is a shopper reimbursed after returning goods late?")[0] == "Refunds"
 
 
+def test_a_number_is_told_from_one_that_means_much_the_same_to_the_model(known):
+    known.save("Version 4.1.2", "Release 4.1.2.")
+    known.save("Upgrade notes", f"{' '.join(ITEMS.values())} Version 2.1.4 broke the pager.")
+    known.embed()
+
+    assert known.titles("2.1.4")[0] == known.titles("version 2.1.4")[0] == "Upgrade notes"
+    assert known.titles("4.1.2")[0] == "Version 4.1.2"
+
+
 def test_text_that_is_not_embedded_yet_competes_by_its_words(known):
     known.write("buffer.md", "[DECISION] Gift cards are excluded from refunds\n")
 

@@ -37,6 +37,13 @@ def holds(text, query):
         ("the team’s “rollout”—done", "team's rollout"),
         ("كَتَبَ", "كتب"),
         ("To be or not to be", "to be"),
+        ("Fixed in v2.1.4.", "2.1.4"),
+        ("Fixed in 2.1.4", "v2.1"),
+        ("From 2.1.4-2.1.6 on", "2.1.6"),
+        ("On python3.11 and py3-2.1.4", "Python 3.11 python3 2.1.4"),
+        ("At 10.0.0.1:8080", "10.0.0.1 8080"),
+        ("Since 2024-03-04T10:30", "2024 2024-03 10:30"),
+        ("版本2.1.4发布", "2.1.4 发布"),
     ],
 )
 def test_a_text_is_found_by_its_words(text, query):
@@ -52,6 +59,10 @@ def test_a_text_is_found_by_its_words(text, query):
         ("时间超过", "超时"),
         ("ข้าว", "ข่าว"),
         ("かき", "かぎ"),
+        ("4.1.2", "2.1.4"),
+        ("2.1.40", "2.1.4"),
+        ("2024-04-03", "2024-03-04"),
+        ("10.1.0.0", "10.0.0.1"),
     ],
 )
 def test_words_that_only_look_alike_differ(text, query):
@@ -72,15 +83,23 @@ def test_another_language_has_its_own_stems():
     assert len(set(Analyzer("de").terms("Förderungen Foerderung Fo\u0308rderung"))) == 1
 
 
+def test_keywords_are_as_typed_and_without_repeats():
+    text = "Why do the C++ builds of e-mail 2.1.4 fail? A build!"
+
+    assert english().keywords(text) == ["C++", "builds", "e-mail", "2.1.4", "fail"]
+
+
 def test_a_long_query_is_cut():
     query = english().query(" ".join(f"word{number}" for number in range(100_000)))
 
     assert len(query.weights) == len(query.required) == MOST_QUERY_TERMS
 
 
-@given(st.text(st.characters()))
+@given(st.text(st.characters()) | st.text("01.-:/vaB+# 版"))
 def test_any_text_holds_its_own_words_and_no_term_is_syntax(text):
     terms = english().terms(text)
 
     assert set(english().query(text).weights) <= set(terms)
-    assert all(term and all(c.isalnum() or c in "+#" or c > "\x7f" for c in term) for term in terms)
+    assert all(
+        term and all(c.isalnum() or c in "+#-.:/" or c > "\x7f" for c in term) for term in terms
+    )
