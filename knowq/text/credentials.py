@@ -1,73 +1,99 @@
-"""Spot likely credentials in text, so that they are neither stored nor shown."""
+"""Spot likely credentials in text, so that they are neither stored nor shown.
+
+Hooks run this, so a pattern is compiled only for a text that holds its opening. Large files pass
+through it too, so each pattern starts with a literal and looks a bounded way ahead.
+"""
 
 import re
+from collections.abc import Iterable, Iterator
 
-from knowq.text.passwords import passwords_in
+from knowq.text.passwords import Credential, is_random, passwords_in
 
-# Each pattern starts with a literal, which keeps a scan linear and fast on large files.
-_SHAPES = {
-    "private key": r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----",
-    "AWS access key": r"A(?<!\wA)(?:KIA|SIA)[A-Z0-9]{16}(?![A-Za-z0-9])",
-    "AWS secret key": r"_(?i:secret_access_key)[\"' ]{0,3}[=:][\"' ]{0,3}[A-Za-z0-9/+]{40}",
-    "GitHub token": r"g(?<!\wg)(?:h[pousr]_[A-Za-z0-9]{30,}|ithub_pat_\w{30,})",
-    "GitLab token": r"glpat-[\w-]{20,}",
-    "Slack token": r"xox[abeprs]-[A-Za-z0-9-]{16,}",
-    "Slack webhook": r"hooks\.slack\.com/services/T\w{6,20}/B\w{6,20}/\w{20,}",
-    "Google API key": r"AIza[\w-]{35}",
-    "Azure storage key": r"AccountKey=[A-Za-z0-9/+]{60,}",
-    "Stripe key": r"k_(?<=[sr]k_)live_[A-Za-z0-9]{16,}",
-    "npm token": r"npm_[A-Za-z0-9]{36}",
-    "PyPI token": r"pypi-AgE[\w-]{40,}",
-    "Hugging Face token": r"hf_(?<!\whf_)[A-Za-z0-9]{34,}",
-    "SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
-    "Tavily key": r"tvly-(?:dev-|prod-)?[A-Za-z0-9]{20,}",
-    "API key": r"sk-(?<![\w-]sk-)(?:(?:ant|proj|svcacct)-[\w-]{20,}|[A-Za-z0-9]{32,})",
-    "Knowz API key": r"k(?:(?<!\wk)|(?<=\buk))(?:z|sh)_(?=[\w-]{0,60}?[0-9A-Z])[\w-]{17,}",
-    "signed web token": r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{16,}",
-    "bearer token": r"Bearer (?=[\w.~+/-]{0,60}?[0-9])[\w.~+/-]{32,}",
-}
-_PATTERNS = {kind: re.compile(shape, re.ASCII) for kind, shape in _SHAPES.items()}
-_PRIVATE_KEY = re.compile(
-    _SHAPES["private key"] + r"(?:(?:(?!-----).){0,10000}+-----END [A-Z0-9 ]{0,50}+-----"
-    r"|(?:(?:[\s>]|\\n)++[A-Za-z0-9+/=]{20,}+)*+)",
-    re.DOTALL,
+# The kind, the literal opening and the rest of each token that shows by itself what it is.
+_SHAPES = (
+    (
+        "private key",
+        "-----BEGIN ",
+        r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?s:(?!-----).){0,10000}+-----END [A-Z0-9 ]{0,50}+-----"
+        r"|(?:(?:[\s>]|\\n)++[A-Za-z0-9+/=]{20,}+)*+)",
+    ),
+    ("private key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
+    ("AWS access key", "AKIA", r"(?<!\w....)[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    ("AWS access key", "ASIA", r"(?<!\w....)[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    ("GitHub token", "gh", r"(?<!\wgh)[pousr]_[A-Za-z0-9]{30,}"),
+    ("GitHub token", "github_pat_", r"\w{30,}"),
+    ("GitLab token", "gl", r"(?<!\wgl)(?:pat-[\w-]{20,}|(?:ptt|dt|rt|cbt|oas)-\w{20}[\w-]*)"),
+    ("Slack token", "xox", r"[abeoprs]-[A-Za-z0-9-]{16,}"),
+    ("Slack token", "xapp-", r"\d-[A-Za-z0-9-]{16,}"),
+    ("Slack webhook", "hooks.slack.com/", r"[a-z]{1,20}/T\w{6,20}/(?:\w{6,20}/){1,2}\w{20,}"),
+    ("Discord webhook", "/api/webhooks/", r"\d{17,20}/[\w-]{60,}"),
+    ("Telegram token", ":AA", r"(?<=\d{8}:AA)[\w-]{33}(?![\w-])"),
+    ("Google API key", "AIza", r"[\w-]{35}"),
+    ("Google token", "ya29.", r"[\w.-]{30,}"),
+    ("Google client secret", "GOCSPX-", r"[\w-]{28}"),
+    ("Azure storage key", "AccountKey=", r"[A-Za-z0-9/+]{60,}"),
+    ("Azure client secret", "Q~", r"(?<=[\w~.]{3}\dQ~)[\w~.-]{31,34}(?![\w~])"),
+    ("Sentry token", "sntrys_eyJ", r"[\w+/=]{60,}"),
+    ("Square token", "sq0", r"(?:atp|csp)-[\w-]{22,}"),
+    ("Stripe key", "k_", r"(?<=[sr]k_)(?:live|test)_[A-Za-z0-9]{16,}"),
+    ("npm token", "npm_", r"[A-Za-z0-9]{36}"),
+    ("PyPI token", "pypi-AgE", r"[\w-]{40,}"),
+    ("Hugging Face token", "hf_", r"(?<!\whf_)[A-Za-z0-9]{34,}"),
+    ("SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43}"),
+    ("Vault token", "hvs.", r"[\w-]{24,}"),
+    ("Shopify token", "shp", r"(?:at|ca|pa|ss)_[a-f0-9]{32}"),
+    ("DigitalOcean token", "do", r"[opr]_v1_[a-f0-9]{64}"),
+    ("Atlassian token", "ATATT3", r"[\w=-]{100,}"),
+    ("Tavily key", "tvly-", r"(?:dev-|prod-)?[A-Za-z0-9]{20,}"),
+    ("API key", "sk-", r"(?<![\w-]sk-)(?:(?:ant|proj|svcacct|admin|or-v1)-[\w-]{20,}|[^\W_]{32,})"),
+    ("Knowz API key", "kz_", r"(?:(?<!\wkz_)|(?<=\bukz_))(?=[\w-]{0,60}?[0-9A-Z])[\w-]{17,}"),
+    ("Knowz API key", "ksh_", r"(?:(?<!\wksh_)|(?<=\buksh_))(?=[\w-]{0,60}?[0-9A-Z])[\w-]{17,}"),
+    ("signed web token", "eyJ", r"(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{16,}"),
 )
-_URL_LOGIN = re.compile(r"://([^\s/:@]{0,200}):[^\s/]{1,400}@")
-_URL_KEY = re.compile(r"([?&](?:api_?key|key|token|password)=)[^\s&\"']+", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"x{8}|\*{4}|your[_-]", re.IGNORECASE)
+# Most services now put a short prefix before a long random tail. Ids of that form are shorter.
+_TAIL = r"_([A-Za-z0-9]{32,}+)(?![\w./-]\w)"
+_PREFIX = r"(?<![\w./%+-])(?!pk_)(?:[a-z][a-z0-9]{1,9}_){1,3}$"
+_LONGEST_PREFIX = 33
+_PLACEHOLDER = r"(?i)x{8}|\*{4}|your[_-]"
+_URL_LOGIN = r"://[^\s/:@]{0,200}:([^\s/]{1,400})@"
+_URL_KEY = r"(?i)[?&](?:api_?key|key|token|password)=([^\s&\"']+)"
 
 
 def find_credential(text: str) -> str | None:
-    """The kind of the first likely credential in `text`, such as "GitHub token"."""
-    for kind, pattern in _PATTERNS.items():
-        for found in pattern.finditer(text):
-            if not _PLACEHOLDER.search(found[0]):
-                return kind
-    return next((password.kind for password in passwords_in(text)), None)
-
-
-def redact(text: str) -> str:
-    """Text that is safe to log or print: tokens and passwords are masked."""
-    text = _URL_KEY.sub(r"\1***", _URL_LOGIN.sub(r"://\1:***@", text))
-    for pattern in _PATTERNS.values():
-        text = pattern.sub("***", text)
-    return _without_passwords(text)
+    """The kind of a likely credential in `text`, such as "GitHub token"."""
+    return next((each.kind for each in _credentials_in(text)), None)
 
 
 def mask_credentials(document: str) -> str:
-    """Unlike `redact`, this leaves placeholders alone, and takes a private key's lines too."""
-    for pattern in (_PRIVATE_KEY, *_PATTERNS.values()):
-        document = pattern.sub(lambda found: found[0] if _is_example(found) else "***", document)
-    return _without_passwords(document)
+    """The text with `***` for whatever `find_credential` would find."""
+    return _masked(document, ((start, end) for start, end, _ in _credentials_in(document)))
 
 
-def _is_example(found: re.Match[str]) -> bool:
-    return found.re is not _PRIVATE_KEY and bool(_PLACEHOLDER.search(found[0]))
+def redact(text: str) -> str:
+    """For a message or a log. It also masks a URL's password or key that looks like an example."""
+    for sign, pattern in (("://", _URL_LOGIN), ("=", _URL_KEY)):
+        if sign in text:
+            text = _masked(text, (found.span(1) for found in re.finditer(pattern, text)))
+    return mask_credentials(text)
 
 
-def _without_passwords(text: str) -> str:
+def _credentials_in(text: str) -> Iterator[Credential]:
+    for kind, opening, rest in _SHAPES:
+        for found in re.finditer(re.escape(opening) + rest, text, re.A) if opening in text else ():
+            if kind == "private key" or not re.search(_PLACEHOLDER, found[0]):
+                yield Credential(*found.span(), kind)
+    yield from passwords_in(text)
+    for found in re.finditer(_TAIL, text, re.A) if "_" in text else ():
+        start, tail = found.start(1), found[1]
+        prefix = re.compile(_PREFIX, re.A).search(text, max(start - _LONGEST_PREFIX, 0), start)
+        if prefix and not (tail.islower() or tail.isupper()) and is_random(tail):
+            yield Credential(prefix.start(), found.end(), "access token")
+
+
+def _masked(text: str, spans: Iterable[tuple[int, int]]) -> str:
     pieces, done = [], 0
-    for start, end, _ in sorted(passwords_in(text)):
+    for start, end in sorted(spans):
         pieces += [text[done:start], "***"] if start >= done else []
         done = max(done, end)
     return "".join(pieces) + text[done:]
