@@ -46,3 +46,15 @@ def test_it_fits_however_much_is_known(team, words, characters):
 def test_a_project_that_knows_nothing_has_no_brief(knowq):
     assert knowq.json("brief")["text"] == ""
     assert list(knowq.project.iterdir()) == []
+
+
+def test_it_says_so_when_it_had_no_time_to_read_everything(team):
+    team.adrs({f"{n:04}-a.md": f"# Choice {n}\n\nStatus: accepted\n" for n in range(30)})
+    project = Project(team.git.folder)
+
+    assert "is partial" in brief_of(project, patience=0).text
+    assert "Of 30 records in all" in brief_of(project).text
+
+    team.adrs({f"{n:04}-b.md": f"# Other {n}\n\nStatus: accepted\n" for n in range(30)})
+    hurried = brief_of(project, patience=0).text
+    assert "Choice" in hurried and "is partial" in hurried and "in all" not in hurried

@@ -1,6 +1,9 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
+
+from tests.support.queue import LOCAL, write_vaults
 
 
 @pytest.fixture
@@ -118,3 +121,24 @@ def test_without_git_it_still_finds_what_is_gone(knowq):
 
     assert [each["title"] for each in knowq.json("check")["stale"]] == ["Gone"]
     assert "no git repository" in knowq("check", "--base", "main", status=1).stderr
+
+
+def test_a_pull_request_is_told_nothing_of_private_records(team):
+    write_vaults(team.git.folder, Mine=LOCAL, Drafts="folder:drafts")
+    ignored = "---\nfiles: [README.md]\n---\n# Secret draft\n"
+    team.git.write({"drafts/a.md": ignored, ".gitignore": "drafts/\n"})
+    old = team.note("Shared rule", "--file", "README.md")
+    team.note("Shared successor", "--file", "README.md", "--supersedes", old)
+    save = partial(team.knowq.json, "save", "--vault", "Mine", "--file", "README.md", "--body", "X")
+    save("Secret rival", "--supersedes", old)
+    save("Secret forerunner")
+    ids = {e["title"]: e["id"] for e in team.knowq.json("list", "--vault", "Mine")["items"]}
+    for name in ("one", "two"):
+        team.note(f"Shared {name}", "--supersedes", ids["Secret forerunner"])
+    team.git.write({"README.md": "changed\n"})
+
+    own, shared = (team.knowq("check", *flags) for flags in ([], ["--markdown"]))
+
+    assert all(f"Secret {word}" in own.stdout for word in ("draft", "rival", "forerunner"))
+    assert "Shared successor" in shared.stdout
+    assert not [each for each in ("Secret", *ids.values()) if each in shared.stdout + shared.stderr]

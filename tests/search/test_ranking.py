@@ -198,3 +198,10 @@ def test_a_reworded_item_is_similar_but_a_neighbour_is_not(known):
 
     with known.recall() as recall:
         assert [each.title for each in recall.similar(*new, own_id)] == ["Webhook retries"]
+
+
+def test_a_version_is_not_its_digits_in_another_order(known):
+    known.save("4.1.2", "Release 4.1.2.")
+    known.save("Upgrade", f"{FILLER} It broke in v2.1.4.")
+
+    assert known.titles("2.1.4") == known.titles("2.1") == ["Upgrade"]
