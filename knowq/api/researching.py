@@ -6,40 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from knowq.api.base import Base, PathLike, as_tuple, operation, optional_path
 from knowq.capture.messages import FlushResult
-from knowq.curate.messages import CurateResult, ListedQuestion
-from knowq.jobs.messages import Message
-from knowq.system.errors import KnowqError, UsageError, adding_to_errors
+from knowq.curate.messages import Candidates, CurateResult, Merged, Planned, WrittenReport
+from knowq.system.errors import KnowqError, adding_to_errors
 
 if TYPE_CHECKING:
     from knowq.curate.preview import Preview
     from knowq.research.layout import ResearchProject
-
-
-class Planned(Message):
-    project_path: Path
-    knowledge_root: Path
-
-
-class Candidates(Message):
-    project_path: Path
-    candidates: list[dict[str, Any]]
-    """As in `candidates.json`."""
-    sub_questions: list[ListedQuestion]
-    warnings: list[str]
-
-
-class Merged(Message):
-    added: int
-    merged: int
-    candidates: int
-    rejected: list[dict[str, Any]]
-    file: Path
-
-
-class WrittenReport(Message):
-    report: Path
-    candidates: int
-    warnings: list[str]
 
 
 class Researching(Base):
@@ -54,14 +26,10 @@ class Researching(Base):
         knowledge_root: PathLike | None = None,
     ) -> Planned:
         """Start a research project from your own questions."""
-        from knowq.curate.intake import root_for_plan
-        from knowq.curate.scaffold import start_project
-        from knowq.research.layout import KnowledgeBase
+        from knowq.curate.scaffold import plan_research
 
-        named = optional_path(knowledge_root)
-        root = root_for_plan(self._project, self._here, topic, knowledge_slug, named)
-        path = start_project(KnowledgeBase(root), topic, [*as_tuple(questions)], market)
-        return Planned(project_path=path, knowledge_root=root)
+        asked = (topic, as_tuple(questions), market, knowledge_slug, optional_path(knowledge_root))
+        return plan_research(self._project, self._settings(), self._here, *asked)
 
     @overload
     def curate(self, *, dry_run: Literal[True], **options: Any) -> "Preview": ...
@@ -123,16 +91,9 @@ class Researching(Base):
     @operation
     def candidates(self, *, project_path: PathLike | None = None) -> Candidates:
         """The sources that a research project's curates have found."""
-        from knowq.curate.review.listing import listed
-        from knowq.curate.review.project import review
+        from knowq.curate.results import list_candidates
 
-        found = review(self._research(project_path))
-        return Candidates(
-            project_path=found.path,
-            candidates=found.candidates,
-            sub_questions=[*map(listed, found.sections)],
-            warnings=found.warnings,
-        )
+        return list_candidates(self._research(project_path))
 
     @operation
     def keep(
@@ -165,37 +126,20 @@ class Researching(Base):
     @operation
     def merge(self, batches: Iterable[PathLike], *, project_path: PathLike | None = None) -> Merged:
         """Merge batches of candidates that were written elsewhere, in the order given."""
-        from knowq.research.candidates import merge_files
+        from knowq.curate.results import merge_files
 
-        research = self._research(project_path)
-        added, merged, total, rejected = merge_files(research, [self._here / b for b in batches])
-        return Merged(
-            added=added,
-            merged=merged,
-            candidates=total,
-            rejected=rejected,
-            file=research.candidates,
-        )
+        paths = [self._here / each for each in batches]
+        return merge_files(self._project, self._research(project_path), paths)
 
     @operation
     def report(
         self, *, project_path: PathLike | None = None, output: PathLike | None = None
     ) -> WrittenReport:
         """Write one self-contained HTML page with each sub-question's sources."""
-        from knowq.curate.report.page import render
-        from knowq.curate.review.project import review
-        from knowq.research.layout import REPORT_NAME
-        from knowq.system.files import write_atomically
+        from knowq.curate.results import write_report
 
-        research = self._research(project_path)
-        path = self._here / Path(output).expanduser() if output else research.path
-        path = path / REPORT_NAME if path.is_dir() else path
-        if path.suffix.lower() not in (".html", ".htm"):  # A slip must not cost a file.
-            raise UsageError(f"{path} is no folder and no HTML file.", "End the name with .html.")
-        contents = review(research)
-        write_atomically(path, render(contents).encode(), durable=False)
-        count = len(contents.candidates)
-        return WrittenReport(report=path, candidates=count, warnings=contents.warnings)
+        path = self._here / Path(output).expanduser() if output else None
+        return write_report(self._project, self._research(project_path), path)
 
     def _research(self, project_path: PathLike | None) -> "ResearchProject":
         from knowq.curate.intake import find_research

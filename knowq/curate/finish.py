@@ -13,14 +13,15 @@ from knowq.curate.review.history import with_earlier
 from knowq.curate.review.project import review
 from knowq.curate.review.weakness import weakness_of
 from knowq.curate.scaffold import is_from_pipeline
-from knowq.curate.search.catalog import reaches_open_web
+from knowq.curate.search.catalog import folder_of, reaches_open_web
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
 from knowq.research.candidates import merge_batches, read_batch, read_candidates
 from knowq.research.details import CuratorDetails, Verdict, read_details, write_details
-from knowq.research.layout import ResearchProject
+from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.research.merge import TIERS, Candidate, is_fetched, tier_of
 from knowq.research.metrics import metrics_row, record_row
+from knowq.research.privacy import keep_private
 from knowq.research.scratch import Scratch
 from knowq.research.urls import normalize
 from knowq.search.following import with_indexing
@@ -57,6 +58,7 @@ def finish(
         question: _as_outcome(step, name, by_step[name])
         for name, question in dispatch.questions.items()
     }
+    dispatch.warnings.extend(keep_out_of_git(step, arguments, dispatch.providers))
     with locked(project.lock):
         step.check_lease()
         batches = _read_batches(scratch, outcomes, notes.has_merged())
@@ -92,6 +94,16 @@ def finish(
         _remove_abandoned_scratch(step, project)
     notes.forget_fetches()
     return with_indexing(step, result, written=result.fetched)
+
+
+def keep_out_of_git(step: Step, arguments: CurateArguments, providers: Iterable[str]) -> list[str]:
+    """Before the curators, and again before the merge: a checkout may have come between."""
+    return keep_private(
+        step.project,
+        KnowledgeBase(arguments.knowledge_root, step.confine),
+        ResearchProject(arguments.project_path, step.confine),
+        filter(None, map(folder_of, providers)),
+    )
 
 
 def _as_outcome(step: Step, name: str, outcome: CuratorOutcome | Failed) -> CuratorOutcome:

@@ -15,7 +15,7 @@ from knowq.research.binding import read_binding
 from knowq.research.candidates import read_batch, read_candidates
 from knowq.research.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
 from knowq.research.plan import read_plan
-from knowq.system.errors import KnowqError, UsageError, explained
+from knowq.system.errors import KnowqError, explained
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def curate_arguments(
         project_path=path,
         knowledge_root=root,
         sub_question_ids=options.sub_question_ids,
-        search=_providers(project, settings, options.search, here),
+        search=named_providers(project, settings, options.search, here),
         market_config=market_config,
         normalize_pdf_body=options.normalize_pdf_body,
         fresh=options.fresh,
@@ -76,24 +76,6 @@ def find_research(
     if named:
         return ResearchProject(discovery.named_project(here / named.expanduser()))
     return ResearchProject(discovery.only_project(here, within or project.root))
-
-
-def root_for_plan(
-    project: Project, here: Path, topic: str, slug: str | None, named: Path | None
-) -> Path:
-    """The knowledge base for a new plan: the one named, the one at hand, or a new one."""
-    from knowq.curate.scaffold import folder_name
-
-    if slug and slug != folder_name(slug):
-        raise UsageError("--knowledge-slug must be lower-case words joined by dashes.")
-    if named:
-        return (here / named.expanduser()).resolve()
-    bases = project.root / BASES_FOLDER
-    if slug:
-        return bases / slug
-    roots = discovery.knowledge_roots(project.root)
-    usual = roots[0] if len(roots) == 1 else bases / folder_name(topic)
-    return discovery.root_above(here) or usual
 
 
 def waiting(
@@ -134,7 +116,7 @@ def _root_by_slug(slug: str | None, here: Path, project: Project) -> Path | None
     return usual if usual.is_dir() else project.root / BASES_FOLDER / slug
 
 
-def _providers(
+def named_providers(
     project: Project, settings: Settings, given: Sequence[str], here: Path
 ) -> tuple[str, ...]:
     """`--search`, else the setting, else `knowq.toml`. With none, the worker chooses."""

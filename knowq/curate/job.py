@@ -2,7 +2,7 @@
 
 from knowq.curate.curator import CuratorOutcome, run_curator
 from knowq.curate.fetch.guard import AddressGuard
-from knowq.curate.finish import Dispatch, finish
+from knowq.curate.finish import Dispatch, finish, keep_out_of_git
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
 from knowq.curate.search.catalog import folder_of, require_configured
@@ -20,6 +20,7 @@ def plan(step: Step, arguments: CurateArguments) -> Plan[Dispatch, Assignment]:
     project = ResearchProject(arguments.project_path, step.confine)
     prepared = prepare(arguments, step.settings, step.confine, step.missing_accounts)
     _check_before_searching(step, arguments, prepared)
+    prepared.warnings.extend(keep_out_of_git(step, arguments, prepared.providers))
     _write_envelopes(step, project, prepared)
     if arguments.fresh:
         Scratch(project, step.lease.job).watch_merges()

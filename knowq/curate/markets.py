@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, Field
 
 from knowq.research.formats import WithFallbacks, as_json
+from knowq.research.plan import refuse_credentials
 from knowq.research.urls import as_site
 from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json, validated
@@ -47,6 +48,8 @@ def market_codes() -> list[str]:
 def resolve_market(code: str, override: Path | None = None) -> ResolvedMarket:
     """A wrong authority list would skew every score, so there is no fallback."""
     envelope = read_json(override) if override else _bundled(code)
+    if override:
+        refuse_credentials(envelope, override)
     data = envelope.get("data") if isinstance(envelope, dict) else None
     if not isinstance(data, dict) or envelope.get("success") is not True:
         raise _unresolved(code, f"{override} is not a successful {{success, data}} envelope")

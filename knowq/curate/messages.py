@@ -1,7 +1,7 @@
 """A curate job's arguments and result. Producers import this, so it stays light."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from knowq.jobs.messages import JobResult, Message, tally
 
@@ -146,3 +146,36 @@ class CurateResult(JobResult):
     @property
     def needs_attention(self) -> bool:
         return bool(self.failed_sub_questions) or "cache_write_failed" in self.reasons
+
+
+class Planned(Message):
+    project_path: Path
+    knowledge_root: Path
+    providers: tuple[str, ...]
+    """Those that a bare `curate` would ask. Empty if that cannot be told from here."""
+    warnings: list[str]
+
+
+class Candidates(Message):
+    project_path: Path
+    candidates: list[dict[str, Any]]
+    """As in `candidates.json`."""
+    sub_questions: list[ListedQuestion]
+    warnings: list[str]
+
+
+class Merged(Message):
+    added: int
+    merged: int
+    candidates: int
+    rejected: list[dict[str, Any]]
+    file: Path
+    warnings: list[str] = []
+
+
+class WrittenReport(Message):
+    report: Path
+    candidates: int
+    warnings: list[str]
+    """About the files that were left out."""
+    notes: list[str] = []

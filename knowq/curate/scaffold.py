@@ -6,15 +6,22 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from knowq.curate.intake import named_providers
 from knowq.curate.language import Language, detect_language
 from knowq.curate.markets import Market, resolve_market
+from knowq.curate.messages import Planned
+from knowq.curate.search.catalog import choose_providers
+from knowq.project.root import Project
+from knowq.project.settings import Settings
+from knowq.research import discovery
 from knowq.research.binding import CuratorDefaults, read_binding
 from knowq.research.formats import one_line, slug, write_json
-from knowq.research.layout import KnowledgeBase, ResearchProject
-from knowq.research.plan import ResearchPlan, read_plan
+from knowq.research.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
+from knowq.research.plan import ResearchPlan, checked_plan, read_plan, refuse_credentials
+from knowq.research.privacy import keep_private
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError, UsageError
-from knowq.text.structured import read_json, validated
+from knowq.text.structured import read_json
 
 _DEFAULT_MARKET = "global"
 _WRITING = {
@@ -23,6 +30,48 @@ _WRITING = {
     "citation_format": "ieee",
     "target_words": 2000,
 }
+
+
+def plan_research(
+    project: Project,
+    settings: Settings,
+    here: Path,
+    topic: str,
+    questions: Sequence[str],
+    market: str | None = None,
+    slug: str | None = None,
+    root: Path | None = None,
+) -> Planned:
+    refuse_credentials({"topic": topic, "question": [*questions], "market": market}, "The plan")
+    base = KnowledgeBase(_root_for(project, here, topic, slug, root))
+    path = start_project(base, topic, questions, market)
+    warnings = keep_private(project, base, ResearchProject(path))
+    providers: tuple[str, ...] = ()
+    try:
+        providers = named_providers(project, settings, (), here)
+        if not (providers or settings.redis_url):  # Deployed workers have keys of their own.
+            providers = choose_providers((), settings)
+    except KnowqError as error:
+        warnings.append(str(error))
+    return Planned(
+        project_path=path, knowledge_root=base.root, providers=providers, warnings=warnings
+    )
+
+
+def _root_for(
+    project: Project, here: Path, topic: str, slug: str | None, named: Path | None
+) -> Path:
+    """The knowledge base for a new plan: the one named, the one at hand, or a new one."""
+    if slug and slug != folder_name(slug):
+        raise UsageError("--knowledge-slug must be lower-case words joined by dashes.")
+    if named:
+        return (here / named.expanduser()).resolve()
+    bases = project.root / BASES_FOLDER
+    if slug:
+        return bases / slug
+    roots = discovery.knowledge_roots(project.root)
+    usual = roots[0] if len(roots) == 1 else bases / folder_name(topic)
+    return discovery.root_above(here) or usual
 
 
 def start_project(
@@ -36,7 +85,7 @@ def start_project(
     usual = read_binding(base).research_defaults.market if is_bound else ""
     market = resolve_market((market_code or usual or _DEFAULT_MARKET).strip().lower()).market
     plan = _plan(topic, questions, market)
-    wanted = validated(ResearchPlan, plan, "The plan")
+    wanted = checked_plan(plan, "The plan")
     if not is_bound:
         _bind(base, topic, plan)
     name = f"{folder_name(topic)}-{now():%Y-%m-%d}"

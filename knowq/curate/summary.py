@@ -4,10 +4,17 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
-from knowq.curate.messages import CurateResult
-from knowq.curate.search.catalog import KEYLESS
+from knowq.curate.messages import CurateResult, Planned
+from knowq.curate.search.catalog import KEYLESS, folder_of
 from knowq.text.decoding import counted
 
+_NAMES = {
+    "searxng": "SearXNG and its engines",
+    "tavily": "Tavily",
+    "brave": "Brave",
+    "openalex": "OpenAlex",
+    "wikipedia": "Wikipedia",
+}
 _MOST_LINES = 8
 _MOST_WARNINGS = 3
 _MOST_EXPLAINED = 3
@@ -18,6 +25,20 @@ def open_web_notice(providers: list[str]) -> str:
     if tuple(providers) == KEYLESS:
         return f"Only OpenAlex and Wikipedia are searched, not the open web; for that, {remedy}."
     return f"No provider in use searches the open web; for that, {remedy} and name it in --search."
+
+
+def describe_plan(planned: Planned, questions: int) -> Iterator[str]:
+    yield f"Planned {counted(questions, 'sub-question')} in {planned.project_path}"
+    yield from (f"Note: {warning}" for warning in planned.warnings)
+    curate = f"knowq curate --project-path {shlex.quote(str(planned.project_path))}"
+    remote = [_NAMES[name] for name in planned.providers if not folder_of(name)]
+    if planned.providers and not remote:
+        yield f"Next: {curate}"
+        yield "It searches only your folders, so the questions stay on this machine."
+        return
+    whom = " and ".join(remote) or "the workers' search providers, or else OpenAlex and Wikipedia"
+    yield f"Next, to keep the questions on this machine: {curate} --search folder:PATH"
+    yield f"Or, to send them to {whom}: {curate}"
 
 
 def describe(result: CurateResult) -> Iterator[str]:

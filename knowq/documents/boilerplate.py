@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 from itertools import islice
 
+from lxml import etree
 from lxml.html import HtmlElement
 
 _WORDS = frozenset(
@@ -52,6 +53,9 @@ def drop_bare_links(body: HtmlElement) -> None:
         ".//*[self::p or self::ul or self::h2 or self::h3 or self::h4][.//a]"
     ):
         _drop_bare_links(element)
+    # trafilatura takes a short sentence with several links for a menu.
+    for paragraph in filter(_is_text, body.xpath(".//p[.//a]")):
+        etree.strip_tags(paragraph, "a")
 
 
 def keep_misnamed(doomed: list[HtmlElement]) -> None:

@@ -31,6 +31,7 @@ _DIVISION = re.compile(r"</?(?:div|center|blockquote)\b[^<>]*>", re.IGNORECASE)
 _SELDOM_CLOSED = re.compile(r"</?(?:font|span|b|i|u|em|strong)\b[^<>]*>", re.IGNORECASE)
 _too_deep = etree.XPath("/*" * 150)
 
+_SPACES = re.compile(r"[ \t\r\n]+")
 _NOTES = re.compile(r"footnote|endnote|sidenote|admonition")
 _ROMAN_DIGITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _BOXES = ("body", "div", "section", "article", "main", "center")
@@ -81,6 +82,7 @@ def read_html(page: str) -> Page:
     write_out_formulas(body)
     etree.strip_elements(body, "script", "style", "svg", "select", with_tail=False)
     _keep_code(body)
+    _unwrap_lines(body)
     write_out_marks(body)
     _keep_structure(body)
     drop_boilerplate(body)
@@ -134,6 +136,12 @@ def _keep_code(root: HtmlElement) -> None:
             text = (code.text or "").strip("\n")
             code.clear(keep_tail=True)
             etree.SubElement(code, "code").text = f"{text}\n"
+
+
+def _unwrap_lines(body: HtmlElement) -> None:
+    for element in body.xpath(".//*[not(ancestor::pre)]"):
+        element.text = element.text and _SPACES.sub(" ", element.text)
+        element.tail = element.tail and _SPACES.sub(" ", element.tail)
 
 
 def _keep_structure(root: HtmlElement) -> None:

@@ -22,10 +22,18 @@ class DigestOptions(BaseModel, frozen=True):
     """Of an increment's evidence. Lore's template has Chinese ones."""
 
 
+class CurateOptions(BaseModel, frozen=True):
+    share_text: bool = False
+    """Whether git may have fetched pages, their passages and the report."""
+    share_folders: CommaList = ()
+    """Folders outside the repository whose sources git may have, relative to the project's root."""
+
+
 class ProjectOptions(BaseModel, frozen=True):
     routing: dict[str, str] = {}
     """Routing token to vault name or ID."""
     digest: DigestOptions = DigestOptions()
+    curate: CurateOptions = CurateOptions()
     search: CommaList = ()
     """`folder:` providers inside the project, relative to its root."""
 
@@ -37,7 +45,9 @@ def load_options(project: Project) -> ProjectOptions:
 def ignored_options(project: Project) -> list[str]:
     """Call it once `load_options` has accepted the file."""
     stored = read_toml(project.options_file)
-    nested = stored.get("digest", {}).keys() - DigestOptions.model_fields.keys()
-    return sorted(
-        stored.keys() - ProjectOptions.model_fields.keys() | {f"digest.{k}" for k in nested}
-    )
+    unknown = stored.keys() - ProjectOptions.model_fields.keys()
+    for table, model in (("digest", DigestOptions), ("curate", CurateOptions)):
+        unknown |= {
+            f"{table}.{k}" for k in stored.get(table, {}).keys() - model.model_fields.keys()
+        }
+    return sorted(unknown)

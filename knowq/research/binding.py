@@ -27,8 +27,12 @@ class Binding(WithFallbacks):
     research_defaults: ResearchDefaults = ResearchDefaults()
 
     def wiki_root(self, base: KnowledgeBase) -> Path:
-        """A relative or missing `wiki_path` counts from the knowledge root."""
-        return base.root / self.wiki_path
+        """A relative or missing `wiki_path` counts from the knowledge root.
+
+        The usual one is the root's own absolute path, which in a clone is that of another clone.
+        """
+        path = base.root / self.wiki_path
+        return base.root if path.parts[-2:] == base.root.parts[-2:] else path
 
 
 def read_binding(base: KnowledgeBase, slug: str | None = None) -> Binding:

@@ -2,22 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.research.layout import ResearchProject
 from knowq.research.merge import Candidate, Merged, Merger, problem_with
 from knowq.research.scratch import pass_on
-from knowq.system.errors import KnowqError, explained
-from knowq.system.files import locked
+from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json
-
-
-class MergedFiles(NamedTuple):
-    added: int
-    merged: int
-    total: int
-    rejected: list[dict[str, str]]
 
 
 def read_batch(path: Path) -> list[Candidate]:
@@ -43,23 +35,6 @@ def merge_batches(
         pass_on(project, [entry for batch in batches for entry in batch])
         write_json(project.candidates, store)
     return merger.candidates, counts
-
-
-def merge_files(project: ResearchProject, paths: Sequence[Path]) -> MergedFiles:
-    """Merge batches that were written elsewhere. A bad one costs only itself."""
-    batches, rejected = [], []
-    for path in paths:
-        try:
-            batches.append(read_batch(path))
-        except (KnowqError, OSError) as failure:
-            rejected.append({"batch": str(path), "error": str(explained(failure))})
-    if not batches:
-        raise KnowqError("\n".join(each["error"] for each in rejected))
-    project.lock.parent.mkdir(exist_ok=True)
-    with locked(project.lock):
-        candidates, counts = merge_batches(project, batches)
-    added, merged = (sum(column) for column in zip(*counts, strict=True))
-    return MergedFiles(added, merged, len(candidates), rejected)
 
 
 def _read_store(project: ResearchProject) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 """Read `plan.json`. Models write it and people edit it, so what is harmless is tolerated."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -10,6 +11,7 @@ from knowq.research.formats import one_line
 from knowq.research.layout import ResearchProject
 from knowq.research.urls import as_site
 from knowq.system.errors import KnowqError, UsageError
+from knowq.text.credentials import find_credential, redact
 from knowq.text.structured import read_json, validated
 
 MAX_QUESTIONS = 500
@@ -109,9 +111,33 @@ class ResearchPlan(Message):
         return [question for question in self.sub_questions if not ids or question.id in ids]
 
 
+def checked_plan(written: object, source: Path | str) -> ResearchPlan:
+    refuse_credentials(written, source)
+    plan = validated(ResearchPlan, written, source)
+    refuse_credentials(plan.model_dump(mode="json"), source)  # It joins lists and drops marks.
+    return plan
+
+
+def refuse_credentials(written: object, source: Path | str) -> None:
+    """A plan's words go to files, to Redis and to search providers, so there is no exception."""
+    waiting = [("", written)]
+    while waiting:
+        field, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += ((f"{field}.{name}", inner) for name, inner in value.items())
+        elif isinstance(value, list):
+            waiting += ((f"{field}[{n}]", inner) for n, inner in enumerate(value))
+        elif isinstance(value, str) and (kind := find_credential(value)):
+            raise KnowqError(
+                f"{source}: {redact(field.lstrip('.'))} holds a likely credential ({kind}), "
+                "which would be sent to the search providers.",
+                "Take it out, or write a placeholder such as YOUR_TOKEN.",
+            )
+
+
 def read_plan(project: ResearchProject) -> ResearchPlan:
     try:
-        return validated(ResearchPlan, read_json(project.plan), project.plan)
+        return checked_plan(read_json(project.plan), project.plan)
     except (FileNotFoundError, NotADirectoryError):
         raise KnowqError(
             f"There is no plan at {project.plan}.",

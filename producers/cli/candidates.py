@@ -72,6 +72,7 @@ def merge(
     size = counted(done.candidates, "candidate")
     lines = [f"Added {done.added} and merged {done.merged}; {done.file} has {size}."]
     lines += [f"Rejected: {each['error']}" for each in done.rejected]
+    lines += [f"Note: {warning}" for warning in done.warnings]
     cli.emit(done, lines, needs_attention=bool(done.rejected))
 
 
@@ -87,6 +88,7 @@ def report(
     """Write one self-contained HTML page with each sub-question's sources."""
     written = cli.knowq.report(project_path=project_path, output=output)
     lines = [f"Wrote {written.report}, with {counted(written.candidates, 'candidate')}."]
+    lines += [f"Note: {note}" for note in written.notes]
     cli.emit(written, [*lines, *(f"Left out: {warning}" for warning in written.warnings)])
 
 

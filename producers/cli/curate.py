@@ -1,14 +1,12 @@
 """`knowq plan` and `knowq curate`."""
 
-import shlex
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from knowq.curate.summary import describe
-from knowq.text.decoding import counted
+from knowq.curate.summary import describe, describe_plan
 from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.invocation import Invocation
 
@@ -49,12 +47,7 @@ def plan(
         knowledge_slug=knowledge_slug,
         knowledge_root=knowledge_root,
     )
-    path = planned.project_path
-    lines = [
-        f"Planned {counted(len(questions), 'sub-question')} in {path}",
-        f"Next: knowq curate --project-path {shlex.quote(str(path))}",
-    ]
-    cli.emit(planned, lines)
+    cli.emit(planned, describe_plan(planned, len(questions)))
 
 
 @commands.command(
