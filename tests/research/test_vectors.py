@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from knowq.curate.fetch.pdf import normalize_pdf_text
 from pydantic import ValidationError
 
 from knowq.curate.coverage.tokens import tokenize, tokens_match, weight
+from knowq.curate.fetch.content import normalize_pdf_text
 from knowq.research import urls
 from knowq.research.cache import CacheEntry, FetchCache
 from knowq.research.formats import as_json
