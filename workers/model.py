@@ -57,7 +57,8 @@ def _answer(request: dict[str, Any]) -> dict[str, object]:
         with _loading:
             loaded = embedder.load(model, model.identity())
         if "embed" in request:
-            return {"vectors": [loaded.packed(text).hex() for text in request["embed"]]}
+            packed = (loaded.packed(t, is_query=request["is_query"]) for t in request["embed"])
+            return {"vectors": [each.hex() for each in packed]}
         scopes = [Scope(*scope) for scope in request["scopes"]]
         compared = vectors.compare(model, request["text"], scopes, request["count"])
     except (KnowqError, OSError, ImportError) as error:

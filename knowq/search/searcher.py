@@ -15,7 +15,7 @@ from knowq.search.collections import (
 )
 from knowq.search.documents import EVERYTHING, Budget, Document, Filter, Kind
 from knowq.search.duplicates import near_duplicates
-from knowq.search.embeddings.model import configured_model, missing_library
+from knowq.search.embeddings.model import configured_model, missing_library, why_unusable
 from knowq.search.embeddings.protocol import Compare, Compared, Scope
 from knowq.search.index import Index
 from knowq.search.ranking import Ranked, rank
@@ -131,7 +131,9 @@ class Searcher:
         model = configured_model(self.library.project.root)
         if model is None or missing_library() or not self.documents_searched():
             return False
-        return not model.is_here or any(unembedded(each, model) for each in self._indexes.values())
+        if why_unusable(model):
+            return not model.is_here
+        return any(unembedded(each, model) for each in self._indexes.values())
 
     def newest(self, within: Sequence[Collection], only: Filter, limit: int | None) -> list[Found]:
         """Listing everything in a vault needs no index, unless its items are files."""

@@ -12,6 +12,7 @@ from knowq.search.embeddings.model import DEFAULT
 from tests.support.agents import prompt
 from tests.support.cli import Knowq, isolated_environment
 from tests.support.hub import Hub
+from tests.support.proxy import SocksProxy
 from tests.support.queue import LOCAL, block, enqueue, write_vaults
 from tests.support.waiting import wait_until
 
@@ -111,6 +112,16 @@ def test_another_model_is_fetched_by_its_name(bare, hub):
 
     assert other.process("index", "--json").json["model"] == "somebody/other"
     assert all(path.startswith("/somebody/other/") for path in hub.requests if "resolve" in path)
+
+
+def test_the_download_takes_the_users_proxy_and_token(bare, hub):
+    with SocksProxy() as proxy:
+        behind = bare.with_env(ALL_PROXY=proxy.url, HF_TOKEN="hf_mirror")
+        behind = behind.with_env(HF_ENDPOINT=hub.url.replace("127.0.0.1", "localhost"))
+
+        assert behind.process("index", "--json").json["model"] == DEFAULT
+
+    assert set(proxy.hosts) == {"localhost"} and "Bearer hf_mirror" in hub.logins
 
 
 def test_meanings_follow_a_save_and_a_digest(knowq):

@@ -1,16 +1,25 @@
 """Ranking with the real model."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from knowq.capture.forgetting import forget_item
 from knowq.search.documents import Filter
-from knowq.search.embeddings.model import DEFAULT, configured_model
+from knowq.search.embeddings.model import (
+    DEFAULT,
+    MODULES,
+    POOLING,
+    PROMPTS,
+    WEIGHTS,
+    configured_model,
+)
 from tests.support.recall import Knowledge
 
 ITEMS = {
@@ -111,6 +120,60 @@ def test_with_the_model_off_missing_or_broken_words_still_work(
         assert known.titles("reimbursed") == []
         assert known.titles("pager") == ["On-call"]
     assert f"The model in {broken} cannot be loaded" in known.remarks[0]
+
+
+CLS = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
+PROMPTED = {"prompts": {"query": "query: ", "document": "passage: "}}
+
+
+def other_model(model_folder, tmp_path, monkeypatch, files):
+    """The default's weights, with a field that ONNX ignores, so that they are not recognised."""
+    folder = shutil.copytree(model_folder, tmp_path / f"model{len(list(tmp_path.iterdir()))}")
+    with (folder / WEIGHTS[0]).open("ab") as weights:
+        weights.write(b"\x32\x01x")
+    (folder / POOLING).parent.mkdir()
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content))
+    monkeypatch.setenv("KNOWQ_EMBEDDINGS", str(folder))
+    return configured_model(tmp_path)
+
+
+def test_another_model_is_run_as_its_files_say(known, model_folder, tmp_path, monkeypatch):
+    with_files = partial(other_model, model_folder, tmp_path, monkeypatch)
+    described = [
+        {POOLING: {"pooling_mode": "mean"}},
+        {POOLING: {"pooling_mode": "mean"}, PROMPTS: PROMPTED},
+        {POOLING: CLS, PROMPTS: PROMPTED},
+    ]
+    cosines = set()
+    for files in described:
+        with_files(files)
+        assert known.embed() == len(ITEMS)
+
+        best = known.search("Can a shopper be reimbursed?")[0]
+        cosines.add(round(best.evidence.cosine, 3))
+        assert best.title == "Refunds"
+        assert known.titles("How tall do giraffes grow?") == []
+    assert len(cosines) == len(described)
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({}, "has no 1_Pooling/config.json"),
+        ({POOLING: []}, "malformed"),
+        ({POOLING: {"pooling_mode_weightedmean_tokens": True}}, "weightedmean"),
+        ({POOLING: CLS, MODULES: [{"type": "sentence_transformers.models.Dense"}]}, "Dense"),
+        ({POOLING: {"pooling_mode_max_tokens": True}}, "finds unrelated texts alike"),
+    ],
+)
+def test_a_model_that_would_be_run_wrongly_is_refused(
+    known, model_folder, tmp_path, monkeypatch, files, why
+):
+    other_model(model_folder, tmp_path, monkeypatch, files)
+
+    assert known.titles("pager") == ["On-call"]
+    assert "cannot run the model" in known.remarks[0] and why in known.remarks[0]
 
 
 def test_the_setting_comes_from_the_environment_or_the_file(known, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Hub:
     def __init__(self, folder):
         self.requests = []
+        self.logins = set()
         self.is_down = False
         self.replaced = {}
         hub = self
@@ -15,6 +16,7 @@ class Hub:
         class Handler(BaseHTTPRequestHandler):
             def do_HEAD(self):
                 hub.requests.append(self.path)
+                hub.logins.add(self.headers["Authorization"])
                 name = self.path.partition("/resolve/")[2].partition("/")[2]
                 is_there = (folder / name).is_file() and not hub.is_down
                 data = hub.replaced.get(name) or (folder / name).read_bytes() if is_there else b""

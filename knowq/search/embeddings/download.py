@@ -10,7 +10,9 @@ from pathlib import Path
 
 from knowq.search.embeddings.model import (
     DEFAULT,
+    MODULES,
     POOLING,
+    PROMPTS,
     TOKENIZER,
     WEIGHTS,
     Model,
@@ -84,12 +86,14 @@ def fetch(model: Model, say: Callable[[str], None] = lambda _: None) -> None:
 
 
 def _is_sound(model: Model) -> bool:
-    pinned = _DEFAULT_HASHES if model.name == DEFAULT else {}
-    return model.is_here and all(_is_pinned(name, model.folder / name) for name in pinned)
+    if model.name != DEFAULT:
+        return model.is_here and (model.folder / PROMPTS).exists()
+    return all(_is_pinned(name, model.folder / name) for name in _DEFAULT_HASHES)
 
 
 def _store(model: Model) -> None:
-    (model.folder / TOKENIZER).unlink(missing_ok=True)  # What is here is not sound.
+    if model.name == DEFAULT:
+        (model.folder / TOKENIZER).unlink(missing_ok=True)  # What is here must not be loaded.
     for name, data in _pinned_files() if model.name == DEFAULT else _files(model.name):
         (model.folder / name).parent.mkdir(exist_ok=True)
         write_atomically(model.folder / name, data)
@@ -97,8 +101,7 @@ def _store(model: Model) -> None:
 
 def _pinned_files() -> Iterator[tuple[str, bytes]]:
     for name in _DEFAULT_HASHES:
-        copies = _copies_of(name)
-        if not (path := next((each for each in copies if _is_pinned(name, each)), None)):
+        if not (path := next((each for each in _copies_of(name) if _is_pinned(name, each)), None)):
             raise KnowqError(f"{name} is not the file that knowq was tested with")
         yield name, path.read_bytes()
 
@@ -106,22 +109,27 @@ def _pinned_files() -> Iterator[tuple[str, bytes]]:
 def _copies_of(name: str) -> Iterator[Path]:
     with suppress(OSError):
         yield _download(DEFAULT, name, local_files_only=True)
+    # A mirror may want HF_TOKEN. The model is public, and an expired login would be refused.
+    token = os.environ.get("HF_TOKEN") or False
     for revision in _DEFAULT_REVISIONS:
-        yield _download(DEFAULT, name, revision=revision, token=False, force_download=True)
+        yield _download(DEFAULT, name, revision=revision, token=token, force_download=True)
 
 
 def _files(repository: str) -> Iterator[tuple[str, bytes]]:
     """The weights come last, since with them a model counts as being here."""
     from huggingface_hub.errors import EntryNotFoundError
 
-    yield TOKENIZER, _download(repository, TOKENIZER).read_bytes()
-    with suppress(EntryNotFoundError):
-        yield POOLING, _download(repository, POOLING).read_bytes()
-    for name in WEIGHTS:
+    def read(name: str) -> bytes | None:
         with suppress(EntryNotFoundError):
-            yield name, _download(repository, name).read_bytes()
-            return
-    raise KnowqError(f"it has none of {', '.join(WEIGHTS)}")
+            return _download(repository, name).read_bytes()
+        return None
+
+    yield TOKENIZER, _download(repository, TOKENIZER).read_bytes()
+    yield from ((name, data) for name in (POOLING, MODULES) if (data := read(name)))
+    yield PROMPTS, read(PROMPTS) or b"{}"
+    if not (weights := next(((name, data) for name in WEIGHTS if (data := read(name))), None)):
+        raise KnowqError(f"it has none of {', '.join(WEIGHTS)}")
+    yield weights
 
 
 def _download(repository: str, name: str, **options: object) -> Path:

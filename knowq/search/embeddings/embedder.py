@@ -1,7 +1,7 @@
 """Turn a text into a vector with an ONNX sentence model. Importing this is slow."""
 
-import json
 import os
+from collections.abc import Callable
 from functools import lru_cache
 
 # Without this, onnxruntime reports to its makers, from the moment that it is imported.
@@ -12,7 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from knowq.search.embeddings.model import POOLING, TOKENIZER, Model
+from knowq.search.embeddings.model import TOKENIZER, Model
 from knowq.system.errors import KnowqError
 from knowq.system.memory import release_memory
 
@@ -20,6 +20,31 @@ Vector = NDArray[np.float32]
 
 _MOST_TOKENS = 256
 _MOST_CHARACTERS = 4_000
+
+_POOL: dict[str, Callable[[Vector], Vector]] = {
+    "mean": lambda tokens: tokens.mean(axis=0),
+    "max": lambda tokens: tokens.max(axis=0),
+    "cls": lambda tokens: tokens[0],
+    "lasttoken": lambda tokens: tokens[-1],
+}
+# knowq's floors suit a model to which unrelated texts are near 0. Others find any two texts close,
+# so what these have in common is taken out of their vectors.
+_UNRELATED = (
+    "She hummed while she folded the green tablecloth.",
+    "Three owls were sitting on the stable roof.",
+    "Thank you, and see you on Tuesday.",
+    "The invoice must be paid within thirty days.",
+    "Why does the tide rise twice a day?",
+    "The compiler rejects a function that returns no value.",
+    "Simmer the lentils until they are soft.",
+    "The council voted to close the old bridge.",
+    "Who scored in the second half?",
+    "A fever that lasts a week needs a doctor.",
+    "Each server writes its log to a shared disk.",
+    "We agreed to hire two more people in the spring.",
+)
+# E5 is far above this, and names its prompts only in prose. Without them it ranks worse.
+_ALIKE_WITHOUT_PROMPTS = 0.6
 
 
 class Embedder:
@@ -34,33 +59,55 @@ class Embedder:
                 str(model.weights), options, providers=["CPUExecutionProvider"]
             )
             self._inputs = [each.name for each in self._session.get_inputs()]
-            pooling = model.folder / POOLING
-            settings = json.loads(pooling.read_bytes()) if pooling.exists() else {}
-            self._pooled_tokens = 1 if settings.get("pooling_mode_cls_token") else None
-            self.embed("A trial.")
+            self._recipe = model.recipe()
+            self._centres = {is_query: self._centre(is_query) for is_query in (False, True)}
+        except KnowqError:
+            raise
         except Exception as error:  # Both libraries raise classes that share no other base.
             raise KnowqError(
                 f"The model in {model.folder} cannot be loaded: {str(error)[:200].rstrip('.')}.",
                 "`knowq index` fetches the default model again. Another must be a sentence "
                 "model in ONNX format, with its tokenizer.json.",
             ) from None
+        alike = float(self._centres[False] @ self._centres[True])
+        if self._recipe.query_prompt is None and alike > _ALIKE_WITHOUT_PROMPTS:
+            raise model.refusal(
+                "it finds unrelated texts alike, as one does that expects prompts such as "
+                '"query: ", and its files state none'
+            )
         release_memory()
 
-    def embed(self, text: str) -> Vector:
-        """Of length 1. Texts go singly: in a batch, a quantized model lets one affect another."""
-        text = text[:_MOST_CHARACTERS].encode(errors="replace").decode()
+    def embed(self, text: str, *, is_query: bool = False) -> Vector:
+        """Of length 1."""
+        return _unit(self._run(text, is_query) - self._centres[is_query])
+
+    def packed(self, text: str, *, is_query: bool = False) -> bytes:
+        """A byte for each dimension, which moves a cosine by less than 0.01."""
+        vector = self.embed(text, is_query=is_query)
+        return bytes(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8).tobytes())
+
+    def _centre(self, is_query: bool) -> Vector:
+        if self._recipe.is_default:
+            return np.zeros_like(self._run("A trial.", is_query))
+        mean: Vector = np.mean([self._run(each, is_query) for each in _UNRELATED], axis=0)
+        # Even texts with nothing in common have a mean of this length, since they are few.
+        chance = 1 / len(_UNRELATED)
+        return mean * max(1 - chance / float(mean @ mean), 0) / (1 - chance)
+
+    def _run(self, text: str, is_query: bool) -> Vector:
+        """Texts go singly: in a batch, a quantized model lets one affect another."""
+        prompt = self._recipe.query_prompt or "" if is_query else self._recipe.passage_prompt
+        text = (prompt + text[:_MOST_CHARACTERS]).encode(errors="replace").decode()
         encoded = self._tokenizer.encode(text, padding=None, truncation=Truncation(_MOST_TOKENS))
         ids = np.array([encoded.ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
         inputs = {name: given.get(name, np.zeros_like(ids)) for name in self._inputs}
         output = self._session.run(None, inputs)[0][0]
-        vector: Vector = output[: self._pooled_tokens].mean(axis=0) if output.ndim == 2 else output
-        return (vector / np.linalg.norm(vector)).astype(np.float32)
+        return _unit(_POOL[self._recipe.pooling](output) if output.ndim == 2 else output)
 
-    def packed(self, text: str) -> bytes:
-        """A byte for each dimension, which moves a cosine by less than 0.01."""
-        vector = self.embed(text)
-        return bytes(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8).tobytes())
+
+def _unit(vector: Vector) -> Vector:
+    return (vector / np.linalg.norm(vector)).astype(np.float32)
 
 
 @lru_cache(maxsize=1)

@@ -1,27 +1,50 @@
 """Which model is set, and whether its files are here. Hooks import this, so it stays light."""
 
 import hashlib
+import json
 import os
 import re
+import zlib
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from knowq.system.errors import KnowqError
+from knowq.system.errors import KnowqError, explained
 from knowq.system.home import home_dir
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 """The ONNX build of sentence-transformers/all-MiniLM-L6-v2."""
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
-POOLING = "1_Pooling/config.json"
+# How a model is to be run, as sentence-transformers writes it down.
+POOLING, MODULES = "1_Pooling/config.json", "modules.json"
+PROMPTS = "config_sentence_transformers.json"
 
 _OFF = ("off", "false", "no", "none", "0")
 _DEFAULT_NAMES = ("", "on", "true", "yes", "1", "all-minilm-l6-v2", DEFAULT.lower())
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _LIBRARIES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _SAMPLES, _SAMPLE_BYTES = 16, 1024
+# So that a copy of the default is known in any folder.
+_DEFAULT_WEIGHTS = "270983d5fefd3cec 22972370"
+_POOLINGS = {
+    "cls_token": "cls",
+    "mean_tokens": "mean",
+    "max_tokens": "max",
+    "lasttoken": "lasttoken",
+}
+_KNOWN_MODULES = ("Transformer", "Pooling", "Normalize")
+
+
+class Recipe(NamedTuple):
+    """How a model turns a text into one vector."""
+
+    pooling: str = "mean"
+    query_prompt: str | None = None
+    """None if its files say nothing of prompts."""
+    passage_prompt: str = ""
+    is_default: bool = False
 
 
 class Model(NamedTuple):
@@ -48,6 +71,47 @@ class Model(NamedTuple):
 
     def identity(self) -> str:
         """Vectors can be compared only if this is the same. It does not depend on the name."""
+        paths = (self.folder / name for name in (POOLING, PROMPTS))
+        settings = b"".join(path.read_bytes() for path in paths if path.exists())
+        return f"{self._sampled_weights()} {zlib.crc32(settings)}"
+
+    def recipe(self) -> Recipe:
+        """As its own files say. It is refused if they do not, or if knowq cannot do as they say."""
+        if not (self.folder / POOLING).exists():
+            if self.name == DEFAULT or self._sampled_weights() == _DEFAULT_WEIGHTS:
+                return Recipe(is_default=True)
+            raise self.refusal(f"it has no {POOLING} to say how its tokens make one vector")
+        try:
+            pooling, modules, settings = map(self._json, (POOLING, MODULES, PROMPTS))
+            chosen = [k.removeprefix("pooling_mode_") for k, v in pooling.items() if v is True]
+            modes = [_POOLINGS.get(each, each) for each in chosen if each != "include_prompt"]
+            mode = str(pooling.get("pooling_mode") or " and ".join(modes))
+            steps = [each["type"].rpartition(".")[2] for each in modules]
+            prompts = {name: str(text) for name, text in (settings.get("prompts") or {}).items()}
+            usual = prompts.get(settings.get("default_prompt_name"))
+        except (ValueError, AttributeError, KeyError, TypeError):
+            raise self.refusal(f"{POOLING}, {MODULES} or {PROMPTS} is malformed") from None
+        if mode not in _POOLINGS.values():
+            raise self.refusal(f"it pools its tokens by {mode or 'no stated rule'}")
+        if other := next((each for each in steps if each not in _KNOWN_MODULES), None):
+            raise self.refusal(f"it needs a {other} layer after the model")
+        if pooling.get("include_prompt") is False and any(prompts.values()):
+            raise self.refusal("it pools its tokens without its prompt")
+        passage = prompts.get("document") or prompts.get("passage") or usual or ""
+        return Recipe(mode, prompts.get("query", usual), passage)
+
+    def refusal(self, why: str) -> KnowqError:
+        return KnowqError(
+            f"knowq cannot run the model {self.name}: {why}.",
+            f"Set KNOWQ_EMBEDDINGS to another model, or to a folder with this one whose {POOLING} "
+            f"and {PROMPTS} say how to run it.",
+        )
+
+    def _json(self, name: str) -> Any:
+        path = self.folder / name
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+    def _sampled_weights(self) -> str:
         digest = hashlib.blake2b(digest_size=8)
         with (self.weights or self.folder / WEIGHTS[0]).open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -92,6 +156,11 @@ def why_unusable(model: Model) -> KnowqError | None:
             "Install onnxruntime and tokenizers beside knowq, or set KNOWQ_EMBEDDINGS=off.",
         )
     if model.is_here:
+        try:
+            model.recipe()
+        except (KnowqError, OSError) as error:
+            refusal = explained(error)
+            return KnowqError(f"Search goes by words only. {refusal.cause}", refusal.fix)
         return None
     if not model.is_on_hub:
         return KnowqError(

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from array import array
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -13,6 +14,7 @@ from knowq.search import storage
 from knowq.search.embeddings.embedder import Vector, load
 from knowq.search.embeddings.model import Model
 from knowq.search.embeddings.protocol import Closeness, Compared, Scope
+from knowq.system.files import status_stamp
 
 # The centre of a few passages is those passages themselves, so it counts as if so many were at 0.
 _NEUTRAL_PASSAGES = 20
@@ -74,7 +76,7 @@ class _Matrix:
 
 def compare(model: Model, text: str, scopes: Sequence[Scope], count: int) -> Compared:
     identity = model.identity()
-    query = load(model, identity).embed(text)
+    query = load(model, identity).embed(text, is_query=True)
     with _loading:
         matrices = [_matrix(scope.path, identity, len(query)) for scope in scopes]
     filled = [each for each in matrices if each]
@@ -90,7 +92,8 @@ def _matrix(path: str, identity: str, width: int) -> _Matrix | None:
     """None for an index that has no vectors from this model, or cannot be read."""
     kept = _loaded.pop(path, None)
     with suppress(OSError, sqlite3.Error, TypeError):
-        version = (identity, _version(Path(path)))
+        # Not read from the header: closing the file would drop this process's SQLite locks on it.
+        version = (identity, status_stamp(Path(path).stat(), time.time_ns()))
         if not kept or kept[0] != version:
             kept = version, _Matrix(path, identity, width)
         while sum(matrix.rows.nbytes for _, matrix in _loaded.values()) > _KEPT_BYTES:
@@ -98,9 +101,3 @@ def _matrix(path: str, identity: str, width: int) -> _Matrix | None:
         _loaded[path] = kept
         return kept[1] if len(kept[1].rows) else None
     return None
-
-
-def _version(path: Path) -> object:
-    # Not read from the header: closing the file would drop this process's SQLite locks on it.
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

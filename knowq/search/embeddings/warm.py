@@ -10,7 +10,7 @@ from knowq.search.embeddings.model import Model, missing_library
 from knowq.search.embeddings.protocol import Closeness, Compared, Scope
 from knowq.system.errors import KnowqError
 
-VERSION = 1
+VERSION = 2
 _LONGEST_TEXT = 4_000
 _TEXTS_A_TURN = 4
 _SECONDS_A_TURN = 60
@@ -41,20 +41,21 @@ def compare(
     return vectors.compare(model, text, scopes, count)
 
 
-def embed(model: Model, texts: Sequence[str]) -> list[bytes]:
+def embed(model: Model, texts: Sequence[str], *, is_query: bool = False) -> list[bytes]:
     """Their packed vectors. They are asked for a few at a time, so that callers take turns."""
     vectors: list[bytes] = []
     with suppress(OSError, ValueError, KnowqError):
         for start in range(0, len(texts), _TEXTS_A_TURN):
             turn = [text[:_LONGEST_TEXT] for text in texts[start : start + _TEXTS_A_TURN]]
-            reply = _ask(model, {"embed": turn}, _SECONDS_A_TURN)
+            reply = _ask(model, {"embed": turn, "is_query": is_query}, _SECONDS_A_TURN)
             if not isinstance(packed := reply.get("vectors"), list):
                 break
             vectors += map(bytes.fromhex, packed)
     if left := texts[len(vectors) :]:
         from knowq.search.embeddings.embedder import load
 
-        vectors += map(load(model, model.identity()).packed, left)
+        embedder = load(model, model.identity())
+        vectors += (embedder.packed(text, is_query=is_query) for text in left)
     return vectors
 
 
