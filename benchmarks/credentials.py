@@ -1,9 +1,9 @@
 """Both errors of the credential check, on text that others wrote.
 
     python -m benchmarks.credentials [--gitleaks DIR] [--detect-secrets DIR] [--credsweeper DIR]
-                                     [--prose REPOSITORY ...] [--scanner NAME] [--show]
+        [--noseyparker DIR] [--prose REPOSITORY ...] [--scanner NAME] [--show]
 
-The first three are checkouts of those scanners, whose test cases count what is missed. The
+The first four are checkouts of those scanners, whose test cases count what is missed. The
 documents and commit messages of each REPOSITORY count false alarms. `--scanner` measures
 detect-secrets or credsweeper in knowq's place; install it first.
 """
@@ -16,6 +16,8 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import yaml
 
 from knowq.text.credentials import find_credential
 
@@ -45,6 +47,14 @@ def credsweeper_cases(checkout: Path) -> Iterator[str]:
     for finding in json.loads((checkout / "tests/data/output.json").read_text()):
         if finding["rule"] not in ("UUID", "Salt", "Nonce"):
             yield "\n".join(each["line"] for each in finding["line_data_list"])
+
+
+def noseyparker_cases(checkout: Path) -> Iterator[str]:
+    """The examples of its rules for secrets. Others are for hashes and identifiers."""
+    for path in sorted(checkout.glob("crates/noseyparker/data/default/builtin/rules/*.yml")):
+        for rule in yaml.safe_load(path.read_text())["rules"]:
+            if "secret" in rule["categories"] and "hashed" not in rule["categories"]:
+                yield from map(str, rule["examples"])
 
 
 def documents(repository: Path) -> list[str]:
@@ -81,7 +91,7 @@ def scanner(name: str) -> Callable[[str], object]:
 
         def sweep(text: str) -> object:
             sweeper.credential_manager.clear_credentials()
-            sweeper.scan([StringContentProvider(text.splitlines())])
+            sweeper.scan([StringContentProvider(text.splitlines())], None)
             sweeper.post_processing()
             found = sweeper.credential_manager.get_credentials()
             return any(each.rule_name not in ("UUID", "Salt", "Nonce") for each in found)
@@ -92,8 +102,12 @@ def scanner(name: str) -> Callable[[str], object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    readers = (gitleaks_cases, detect_secrets_cases, credsweeper_cases)
-    sets = dict(zip(("gitleaks", "detect-secrets", "credsweeper"), readers, strict=True))
+    sets = {
+        "gitleaks": gitleaks_cases,
+        "detect-secrets": detect_secrets_cases,
+        "credsweeper": credsweeper_cases,
+        "noseyparker": noseyparker_cases,
+    }
     for name in sets:
         parser.add_argument(f"--{name}", dest=name, type=Path)
     parser.add_argument("--prose", nargs="*", type=Path, default=[])

@@ -23,7 +23,11 @@ _SHAPES = (
     ("AWS access key", "ASIA", r"(?<!\w....)[A-Z0-9]{16}(?![A-Za-z0-9])"),
     ("GitHub token", "gh", r"(?<!\wgh)[pousr]_[A-Za-z0-9]{30,}"),
     ("GitHub token", "github_pat_", r"\w{30,}"),
-    ("GitLab token", "gl", r"(?<!\wgl)(?:pat-[\w-]{20,}|(?:ptt|dt|rt|cbt|oas)-\w{20}[\w-]*)"),
+    (
+        "GitLab token",
+        "gl",
+        r"(?<!\wgl)(?:pat-|(?:pt|d|r|cb|f|im|soa)t-(?=[\w-]{0,20}?\d))[\w-]{20,}",
+    ),
     ("Slack token", "xox", r"[abeoprs]-[A-Za-z0-9-]{16,}"),
     ("Slack token", "xapp-", r"\d-[A-Za-z0-9-]{16,}"),
     ("Slack webhook", "hooks.slack.com/", r"[a-z]{1,20}/T\w{6,20}/(?:\w{6,20}/){1,2}\w{20,}"),
@@ -45,6 +49,10 @@ _SHAPES = (
     ("Shopify token", "shp", r"(?:at|ca|pa|ss)_[a-f0-9]{32}"),
     ("DigitalOcean token", "do", r"[opr]_v1_[a-f0-9]{64}"),
     ("Atlassian token", "ATATT3", r"[\w=-]{100,}"),
+    ("Docker token", "dckr_", r"[op]at_[\w-]{27,}"),
+    ("Databricks token", "dapi", r"(?<!\wdapi)[a-f0-9]{32}"),
+    ("Postman key", "PMAK-", r"[a-f0-9]{24}-[a-f0-9]{34}"),
+    ("New Relic key", "NRAK-", r"[A-Z0-9]{27}"),
     ("Tavily key", "tvly-", r"(?:dev-|prod-)?[A-Za-z0-9]{20,}"),
     ("API key", "sk-", r"(?<![\w-]sk-)(?:(?:ant|proj|svcacct|admin|or-v1)-[\w-]{20,}|[^\W_]{32,})"),
     ("Knowz API key", "kz_", r"(?:(?<!\wkz_)|(?<=\bukz_))(?=[\w-]{0,60}?[0-9A-Z])[\w-]{17,}"),
@@ -52,8 +60,8 @@ _SHAPES = (
     ("signed web token", "eyJ", r"(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{16,}"),
 )
 # Most services now put a short prefix before a long random tail. Ids of that form are shorter.
-_TAIL = r"_([A-Za-z0-9]{32,}+)(?![\w./-]\w)"
-_PREFIX = r"(?<![\w./%+-])(?!pk_)(?:[a-z][a-z0-9]{1,9}_){1,3}$"
+_TAIL = r"([A-Za-z0-9]{32,}+)(?![./+]\w|=)[\w-]*"
+_PREFIX = r"(?<![\w./%+#-])(?!pk_|sha\d)(?:[a-z][a-z0-9]{1,9}[_-]){1,3}$"
 _LONGEST_PREFIX = 33
 _PLACEHOLDER = r"(?i)x{8}|\*{4}|your[_-]"
 _URL_LOGIN = r"://[^\s/:@]{0,200}:([^\s/]{1,400})@"
@@ -84,7 +92,7 @@ def _credentials_in(text: str) -> Iterator[Credential]:
             if kind == "private key" or not re.search(_PLACEHOLDER, found[0]):
                 yield Credential(*found.span(), kind)
     yield from passwords_in(text)
-    for found in re.finditer(_TAIL, text, re.A) if "_" in text else ():
+    for found in (each for joint in "_-" for each in re.finditer(joint + _TAIL, text, re.A)):
         start, tail = found.start(1), found[1]
         prefix = re.compile(_PREFIX, re.A).search(text, max(start - _LONGEST_PREFIX, 0), start)
         if prefix and not (tail.islower() or tail.isupper()) and is_random(tail):

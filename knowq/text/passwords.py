@@ -13,8 +13,9 @@ _OVERLAP = 5000
 
 # The literal opening of each name, and its rest.
 _PASSWORD_NAMES = {
-    "pass": r"(?:w(?:or)?d|phrase|code|(?<=[_.-]pass)|(?<=\bpass)(?=[\"']?[:=])|(?<=storepass))",
-    "pw": r"(?:d|(?<=[_.-]pw)|(?<=rootpw)|(?<=bindpw))",
+    "pass": r"(?:w(?:or)?d|phrase|code|(?<=[_.-]pass)|(?<=storepass)|(?<!bypass)(?=[\"']?[:=]))",
+    "pw": r"(?:d|(?<=[_.-]pw)|(?<=rootpw)|(?<=bindpw)|(?<=\bpw)(?= ?[:=]))",
+    "pswd": "",
     "密码": "",
 }
 _SECRET_NAMES = {
@@ -34,7 +35,7 @@ _SECRET_NAMES = {
 _HARMLESS_BEFORE = (
     r"(?:pub(?:lic|lishable)?(?:[\W_]?key)?|idempoten\w+|cache|primary|foreign|partition|sort|row"
     r"|object|routing|dedup\w*|unique|lookup|host|site|gpg|pgp|page|next|continuation|cursor|sync"
-    r"|lease|lock|fencing|[cx]srf|hashed|encrypted)[\W_]?$"
+    r"|lease|lock|fencing|[cx]srf|hashed|resource)[\W_]?$"
 )
 _HARMLESS_AFTER = (
     r"(?:ids?|name|file|path|dir|ur[il]|endpoint|hash|digest|sha\d*|fingerprint|type|version|arn"
@@ -86,7 +87,7 @@ _LOGINS = {
     "redis-cli": rf"{_ARGUMENTS}-a {_PASSWORD}",
     "machine ": rf"\S{{1,200}}+\s+login \S{{1,200}}+\s+password {_PASSWORD}",
     "requirepass": rf" (?=\S*\d){_PASSWORD}",
-    "identified ": rf"(?:with \w{{1,40}} )?by (?=[\"']){_PASSWORD}",
+    "identified ": rf"(?:with \w{{1,40}} )?by (?=[\"']|[a-z]+\d+[a-z]+\d){_PASSWORD}",
 }
 _TOKEN_LOGINS = {
     "://": r"(?P<value>[\w-]{20,200}+)(?::|:x-oauth-basic)?@\w",
@@ -140,7 +141,7 @@ class _Name(NamedTuple):
 
     @property
     def is_flag(self) -> bool:
-        return bool(re.search(r"--[\w-]*$", self.before))
+        return bool(re.search(r"(?<!\S)--?[\w-]*$", self.before))
 
     @property
     def is_telling(self) -> bool:

@@ -19,6 +19,8 @@ from knowq.text.credentials import find_credential, redact
         ("İ\n  passwd: {}\n", "hunter2"),
         ("- **Password:** `{}`", "hunter2"),
         ("Server=db;Uid=sa;Pwd={};", "Winter2026!"),
+        ("id: admin, pw: {}", "Zx81kk02"),
+        ("The admin password is {}.", "Tr0ub4dor&3"),
         ("数据库密码：{}。", "Zx81kk02"),
         ("client_secret: {}", "9f8a7b6c5d4e3f2a1b0c"),
         ('API_KEY = "{}"', "a53f435643de32c1"),
