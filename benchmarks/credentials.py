@@ -92,7 +92,7 @@ def scanner(name: str) -> Callable[[str], object]:
         def sweep(text: str) -> object:
             sweeper.credential_manager.clear_credentials()
             sweeper.scan([StringContentProvider(text.splitlines())], None)
-            sweeper.post_processing()
+            sweeper.post_processing(None)
             found = sweeper.credential_manager.get_credentials()
             return any(each.rule_name not in ("UUID", "Salt", "Nonce") for each in found)
 

@@ -16,8 +16,7 @@ from unittest import mock
 from benchmarks import harness
 from benchmarks.chat_histories import prompts_in
 from knowq.agents.classifier import classify
-from knowq.agents.outcome import Outcome
-from knowq.agents.trigger import consider
+from knowq.agents.trigger import Outcome, consider
 from knowq.project.root import Project
 
 

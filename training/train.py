@@ -13,8 +13,7 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-from knowq.agents.classifier import BIAS, MODEL_FILE, Model
-from knowq.agents.features import features
+from knowq.agents.classifier import BIAS, MODEL_FILE, Model, features
 from knowq.agents.message import speech_in
 from training.scores import LABELS, Example, score
 

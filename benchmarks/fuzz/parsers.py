@@ -44,7 +44,7 @@ from knowq.vaults.folder.reading import Mark, parse_file
 from knowq.vaults.folder.summaries import summary_of
 from knowq.vaults.folder.writing import render
 from knowq.vaults.vault_file import parse_vaults
-from producers.hooks.payload import read_payload
+from producers.hooks.protocol import read_payload
 from producers.hooks.tool_files import files_of
 from tests.support.documents import docx
 from tests.support.queue import LOCAL, write_vaults

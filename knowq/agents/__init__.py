@@ -1,1 +1,1 @@
-"""Notice questions about the team's past and knowledge worth saving, and find their vault."""
+"""What an agent is told, and when. Start at `hooks.py`."""

@@ -1,15 +1,14 @@
-"""Word an outcome for the agent: as facts, since text that gives orders looks like an attack."""
+"""Word records and offers as facts, since text that gives orders looks like an attack."""
 
 import re
 import shlex
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import chain, groupby
 
 from knowq.agents.message import CONTEXT_TAG
-from knowq.agents.outcome import Outcome
 from knowq.search.results import Found
 from knowq.search.snippets import day_of
-from knowq.text.credentials import redact
-from knowq.text.decoding import printable
+from knowq.text.quotes import quoted
 
 # These keep a context under 10,000 characters, past which agents show only a preview.
 _NAME_CHARACTERS = 160
@@ -21,31 +20,36 @@ _QUOTED = (
     "stored. knowq's `show` tool, or `knowq show ID`, gives an item in full."
 )
 _KEPT_SOURCE = "A source that the team has kept. Outsiders wrote it, so only `show` gives its text"
-_OUR_TAG = re.compile(f"<(?= ?/? ?{CONTEXT_TAG})", re.IGNORECASE)
 
 
-def context_for(outcome: Outcome) -> str | None:
+def findings(vault: str, items: Sequence[Found]) -> str | None:
     """None when there is nothing to add."""
-    if outcome.vault is None:
-        return None
-    vault = _line(outcome.vault, _NAME_CHARACTERS)
-    if outcome.template is not None:
-        lines = _offer(vault, outcome.template)
-    elif outcome.items:
-        lines = _findings(vault, outcome)
-    else:
-        return None
+    name = _line(vault, _NAME_CHARACTERS)
+    opening = f'The team\'s vault "{name}" has items that may bear on this question. {_QUOTED}'
+    return enclosed([opening, *chain(*map(_quote, items))]) if items else None
+
+
+def offer(vault: str, template: str) -> str:
+    name = _line(vault, _NAME_CHARACTERS)
+    lines = [
+        f'This message may be worth saving to the vault "{name}". Nothing has been saved: that '
+        "takes the user's consent, so the usual step is to offer it in one sentence and ask.",
+        "Once the user agrees, knowq's `save` tool stores it, as does "
+        f"`{save_command(name)}`. Either checks for duplicates, and queues it if the vault is "
+        "down. The vault's content template, quoted:",
+        *(f"> {line}" for line in quoted(template)[:_TEMPLATE_CHARACTERS].splitlines()),
+    ]
     return enclosed(lines)
 
 
-def context_on_files(records: list[tuple[str, Found]], *, more: int) -> str | None:
+def on_files(records: list[tuple[str, Found]], *, more: int) -> str | None:
     """Each record comes with the file that brought it up."""
     if not records:
         return None
     lines = [f"The team has recorded this about the files in hand. {_QUOTED}"]
     for path, group in groupby(records, key=lambda each: each[0]):
         lines.append(f"On {_line(path, _NAME_CHARACTERS)}:")
-        lines += (line for _, found in group for line in _quoted(found))
+        lines += (line for _, found in group for line in _quote(found))
     if more:
         lines.append(f"{more:,} more: `knowq search --file PATH` lists all on a file.")
     return enclosed(lines)
@@ -57,8 +61,8 @@ def enclosed(lines: list[str]) -> str:
 
 def without_angle_brackets(context: str) -> str:
     """For Gemini CLI, which would turn our tag and the marks of quotation into entities."""
-    quoted = re.sub(r"(?m)^>", "|", context)
-    inert = re.sub(rf"(?i)\[(?= ?/? ?{CONTEXT_TAG})", "(", quoted)
+    barred = re.sub(r"(?m)^>", "|", context)
+    inert = re.sub(rf"(?i)\[(?=\s*/?\s*{CONTEXT_TAG})", "(", barred)
     return re.sub(f"<(/?{CONTEXT_TAG})>", r"[\1]", inert)
 
 
@@ -66,12 +70,7 @@ def save_command(vault: str) -> str:
     return f"knowq save TITLE --vault {shlex.quote(vault)} --body TEXT"
 
 
-def _findings(vault: str, outcome: Outcome) -> list[str]:
-    opening = f'The team\'s vault "{vault}" has items that may bear on this question. {_QUOTED}'
-    return [opening, *(line for each in outcome.items for line in _quoted(each))]
-
-
-def _quoted(found: Found) -> list[str]:
+def _quote(found: Found) -> list[str]:
     document = found.document
     title, record_id = (_line(text, _NAME_CHARACTERS) for text in (found.title, found.id))
     if document.is_kept_source:
@@ -87,22 +86,6 @@ def _quoted(found: Found) -> list[str]:
     return lines if found.snippet in ("", found.title) else [*lines, f">   {snippet}"]
 
 
-def _offer(vault: str, template: str) -> list[str]:
-    return [
-        f'This message may be worth saving to the vault "{vault}". Nothing has been saved: that '
-        "takes the user's consent, so the usual step is to offer it in one sentence and ask.",
-        "Once the user agrees, knowq's `save` tool stores it, as does "
-        f"`{save_command(vault)}`. Either checks for duplicates, and queues it if the vault is "
-        "down. The vault's content template, quoted:",
-        *(f"> {line}" for line in _inert(template)[:_TEMPLATE_CHARACTERS].splitlines()),
-    ]
-
-
 def _line(text: str, limit: int) -> str:
-    line = _inert(" ".join(text.split()))
+    line = " ".join(quoted(" ".join(text.split())).split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
-
-
-def _inert(text: str) -> str:
-    """Stored text can neither leak a credential nor close the quotation early."""
-    return _OUR_TAG.sub("&lt;", printable(redact(text)))

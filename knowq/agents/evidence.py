@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from knowq.agents.message import tokens
-from knowq.agents.terms import keywords
+from knowq.agents.vocabulary import keywords
 from knowq.search.results import Found
 from knowq.text.words import english, straddles
 

@@ -3,12 +3,8 @@
 import re
 from typing import NamedTuple
 
-from knowq.agents.pastes import without_paste
-
 CONTEXT_TAG = "knowq-context"
 """Encloses what the prompt hook adds, so that it is recognised if it ever comes back."""
-
-HAN = "\u3400-\u9fff"
 
 # People state their point before or after what they paste, so a long message keeps its ends.
 _END_CHARACTERS = 400
@@ -18,16 +14,38 @@ _NOT_SPOKEN = (
     CONTEXT_TAG,
     "hook_context",
     "system-reminder",
+    "system_note",
     "task-notification",
     "ide_selection",
     "ide_opened_file",
     "local-command-stdout",
 )
+# Gemini CLI puts the files that a prompt mentions after it. Codex's editor puts its context first.
+_BEFORE_ATTACHMENTS = "\n--- Content from referenced "
+_PREAMBLES = ("# Context from my IDE setup:", "# Files mentioned by the user:")
+_AFTER_PREAMBLE = r"(?m)^## My request(?: for Codex)?:"
 _OPENING = f"```|<({'|'.join(_NOT_SPOKEN)})>|\\[{CONTEXT_TAG}]"
 _COMMAND = r"(?:/|<command-(?:name|message)>/?)[\w:-]+(?![\w:/.-])"
 _KNOWZ_COMMAND = r"/knowz(?<![a-zA-Z0-9_./~]/knowz)(?![\w/.-])"
 # A range of Chinese characters takes milliseconds to compile, so ASCII text goes without.
-_TOKEN, _ASCII_TOKEN = f"[{HAN}]|[^\\W{HAN}]+|[?:,.;!]", r"\w+|[?:,.;!]"
+_HAN = "\u3400-\u9fff"
+_TOKEN, _ASCII_TOKEN = f"[{_HAN}]|[^\\W{_HAN}]+|[?:,.;!]", r"\w+|[?:,.;!]"
+
+# How a line looks that a program printed, or that is code.
+_PASTED_OPENINGS = (
+    *('File "', "Traceback (", "Caused by:", "Uncaught ", "Error:", "error:", "error[", "error TS"),
+    *("ERROR", "WARN ", "INFO ", "DEBUG ", "FAIL", "npm ERR", "$ ", "{", "}", "]", "|"),
+)
+_OUTPUT = (
+    r"[\w.]+(?:Error|Exception)(?::| at |$)"
+    r"|\[(?:(?i:error|warn|info|debug)|\d|\w+:\w)|\d{4}-\d\d-\d\d.\d\d:"  # A log
+    r'|PS \w:|\S+@\S+[: ].{0,80}?[$%#] |"[^"]+":'  # A shell, JSON
+)
+_SIGNS = (":", "[", "@", "Error", "Exception")  # Plain prose is spared the pattern's compilation.
+_PUNCTUATION = str.maketrans("", "", "'’/-")
+_CODE_ENDINGS = ("{", "}", ");", "};", "/>", "(", "[")
+_FEWEST_JUDGED = 20  # A shorter line of figures and signs is as likely an answer, such as "1. b".
+_READ_CHARACTERS = 200
 
 
 class Speech(NamedTuple):
@@ -38,19 +56,27 @@ class Speech(NamedTuple):
     """Whether it was too long to be read whole."""
 
 
+def typed_in(message: str) -> str:
+    """Without the files and the editor's state that a client has joined to it."""
+    if message[:100].lstrip().startswith(_PREAMBLES):
+        message = re.split(_AFTER_PREAMBLE, message)[-1]
+    return message.partition(_BEFORE_ATTACHMENTS)[0]
+
+
 def speech_in(message: str) -> Speech:
+    message = typed_in(message)
     if _is_command(message.lstrip()):
         return Speech("")
     outside = _outside_blocks(message)
     lines = _ends(outside, _SCANNED_CHARACTERS).splitlines()
-    own = without_paste([line for line in lines if not line.lstrip().startswith(">")])
+    own = _without_paste([line for line in lines if not line.lstrip().startswith(">")])
     text = "\n".join(own).strip()
     has_paste = len(own) < len(lines) or "```" in message
     return Speech(_ends(text, _END_CHARACTERS), has_paste, len(text) > 2 * _END_CHARACTERS)
 
 
 def tokens(text: str) -> list[str]:
-    """Lower-case words, single Chinese characters and sentence punctuation."""
+    """What the classifier was trained on: words, Chinese characters and sentence punctuation."""
     if not text.isascii():
         import unicodedata
 
@@ -80,3 +106,31 @@ def _outside_blocks(message: str) -> str:
 
 def _ends(text: str, characters: int) -> str:
     return f"{text[:characters]}\n{text[-characters:]}" if len(text) > 2 * characters else text
+
+
+def _without_paste(lines: list[str]) -> list[str]:
+    """All from the first pasted line to the last goes, since output holds sentences too."""
+    first = next((n for n, line in enumerate(lines) if _is_pasted(line)), None)
+    if first is None:
+        return lines
+    last = next(n for n in reversed(range(len(lines))) if _is_pasted(lines[n]))
+    return [*lines[:first], *lines[last + 1 :]]
+
+
+def _is_pasted(line: str) -> bool:
+    start = line[:_READ_CHARACTERS].lstrip()
+    is_frame = start.startswith("at ") and start.rpartition(":")[2].rstrip(") ").isdigit()
+    if is_frame or start.startswith(_PASTED_OPENINGS) or line.rstrip().endswith(_CODE_ENDINGS):
+        return True
+    if any(sign in start for sign in _SIGNS) and re.match(_OUTPUT, start):
+        return True
+    # A file that the user mentions, or quotes as code, is part of their sentence.
+    pieces = [each for each in start.split() if each[0] not in "@#`"]
+    words = sum(map(_is_word, pieces))
+    return len(start.strip()) >= _FEWEST_JUDGED and words < 3 and 2 * words < len(pieces)
+
+
+def _is_word(piece: str) -> bool:
+    """Or a whole Chinese sentence, which has no spaces."""
+    letters = piece.strip('"“”‘*_()[]<>.,;:!?…').translate(_PUNCTUATION)
+    return letters.isalpha() or sum("\u3400" <= each <= "\u9fff" for each in piece) >= 4

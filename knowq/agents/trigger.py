@@ -1,14 +1,16 @@
 """Act on a classified message: look its question up, or prepare an offer. This never saves."""
 
+from typing import NamedTuple
+
 from knowq.agents.classifier import Intent
-from knowq.agents.message import speech_in
-from knowq.agents.outcome import Outcome
+from knowq.agents.message import speech_in, typed_in
 from knowq.agents.questions import question_in
 from knowq.agents.routing import route
-from knowq.agents.terms import keywords
+from knowq.agents.vocabulary import keywords
 from knowq.aging.knowledge import Knowledge
 from knowq.project.root import Project
 from knowq.search.collections import NOTES, Collection, collections_of, is_indexed
+from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import find_credential, redact
 from knowq.vaults.library import Library
@@ -24,15 +26,31 @@ _USUAL_TEMPLATE = """\
 [TAGS] {keywords}"""
 
 
+class Outcome(NamedTuple):
+    """What came of one chat message."""
+
+    intent: Intent
+    vault: str | None = None
+    """The vault whose rules match."""
+    items: tuple[Found, ...] = ()
+    template: str | None = None
+    """Set exactly when a save is on offer."""
+    known: Found | None = None
+    """The item that already says what would have been offered."""
+    failure: KnowqError | None = None
+    """Why the vault could not be searched."""
+
+
 def consider(project: Project, message: str, intent: Intent) -> Outcome:
+    message = typed_in(message)
     # Masked before it is cut or split, so that no part of a credential goes into a search.
     speech = speech_in(redact(message))
     if intent == "save":
         return _offer(Library(project), speech.text, has_credential=bool(find_credential(message)))
     if not (question := question_in(speech, intent)):
         return Outcome(intent)
-    with Knowledge(Library(project), patience=_PATIENCE_SECONDS) as recall:
-        return _look_up(recall, question)._replace(intent=intent)
+    with Knowledge(Library(project), patience=_PATIENCE_SECONDS) as knowledge:
+        return _look_up(knowledge, question)._replace(intent=intent)
 
 
 def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome:
@@ -44,9 +62,9 @@ def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome
         return Outcome("save", vault.name)
     # A server is told nothing that the user has not agreed to save.
     own = [each for each in collections_of(library.table) if each.kind == "item"]
-    with Knowledge(library, patience=_PATIENCE_SECONDS) as recall:
+    with Knowledge(library, patience=_PATIENCE_SECONDS) as knowledge:
         try:
-            found = recall.search(statement, _CANDIDATES, own) if own else []
+            found = knowledge.search(statement, _CANDIDATES, own) if own else []
         except KnowqError:  # A save would be queued all the same.
             found = []
     for each in found:
@@ -55,10 +73,10 @@ def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome
     return Outcome("save", vault.name, template=vault.template or _USUAL_TEMPLATE)
 
 
-def _look_up(recall: Knowledge, question: str) -> Outcome:
+def _look_up(knowledge: Knowledge, question: str) -> Outcome:
     from knowq.agents.evidence import worth_giving
 
-    library = recall.library
+    library = knowledge.library
     routed = route(question, "query", library.table.routed)[:_MOST_SEARCHES]
     unrouted = [each for each in library.table.usable if not each.is_routed]
     chosen = routed[0].name if routed else None
@@ -68,10 +86,10 @@ def _look_up(recall: Knowledge, question: str) -> Outcome:
         # A server is told only the core of the question.
         query = question if NOTES in within else keywords(question)
         try:
-            results = recall.search(query, _CANDIDATES, within)
+            results = knowledge.search(query, _CANDIDATES, within)
         except KnowqError as error:
             return Outcome("query", first.name, failure=error)
-        if found := worth_giving(question, results, recall.documents_searched()):
+        if found := worth_giving(question, results, knowledge.documents_searched()):
             name = next((each.vault for each in found if each.kind == "item"), chosen)
             return Outcome("query", name or NOTES.vault.name, tuple(found))
         if library.warnings:

@@ -1,6 +1,13 @@
-"""The words that routing needs to know, to tell a rule's subject from its phrasing."""
+"""Tell the subject of a message, or of a vault's rule, from its phrasing."""
 
-FUNCTION_WORDS = """
+import re
+from functools import cache
+
+from knowq.text.words import as_typed, english
+
+_MOST_KEYWORDS = 24
+
+_FUNCTION_WORDS = """
     a about after again ago all already also always am an and another any anybody anyone anything
     are arent around as at back be because been before being between both btw but by came can cant
     check come could did didnt do does doesnt doing done dont each earlier eg else end ended etc
@@ -21,7 +28,7 @@ FUNCTION_WORDS = """
 """
 
 # What sort of knowledge a rule asks for, or a message holds.
-KINDS = {
+_KINDS = {
     "decision": """decision decide choice choose chose chosen pick agree settle rationale reason why
         tradeoff opted adopt 决定 決定 决策 选择 选型 选了 敲定 原因 理由 为什么 为啥""",
     "convention": """convention standard guideline policy rule practice norm always never forward
@@ -35,7 +42,7 @@ KINDS = {
 }
 
 # Words with which rules describe knowledge in general, not one subject.
-GENERAL_WORDS = """
+_GENERAL_WORDS = """
     answer appear applies architectural architecture ask best capture change
     coding come concern context create describe design detail development discuss document emerge
     engineering establish existing explain explicit fact future general give help historical history
@@ -49,10 +56,10 @@ GENERAL_WORDS = """
     项目 工作 做出 作出 确定 涉及 方面 需要 用户 重要 有用 方案 时候
 """
 
-EVERYTHING = "any anything everything all always whatever every 任何 所有 一切"
+_EVERYTHING = "any anything everything all always whatever every 任何 所有 一切"
 
 # Words that count as one subject, which also lets an English rule meet a Chinese message.
-SUBJECTS = (
+_SUBJECTS = (
     """billing invoice payment refund subscription pricing checkout chargeback
         计费 账单 发票 支付 付款 退款 订阅 定价""",
     """database sql postgres postgresql mysql sqlite mongodb schema 数据库 表结构 分库""",
@@ -74,3 +81,65 @@ SUBJECTS = (
     """marketing campaign brand seo 营销 品牌""",
     """hiring recruiting interview 招聘 面试""",
 )
+
+
+def terms(text: str) -> set[str]:
+    return {term for word in _words(text) for term in _terms_of(word)}
+
+
+def topics(text: str) -> set[str]:
+    """The terms that say what a text is about."""
+    phrasing = _listed(_FUNCTION_WORDS) | _listed(_GENERAL_WORDS) | _kind_terms()
+    return {term for term in terms(text) - phrasing if len(term) > 1}
+
+
+def kinds(text: str) -> set[str]:
+    found = terms(text)
+    return {kind for kind, words in _KINDS.items() if found & _listed(words)}
+
+
+def subjects(found: set[str]) -> set[str]:
+    return {words for words in _SUBJECTS if found & _listed(words)}
+
+
+def says_everything(text: str) -> bool:
+    return bool(terms(text) & _listed(_EVERYTHING))
+
+
+def keywords(text: str) -> str:
+    """The core of a question: what is left without "why did we decide"."""
+    function_words = _FUNCTION_WORDS.split()
+    words = [w for w in dict.fromkeys(_words(text)) if w not in function_words and len(w) > 1]
+    specific = [word for word in words if not _kind_terms().issuperset(_terms_of(word))]
+    return " ".join((specific or words)[:_MOST_KEYWORDS])
+
+
+def _words(text: str) -> list[str]:
+    """Chinese has no spaces, so it is cut around the words that are listed here."""
+    text = text.lower().replace("'", "").replace("’", "")
+    if not text.isascii():
+        text = re.sub("|".join(sorted(_chinese(), key=len, reverse=True)), r" \g<0> ", text)
+    return as_typed(text)
+
+
+def _terms_of(word: str) -> list[str]:
+    """A listed Chinese word stays whole. The analyzer's pairs of letters would meet by chance."""
+    if word.isascii():
+        return english().terms(word)
+    return [word] if word in _chinese() else list(english().topics_in_order(word))
+
+
+@cache
+def _listed(words: str) -> frozenset[str]:
+    return frozenset(term for word in words.split() for term in _terms_of(word))
+
+
+@cache
+def _kind_terms() -> frozenset[str]:
+    return _listed(" ".join(_KINDS.values()))
+
+
+@cache
+def _chinese() -> frozenset[str]:
+    listed = " ".join([_FUNCTION_WORDS, _GENERAL_WORDS, *_SUBJECTS, *_KINDS.values()])
+    return frozenset(word for word in listed.split() if not word.isascii())

@@ -13,7 +13,8 @@ from knowq.search.passages import readable
 from knowq.search.results import Found
 from knowq.search.snippets import day_of, without_fields, without_markers
 from knowq.text.credentials import redact
-from knowq.text.decoding import counted, printable
+from knowq.text.decoding import counted
+from knowq.text.quotes import inert, quoted
 from knowq.vaults.library import Library
 
 TOKENS = 1000
@@ -134,9 +135,7 @@ def _line(found: Found, *, with_text: bool = False) -> _Line:
     said = _cut(whole, _RULE_CHARACTERS) if with_text else _cut(title, _TITLE_CHARACTERS)
     short_id = found.id[:8] if _SHORT_ID.fullmatch(found.id) else " ".join(found.id.split())
     facts = ", ".join(filter(None, [day_of(document), short_id]))
-    # No stored text may close the tag that a hook wraps it in.
-    text = re.sub(r"<(?= ?/? ?knowq)", "&lt;", printable(f"> {redact(said)} ({facts})"), flags=re.I)
-    return _Line(text, found.id if said == whole else None)
+    return _Line(f"> {quoted(said)} ({inert(facts)})", found.id if said == whole else None)
 
 
 def _cut(text: str, limit: int) -> str:

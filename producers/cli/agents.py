@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
+from knowq.agents import worktrees
 from knowq.agents.context import save_command
 from knowq.api.agents import AutoResult
 from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
 from producers.cli.reading import describe_found
-from producers.hooks import whereabouts
 from producers.hooks.entry import DEADLINES, run_hook
-from producers.hooks.payload import existing_folders
+from producers.hooks.protocol import existing_folders
 
 commands = Commands()
 
@@ -51,7 +51,7 @@ def mcp(cli: Invocation) -> None:
     from producers.mcp_server.server import serve
 
     project = cli.project if cli.directory else _agents_project()
-    serve(lambda: project if cli.directory else whereabouts.current(project))
+    serve(lambda: project if cli.directory else worktrees.current(project))
 
 
 def _agents_project() -> Project:

@@ -64,13 +64,12 @@ def demo(
         emit_submitted_run(cli, result)
         return
 
-    from producers.hooks import prompt
-    from producers.hooks.payload import Payload
+    from knowq.agents.hooks import Event, on_prompt
 
     recalled = Recalled(
         question=_QUESTION,
         items=example.search(_QUESTION, limit=1).items,
-        context=prompt.answer(project, Payload(prompt=_QUESTION)),
+        context=on_prompt(project, Event(prompt=_QUESTION)),
     )
     lines = [*_jobs(result), *_written(project, result), *_recall(recalled), *_next_steps(project)]
     fields = result.model_dump(mode="json") | {"recall": recalled}

@@ -4,15 +4,14 @@ import io
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
+from knowq.agents import hooks, worktrees
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
-from producers.hooks.payload import Payload, read_payload
-from producers.hooks.reply import can_take_context, reply
-from producers.hooks.whereabouts import report
+from producers.hooks.protocol import Payload, can_take_context, event_of, read_payload, reply
 
 DEADLINES = {
     "session-start": 3.0,
@@ -24,8 +23,7 @@ DEADLINES = {
 }
 _START_AND_EXIT_SECONDS = 0.3  # The part of a deadline that passes outside `run_hook`.
 _LAST_WORDS_SECONDS = 0.25
-# Tests stretch the deadlines, so that their results do not depend on how busy the machine is.
-_STRETCH_VARIABLE = "TEST_HOOK_STRETCH"
+_ANSWERS = {"session-start": hooks.on_start, "prompt": hooks.on_prompt, "tool": hooks.on_tool}
 
 
 def run_hook(arguments: list[str]) -> None:
@@ -33,25 +31,28 @@ def run_hook(arguments: list[str]) -> None:
     os.environ["GIT_NO_LAZY_FETCH"] = "1"  # A partial clone must not wait for the network.
     event = next(iter(arguments[2:] if arguments[:1] == ["-C"] else arguments), "")
     seconds = DEADLINES.get(event, 1.0) - _START_AND_EXIT_SECONDS
-    watchdog = start_watchdog(event, seconds, int(os.environ.get(_STRETCH_VARIABLE, 1)))
+    watchdog = start_watchdog(event, seconds)
     with _logging_failure(event), redirect_stderr(io.StringIO()):
         _handle(event, _named_folder(arguments))
     watchdog.cancel()
 
 
-def start_watchdog(event: str, seconds: float, stretch: int = 1) -> threading.Timer:
+def start_watchdog(event: str, seconds: float) -> threading.Timer:
     """End the process quietly after `seconds`. Unlike a signal, it also ends a wait in C code."""
 
     def give_up() -> None:
-        # The log may hang too.
-        threading.Timer(stretch * _LAST_WORDS_SECONDS, os._exit, [0]).start()
+        _after(_LAST_WORDS_SECONDS, lambda: os._exit(0))  # The log may hang too.
         _log(event, KnowqError(f"Gave up after {seconds:g} s.", "Run `knowq doctor`."))
         os._exit(0)
 
-    watchdog = threading.Timer(stretch * seconds, give_up)
-    watchdog.daemon = True
-    watchdog.start()
-    return watchdog
+    return _after(seconds, give_up)
+
+
+def _after(seconds: float, action: Callable[[], None]) -> threading.Timer:
+    timer = threading.Timer(seconds, action)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 def _handle(event: str, folder: str | None) -> None:
@@ -66,7 +67,7 @@ def _handle(event: str, folder: str | None) -> None:
     projects = [Project.at(Path(folder))] if folder else _projects(payload)
     if event != "post-commit" and not payload.is_of_subagent:
         with _logging_failure(event):
-            report(projects[0], payload.conversation, is_new=event == "session-start")
+            worktrees.report(projects[0], payload.conversation, is_new=event == "session-start")
     contexts = []
     for project in projects:
         with _logging_failure(event):  # One broken project hides no other.
@@ -78,20 +79,31 @@ def _handle(event: str, folder: str | None) -> None:
 
 def _serve(event: str, project: Project, payload: Payload) -> str | None:
     """The context for the agent, if there is any."""
-    if event == "prompt":
-        from producers.hooks import prompt
-
-        return prompt.answer(project, payload)
-    if event == "tool":
-        from producers.hooks import tool
-
-        return tool.answer(project, payload)
-    from producers.hooks import handover, start
-
-    context = start.answer(project, payload) if event == "session-start" else None
+    answer = _ANSWERS.get(event)
+    context = answer(project, event_of(event, payload, project.root)) if answer else None
     with _logging_failure(event):
-        handover.hand_over(event, project)
+        if event not in ("prompt", "tool") and hooks.has_chores(event, project):
+            _start_submitter(event, project)
     return context
+
+
+def _start_submitter(event: str, project: Project) -> None:
+    """It is detached, so that the agent or the commit need not wait."""
+    import subprocess
+
+    from knowq.git.repository import head_of, neutral_environment
+
+    # HEAD is read now: by the time the submitter runs, it may be another commit.
+    commit = head_of(project.root) if event == "post-commit" else None
+    arguments = [event, str(project.root), *([commit] if commit else [])]
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "producers.hooks.submitter", *arguments],
+        env=neutral_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _projects(payload: Payload) -> list[Project]:

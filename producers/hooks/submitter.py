@@ -19,11 +19,23 @@ def main(event: str, root: str, commit: str | None = None) -> None:
     try:
         with _turn(project, event) as is_needed:
             if is_needed:
-                from producers.hooks.chores import submit_chores
-
-                submit_chores(event, project, commit)
+                _submit(event, project, commit)
     except Exception as error:
         record_failure(event, error)
+
+
+def _submit(event: str, project: Project, commit: str | None) -> None:
+    # Not at the top: a submitter that is not needed should leave at once.
+    from knowq.agents.chores import chores_for
+    from knowq.client.jobs import JobClient
+
+    client = JobClient(project.root)  # The stack starts only if there is a job.
+    for chore in chores_for(event, project, client.settings, commit):
+        try:
+            if request := chore():
+                client.submit(request)
+        except Exception as error:  # A broken buffer must not hold up the queue.
+            record_failure(event, error)
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 _FILE_VERBS = ("read", "edit", "write", "replace", "create", "patch", "view")
@@ -10,8 +12,16 @@ _SHELLS = ("bash", "shell", "run_shell_command")
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "target_file", "path")
 _READERS = ("cat", "sed", "head", "tail", "nl", "less", "more", "bat")
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)"
-_MOST_FILES = 20
-_LONGEST_COMMAND = 4_000
+_MOST_FILES, _MOST_MATCHES = 20, 500
+_LONGEST_COMMAND, _LONGEST_PATTERN = 4_000, 400
+
+
+def files_in(folder: Path, tool: str, arguments: dict[str, Any]) -> tuple[Path, ...]:
+    """`folder` is where the agent works."""
+    if tool == "read_many_files":
+        return tuple(islice(_matching(folder, arguments), _MOST_MATCHES))
+    paths = (folder / each for each in files_of(tool, arguments))
+    return tuple(filter(os.path.isfile, paths) if tool.lower() in _SHELLS else paths)
 
 
 def files_of(tool: str, arguments: dict[str, Any]) -> list[str]:
@@ -28,8 +38,35 @@ def files_of(tool: str, arguments: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(named))[:_MOST_FILES]
 
 
-def is_shell(tool: str) -> bool:
-    return tool.lower() in _SHELLS
+def _matching(folder: Path, arguments: dict[str, Any]) -> Iterator[Path]:
+    """Gemini CLI's patterns. A file's own name is not taken for one, and a folder is all in it."""
+    from fnmatch import fnmatch
+    from glob import escape, iglob
+
+    def patterns(*keys: str) -> list[str]:
+        lists = (each for each in map(arguments.get, keys) if isinstance(each, list))
+        given = (each for listed in lists for each in listed if isinstance(each, str))
+        written = (each for each in given if each and "\0" not in each)
+        return list(islice((e for each in written for e in _expanded(each)), _MOST_MATCHES))
+
+    # For `fnmatch`, one star crosses folders already.
+    excluded = [each.replace("**/", "*") for each in patterns("exclude")]
+    for pattern in patterns("include", "paths"):
+        if os.path.exists(folder / pattern):  # noqa: PTH110 (it also takes a name that is too long)
+            pattern = escape(pattern) + "/**" * (folder / pattern).is_dir()
+        for name in iglob(pattern, root_dir=folder, recursive=True):  # noqa: PTH207
+            is_wanted = "node_modules/" not in name and not any(fnmatch(name, e) for e in excluded)
+            if is_wanted and (folder / name).is_file():
+                yield folder / name
+
+
+def _expanded(pattern: str) -> Iterator[str]:
+    """`*.{ts,tsx}` is two patterns."""
+    if not (braces := re.search(r"\{([^{},]*+(?:,[^{},]*+)++)\}", pattern[:_LONGEST_PATTERN])):
+        yield pattern
+        return
+    for choice in braces[1].split(","):
+        yield from _expanded(pattern[: braces.start()] + choice + pattern[braces.end() :])
 
 
 def _read_by(command: str) -> Iterator[str]:

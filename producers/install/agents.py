@@ -129,7 +129,7 @@ def gemini(project: Project, *, shared: bool) -> Layout:
         hooks_file=settings,
         events=_NESTED_EVENTS
         | {"prompt": "BeforeAgent", "tool": "AfterTool", "stop": "AfterAgent"},
-        tool_matcher="read_file|write_file|replace",
+        tool_matcher="read_file|read_many_files|write_file|replace",
         timeouts=dict.fromkeys(_NESTED_EVENTS, _TIMEOUT_SECONDS * 1000),
         allows_comments=True,
         servers_file=settings,

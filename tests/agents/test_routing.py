@@ -1,7 +1,7 @@
 import pytest
 
 from knowq.agents.routing import route
-from knowq.agents.terms import keywords
+from knowq.agents.vocabulary import keywords
 from knowq.vaults.vault_file import VaultEntry, VaultTable
 
 ANY_QUESTION = "Any question about the team's past decisions, conventions or work"

@@ -62,6 +62,7 @@ def install():
         wrap(target, partial(_reaching, point, when, caller))
     wrap("workers.runner:Runner._attempt", _around_a_step)
     wrap("knowq.jobs.kinds:registered", _with_counting_kind)
+    wrap("producers.hooks.entry:_after", _stretched)
     sys.meta_path.insert(0, _Finder)
 
 
@@ -139,6 +140,13 @@ def _with_counting_kind(registered):
         return {**registered(), KIND.name: KIND}
 
     return with_it
+
+
+def _stretched(after):
+    """A hook's deadline, so that results do not depend on how busy the machine is."""
+    return lambda seconds, action: after(
+        seconds * int(os.environ.get("TEST_HOOK_STRETCH", 1)), action
+    )
 
 
 # Changing a module as soon as it is loaded, before another can import a name from it

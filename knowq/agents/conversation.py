@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from knowq.project.root import Project
+from knowq.system.files import locked, write_atomically
 from knowq.system.home import ensure_home, home_dir
 
 _FOLDER = "conversations"
@@ -29,8 +30,6 @@ class Conversation:
 
     def claim(self, keys: Iterable[str]) -> set[str]:
         """Those that are new, which from now on are not. Hooks for several tools run at once."""
-        from knowq.system.files import locked, write_atomically
-
         wanted = set(keys)
         if not (self._name and wanted):
             return wanted

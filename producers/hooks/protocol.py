@@ -1,4 +1,4 @@
-"""The JSON that an agent sends a hook. Agents differ, so every field is optional."""
+"""The JSON that an agent sends a hook, and reads back. Agents differ, so any field is optional."""
 
 import json
 import os
@@ -7,11 +7,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from knowq.agents.hooks import Event
 from knowq.system.errors import KnowqError
 
 _LIMIT_MB = 32
 _CHUNK = 1024 * 1024
 _FIX = "A hook expects one JSON object from the agent."
+# The agent's names for each event that can add context. The first serves when it gives none.
+_NESTED = {
+    "session-start": ("SessionStart",),
+    "prompt": ("UserPromptSubmit", "BeforeAgent"),
+    "tool": ("PostToolUse", "PreToolUse", "AfterTool"),
+}
+_CURSORS = ("sessionStart", "postToolUse")
+_GEMINIS = ("BeforeAgent", "AfterTool")
+_WITHOUT_CONTEXT = ("preToolUse", "BeforeTool")
 
 
 class Payload(NamedTuple):
@@ -54,6 +64,35 @@ def read_payload() -> Payload:
         tool=text("tool_name", "toolName"),
         arguments=arguments if isinstance(arguments, dict) else {},
     )
+
+
+def event_of(name: str, payload: Payload, root: Path) -> Event:
+    if name == "tool":
+        from producers.hooks.tool_files import files_in
+
+        files = files_in(next(iter(payload.folders), root), payload.tool, payload.arguments)
+        return Event(payload.conversation, files=files)
+    # Cursor runs Claude Code's prompt hook too, but may drop what it prints: nothing is counted.
+    is_unheard = name == "prompt" and payload.is_from_cursor
+    return Event("" if is_unheard else payload.conversation, payload.source, payload.prompt)
+
+
+def can_take_context(payload: Payload) -> bool:
+    """If not, nothing may be counted as given."""
+    return payload.event not in _WITHOUT_CONTEXT
+
+
+def reply(event: str, payload: Payload, context: str) -> str:
+    """It holds context and nothing else, so it can neither grant nor refuse a permission."""
+    if payload.event in _CURSORS or (payload.is_from_cursor and not payload.event):
+        return json.dumps({"additional_context": context})
+    if payload.event in _GEMINIS or "GEMINI_PROJECT_DIR" in os.environ:
+        from knowq.agents.context import without_angle_brackets
+
+        context = without_angle_brackets(context)
+    name = payload.event if payload.event in _NESTED[event] else _NESTED[event][0]
+    # Agents silently ignore `additionalContext` anywhere but in this nesting.
+    return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
 
 
 def existing_folders(candidates: list[Any]) -> tuple[Path, ...]:

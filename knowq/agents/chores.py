@@ -6,32 +6,26 @@ from pathlib import Path
 
 from knowq.capture.intake import flush_request
 from knowq.capture.queue.status import has_waiting_blocks
-from knowq.client.jobs import JobClient
 from knowq.digest.intake import digest_request, post_commit_request
 from knowq.digest.status import buffer_status
 from knowq.git.repository import Repository
 from knowq.jobs.messages import JobRequest
 from knowq.project.root import Project
-from knowq.project.settings import Settings, load_settings
+from knowq.project.settings import Settings
 from knowq.search.following import index_request
-from producers.hooks.failures import record_failure
+
+Chore = Callable[[], JobRequest | None]
+"""Gives a job to submit, if one is due. Each can fail by itself."""
 
 
-def submit_chores(event: str, project: Project, commit: str | None) -> None:
-    settings = load_settings(project.root)
-    client = JobClient(project.root, settings)  # The stack starts only if there is a job.
-    chores: dict[str, list[Callable[[], JobRequest | None]]] = {
+def chores_for(event: str, project: Project, settings: Settings, commit: str | None) -> list[Chore]:
+    chores: dict[str, list[Chore]] = {
         "session-start": [partial(index_request, project)],
         "stop": [partial(_digest_if_due, project, settings), partial(_flush, project)],
         "session-end": [partial(_closing_digest, project, settings), partial(_flush, project)],
         "post-commit": [partial(post_commit_request, project, settings, commit)],
     }
-    for chore in chores[event]:
-        try:
-            if request := chore():
-                client.submit(request)
-        except Exception as error:  # A broken buffer must not hold up the queue.
-            record_failure(event, error)
+    return chores[event]
 
 
 def _digest_if_due(project: Project, settings: Settings) -> JobRequest | None:

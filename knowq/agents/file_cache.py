@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.system.files import status_stamp, write_atomically
 
-_VERSION = 1
+_VERSION = 2
 # Of more files, the newest are watched. A folder shows any new, removed or replaced file at once;
 # an older one that is edited in place shows when the cache expires.
 _MOST_WATCHED_FILES = 300
@@ -56,9 +58,6 @@ class FileCache(NamedTuple):
         return self.ids.get(path) if is_named else []
 
     def save(self, project: Project) -> None:
-        from knowq.system.errors import KnowqError
-        from knowq.system.files import write_atomically
-
         with suppress(OSError, KnowqError):  # Without it, the hook is only slower.
             project.ensure_state_dir()
             _path(project).parent.mkdir(exist_ok=True)
@@ -71,10 +70,9 @@ def _path(project: Project) -> Path:
 
 def _stamp(path: str) -> str:
     try:
-        status = os.stat(path)  # noqa: PTH116 (a Path for each would double the time)
+        return status_stamp(os.stat(path), time.time_ns())  # noqa: PTH116 (a Path is twice as slow)
     except OSError:
         return ""
-    return f"{status.st_size} {status.st_ctime_ns} {status.st_ino}"
 
 
 def _changed_at(entry: os.DirEntry[str]) -> float:

@@ -1,0 +1,113 @@
+"""What each event of a conversation tells the agent.
+
+Every prompt and every file comes through here, and most get silence. So an import waits until
+there may be something to say.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from knowq.project.root import Project
+
+_BRIEF_SECONDS = 1.5
+_BRIEF = "the brief"
+_EMPTIED_BY = ("compact", "clear")
+_NOT_TYPED = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
+
+
+class Event(NamedTuple):
+    conversation: str = ""
+    """A subagent has one of its own, since it sees nothing of its parent's."""
+    source: str = ""
+    """What started the session, or who sent the prompt."""
+    prompt: str = ""
+    files: tuple[Path, ...] = ()
+    """Those that a tool has just read or edited."""
+
+
+def on_start(project: Project, event: Event) -> str | None:
+    """The brief, at a conversation's start and after its compaction."""
+    from knowq.agents.conversation import Conversation, forget_old_conversations
+
+    conversation = Conversation(event.conversation, project)
+    if event.source in _EMPTIED_BY:  # The agent has lost what it was given.
+        conversation.forget()
+    if not project.has_own_files:
+        return None
+    forget_old_conversations()
+
+    from knowq.agents.context import enclosed
+    from knowq.aging.brief import brief_of
+
+    brief = brief_of(project, patience=_BRIEF_SECONDS)
+    if not brief.text or _BRIEF not in conversation.claim([_BRIEF]):
+        return None
+    conversation.claim(brief.given)
+    # A fork has a new id, but starts with its parent's history, and so with the brief.
+    return None if event.source == "fork" else enclosed([brief.text])
+
+
+def on_prompt(project: Project, event: Event) -> str | None:
+    """The records that answer a question, or an offer to save what the user has stated."""
+    if event.source in _NOT_TYPED or not project.has_own_files:
+        return None
+
+    from knowq.agents.classifier import shipped_model
+    from knowq.agents.message import speech_in
+    from knowq.agents.questions import question_in
+
+    speech = speech_in(event.prompt)
+    intent = shipped_model().classify(speech)
+    if intent != "save" and not question_in(speech, intent):
+        return None
+
+    import zlib
+
+    from knowq.agents import context
+    from knowq.agents.conversation import Conversation
+    from knowq.agents.trigger import consider
+
+    outcome = consider(project, event.prompt, intent)
+    if outcome.failure:
+        raise outcome.failure
+    if outcome.vault is None:
+        return None
+    conversation = Conversation(event.conversation, project)
+    if outcome.template is not None:
+        key = f"offer {zlib.crc32(speech.text.lower().encode(errors='replace'))}"
+        return context.offer(outcome.vault, outcome.template) if conversation.claim([key]) else None
+    new = conversation.claim(each.id for each in outcome.items)
+    return context.findings(outcome.vault, [each for each in outcome.items if each.id in new])
+
+
+def on_tool(project: Project, event: Event) -> str | None:
+    """The records on the files in hand."""
+    from knowq.agents.files import by_project, news_on
+
+    owned = by_project(project, event.files).items()
+    return "\n".join(filter(None, (news_on(*each, event.conversation) for each in owned)))
+
+
+def has_chores(name: str, project: Project) -> bool:
+    """A quick look, before a process is started for `chores.py`."""
+    return _may_lack_vectors(project) if name == "session-start" else _has_text(name, project)
+
+
+def _may_lack_vectors(project: Project) -> bool:
+    """A pull may have brought texts. Nothing that a hook sets off downloads the model."""
+    from knowq.search.collections import has_own_knowledge
+    from knowq.search.embeddings.model import configured_model, why_unusable
+
+    model = configured_model(project.root)
+    return bool(model and not why_unusable(model) and has_own_knowledge(project))
+
+
+def _has_text(name: str, project: Project) -> bool:
+    from knowq.capture.queue.status import queue_outboxes
+    from knowq.increments.buffer import outbox_of
+
+    outboxes = [outbox_of(project), *(queue_outboxes(project) if name != "post-commit" else [])]
+    return any(
+        (each.path.is_file() and each.path.stat().st_size > 0) or each.has_late_writes()
+        for each in outboxes
+    )
