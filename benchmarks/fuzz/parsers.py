@@ -25,8 +25,8 @@ from knowq.capture.triage import group_blocks, hold_secrets
 from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.tokens import tokenize
 from knowq.curate.documents.formats import read_document
-from knowq.curate.documents.prose import prose_of
 from knowq.documents.html import decode_page, read_html
+from knowq.documents.markdown import prose_of
 from knowq.git.changes import of_commits
 from knowq.increments import buffer
 from knowq.increments.mentions import mentioned_files, mentioned_paths

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import chain, groupby
 
 from knowq.agents.message import CONTEXT_TAG
+from knowq.documents import worded
 from knowq.search.results import Found
 from knowq.search.snippets import day_of
 from knowq.text.quotes import quoted
@@ -78,7 +79,7 @@ def _quote(found: Found) -> list[str]:
     sort = document.claims.role or (found.kind if found.kind != "item" else "")
     guess = "a guess" * document.claims.is_guess
     facts = [_line(each, _FACT_CHARACTERS) for each in (day_of(document), sort, guess)]
-    status = _line(document.status, _FACT_CHARACTERS)
+    status = _line(worded(document.status, document.claims.status_word), _NAME_CHARACTERS)
     if found.superseded_by:
         status = f"no longer holds: {status} by {_line(found.superseded_by[0], _NAME_CHARACTERS)}"
     lines = [f"> {title} ({', '.join(filter(None, [f'ID {record_id}', *facts, status]))})"]

@@ -101,9 +101,11 @@ def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
 
     found = knowledge.record(given)
     if (status := found.document.status) != "current":
-        later = " or ".join(found.superseded_by)
+        later, word = " or ".join(found.superseded_by), found.document.claims.status_word
         raise KnowqError(
-            f"{found.id} is {status}, so it cannot be verified.",
+            f"{found.id} is {status}, so it cannot be verified."
+            if status != "unknown"
+            else f'{found.id} has the status "{word}", so it cannot be verified.',
             f"Verify {later}, or supersede that." if later else "Record it anew instead.",
         )
     head = knowledge.places.log.head or ""

@@ -32,6 +32,8 @@ class Record(Message):
     """Of its file, from the project's root."""
     date: str
     status: str
+    status_word: str = ""
+    """The record's own, if its status is `unknown`."""
     private: bool
     """Whether this clone saved it before its vault was shared, and has not published it."""
     superseded_by: list[str] = []
@@ -43,6 +45,7 @@ class Record(Message):
 
         fields = found.document._asdict() | {"content": found.document.text} | found._asdict()
         derived = {"date": day_of(found.document), "private": found.vault.endswith(PRIVATE)}
+        derived["status_word"] = found.document.claims.status_word
         return cls.model_validate(fields | derived | more)
 
 

@@ -144,5 +144,5 @@ class Records:
 
 def _words(name: str) -> str:
     """The same for `0015-dns-zones.md` and for the title "15. DNS zones"."""
-    stem = re.sub(r"\.(?:md|markdown|mdx|html)$", "", name.lower())
+    stem = re.sub(r"\.(?:md|markdown|mdx|rst|adoc|docx|html)$", "", name.lower())
     return "-".join(each.lstrip("0") for each in re.findall(r"[^\W_]+", stem))

@@ -1,4 +1,4 @@
-"""Queue Markdown files as items. One that cannot be taken is named, and hides no other."""
+"""Queue documents as items. One that cannot be taken is named, and hides no other."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -11,15 +11,17 @@ from knowq.capture.imported import Imported
 from knowq.capture.intake import append_blocks, checked_block, default_target
 from knowq.capture.messages import Skipped
 from knowq.capture.mutation import IMPORT_PREFIX, Mutation
+from knowq.documents.header import NAME_KEY, first_heading
 from knowq.project.root import Project
 from knowq.system import clock
 from knowq.system.errors import KnowqError, explained
 from knowq.text.credentials import find_credential, redact
 from knowq.text.decoding import MB, read_bytes
+from knowq.text.front_matter import FrontMatter, scalar
 from knowq.vaults.base import OwnVault, UnreadableItem
 from knowq.vaults.export_format import Exported, parse_export
 from knowq.vaults.folder.place import folders_of, walk_markdown
-from knowq.vaults.folder.reading import FILE_LIMIT, SUFFIXES, parse_file
+from knowq.vaults.folder.reading import CONVERTED, FILE_LIMIT, SUFFIXES, parse_file
 from knowq.vaults.library import Library
 from knowq.vaults.naming import short_hash
 from knowq.vaults.vault_file import PRIVATE, VaultEntry, fold
@@ -67,7 +69,7 @@ class Import:
                 if len(files) > MOST_FILES:
                     raise _too_much(f"{MOST_FILES:,} files")
         if not files:
-            raise KnowqError("There is no Markdown file there.", f"They end in {SUFFIXES[0]}.")
+            raise KnowqError("There is no document there.", f"They end in {', '.join(SUFFIXES)}.")
         return sorted(files)
 
     def _below(self, top: Path) -> Iterator[Path]:
@@ -113,6 +115,7 @@ class Import:
                 origin[:20], item.id, item.created, item.updated, item.front, checksum, versions
             ),
         )
+        mutation = _with_earlier_title(mutation)
         first, content = self._origins.setdefault(origin, (name, mutation.fingerprint))
         if first != name:
             if content == mutation.fingerprint:
@@ -162,11 +165,23 @@ def _read(path: Path, name: str) -> tuple[Exported, str]:
     if path.is_dir():
         os.scandir(path).close()  # The walk could not enter it; this says why.
     data = read_bytes(path, FILE_LIMIT)
-    file, exported = parse_file(_text(name), data), parse_export(Path(name), data)
+    file = parse_file(_text(name), data)
+    exported = None if name.lower().endswith(CONVERTED) else parse_export(Path(name), data)
     if file.problem and not (exported and exported.is_unedited):
         raise KnowqError(file.problem)
     item = file.item._replace(id="") if file.item.id == file.item.path else file.item
+    if not (file.is_ours or FrontMatter.parse(item.front).raw(NAME_KEY)):
+        item = item._replace(front=f"{item.front}{NAME_KEY}: {scalar(_text(path.name))}\n")
     return exported or Exported(item, "", "", ()), file.front.text("id") if file.front else ""
+
+
+def _with_earlier_title(mutation: Mutation) -> Mutation:
+    """An import used to take any first heading for the title, and its receipt must still count."""
+    heading = first_heading(mutation.payload)
+    if not mutation.imported or heading in ("", mutation.title):
+        return mutation
+    digest = replace(mutation, title=heading).fingerprint
+    return replace(mutation, imported=replace(mutation.imported, earlier_digest=digest))
 
 
 def _text(name: str) -> str:

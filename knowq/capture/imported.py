@@ -19,6 +19,8 @@ class Imported:
     exported_as: str = ""
     """The item's content digest when it was exported."""
     versions: tuple[Version, ...] = ()
+    earlier_digest: str = ""
+    """The content digest that the same file had when its first heading was its title."""
 
     @property
     def line(self) -> str:

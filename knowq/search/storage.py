@@ -11,7 +11,7 @@ from typing import Any
 from knowq.search.documents import Claims, Document
 from knowq.text import words
 
-_FORMAT = 7
+_FORMAT = 8
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """

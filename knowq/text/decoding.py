@@ -1,23 +1,20 @@
-"""The one tolerant text reader: files as people and editors really save them."""
+"""Bytes as text: UTF-8, or what a byte-order mark says. No encoding is guessed."""
 
-import codecs
 import os
 import re
 import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from w3lib.encoding import read_bom
+
 from knowq.system.errors import KnowqError
 
 MB = 1024 * 1024
 CONFIG_LIMIT = 10 * MB
 
-_BOMS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _SAVE_AS_UTF8 = "Save the file as UTF-8 and run the command again."
+_EIGHT_BIT_LINE = re.compile(rb"(?<=[\0\n])[^\0-\x08\n-\x1f]{12,}+(?=\r?\n(?!\0)|\Z)")
 
 
 class TextFile(NamedTuple):
@@ -44,7 +41,7 @@ def decode(data: bytes, path: Path) -> TextFile:
     """Decode without losing a byte: what is not valid survives as lone surrogates."""
     bom, codec = sniff(data)
     body = data[len(bom) :]
-    if codec != "utf-8" and (len(body) % 2 or _has_plain_words(body)):
+    if codec != "utf-8" and (len(body) % 2 or _has_utf8_line(data)):
         raise KnowqError(
             f"{path} starts as UTF-16, but text in another encoding was added to it.",
             "Convert both parts to UTF-8 and run the command again.",
@@ -54,15 +51,8 @@ def decode(data: bytes, path: Path) -> TextFile:
 
 def sniff(data: bytes) -> tuple[bytes, str]:
     """The byte-order mark (or b"") and the codec that `data` starts with."""
-    for bom, codec in _BOMS:
-        if data.startswith(bom):
-            return bom, codec
-    head = data[:8]
-    if len(head) >= 4 and all(head[0::2]) and not any(head[1::2]):
-        return b"", "utf-16-le"
-    if len(head) >= 4 and all(head[1::2]) and not any(head[0::2]):
-        return b"", "utf-16-be"
-    return b"", "utf-8"
+    codec, bom = read_bom(data)
+    return (bom, codec) if bom and codec else (b"", "utf-8")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -82,7 +72,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int = CONFIG_LIMIT) -> str:
     """Text with LF line ends, for files that knowq only reads. A missing file raises OSError."""
-    text = to_lf(decode(read_bytes(path, limit), path).text)
+    return text_of(read_bytes(path, limit), path)
+
+
+def text_of(data: bytes, path: Path) -> str:
+    """With LF line ends. Bytes that do not decode raise an error that names the file."""
+    text = to_lf(decode(data, path).text)
     require_readable(text, path)
     return text
 
@@ -90,7 +85,8 @@ def read_text(path: Path, limit: int = CONFIG_LIMIT) -> str:
 def require_readable(text: str, path: Path) -> None:
     if (offset := first_unreadable(text)) is not None:
         line = to_lf(text[:offset]).count("\n") + 1
-        raise KnowqError(f"{path}, line {line}: the text is not UTF-8 or UTF-16.", _SAVE_AS_UTF8)
+        cause = "the text is not UTF-8 or UTF-16 with a byte-order mark"
+        raise KnowqError(f"{path}, line {line}: {cause}.", _SAVE_AS_UTF8)
 
 
 def first_unreadable(text: str) -> int | None:
@@ -120,6 +116,7 @@ def _lossless(codec: str) -> str:
     return "surrogateescape" if codec == "utf-8" else "surrogatepass"
 
 
-def _has_plain_words(utf16: bytes) -> bool:
-    # Real UTF-16 never has three ASCII words in a row without NULs between the letters.
-    return re.search(rb" [!-~]{1,20} [!-~]{2,20} [!-~]{2}", utf16) is not None
+def _has_utf8_line(utf16: bytes) -> bool:
+    """As `echo >>` adds one. It would decode, as Chinese letters, and so be lost in silence."""
+    lines = (line.decode(errors="replace") for line in _EIGHT_BIT_LINE.findall(utf16))
+    return any(" " in line and "\ufffd" not in line for line in lines)

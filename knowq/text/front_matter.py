@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 _KEY = re.compile(r"""["']?([^\W\d][\w .-]{0,60}?)["']?[ \t]*+[:：]""")
 _OPENING = re.compile(r"\s*+---[ \t]*+\n")
@@ -12,11 +12,10 @@ _CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _FIRST_KEY = re.compile(rf"(?:[ \t]*+(?:#.*+)?\n)*+{_KEY.pattern}")
 _ENTRY_START = re.compile(r"^(?=[^\s\]}-])", re.MULTILINE)
 _PLAIN = re.compile(r"[^\W\d_](?:[\w,./()'+?!-]| (?=[\w(]))*")
-_WORD = r'[\w./][\w./+-]*+|"[\w./ +-]++"'
-_LIST = re.compile(rf" ++\[(?:{_WORD})(?:, (?:{_WORD}))*+\]\s*|(?:\n  - (?:{_WORD}))++\n*")
 _NOT_STRINGS = frozenset(["true", "false", "yes", "no", "on", "off", "y", "n", "null"])
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
-_LONGEST_YAML = 100_000  # The parser takes a second for a megabyte.
+_LONGEST_YAML = 100_000
+_DEEPEST_LIST = 3  # As in `[[[A link]], [[Another]]]`.
 
 
 class FrontMatter(NamedTuple):
@@ -35,30 +34,21 @@ class FrontMatter(NamedTuple):
     def raw(self, key: str) -> str:
         return next((lines for name, lines in self.entries if name == key), "")
 
+    def written(self, key: str) -> str:
+        """All that follows the key's colon."""
+        found = _KEY.match(self.raw(key))
+        return found.string[found.end() :] if found else ""
+
     def text(self, *keys: str) -> str:
         """The first of these keys that has a value of one string."""
-        values = (self.value(key) for key in keys)
-        return next((_storable(each) for each in values if each and isinstance(each, str)), "")
+        values = (_value(self.written(key)) for key in keys)
+        return next((each for each in values if each and isinstance(each, str)), "")
 
-    def texts(self, key: str) -> tuple[str, ...]:
-        """A list of strings. A single string is a list of one."""
-        value = self.value(key)
-        listed = value if isinstance(value, list) else [value]
-        return tuple(_storable(each) for each in listed if each and isinstance(each, str))
-
-    def value(self, key: str) -> Any:
-        """Every scalar is a string. What is not YAML is taken as typed, as in `title: a: b`."""
-        if not (found := _KEY.match(self.raw(key))):
-            return None
-        written = found.string[found.end() :]
-        if (bare := written.strip()) in ("", "null", "~"):
-            return None
-        if re.fullmatch(r"\w[^\n#]*", bare):
-            return bare
-        if bare[0] == '"':
-            with suppress(ValueError):
-                return json.loads(bare)
-        return _plain_list(written) or _as_yaml(written, bare)
+    def texts(self, *keys: str) -> tuple[str, ...]:
+        """The strings that these keys list. A single string is a list of one."""
+        values = (_value(self.written(key)) for key in keys)
+        lists = ([each] if isinstance(each, str) else each for each in values)
+        return tuple(text for each in lists for text in each if text)
 
     def without(self, keys: Collection[str]) -> "FrontMatter":
         return FrontMatter(tuple(entry for entry in self.entries if entry[0] not in keys))
@@ -120,17 +110,42 @@ def _is_all_entries(lines: str) -> bool:
     return all(key or chunk[0] in "#\n" for key, chunk in FrontMatter.parse(lines).entries)
 
 
-def _plain_list(written: str) -> list[str]:
-    """A list of paths or ids, as thousands of items have. The YAML parser takes a millisecond."""
-    if not _LIST.fullmatch(written):
-        return []
-    return [each.strip('"') for each in re.findall(_WORD, written)]
-
-
-def _as_yaml(written: str, bare: str) -> Any:
-    import yaml
+def _value(written: str) -> str | list[str]:
+    """Every scalar is a string. What is not YAML is taken as typed, as in `title: a: b`."""
+    if (bare := written.strip()) in ("", "null", "~"):
+        return ""
+    if re.fullmatch(r"\w[^\n#]*", bare):
+        return _storable(bare)
+    if bare[0] == '"':  # As `flow` writes it. YAML has no way to read a surrogate pair.
+        with suppress(ValueError):
+            return _storable(json.loads(bare))
+    import yaml  # Most items need none, and a hook must start quickly.
 
     if len(written) <= _LONGEST_YAML:
-        with suppress(yaml.YAMLError, RecursionError, ValueError):
-            return yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
-    return " ".join(bare.split()).strip("\"'")
+        # libyaml is ten times as fast, but refuses an escaped surrogate.
+        has_libyaml = yaml.__with_libyaml__ and "\\u" not in written
+        with suppress(yaml.YAMLError, ValueError):
+            loader = yaml.CBaseLoader if has_libyaml else yaml.BaseLoader
+            return _strings(yaml.parse(f"key: {written}", loader))
+    return _storable(" ".join(bare.split()).strip("\"'"))
+
+
+def _strings(events: Iterable[object]) -> str | list[str]:
+    """From the parser's events, since building the value would recurse and expand aliases."""
+    import yaml
+
+    opened: list[object] = []
+    found, is_list = [], False
+    for event in events:
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append(event)
+            is_list = len(opened) > 1
+            if len(opened) > 1 + _DEEPEST_LIST:
+                return []
+        elif isinstance(event, yaml.CollectionEndEvent):
+            opened.pop()
+        elif isinstance(event, yaml.ScalarEvent) and not any(
+            isinstance(each, yaml.MappingStartEvent) for each in opened[1:]
+        ):
+            found.append(_storable(event.value))
+    return found[1:] if is_list else "".join(found[1:2])

@@ -9,6 +9,8 @@ from knowq.vaults.base import Item
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 _NAME_BYTES = 80
+# What an imported file was called is no part of what it says.
+_FILE_NAME = re.compile(r"^knowq_name:.*\n?", re.MULTILINE)
 
 
 def slug(text: str) -> str:
@@ -27,4 +29,5 @@ def trimmed(text: str) -> str:
 
 def content_digest(item: Item) -> str:
     """Differs once a person or a change has edited what the item says."""
-    return short_hash(item.title, trimmed(item.content), item.category, trimmed(item.front))
+    front = _FILE_NAME.sub("", item.front)
+    return short_hash(item.title, trimmed(item.content), item.category, trimmed(front))

@@ -1,7 +1,8 @@
 import pytest
 
+from knowq.documents.header import statements
+from knowq.documents.links import read_links
 from knowq.text.front_matter import FrontMatter, split_front_matter
-from knowq.vaults.links import read_links
 
 
 def adr(title, status, text=""):
@@ -76,7 +77,7 @@ def test_adrs_say_it_themselves_and_a_proposal_replaces_nothing(team):
 def test_only_a_plain_statement_supersedes(text, older):
     front, body = split_front_matter(text)
 
-    assert read_links(front or FrontMatter(), body).supersedes == older
+    assert links(front or FrontMatter(), body).supersedes == older
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_only_a_plain_statement_supersedes(text, older):
     ],
 )
 def test_a_status_names_its_successor(status, newer):
-    assert read_links(FrontMatter(), adr("Old", status)).superseded_by == newer
+    assert links(FrontMatter(), adr("Old", status)).superseded_by == newer
 
 
 def test_a_superseded_adr_stays_so_when_its_file_is_renamed(team):
@@ -172,3 +173,7 @@ def test_lores_mark_also_retires_the_note_that_was_compiled(team):
     assert {each["status"] for each in team.knowq.json("search", "poll")["items"]} == {"superseded"}
     assert "Poll" not in team.brief()
     assert "Push instead" in team.brief()
+
+
+def links(front, text):
+    return read_links(front, text, statements(front, text))

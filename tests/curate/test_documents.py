@@ -2,9 +2,9 @@
 
 import pytest
 
-from knowq.curate.documents import word
 from knowq.curate.documents.formats import read_document
-from knowq.curate.documents.prose import prose_of
+from knowq.documents import word
+from knowq.documents.markdown import prose_of
 from knowq.research.outcomes import Unavailable
 from tests.support.documents import docx, run
 
@@ -102,7 +102,7 @@ def test_a_proposal_in_restructuredtext(name, line_end):
         "| hum(level=3)",
         "Warning: It is loud.",
         "| stop()",
-        "| Model dB\n| Mini 40",
+        "| Model | dB\n| Mini | 40",
     ]
 
 
@@ -143,7 +143,9 @@ def test_word_is_read_with_its_changes_accepted():
     document = read_document(docx(("Titel", "Pumps"), *body, parts=parts), "a.docx")
 
     assert (document.title, document.date) == ("Pumps", "2024-05-06")
-    assert document.text == "# Pumps\n\nTake 10^6~~ never~~ litres.\n\n| Mini | 40 |\n"
+    assert (
+        document.text == "# Pumps\n\nTake 10^6 ~~never~~ litres.\n\n| Mini | 40 |\n| --- | --- |\n"
+    )
 
 
 @pytest.mark.parametrize(

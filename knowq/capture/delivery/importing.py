@@ -37,7 +37,8 @@ def decide(
                 return Done("reconciled", receipt.item_id)
             return Done("updated" if number else "created", receipt.item_id)
 
-    is_unchanged = bool(receipts) and own.startswith(receipts[-1].fingerprint)
+    digests = (own, file.earlier_digest)
+    is_unchanged = any(d.startswith(last.fingerprint) for last in receipts[-1:] for d in digests)
     item_id = file.id or next((each.item_id for each in reversed(receipts) if each.item_id), None)
     versions = unpacked(file.versions, mutation.payload)
     if not (item := vault.get(item_id) if item_id else None):

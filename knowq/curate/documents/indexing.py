@@ -9,10 +9,10 @@ from pathlib import Path
 
 from knowq.curate.documents import formats
 from knowq.curate.documents.listing import Listing, list_folder
-from knowq.curate.documents.prose import prose_of
 from knowq.curate.language import Language
 from knowq.curate.local_files import LocalFiles
 from knowq.curate.notes import JobNotes
+from knowq.documents.markdown import prose_of
 from knowq.jobs.workspaces import require_visible
 from knowq.search.documents import Changes, Document
 from knowq.search.embeddings import store
@@ -42,7 +42,8 @@ class FolderDocuments:
         path = self._folder / origin
         read = self._files.read(path)
         # The address spells any name, even one that is not UTF-8.
-        yield Document(path.as_uri(), read.title, prose_of(read.text), updated=read.date)
+        text = prose_of(read.text)
+        yield Document(path.as_uri(), read.title, text, updated=read.date, names=read.names)
 
     def close(self) -> None:
         """Nothing stays open."""

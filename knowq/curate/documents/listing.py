@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from knowq.curate.documents import formats
+from knowq.git.ignored import ignored_in
 from knowq.research.layout import REPORT_NAME
 from knowq.system.errors import KnowqError, explained
 from knowq.system.files import status_stamp
@@ -46,7 +47,7 @@ class Listing:
 
 
 def list_folder(folder: Path) -> Listing:
-    """Hidden files do not count. `folder` has no links in its path."""
+    """Hidden files do not count, nor those that git ignores. `folder` has no links in its path."""
     listing, now = Listing(), time.time_ns()
     inside = str(folder).rstrip(os.sep) + os.sep
     for entry in _entries(folder, listing.problems):
@@ -69,7 +70,7 @@ def list_folder(folder: Path) -> Listing:
 
 
 def _entries(top: Path, problems: list[str]) -> Iterator[os.DirEntry[str]]:
-    folders = [str(top)]
+    folders, ignored = [str(top)], set[str]()
     while folders:
         try:
             with os.scandir(folder := folders.pop()) as listed:
@@ -79,7 +80,9 @@ def _entries(top: Path, problems: list[str]) -> Iterator[os.DirEntry[str]]:
                 raise explained(error) from None
             problems.append(explained(error).cause)
             continue
-        for entry in entries:
+        if folder == str(top) or any(entry.name == ".git" for entry in entries):
+            ignored |= ignored_in(Path(folder))
+        for entry in (each for each in entries if each.path not in ignored):
             # Our report and kept sources quote the questions, so they would be the best sources.
             # Word keeps a `~$` file beside a document that is open.
             if entry.name.startswith(_PASSED_BY) or entry.name in (REPORT_NAME, "node_modules"):

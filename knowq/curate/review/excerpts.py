@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from knowq.curate.documents.prose import prose_of
 from knowq.curate.language import Subject
 from knowq.curate.quoting import READ_CHARACTERS, best_excerpts, quote
 from knowq.curate.review.sources import Source
+from knowq.documents.markdown import prose_of
 from knowq.research.cache import FetchCache
 from knowq.research.formats import one_line
 from knowq.text.credentials import redact

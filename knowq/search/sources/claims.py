@@ -12,7 +12,6 @@ from knowq.increments.mentions import mentioned_paths, without_place
 from knowq.search.documents import Claims, Document
 from knowq.text.front_matter import FrontMatter
 from knowq.vaults.base import Item
-from knowq.vaults.links import read_links
 
 _MOST_MENTIONS = 100
 _READ_CHARACTERS = 100_000
@@ -20,22 +19,29 @@ _ROLES = {
     "constraint": re.compile(r"(?:constraint|convention|rule)s?|约束", re.IGNORECASE),
     "decision": re.compile(r"(?:decision|adr)s?|决策", re.IGNORECASE),
 }
+_NAMED_BY_KNOWQ = re.compile(r"-[0-9a-f]{12}\.md$")
 _ALL_BELOW = re.compile(r"/[/*]*+(?:(?<=\*)\.[\w.{},]++)?$")
 _FULL_PATH = re.compile(r"/|[A-Za-z]:/")
 _NUMBERED = re.compile(r"(?:[a-z]+[-_ ]?){0,3}\d{2,}[-_. ]", re.IGNORECASE)
 _DECISION_FOLDER = re.compile(r"\badrs?\b|decision", re.IGNORECASE)
 _NO_RECORD = re.compile(r"(?:^|[-_ ])template(?:[-_]\w+)?\.\w+$|^(?:readme|index)\.", re.IGNORECASE)
 _LINK = re.compile(r"(!?)\[([^\[\]]{0,300}+)\]\(<?([^()\s>#?]*+)[^()]{0,300}+\)")
-_PAGE = re.compile(r"\.(?:md|markdown|mdx)$|(?:^|/)[^./]*$", re.IGNORECASE)
-_RECORD = re.compile(r"(?:.*/)?(?:adr[-_]?)?\d[^/]*\.(?:md|markdown|mdx)", re.IGNORECASE)
+_PAGE = re.compile(r"\.(?:md|markdown|mdx|rst|adoc)$|(?:^|/)[^./]*$", re.IGNORECASE)
+_RECORD = re.compile(r"(?:.*/)?(?:adr[-_]?)?\d[^/]*\.(?:md|markdown|mdx|rst|adoc)", re.IGNORECASE)
 
 
 def document_of(item: Item, key: str = "", vault_folder: str = "") -> Document:
+    # A hook also wants this module's paths, and seldom has an item to read.
+    from knowq.documents.header import names_of, saved_statements, statements
+    from knowq.documents.links import read_links
+
     document, front = Document.of(item, key), FrontMatter.parse(item.front)
     if document.is_kept_source:  # Outsiders wrote it, so it has no say over files or records.
         return document
     text, place = document.text[:_READ_CHARACTERS], place_of(document)
-    links = read_links(front, text)
+    is_file = item.id == place  # Of the team's own making, where knowq's have an id.
+    said = (statements if is_file else saved_statements)(front, item.content)
+    links, status = read_links(front, item.content, said), said.stated
     stated = tidy(document.files)
     paths = _paths_in(f"{document.title}\n{text}", posixpath.dirname(place))
     mentions = beyond(stated, (path for path in paths if not _is_record(path, vault_folder)))
@@ -45,11 +51,13 @@ def document_of(item: Item, key: str = "", vault_folder: str = "") -> Document:
         superseded_by=links.superseded_by if document.status == "superseded" else (),
         is_partly_superseded=links.is_partly_superseded,
         mentions=mentions,
-        role=role or ("decision" if _is_decision_record(place, links.has_status) else ""),
-        author=links.author,
+        role=role or ("decision" if _is_decision_record(place, status is not None) else ""),
+        author=_LINK.sub(r"\2", next(iter(said.authors), ""))[:200],
+        status_word=status.word if status and status.status == "unknown" else "",
         is_guess=front.text("confidence").lower() == "low",
     )
-    return document._replace(files=(*stated, *mentions), claims=claims)
+    names = names_of(front, "" if _NAMED_BY_KNOWQ.search(place) else place)
+    return document._replace(files=(*stated, *mentions), claims=claims, names=names)
 
 
 def role_of(category: str) -> str:

@@ -22,7 +22,7 @@ from knowq.vaults.folder.writing import KEY_DIGITS_IN_NAME
 # In a larger vault, a lookup goes by the names that knowq gave, and leaves those files unread.
 SMALL_VAULT = 500
 
-_VERSION = 2
+_VERSION = 3
 _FEW_LOOKUPS = 4  # As for one save. Going through the files so often is quicker than indexing.
 _KEPT_CHARACTERS = 16_000_000
 _OUR_NAME = re.compile(r"-[0-9a-f]{12}\.md")

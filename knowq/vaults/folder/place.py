@@ -1,6 +1,7 @@
 """Where a folder vault is, and which files it has. Its ID arrives with a clone: trust nothing."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,8 @@ from knowq.vaults.folder.reading import (
 from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, VaultTable
 
 MOST_FILES = 200_000
+
+_SAVED_NAME = re.compile(r"-[0-9a-f]{12}\.md")
 
 
 class Folder(NamedTuple):
@@ -114,11 +117,12 @@ def folders_of(project: Project, table: VaultTable) -> Iterator[tuple[VaultEntry
 
 
 def walk_markdown(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Markdown files by their path from `top`. No link is followed, and no hidden name is seen.
+    """Documents by their path from `top`, but none that is hidden, behind a link or ignored by git.
 
     Also a folder that cannot be listed, and a link to a folder or a document that lies elsewhere.
     """
     folders: list[tuple[str, os.DirEntry[str] | None]] = [("", None)]
+    ignored: set[str] | None = None
     while folders:
         prefix, folder = folders.pop()
         try:
@@ -131,18 +135,37 @@ def walk_markdown(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
             yield prefix[:-1], folder
             continue
         with listing:
-            for found in listing:
-                name = found.name
-                if name[0] == ".":
-                    continue
-                if found.is_file(follow_symlinks=False):
-                    if name.lower().endswith(SUFFIXES):
-                        yield prefix + name, found
-                elif found.is_dir(follow_symlinks=False):
-                    if name != "node_modules":
-                        folders.append((f"{prefix}{name}/", found))
-                elif _leads_elsewhere(Path(found.path), top):
+            entries = list(listing)
+        if ignored is not None and prefix and any(found.name == ".git" for found in entries):
+            ignored |= _ignored_in(top / prefix)
+        for found in entries:
+            name = found.name
+            if name.startswith((".", "~$")):  # Word keeps the second beside an open document.
+                continue
+            if (
+                not prefix
+                and _SAVED_NAME.fullmatch(name[-16:])
+                and found.is_file(follow_symlinks=False)
+            ):
+                yield name, found  # What knowq has saved must be found, whatever git thinks of it.
+                continue
+            ignored = _ignored_in(top) if ignored is None else ignored
+            if found.path in ignored:
+                continue
+            if found.is_file(follow_symlinks=False):
+                if name.lower().endswith(SUFFIXES):
                     yield prefix + name, found
+            elif found.is_dir(follow_symlinks=False):
+                if name != "node_modules":
+                    folders.append((f"{prefix}{name}/", found))
+            elif _leads_elsewhere(Path(found.path), top):
+                yield prefix + name, found
+
+
+def _ignored_in(folder: Path) -> set[str]:
+    from knowq.git.ignored import ignored_in  # A vault of saved items needs no git.
+
+    return ignored_in(folder)
 
 
 def _leads_elsewhere(link: Path, top: Path) -> bool:

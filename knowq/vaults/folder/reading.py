@@ -1,21 +1,25 @@
-"""One Markdown file as an item. Pure: bytes in, an item or a named problem out."""
+"""One file as an item. Pure: bytes in, an item or a named problem out."""
 
 import re
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from knowq.system.errors import KnowqError
-from knowq.text.dates import read_date
 from knowq.text.decoding import MB, decode, require_readable, to_lf
 from knowq.text.front_matter import FrontMatter, split_front_matter
-from knowq.text.markdown import CONFLICT_MARKER, closes, split_fence
+from knowq.text.markdown import CONFLICT_MARKER
 from knowq.vaults.base import Item
-from knowq.vaults.headers import read_header, status_of
 from knowq.vaults.naming import UUID
+
+if TYPE_CHECKING:  # A hook seldom finds a file changed, and must start quickly.
+    from knowq.documents.reader import Document
 
 FORMAT = 1
 FILE_LIMIT = 25 * MB
-SUFFIXES = (".md", ".markdown", ".mdx")
+SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".docx")
+"""What teams write records in. Text, HTML and PDF files in a repository seldom are any."""
+CONVERTED = (".rst", ".rest", ".adoc", ".asciidoc", ".docx", ".html", ".htm", ".xhtml", ".pdf")
+"""Their items hold Markdown, which cannot be written back."""
 CONFLICT = "an unresolved git conflict. Resolve it in the file."
 FIELDS = ("id", "title", "category", "source", "created", "updated")
 OWN_KEYS = frozenset([*FIELDS, "knowq"])
@@ -51,6 +55,8 @@ class ItemFile(NamedTuple):
 def parse_file(path: str, data: bytes) -> ItemFile:
     """`path` is the file's, from the project's root."""
     try:
+        if path.lower().endswith(CONVERTED):
+            return _converted(path, data)
         text = to_lf(decode(data, Path(path)).text)
     except KnowqError as error:
         return unreadable(path, str(error))
@@ -80,22 +86,44 @@ def read_marks(text: str) -> tuple[Mark, ...]:
     return tuple(Mark(key, change, tuple(stamps.split("-")[1:])) for key, change, stamps in found)
 
 
+def _converted(path: str, data: bytes) -> ItemFile:
+    from knowq.documents.reader import read_document
+
+    if found := re.search(rb"^<{7} .*+\n(?:(?!<{7} ).*+\n)*?>{7} ", data, re.MULTILINE):
+        line = data.count(b"\n", 0, found.start()) + 1
+        return unreadable(path, f"{path}, line {line}: {CONFLICT}")
+    return ItemFile(_item_of(read_document(data, path), path, path))
+
+
 def _item(path: str, front: FrontMatter, content: str, *, is_ours: bool) -> Item:
-    stem, stated = PurePosixPath(path).stem, front.text("id")
-    if is_ours and (title := front.text("title")):
-        created, status = read_date(front.text("created", "date")), status_of(front, content)
-    else:
-        title, created, status = read_header(front, content)
-        created = created or read_date(stem)
+    from knowq.documents.header import saved_status
+    from knowq.documents.reader import Document, read_markdown
+    from knowq.text.dates import read_date
+
+    stated = front.text("id")
+    item_id = (portable_id(stated) if is_ours or UUID.fullmatch(stated) else "") or path
+    if not (is_ours and (title := front.text("title"))):
+        return _item_of(read_markdown(content, path, front), item_id, path)
+    created = read_date(front.text("created", "date"))
+    updated = read_date(front.text("updated")) or created
+    is_saved = UUID.fullmatch(item_id)  # Else it began as a document, whose text states its status.
+    status = (
+        saved_status(front, content) if is_saved else read_markdown(content, path, front).status
+    )
+    return _item_of(Document(content, front, title, created, updated, status), item_id, path)
+
+
+def _item_of(document: "Document", item_id: str, path: str) -> Item:
+    front = document.front
     return Item(
-        id=(portable_id(stated) if is_ours or UUID.fullmatch(stated) else "") or path,
-        title=title or " ".join(re.split(r"[-_\s]+", stem)).strip() or stem,
-        content=content,
+        id=item_id,
+        title=document.title,
+        content=document.text,
         category=next(iter(front.texts("category")), ""),
         source=front.text("source"),
-        created=created,
-        updated=read_date(front.text("updated")) or created,
-        status=status,
+        created=document.date,
+        updated=document.updated,
+        status=document.status or "current",
         path=path,
         files=front.texts("files"),
         supersedes=front.texts("supersedes"),
@@ -128,14 +156,9 @@ def _problem(path: str, text: str, ours: str) -> str:
 def _conflict_line(text: str, *, may_be_quoted: bool) -> int | None:
     if not CONFLICT_MARKER.search(text):
         return None
-    fence, first = "", None
-    for number, line in enumerate(text.split("\n"), 1):
-        if CONFLICT_MARKER.match(line) and line != ">>>>>>>":
-            first = first or number
-            if not (fence and may_be_quoted):
-                return number
-        elif fence and closes(fence, line):
-            fence, first = "", None
-        elif not fence and (opening := split_fence(line)):
-            fence = opening[0]
-    return first  # A fence that never closes quotes nothing.
+    from knowq.documents.markdown import fenced_lines
+
+    quoted = fenced_lines(text) if may_be_quoted else set()
+    lines = enumerate(text.split("\n"))
+    marked = (at for at, line in lines if CONFLICT_MARKER.match(line) and line != ">>>>>>>")
+    return next((at + 1 for at in marked if at not in quoted), None)

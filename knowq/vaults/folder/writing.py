@@ -8,7 +8,15 @@ from knowq.text.decoding import TextFile, decode, to_lf
 from knowq.text.front_matter import FrontMatter, entry, split_front_matter
 from knowq.text.markdown import CONFLICT_MARKER
 from knowq.vaults.base import Item, Receipt
-from knowq.vaults.folder.reading import FIELDS, FORMAT, OWN_KEYS, ItemFile, Mark, parse_file
+from knowq.vaults.folder.reading import (
+    CONVERTED,
+    FIELDS,
+    FORMAT,
+    OWN_KEYS,
+    ItemFile,
+    Mark,
+    parse_file,
+)
 from knowq.vaults.naming import UUID, content_digest, short_hash, slug
 
 KEY_DIGITS_IN_NAME = 4
@@ -55,6 +63,7 @@ def render(file: ItemFile, original: bytes | None) -> bytes:
     if original is None:
         return _as_ours(file, ItemFile(Item("", "", ""))).encode()
     path = file.item.path or ""
+    assert not path.lower().endswith(CONVERTED)
     before, saved = parse_file(path, original), decode(original, Path(path))
     if not before.is_ours:
         data = _encoded(_as_theirs(file, to_lf(saved.text)), saved)

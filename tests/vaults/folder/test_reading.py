@@ -100,7 +100,7 @@ def test_a_file_without_a_heading_is_named_after_itself():
     assert (item.title, item.created) == ("0007 berth plan", "")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_any_encoding_and_line_end_reads_the_same(encoding, newline):
     file = read(OURS.replace("\n", newline), encoding)

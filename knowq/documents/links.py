@@ -1,12 +1,14 @@
-"""What a document says of others: which it supersedes, which superseded it, and who wrote it."""
+"""What a document says of others: which it supersedes, and which superseded it."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from knowq.documents.header import Statements, unwrapped
+from knowq.documents.markdown import leaves_of
+from knowq.documents.status import LINE_CHARACTERS, PARTLY
 from knowq.text.front_matter import FrontMatter
-from knowq.vaults.headers import HEAD_CHARACTERS, PARTLY, prose_lines, statements
 
 _MOST = 50
 _VERB = r"super[sc]edes|replaces"
@@ -16,12 +18,12 @@ _SUPERSEDES = re.compile(
     rf"(?:{_VERB})\b[\s*_:：|]*",
     re.IGNORECASE,
 )
-_SUPERSEDED = re.compile(r"(?:super[sc]eded|replaced)\b(.*)", re.IGNORECASE)
+_SUPERSEDED = re.compile(r"(?:super[sc]eded|replaced|overridden)\b(.*)", re.IGNORECASE)
 _OTHER_LINK = re.compile(rf"(?<![\w/-])(?:{_VERB}|amend\w+|related to|see also)\b(?!-)", re.I)
 _HEADING = re.compile(rf"\W*(?:{_VERB})\W*", re.IGNORECASE)
 _REFERENCE = re.compile(
     r"\[\[(?P<wiki>[^\]|#]++)[^\]]*+\]\]|\[(?P<label>[^\[\]]*+)\]\(<?(?P<link>[^()\s>]*+)[^()]*+\)"
-    r"|(?P<name>[\w./-]+\.(?:md|markdown|mdx)\b|\b[0-9a-f]{8}(?:-[0-9a-f-]{27}|[0-9a-f]{8})\b)"
+    r"|(?P<name>[\w./-]+\.(?:md|markdown|mdx|rst|adoc)\b|\b[0-9a-f]{8}(?:-[0-9a-f-]{27}|[0-9a-f]{8})\b)"
     r"|(?:\b(?:[a-z]+-)?(?:adr|dr|rfc|decision)[ #_-]{0,2}(?:[a-z]+-)?|\b(?=0\d\d))"
     r"(?P<number>\d{1,8})\b(?!-\d\d\b|/\d)",
     re.IGNORECASE,
@@ -38,35 +40,22 @@ class Links(NamedTuple):
     superseded_by: tuple[str, ...]
     """Counts only if the document's status is `superseded`."""
     is_partly_superseded: bool
-    has_status: bool
-    author: str
 
 
-def read_links(front: FrontMatter, text: str) -> Links:
-    said: dict[str, list[str]] = {}
-    for name, value in statements(text[:HEAD_CHARACTERS]):
-        said.setdefault(name, []).append(value)
-    statuses = [*front.texts("status"), *said.get("status", ())]
-    stated = [*front.texts("superseded_by"), *front.texts("superseded-by")]
-    later = [*stated, *said.get("successor", ()), *statuses]
+def read_links(front: FrontMatter, text: str, said: Statements) -> Links:
     earlier = [each for value in front.texts("supersedes") for each in _stated(value)]
-    plain = [found[1] for found in map(_SUPERSEDED.search, _whole(statuses)) if found]
+    plain = [found[1] for found in map(_SUPERSEDED.search, _whole(said.statuses)) if found]
     # A status in another language, or one that is wrapped, names its successor somehow too.
-    successors = _named_in([*_whole([*stated, *said.get("successor", ())]), *plain]) or _named_in(
-        _whole(statuses)
-    )
-    authors = [*front.texts("author"), *front.texts("authors"), *said.get("author", ())]
+    successors = _named_in([*_whole(said.successors), *plain]) or _named_in(_whole(said.statuses))
     return Links(
         supersedes=tuple(dict.fromkeys([*earlier, *_superseded_in(text)]))[:_MOST],
         superseded_by=tuple(dict.fromkeys(successors))[:_MOST],
-        is_partly_superseded=any(PARTLY.search(line.lower()) for line in later),
-        has_status=bool(statuses),
-        author=re.sub(r"\[([^\]]*)\]\(.*?\)", r"\1", next(iter(authors), ""))[:200],
+        is_partly_superseded=any(map(PARTLY.search, [*said.successors, *said.statuses])),
     )
 
 
 def _whole(lines: Iterable[str]) -> list[str]:
-    return [line for line in lines if not PARTLY.search(line.lower())]
+    return [line for line in lines if not PARTLY.search(line)]
 
 
 def _named_in(lines: Iterable[str]) -> list[str]:
@@ -75,21 +64,22 @@ def _named_in(lines: Iterable[str]) -> list[str]:
 
 def _stated(value: str) -> list[str]:
     """A value of the front matter, where any one word is taken for an id."""
-    if re.fullmatch(r"[^\s\[\]]{3,}|.+\.(?:md|markdown|mdx)", value):
+    if re.fullmatch(r"[^\s\[\]]{3,}|.+\.(?:md|markdown|mdx|rst|adoc)", value):
         return [] if value.lower() in ("n/a", "none") else [value]
-    return [] if PARTLY.search(value.lower()) else list(_references(value))
+    return [] if PARTLY.search(value) else list(_references(value))
 
 
 def _superseded_in(text: str) -> Iterator[str]:
     if not re.search(_VERB, text, re.IGNORECASE):
         return
     is_listed = False
-    for level, line in prose_lines(text):
-        if level:
-            is_listed = bool(_HEADING.fullmatch(line))
-        found = _SUPERSEDES.search(line)
-        if (found or is_listed) and not PARTLY.search(line.lower()):
-            yield from _leading(line, found.end() if found else 0)
+    for leaf in leaves_of(text):
+        if leaf.level:
+            is_listed = bool(_HEADING.fullmatch(leaf.source[:LINE_CHARACTERS]))
+        for line in unwrapped(leaf.source) if leaf.kind != "code" else ():
+            found = _SUPERSEDES.search(line)
+            if (found or is_listed) and not PARTLY.search(line):
+                yield from _leading(line, found.end() if found else 0)
 
 
 def _leading(line: str, start: int) -> Iterator[str]:
