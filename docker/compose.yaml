@@ -52,6 +52,15 @@ x-worker-settings: &worker-settings
   <<: [*redis-url, *model]
   KNOWQ_WORKSPACES: ${WORKSPACE:?run docker/stack up FOLDER}
 
+# Not the shell's own proxy variables: they often name 127.0.0.1, which is another host here.
+x-proxy: &proxy
+  ALL_PROXY: ${CURATE_PROXY:-}
+  NO_PROXY: searxng,${CURATE_NO_PROXY:-}
+
+x-hub: &hub
+  HF_ENDPOINT: ${HF_ENDPOINT:-}
+  HF_TOKEN: ${HF_TOKEN:-}
+
 x-knowz-account: &knowz-account
   KNOWZ_MCP_URL: ${KNOWZ_MCP_URL:-}
   KNOWZ_API_KEY: ${KNOWZ_API_KEY:-}
@@ -89,7 +98,7 @@ services:
     <<: *worker
     command: [knowq, worker, --queue, capture]
     environment:
-      <<: [*worker-settings, *knowz-account]
+      <<: [*worker-settings, *proxy, *knowz-account]
 
   digest:
     <<: *worker
@@ -100,7 +109,7 @@ services:
     <<: *worker
     command: [knowq, worker, --queue, curate]
     environment:
-      <<: *worker-settings
+      <<: [*worker-settings, *proxy]
       KNOWQ_SEARXNG_URL: http://searxng:8080
       KNOWQ_SEARCH: ${KNOWQ_SEARCH:-}
       KNOWQ_SEARCH_CONCURRENCY: ${KNOWQ_SEARCH_CONCURRENCY:-}
@@ -110,9 +119,6 @@ services:
       KNOWQ_FETCH_ALLOW_NETWORKS: ${KNOWQ_FETCH_ALLOW_NETWORKS:-}
       KNOWQ_FETCH_PER_HOST: ${KNOWQ_FETCH_PER_HOST:-}
       KNOWQ_FETCH_TIMEOUT: ${KNOWQ_FETCH_TIMEOUT:-}
-      # Not the shell's own proxy variables: they often name 127.0.0.1, which is another host here.
-      ALL_PROXY: ${CURATE_PROXY:-}
-      NO_PROXY: searxng,${CURATE_NO_PROXY:-}
       TAVILY_API_KEY: ${TAVILY_API_KEY:-}
       BRAVE_API_KEY: ${BRAVE_API_KEY:-}
       OPENALEX_API_KEY: ${OPENALEX_API_KEY:-}
@@ -123,13 +129,15 @@ services:
   index:
     <<: *worker
     command: [knowq, worker, --queue, index]
-    environment: *worker-settings
+    environment:
+      <<: [*worker-settings, *proxy, *hub]
 
   flower:
     <<: *knowq
     command: [knowq, flower, --address, 0.0.0.0, --port, "5555"]
     environment:
       <<: *redis-url
+      FLOWER_URL_PREFIX: ${FLOWER_URL_PREFIX:-}
       FLOWER_BASIC_AUTH: knowq:${FLOWER_PASSWORD:?run docker/stack up FOLDER}
     ports: ["127.0.0.1:${FLOWER_PORT:-5555}:5555"]
     healthcheck:
@@ -137,7 +145,10 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request as web; web.urlopen("http://127.0.0.1:5555/healthcheck")
+        - |
+          import os, posixpath, urllib.request as web
+          prefix = os.environ["FLOWER_URL_PREFIX"].strip("/ ")
+          web.urlopen(posixpath.join("http://127.0.0.1:5555", prefix, "healthcheck"))
       interval: 30s
       timeout: 5s
       start_period: 30s
@@ -164,7 +175,7 @@ services:
     command: [status]
     working_dir: ${WORKSPACE:?run docker/stack up FOLDER}
     environment:
-      <<: [*redis-url, *model, *knowz-account]
+      <<: [*redis-url, *model, *proxy, *hub, *knowz-account]
       KNOWQ_AUTHOR: ${KNOWQ_AUTHOR:-}
 
 volumes:

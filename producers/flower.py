@@ -12,18 +12,21 @@ from celery import Celery
 from flower.app import Flower
 from flower.options import options
 from flower.urls import settings as web_settings
+from flower.utils import prepend_url
 from flower.views import BaseHandler
 from tornado.httputil import HTTPHeaders, HTTPServerRequest
 from tornado.ioloop import IOLoop, PeriodicCallback
 from tornado.web import ErrorHandler, OutputTransform
 
 from knowq.jobs import kinds
-from knowq.jobs.connection import broker_url, drop_celery_variables, public_address
+from knowq.jobs.connection import celery_settings, drop_celery_variables, open_redis, public_address
 from knowq.system.errors import KnowqError, UsageError
 from knowq.system.hosts import is_loopback
 
 LOGIN_VARIABLE = "FLOWER_BASIC_AUTH"
+_PREFIX_VARIABLE = "FLOWER_URL_PREFIX"
 _REFRESH_SECONDS = 1.0
+_PREFIXED = ("login_url", "static_url_prefix")
 _NAMED = ("project", "job", "step")
 
 _OPTIONS = {
@@ -82,27 +85,39 @@ def serve(
     PeriodicCallback(refresh, _REFRESH_SECONDS * 1000).start()
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, app.stop)
-    on_listening(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+    host, path = f"[{address}]" if ":" in address else address, _prefix()
+    on_listening(f"http://{host}:{port}{path and f'{path}/'}")
     app.start()
 
 
 def _application(redis_url: str, address: str, port: int, logins: list[str]) -> Any:
     for name, value in {**_OPTIONS, "address": address, "port": port, "basic_auth": logins}.items():
         setattr(options, name, value)
-    options.format_task = _as_shown
+    options.format_task, options.url_prefix = _as_shown, _prefix()
+    prefixed = {n: prepend_url(web_settings[n], _prefix()) for n in _PREFIXED if _prefix()}
     logging.getLogger("flower.inspector").setLevel(logging.ERROR)  # "Failed": no worker is up yet.
     os.environ["FLOWER_UNAUTHENTICATED_API"] = str(not logins)
     drop_celery_variables()
     # Flower lists only the queues that have a worker, but the others are the ones that grow.
     BaseHandler.get_active_queue_names = lambda _: list(kinds.queues())
+    BaseHandler.get_broker = lambda _: _Queues(redis_url)
 
-    celery = Celery("knowq", broker=broker_url(redis_url), fixups=[])
-    app = _Flower(options, celery, io_loop=IOLoop.current(), **web_settings)
+    celery = Celery("knowq", fixups=[])
+    celery.conf.update(celery_settings(redis_url), result_backend=None)
+    app = _Flower(options, celery, io_loop=IOLoop.current(), **web_settings | prefixed)
     app.add_transform(_NoCrossOriginReads)
     # Celery masks only the passwords that it recognises, so it is given no chance to show one.
     app.broker_uri = public_address(redis_url)
     app.inspector.inspect_methods = [m for m in app.inspector.inspect_methods if m != "conf"]
     return app
+
+
+def _prefix() -> str:
+    """The path under which a proxy serves it, such as "/flower"; else nothing."""
+    path = os.environ.get(_PREFIX_VARIABLE, "").strip().strip("/")
+    if not re.fullmatch(r"[\w./~-]*", path, re.ASCII):
+        raise KnowqError(f"{_PREFIX_VARIABLE} is not a plain path.", "Write it as /tools/flower.")
+    return f"/{path}" if path else ""
 
 
 def _as_shown(task: Any) -> Any:
@@ -112,6 +127,20 @@ def _as_shown(task: Any) -> Any:
         values = {name: value for name, _, value in named}
         task.kwargs = ", ".join(f"{name} {values[name]}" for name in _NAMED if name in values)
     return task
+
+
+class _Queues:
+    """Flower's own reader of their lengths drops most options, and a socket's database."""
+
+    def __init__(self, redis_url: str) -> None:
+        self._redis_url = redis_url
+
+    async def queues(self, names: list[str]) -> list[dict[str, object]]:
+        def read() -> list[dict[str, object]]:
+            with open_redis(self._redis_url) as redis:
+                return [{"name": name, "messages": redis.llen(name)} for name in names]
+
+        return await asyncio.to_thread(read)
 
 
 class _Flower(Flower):  # type: ignore[misc]

@@ -4,7 +4,7 @@ from celery import Celery
 from kombu import Queue
 
 from knowq.jobs import kinds
-from knowq.jobs.connection import broker_url, drop_celery_variables
+from knowq.jobs.connection import celery_settings, drop_celery_variables
 from workers import lifecycle
 from workers.context import redis_url
 from workers.upkeep import Upkeep
@@ -13,9 +13,8 @@ drop_celery_variables()
 lifecycle.choose_start_method()
 
 app = Celery("knowq", include=["workers.tasks"], fixups=[])
+app.conf.update(celery_settings(redis_url()))
 app.conf.update(
-    broker_url=broker_url(redis_url()),
-    result_backend=broker_url(redis_url()),
     task_queues=[Queue(name) for name in kinds.queues()],
     task_default_queue=next(iter(kinds.queues())),
     # Celery's defaults acknowledge before running, and so drop the task of a killed worker.
@@ -29,7 +28,7 @@ app.conf.update(
         # their old messages; one that comes back while its step still runs is a no-op.
         "visibility_timeout": 300,
         "unacked_mutex_expire": 10,
-        "socket_connect_timeout": 2,
+        **app.conf.broker_transport_options,
     },
     task_publish_retry=False,
     # The backend only counts chord members; outcomes live in the job record.

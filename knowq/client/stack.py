@@ -32,9 +32,10 @@ _NOTICE_SECONDS = 1.0  # For the supervisor to see that a child has ended.
 # a git hook's GIT_DIR, for one, would send other projects' digests to the wrong repository.
 _INHERITED = {
     *("HOME", "LANG", "LANGUAGE", "LOGNAME", "PATH", "PYTHONPATH", "TMPDIR", "TZ", "USER"),
-    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HF_ENDPOINT", "HF_HOME"),
+    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
     *("SSL_CERT_DIR", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
 }
 
 
@@ -149,7 +150,7 @@ def environment(settings: Settings) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if name in _INHERITED or name.startswith(("LC_", "HF_HUB_"))
+        if name in _INHERITED or name.startswith(("LC_", "HF_"))
     }
     return with_our_code_first(
         inherited | _stack_variables(settings) | {"KNOWQ_HOME": str(home_dir()), "PYTHONUTF8": "1"}

@@ -2,10 +2,13 @@
 
 import os
 import threading
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from pkgutil import resolve_name
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
 
-from redis import Redis, RedisError
+from redis import ConnectionPool, Redis, RedisError, SSLConnection
 from redis.backoff import NoBackoff
+from redis.connection import parse_url
 from redis.exceptions import (
     AskError,
     AuthenticationError,
@@ -21,28 +24,89 @@ from knowq.system.errors import KnowqError, RedisUnreachable
 
 _CLUSTER_ERRORS = (AskError, ClusterCrossSlotError, ClusterError)
 _PING_SECONDS = 2.5  # With start-up, a command then fails within five seconds.
+# These would change the replies that our code reads, or starve a worker's threads.
+_IGNORED = (
+    "protocol",
+    "legacy_responses",
+    "decode_responses",
+    "encoding",
+    "max_connections",
+    "timeout",
+)
+# Options of redis-py that kombu takes too, and Celery's setting for each on the result backend.
+_FOR_CELERY = {
+    "socket_timeout": "redis_socket_timeout",
+    "socket_connect_timeout": "redis_socket_connect_timeout",
+    "socket_keepalive": "redis_socket_keepalive",
+    "retry_on_timeout": "redis_retry_on_timeout",
+    "health_check_interval": "redis_backend_health_check_interval",
+    "client_name": "redis_client_name",
+}
 
 
 def open_redis(url: str) -> Redis:
     """A client that does not retry by itself: callers know what is safe to repeat."""
+    options = {"socket_connect_timeout": 2, "socket_timeout": 30} | _options(url)
+    if provider := options.get("credential_provider"):
+        options["credential_provider"] = resolve_name(provider)()
+    pool = ConnectionPool(**options, decode_responses=True, retry=Retry(NoBackoff(), 0), protocol=2)
+    return Redis.from_pool(pool)
+
+
+def celery_settings(url: str) -> dict[str, Any]:
+    """The same server for Celery, whose broker and backend each read a query in their own way."""
+    options = _options(url)
+    user, password = (quote(options.get(each, ""), safe="") for each in ("username", "password"))
+    login = f"{user}:{password}@" if user or password else ""
+    query = {name: options[name] for name in options.keys() & {"credential_provider"}}
+    tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
+    if "path" in options:
+        address = f"redis+socket://{login}{quote(options['path'])}"
+        query["virtual_host"] = options.get("db", 0)
+    else:
+        host = urlsplit(url).netloc.rpartition("@")[2]
+        address = f"{urlsplit(url).scheme}://{login}{host}/{options.get('db', 0)}"
+    if options.get("connection_class") is SSLConnection:
+        import ssl
+
+        # Unlike redis-py, Celery would not check the certificate unless it is told to.
+        tls["ssl_cert_reqs"] = ssl.VerifyMode[
+            f"CERT_{tls.get('ssl_cert_reqs', 'required').upper()}"
+        ]
+    shared = {name: options[name] for name in options.keys() & _FOR_CELERY}
+    address += f"?{urlencode(query)}" if query else ""
+    return {
+        "broker_url": address,
+        "broker_use_ssl": tls or None,
+        "broker_transport_options": {"socket_connect_timeout": 2} | shared,
+        "result_backend": address,
+        "redis_backend_use_ssl": tls or None,
+        **{_FOR_CELERY[name]: value for name, value in shared.items()},
+    }
+
+
+def _options(url: str) -> dict[str, Any]:
+    """The arguments for a redis-py connection, from an address in its spelling or in Celery's."""
     try:
-        client: Redis = Redis.from_url(
-            url.replace("redis+socket://", "unix://", 1),
-            decode_responses=True,
-            socket_connect_timeout=2,
-            socket_timeout=30,
-            retry=Retry(NoBackoff(), 0),
-            protocol=2,
-        )
-        pool = client.connection_pool
-        pool.connection_class(**pool.connection_kwargs)  # Refuses an unknown query parameter.
-    except (ValueError, TypeError, RedisError):
+        scheme, _, rest = url.partition("://")
+        is_socket = scheme.lower() in ("redis+socket", "socket")
+        options: dict[str, Any] = parse_url(f"unix://{rest}" if is_socket else url)
+        if database := options.pop("virtual_host", None):
+            options["db"] = int(database)
+        if "ssl_cert_reqs" in options:
+            options["ssl_cert_reqs"] = options["ssl_cert_reqs"].lower().removeprefix("cert_")
+        for name in _IGNORED:
+            options.pop(name, None)
+        ConnectionPool(**options).make_connection()  # Refuses an option that it does not know.
+        if "credential_provider" in options:
+            resolve_name(options["credential_provider"])
+    except (ValueError, TypeError, RedisError, ImportError, AttributeError):
         raise KnowqError(
             "KNOWQ_REDIS_URL is not a Redis address.",
             "Use redis://:PASSWORD@HOST:6379/0 (percent-encode the password), rediss://… "
-            "or unix:///PATH.",
+            "or unix:///PATH. After a `?` go only redis-py's options, and `ssl_…` needs rediss://.",
         ) from None
-    return client
+    return options
 
 
 def connect(url: str) -> Redis:
@@ -114,18 +178,6 @@ def public_address(url: str) -> str:
     """The URL without its login or query."""
     scheme, _, rest = url.partition("://")
     return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
-
-
-def broker_url(url: str) -> str:
-    """The same address as Celery spells it."""
-    parts = urlsplit(url)
-    query = dict(parse_qsl(parts.query))
-    if parts.scheme == "rediss":  # Unlike redis-py, Celery would not check the certificate.
-        return parts._replace(query=urlencode({"ssl_cert_reqs": "required"} | query)).geturl()
-    if parts.scheme != "unix":
-        return url
-    database = f"?{urlencode({'virtual_host': query['db']})}" if "db" in query else ""
-    return f"redis+socket://{parts.netloc}{parts.path}{database}"
 
 
 def drop_celery_variables() -> None:

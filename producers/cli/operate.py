@@ -53,7 +53,7 @@ def flower(
     from producers.flower import logins_for, serve
 
     def announce(url: str) -> None:
-        cli.emit({"url": url}, [f"Flower is at {url}, with metrics at /metrics. Ctrl-C stops it."])
+        cli.emit({"url": url}, [f"Flower is at {url}, with `/metrics` below it. Ctrl-C stops it."])
         sys.stdout.flush()
 
     logins, client = logins_for(address), JobClient(cli.project.root)

@@ -45,6 +45,18 @@ def test_every_limit_on_searches_and_fetches_reaches_the_curators():
     assert {name: environment.get(name) for name in limits} == dict.fromkeys(limits, "set")
 
 
+def test_the_proxy_and_the_hubs_settings_reach_the_services_that_go_out():
+    given = {"CURATE_PROXY": "http://proxy.test", "HF_ENDPOINT": "http://hub.test", "HF_TOKEN": "t"}
+    services = read_services(EXAMPLE | given)
+
+    def having(name, value):
+        return {n for n, each in services.items() if each["environment"].get(name) == value}
+
+    assert having("ALL_PROXY", given["CURATE_PROXY"]) == {"capture", "curate", "index", "cli"}
+    for name in ("HF_ENDPOINT", "HF_TOKEN"):
+        assert having(name, given[name]) == {"index", "cli"}
+
+
 def test_searxng_answers_in_json():
     settings = yaml.safe_load(
         (DOCKER / SERVICES["searxng"]["volumes"][0].split(":")[0]).read_text()

@@ -75,6 +75,8 @@ def fetch(model: Model, say: Callable[[str], None] = lambda _: None) -> None:
     _record_attempt(model)
     for variable in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
         os.environ.setdefault(variable, "1")  # The hub's client reads them as it is imported.
+    if not os.environ.get("HF_ENDPOINT"):  # Compose passes an empty one, which is no address.
+        os.environ.pop("HF_ENDPOINT", None)
     try:
         with locked(model.folder / ".lock", _OTHER_DOWNLOAD_SECONDS):
             if is_needed(model):

@@ -28,8 +28,9 @@ def test_ten_racing_commands_start_one_stack_that_mends_itself_and_leaves_no_orp
 ):
     project = tmp_path / "项目 'one'"
     project.mkdir()
+    passed = {"ALL_PROXY": "http://127.0.0.1:9", "HF_TOKEN": "for-a-mirror"}
     knowq = own_knowq.at(project).with_env(
-        KNOWQ_HOME=tmp_path / ("很长 " * 20) / "home", GIT_DIR="/elsewhere"
+        KNOWQ_HOME=tmp_path / ("很长 " * 20) / "home", GIT_DIR="/elsewhere", **passed
     )
     write_vaults(project, Team=LOCAL)
     try:
@@ -39,7 +40,9 @@ def test_ten_racing_commands_start_one_stack_that_mends_itself_and_leaves_no_orp
         first = knowq.json("up")
         size = 2 + sum(1 + worker["slots"] for worker in first["workers"])
         assert len(stack_processes(knowq)) == size
-        assert "GIT_DIR" not in psutil.Process(first["workers"][0]["pid"]).environ()
+        inherited = psutil.Process(first["workers"][0]["pid"]).environ()
+        assert "GIT_DIR" not in inherited
+        assert passed.items() <= inherited.items()
 
         for pid in (first["redis"]["pid"], first["workers"][0]["pid"]):
             os.kill(pid, signal.SIGKILL)
