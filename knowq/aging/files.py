@@ -58,5 +58,8 @@ def in_order(records: Iterable[Found]) -> list[Found]:
         role = _ROLES.index(claims.role) if claims.role in _ROLES else len(_ROLES)
         return role, claims.is_guess, claims.has_files_of_commit
 
-    newest = sorted(records, key=lambda each: each.document.updated)[::-1]
-    return sorted(newest, key=rank)
+    def age(found: Found) -> tuple[str, str]:
+        # Of items with one date or none, a later name is likely the newer: ADRs are numbered.
+        return found.document.updated, (found.document.path or "") if found.kind == "item" else ""
+
+    return sorted(sorted(records, key=age)[::-1], key=rank)

@@ -1,6 +1,7 @@
 """Read the user's own documents, and keep the text of those that are slow to read."""
 
 import hashlib
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,7 @@ from knowq.research.formats import DATA_LIMIT, write_json
 from knowq.research.layout import KnowledgeBase
 from knowq.research.outcomes import MAX_BYTES, Unavailable
 from knowq.system.errors import KnowqError, explained
-from knowq.system.files import make_ignored_folder
+from knowq.system.files import make_ignored_folder, status_stamp
 from knowq.text.decoding import read_bytes
 from knowq.text.structured import read_json, validated
 
@@ -31,7 +32,7 @@ class LocalFiles:
     def stamp(self, path: Path) -> str:
         """Changes whenever the file does, or the way in which it is read."""
         status = self.base.confine(path).stat()
-        return f"{status.st_size}-{status.st_mtime_ns}-{formats.VERSION}"
+        return f"{status_stamp(status, time.time_ns())} {formats.VERSION}"
 
     def read(self, path: Path) -> LocalDocument:
         try:

@@ -5,22 +5,13 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from operator import mul
 from pathlib import Path
-from statistics import mean
 from typing import TypeVar
 
 from knowq.search.embeddings import warm
-from knowq.search.embeddings.model import DEFAULT, Model, named_model, why_unusable
+from knowq.search.embeddings.model import DEFAULT, Model, missing_library, named_model
 from knowq.system.errors import KnowqError, explained
 
 Text = TypeVar("Text")
-
-# Some models find any two texts close. These show by how much.
-_UNRELATED = (
-    "She hummed while she folded the green tablecloth.",
-    "Three owls were sitting on the stable roof.",
-    "Thank you, and see you on Tuesday.",
-)
-_CHANCE = 0.15
 
 
 class Meaning:
@@ -47,23 +38,22 @@ class Meaning:
         if self.model is None or not any(groups):
             return [[] for _ in groups]
         try:
-            asked, *unrelated = self.embed([question, *_UNRELATED])
+            [asked] = warm.embed(self.model, [question], is_query=True)
             vectors = vectors_of([text for group in groups for text in group])
         except (KnowqError, OSError, ImportError) as error:
             why = error if isinstance(error, ImportError) else explained(error)
             self.model, self.warnings = None, [f"Only words were compared. {why}"]
             return [[] for _ in groups]
-        floor = min(max(mean(_cosine(asked, each) for each in unrelated) - _CHANCE, 0), 0.9)
-        found = ((_cosine(asked, vector) - floor) / (1 - floor) for vector in vectors)
+        found = (_cosine(asked, vector) for vector in vectors)
         return [list(islice(found, len(group))) for group in groups]
 
 
 def meaning_for(setting: str | None, root: Path, language: str) -> Meaning:
     """The default model knows only English."""
     model = named_model(setting, root)
-    if model is None or why_unusable(model) or (model.name == DEFAULT and language != "en"):
+    if model is None or missing_library() or not model.is_here:
         return Meaning()
-    return Meaning(model)
+    return Meaning(None if model.name == DEFAULT and language != "en" else model)
 
 
 def _cosine(first: bytes, second: bytes) -> float:

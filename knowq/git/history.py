@@ -13,6 +13,7 @@ from knowq.git import changes
 from knowq.git.cache import INCOMPLETE, Cache
 from knowq.git.changes import Change, with_folders
 from knowq.git.repository import GitError, NoRepository, ask_git, promisor_of
+from knowq.system.files import status_stamp
 
 MOST_COMMITS = 50_000
 
@@ -158,7 +159,7 @@ class Log:
         if not edges:  # There is no commit yet.
             return ""
         with suppress(OSError):
-            return f"{head} {(self.root / edges).stat().st_mtime_ns}"
+            return f"{head} {status_stamp((self.root / edges).stat(), time.time_ns())}"
         return head
 
     @cached_property

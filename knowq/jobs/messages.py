@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from knowq.jobs import kinds
+from knowq.system.files import status_stamp
 
 FORMAT_VERSION = 1
 
@@ -102,7 +103,8 @@ class JobRequest(Message):
         if self.reads_more:
             return os.urandom(8).hex()
         found = (path.stat() for path in self.inputs if path.exists())
-        return ",".join(f"{file.st_ino}:{file.st_size}:{file.st_mtime_ns}" for file in found)
+        # Two requests for a file that was just written must agree, so the clock has no say.
+        return ",".join(status_stamp(file, now=0) for file in found)
 
 
 class RunOptions(Message):

@@ -53,7 +53,8 @@ def test_it_says_so_when_it_had_no_time_to_read_everything(team):
     project = Project(team.git.folder)
 
     assert "is partial" in brief_of(project, patience=0).text
-    assert "Of 30 records in all" in brief_of(project).text
+    whole = brief_of(project).text
+    assert "Of 30 records in all" in whole and "decisions:\n> Choice 29 " in whole
 
     team.adrs({f"{n:04}-b.md": f"# Other {n}\n\nStatus: accepted\n" for n in range(30)})
     hurried = brief_of(project, patience=0).text
