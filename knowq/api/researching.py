@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from knowq.api.base import Base, PathLike, as_tuple, operation, optional_path
 from knowq.capture.messages import FlushResult
 from knowq.curate.messages import Candidates, CurateResult, Merged, Planned, WrittenReport
-from knowq.system.errors import KnowqError, adding_to_errors
 
 if TYPE_CHECKING:
     from knowq.curate.preview import Preview
@@ -55,15 +54,18 @@ class Researching(Base):
 
         A dry run gives the queries instead, and searches and writes nothing.
         """
-        from knowq.curate.intake import CurateOptions, curate_arguments, curate_request
-        from knowq.research.plan import split_ids
+        from knowq.curate.intake import (
+            CurateOptions,
+            curate_arguments,
+            curate_request,
+            question_ids,
+        )
 
-        ids = split_ids(sub_question_ids) if isinstance(sub_question_ids, str) else sub_question_ids
         options = CurateOptions(
             project_path=optional_path(project_path),
             knowledge_slug=knowledge_slug,
             knowledge_root=optional_path(knowledge_root),
-            sub_question_ids=tuple(ids),
+            sub_question_ids=question_ids(sub_question_ids),
             search=as_tuple(search),
             market_config=optional_path(market_config),
             normalize_pdf_body=normalize_pdf_body,
@@ -81,7 +83,7 @@ class Researching(Base):
         client, known = self._client(), {}
 
         def look_up() -> None:
-            from knowq.api.known import known_about
+            from knowq.agents.known import known_about
 
             known.update(known_about(self._project, request))
 
@@ -106,22 +108,18 @@ class Researching(Base):
         timeout: float | None = None,
     ) -> FlushResult:
         """Save candidates to a vault, each once, with its address, question and passage."""
-        from knowq.api.keeping import queue_sources, reviews_to_keep_from
-        from knowq.capture.intake import default_target, flush_request
-        from knowq.curate.review.keeping import kept_sources
+        from knowq.capture.kept_sources import keep_sources
+        from knowq.curate.results import sources_to_keep
 
-        reviews = reviews_to_keep_from(self._project, lambda: self._research(project_path))
-        sources = kept_sources(reviews, as_tuple(urls), self._here)
-        target = vault or default_target(self._project)
-        already = queue_sources(self._project, self._settings(), sources, target)
-        with adding_to_errors(
-            f"They are queued in {self._project.queue_file}; `knowq flush` goes on."
-        ):
-            result = self._run(flush_request(self._project, target), FlushResult, no_wait, timeout)
-        if not result.ended:
-            return result
-        applied, reconciled = [*result.applied, *already], result.reconciled + len(already)
-        return result.model_copy(update={"applied": applied, "reconciled": reconciled})
+        named = optional_path(project_path)
+        sources = sources_to_keep(self._project, self._here, named, as_tuple(urls))
+        return keep_sources(
+            self._project,
+            self._settings(),
+            sources,
+            vault,
+            lambda flush: self._run(flush, FlushResult, no_wait, timeout),
+        )
 
     @operation
     def merge(self, batches: Iterable[PathLike], *, project_path: PathLike | None = None) -> Merged:
@@ -142,9 +140,6 @@ class Researching(Base):
         return write_report(self._project, self._research(project_path), path)
 
     def _research(self, project_path: PathLike | None) -> "ResearchProject":
-        from knowq.curate.intake import find_research
+        from knowq.curate.results import research_meant
 
-        research = find_research(self._project, self._here, optional_path(project_path))
-        if not research.path.is_dir():
-            raise KnowqError(f"{research.path} is not a folder.", "Correct --project-path.")
-        return research
+        return research_meant(self._project, self._here, optional_path(project_path))

@@ -1,6 +1,6 @@
 """Turn a wish to curate into a job: for the command, `knowq run` and the MCP server."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from knowq.research.binding import read_binding
 from knowq.research.candidates import read_batch, read_candidates
 from knowq.research.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
 from knowq.research.plan import read_plan
-from knowq.system.errors import KnowqError, explained
+from knowq.system.errors import KnowqError, UsageError, explained
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,14 @@ class CurateOptions:
     fresh: bool = False
     here: Path | None = None
     """The project's root unless given."""
+
+
+def question_ids(given: str | Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(given, str):
+        return tuple(given)
+    if not (ids := given.replace(",", " ").split()):
+        raise UsageError("--sub-question-ids names no id.", "Write it as sq-01,sq-03.")
+    return tuple(dict.fromkeys(ids))
 
 
 def curate_request(project: Project, settings: Settings, options: CurateOptions) -> JobRequest:

@@ -12,7 +12,7 @@ from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.meaning import Meaning
 from knowq.curate.queries import guidance_keywords
 from knowq.curate.quoting import READ_CHARACTERS, best_excerpts, quote
-from knowq.curate.relevance import Evidence
+from knowq.curate.relevance import relevance_of
 from knowq.curate.search.protocol import Hit
 from knowq.research.plan import Question
 from knowq.text.credentials import mask_credentials
@@ -50,10 +50,7 @@ class Judge:
         shares = {hit: self._share(text) for hit, text in texts.items()}
         likely = sorted(texts, key=lambda hit: -shares[hit])[:_MOST_EMBEDDED]
         cosines = dict(zip(likely, self._cosines([[texts[hit]] for hit in likely]), strict=True))
-        return [
-            hit.match or Evidence(shares.get(hit, 0), cosines.get(hit, ())).relevance
-            for hit in hits
-        ]
+        return [hit.match or relevance_of(shares.get(hit, 0), cosines.get(hit, ())) for hit in hits]
 
     def of_text(self, hit: Hit, body: str) -> Finding:
         """What the fetched text says on the question. `body` is empty if there is none."""
@@ -68,9 +65,7 @@ class Judge:
         excerpts = best_excerpts(subject, hit.title, mask_credentials(prose))
         [cosines] = self._cosines([[each.passage.for_model for each in excerpts]])
         share = max(self._share(f"{hit.title}\n{each.passage.text}") for each in excerpts)
-        return Finding(
-            Evidence(share, cosines).relevance, quote(subject, excerpts, cosines), matched
-        )
+        return Finding(relevance_of(share, cosines), quote(subject, excerpts, cosines), matched)
 
     @cached_property
     def keywords(self) -> list[str]:

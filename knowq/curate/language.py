@@ -2,14 +2,13 @@
 
 import re
 import tomllib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
 from knowq.text.stopwords import ENGLISH
-from knowq.text.words import Analyzer, compound_credit, straddles
+from knowq.text.words import Analyzer, as_typed, compound_credit, straddles
 
 _STOPWORDS = {
     code: frozenset(listed.casefold().split())
@@ -17,18 +16,12 @@ _STOPWORDS = {
         Path(__file__).with_name("stopwords.toml").read_text(encoding="utf-8")
     ).items()
 }
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-# What a searcher types as one word: E-Rechnung, 1,5-Grad-Ziel, 2014/55/EU, C++.
-_SPACED = rf"[^\W_{_UNSPACED}]+"
-_KEYWORD = re.compile(
-    rf"[{_UNSPACED}]+|{_SPACED}(?:(?:[-.]|(?<=\d)/|(?<=\d)[,:](?=\d)){_SPACED}){{0,5}}(?:\+\+|#)?"
-)
 _ENOUGH_TERMS = 7  # No snippet or passage holds all of a long question.
 
 
 def detect_language(text: str, likely: Iterable[str]) -> str:
     """The likely language with the most stopwords in `text`; the first, if none stands out."""
-    found = set(re.findall(_SPACED, unicodedata.normalize("NFKC", text).casefold()))
+    found = set(as_typed(text.casefold()))
     codes = [code for each in likely if (code := _code_of(each))]
     marks = {code: len(found & _STOPWORDS.get(code, frozenset())) for code in (*codes, "en")}
     marks |= {
@@ -56,14 +49,7 @@ class Language:
         self.analyzer = _analyzer(code)
 
     def keywords(self, text: str) -> list[str]:
-        """The words that carry meaning, as written and without repeats."""
-        kept = []
-        seen: set[str] = set()
-        for word in _KEYWORD.findall(unicodedata.normalize("NFKC", text)):
-            if not (terms := self.terms(word).keys()) <= seen:
-                kept.append(word)
-                seen |= terms
-        return kept
+        return self.analyzer.keywords(text)
 
     def terms(self, text: str) -> Counter[str]:
         """Those that say what the text is about."""

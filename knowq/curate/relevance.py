@@ -7,7 +7,6 @@ Python's PEPs and the book Pro Git; see `benchmarks.ranking`.
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import mean
-from typing import NamedTuple
 
 from knowq.search.results import WordMatch
 
@@ -17,7 +16,7 @@ ANSWERS = 0.7
 Curve = Sequence[tuple[float, float]]
 
 # At about 0.55 a file passes the default threshold, and at 0.63 a page from an unknown host.
-_BY_MEANING: Curve = (
+_RELEVANCE: Curve = (
     (0.1, 0),
     (0.44, 0.42),
     (0.5, 0.55),
@@ -26,39 +25,29 @@ _BY_MEANING: Curve = (
     (1, 0.855),
     (1.4, 1),
 )
-_FOR_BM25, _FOR_SHARE = 0.4, 0.1
-_BM25_OF_EVERY_WORD = 0.65  # Stands in for a web page's, which would need the whole web's counts.
-# Without meaning, only a passage with this much of the question answers it.
+_FOR_BM25, _FOR_SHARE, _FOR_TITLE = 0.4, 0.1, 0.12
+# Without the model the words vouch for the meaning, as they do in a search.
+_ASSUMED_MEANING: Curve = ((0, 0), (0.04, 0.39), (0.3, 0.39), (0.5, 0.8))
 _ENOUGH_SHARE = 0.7
-_CHANCE_SHARE = 0.16
-_BY_SHARE: Curve = ((0.1, 0), (0.3, 0.44), (0.39, 0.63), (_ENOUGH_SHARE, ANSWERS), (1, 0.95))
-_BY_BM25: Curve = ((0, 0), (0.22, 0.55), (1.2, ANSWERS - 0.01))
-_MORE_BY_BM25: Curve = ((0.3, 0), (0.8, 0.16), (1.5, 0.3))
-# A long document repeats many words. Its title tells whether it is about them.
-_BY_TITLE: Curve = ((0, 0.72), (0.4, 1))
+"""Then only a passage with this much of the question answers it."""
+# A page's BM25 would need the whole web's counts, so its share of the question stands in. That a
+# provider chose it for the query counts as a title does, once it shares enough.
+_BM25_OF_EVERY_WORD = 0.65
+_AS_TITLE: Curve = ((0.3, 0), (0.39, 1))
 
 
-class Evidence(NamedTuple):
-    share: float
-    """Of the question's words, in the best passage and its title."""
-    cosines: Sequence[float] = ()
-    """Of the best passages. Empty without a model."""
-    whole: WordMatch | None = None
-    """Of the whole document. Only a folder has the counts for it."""
-
-    @property
-    def relevance(self) -> float:
-        share, cosines, whole = self
-        if cosines:
-            bm25 = whole.score if whole else _BM25_OF_EVERY_WORD * share**2
-            meaning = (max(cosines) + mean(cosines)) / 2
-            return along(_BY_MEANING, meaning + _FOR_BM25 * bm25 + _FOR_SHARE * share)
-        if whole is None:
-            return along(_BY_SHARE, share)
-        words = whole.score + (share + whole.title_coverage) / 6
-        if share < _ENOUGH_SHARE:
-            return along(_BY_BM25, words) * min(share / _CHANCE_SHARE, 1)
-        return ANSWERS + along(_MORE_BY_BM25, words) * along(_BY_TITLE, whole.title_coverage)
+def relevance_of(share: float, cosines: Sequence[float], whole: WordMatch | None = None) -> float:
+    """`share` is that of the question's words in the best passage and its title, `cosines` are
+    those of the best passages, and `whole` is how the document ranks in its folder."""
+    bm25 = whole.score if whole else _BM25_OF_EVERY_WORD * share**2
+    words = _FOR_BM25 * bm25 + _FOR_SHARE * share
+    if cosines:
+        meaning = (max(cosines) + mean(cosines)) / 2
+    else:
+        words += _FOR_TITLE * (whole.title_coverage if whole else along(_AS_TITLE, share))
+        meaning = along(_ASSUMED_MEANING, words)
+    relevance = along(_RELEVANCE, meaning + words)
+    return relevance if cosines or share >= _ENOUGH_SHARE else min(relevance, ANSWERS - 0.01)
 
 
 def along(curve: Curve, x: float) -> float:

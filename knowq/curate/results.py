@@ -3,17 +3,38 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from knowq.curate.intake import find_research
 from knowq.curate.messages import Candidates, Merged, WrittenReport
+from knowq.curate.review.keeping import kept_sources
 from knowq.curate.review.listing import listed
 from knowq.curate.review.project import review
 from knowq.project.root import Project
-from knowq.research.candidates import merge_batches, read_batch
-from knowq.research.discovery import root_above
+from knowq.research.candidates import KeptSource, merge_batches, read_batch
+from knowq.research.discovery import research_projects, root_above
 from knowq.research.layout import REPORT_NAME, KnowledgeBase, ResearchProject
 from knowq.research.privacy import keep_private
 from knowq.research.urls import path_of
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.system.files import locked, write_atomically
+
+
+def research_meant(project: Project, here: Path, named: Path | None) -> ResearchProject:
+    research = find_research(project, here, named)
+    if not research.path.is_dir():
+        raise KnowqError(f"{research.path} is not a folder.", "Correct --project-path.")
+    return research
+
+
+def sources_to_keep(
+    project: Project, here: Path, named: Path | None, addresses: Sequence[str]
+) -> list[KeptSource]:
+    try:
+        reviews = [review(research_meant(project, here, named))]
+    except UsageError:  # An address says well enough which of several projects is meant.
+        every = map(ResearchProject, research_projects(project.root))
+        if not (reviews := [review(each) for each in every if each.candidates.exists()]):
+            raise
+    return kept_sources(reviews, addresses, here)
 
 
 def list_candidates(research: ResearchProject) -> Candidates:

@@ -1,15 +1,39 @@
-"""Batch files and `candidates.json`."""
+"""Batch files, `candidates.json`, and a candidate as it is kept in a vault."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.research.layout import ResearchProject
-from knowq.research.merge import Candidate, Merged, Merger, problem_with
+from knowq.research.merge import Candidate, MergeCounts, Merger, problem_with
 from knowq.research.scratch import pass_on
+from knowq.research.urls import cache_key, normalize
 from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json
+
+_ADDRESS = re.compile(r"^Address: <(.*)>$", re.MULTILINE)
+
+
+class KeptSource(NamedTuple):
+    address: str
+    title: str
+    body: str
+
+    @property
+    def distinct_title(self) -> str:
+        """For when another source has its title."""
+        return f"{self.title} [{cache_key(self.address)[:6]}]"
+
+
+def address_in(text: str) -> str | None:
+    """The address of the source that an item's text was kept from, in a form that compares."""
+    found = _ADDRESS.search(text)
+    with suppress(ValueError):
+        return normalize(found[1]) if found else None
+    return None
 
 
 def read_batch(path: Path) -> list[Candidate]:
@@ -25,7 +49,7 @@ def read_candidates(project: ResearchProject) -> list[Candidate] | None:
 
 def merge_batches(
     project: ResearchProject, batches: Sequence[list[Candidate]]
-) -> tuple[list[Candidate], list[Merged]]:
+) -> tuple[list[Candidate], list[MergeCounts]]:
     """Merge in the order given, creating the store if need be. Hold `project.lock`."""
     existing = _read_store(project)
     store = existing or {"schema_version": SCHEMA_VERSION, "candidates": []}

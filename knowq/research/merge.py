@@ -10,7 +10,7 @@ Tier = Literal["primary", "secondary", "supporting"]
 TIERS: tuple[Tier, ...] = ("primary", "secondary", "supporting")
 
 
-class Merged(NamedTuple):
+class MergeCounts(NamedTuple):
     added: int
     merged: int
 
@@ -50,7 +50,7 @@ class Merger:
         self.candidates = candidates
         self._positions = {normalize(entry["url"]): n for n, entry in enumerate(candidates)}
 
-    def add(self, batch: Iterable[Candidate]) -> Merged:
+    def add(self, batch: Iterable[Candidate]) -> MergeCounts:
         added = merged = 0
         for entry in batch:
             position = self._positions.setdefault(normalize(entry["url"]), len(self.candidates))
@@ -64,7 +64,7 @@ class Merger:
         ranked = sorted(self.candidates, key=lambda entry: -entry["score"])
         for rank, entry in enumerate(ranked if added or merged else (), 1):
             entry["fetch_priority"] = rank
-        return Merged(added, merged)
+        return MergeCounts(added, merged)
 
 
 def _collide(existing: Candidate, incoming: Candidate) -> Candidate:

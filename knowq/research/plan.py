@@ -10,7 +10,7 @@ from knowq.jobs.messages import Message
 from knowq.research.formats import one_line
 from knowq.research.layout import ResearchProject
 from knowq.research.urls import as_site
-from knowq.system.errors import KnowqError, UsageError
+from knowq.system.errors import KnowqError
 from knowq.text.credentials import find_credential, redact
 from knowq.text.structured import read_json, validated
 
@@ -143,9 +143,3 @@ def read_plan(project: ResearchProject) -> ResearchPlan:
             f"There is no plan at {project.plan}.",
             "Write one with `knowq plan TOPIC -q QUESTION` or knowledge-plan.",
         ) from None
-
-
-def split_ids(written: str) -> tuple[str, ...]:
-    if not (ids := written.replace(",", " ").split()):
-        raise UsageError("--sub-question-ids names no id.", "Write it as sq-01,sq-03.")
-    return tuple(dict.fromkeys(ids))

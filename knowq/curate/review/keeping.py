@@ -7,33 +7,21 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from knowq.curate.review.project import Review
 from knowq.curate.review.section import Section
 from knowq.curate.review.sources import Source
+from knowq.research.candidates import KeptSource
 from knowq.research.formats import one_line
-from knowq.research.urls import cache_key, host_of, normalize, path_of
+from knowq.research.urls import host_of, normalize, path_of
 from knowq.search.documents import KEPT_SOURCE
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.credentials import redact
 
 _TITLE_CHARACTERS = 200
-_ADDRESS = re.compile(r"^Address: <(.*)>$", re.MULTILINE)
 # In a Markdown file, these would start a tag, a link or a picture.
 _ACTIVE = re.compile(r"(?=<[A-Za-z/!?])|(?<=\])(?=[(\[:])")
-
-
-class KeptSource(NamedTuple):
-    address: str
-    title: str
-    body: str
-
-    @property
-    def distinct_title(self) -> str:
-        """For when another source has its title."""
-        return f"{self.title} [{cache_key(self.address)[:6]}]"
 
 
 def kept_sources(reviews: Sequence[Review], given: Sequence[str], here: Path) -> list[KeptSource]:
@@ -46,14 +34,6 @@ def kept_sources(reviews: Sequence[Review], given: Sequence[str], here: Path) ->
             listings[source.key].append((section, source))
     keys = dict.fromkeys(_meant(each.strip(), listings, here) for each in given)
     return [_worded(listings[key]) for key in keys]
-
-
-def address_in(text: str) -> str | None:
-    """The address of the source that an item's text was kept from, in a form that compares."""
-    found = _ADDRESS.search(text)
-    with suppress(ValueError):
-        return normalize(found[1]) if found else None
-    return None
 
 
 def _meant(given: str, known: Collection[str], here: Path) -> str:

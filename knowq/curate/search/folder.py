@@ -14,7 +14,7 @@ from knowq.curate.local_files import LocalFiles
 from knowq.curate.meaning import Meaning
 from knowq.curate.notes import JobNotes
 from knowq.curate.quoting import Excerpt, best_excerpts, quote
-from knowq.curate.relevance import Evidence
+from knowq.curate.relevance import relevance_of
 from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
 from knowq.research.formats import one_line
 from knowq.research.urls import path_of
@@ -92,7 +92,7 @@ class FolderSearch:
         ):
             found = excerpts[document.id]
             share = max(subject.share(each.mentions) for each in found)
-            if match := Evidence(share, cosines, words).relevance:
+            if match := relevance_of(share, cosines, words):
                 hits.append(_hit(document, quote(subject, found, cosines), match))
         return hits
 

@@ -6,38 +6,42 @@ from dataclasses import replace
 
 from knowq.aging.knowledge import Knowledge
 from knowq.capture.delivery.base import delivery_for
-from knowq.capture.intake import append_blocks, as_new, checked_block
-from knowq.capture.messages import Applied
+from knowq.capture.intake import append_blocks, as_new, checked_block, default_target, flush_request
+from knowq.capture.messages import Applied, FlushResult
 from knowq.capture.mutation import Mutation, short_hash
-from knowq.curate.review.keeping import KeptSource, address_in
-from knowq.curate.review.project import Review, review
+from knowq.jobs.messages import JobRequest
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from knowq.research.discovery import research_projects
-from knowq.research.layout import ResearchProject
+from knowq.research.candidates import KeptSource, address_in
 from knowq.search.collections import Collection, is_indexed
 from knowq.search.documents import Filter
 from knowq.search.results import Found
 from knowq.system import clock
-from knowq.system.errors import KnowqError, UsageError
+from knowq.system.errors import KnowqError, adding_to_errors
 from knowq.vaults.library import Library
 from knowq.vaults.vault_file import VaultEntry
 
 _CATEGORY = "Source"
 
 
-def reviews_to_keep_from(project: Project, meant: Callable[[], ResearchProject]) -> list[Review]:
-    """An address says well enough which of several research projects is meant."""
-    try:
-        return [review(meant())]
-    except UsageError:
-        every = map(ResearchProject, research_projects(project.root))
-        if curated := [review(each) for each in every if each.candidates.exists()]:
-            return curated
-        raise
+def keep_sources(
+    project: Project,
+    settings: Settings,
+    sources: Sequence[KeptSource],
+    vault: str | None,
+    flush: Callable[[JobRequest], FlushResult],
+) -> FlushResult:
+    target = vault or default_target(project)
+    already = _queue(project, settings, sources, target)
+    with adding_to_errors(f"They are queued in {project.queue_file}; `knowq flush` goes on."):
+        result = flush(flush_request(project, target))
+    if not result.ended:
+        return result
+    applied, reconciled = [*result.applied, *already], result.reconciled + len(already)
+    return result.model_copy(update={"applied": applied, "reconciled": reconciled})
 
 
-def queue_sources(
+def _queue(
     project: Project, settings: Settings, sources: Sequence[KeptSource], target: str
 ) -> list[Applied]:
     """Returns those that the vault has already, whatever passage they were kept with."""
