@@ -57,12 +57,12 @@ class Page(NamedTuple):
     title: str
 
 
-def decode_page(data: bytes, content_type: str = "") -> str:
+def decode_page(data: bytes, content_type: str = "", url: str | None = None) -> str:
     """As a browser would, except that valid UTF-8 beyond ASCII overrules a declaration."""
     if not data.isascii():
         with suppress(UnicodeError):
             return data.decode("utf-8-sig")
-    return html_to_unicode(content_type, data)[1]
+    return html_to_unicode(content_type, data, url=url)[1]
 
 
 @cache

@@ -18,14 +18,14 @@ _ASCII = str.maketrans(
 )
 
 
-def extract(data: bytes, content_type: str) -> Document:
+def extract(data: bytes, content_type: str, url: str | None = None) -> Document:
     """The main text, which may be blank. Raises Unavailable for what is not readable."""
     if is_pdf(data):
         return _read_pdf(data)
     media_type = content_type[:200].partition(";")[0].strip().lower()
     if not _TEXT_TYPES.match(media_type):
         raise Unavailable("webfetch_refused", _UNREADABLE)
-    text = to_lf(decode_page(data, content_type))
+    text = to_lf(decode_page(data, content_type, url))
     start = text[:2000].lstrip()
     if "html" in media_type or (start.startswith("<") and _MARKUP.search(start)):
         if text[:2000].count("\0") <= 2:

@@ -86,7 +86,7 @@ def _conditions(stale: CacheEntry | None) -> dict[str, str]:
 async def _text_of(reply: Reply, url: str) -> Document:
     content_type = reply.headers.get("content-type", "")
     try:
-        document = await asyncio.to_thread(extract, reply.body, content_type)
+        document = await asyncio.to_thread(extract, reply.body, content_type, url)
         check_text(document, reply.body, pdf_promised=has_pdf_suffix(url))
     except Unavailable as problem:
         problem.http_status = reply.status
