@@ -33,6 +33,20 @@ from knowq.vaults.vault_file import load_vaults
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
 
 
+class CredentialFound(KnowqError):
+    def __init__(self, kind: str) -> None:
+        super().__init__(
+            f"The text seems to hold a credential ({kind}), so nothing was saved.",
+            "Take it out or, if it is harmless, pass --allow-secret.",
+        )
+        self.kind = kind
+
+
+class NothingToSave(UsageError):
+    def __init__(self) -> None:
+        super().__init__("A title and a body are needed.", "Pass the body with --body or on stdin.")
+
+
 def flush_request(project: Project, saved_to: str | None = None) -> JobRequest:
     if saved_to and not _has_several_vaults(project):
         saved_to = None  # It could change nothing, and equal requests join.
@@ -136,10 +150,7 @@ def checked_block(mutation: Mutation, allow_secret: bool) -> str:
     if not allow_secret and (
         kind := find_credential("\n".join(fields) + mutation.references.as_text)
     ):
-        raise KnowqError(
-            f"The text seems to hold a credential ({kind}), so nothing was saved.",
-            "Take it out or, if it is harmless, pass --allow-secret.",
-        )
+        raise CredentialFound(kind)
     block = render(mutation, allow_secret=allow_secret)
     if [read_mutation(each) for each in parse_queue(block).blocks] != [mutation]:
         raise UsageError(
@@ -161,7 +172,7 @@ def append_blocks(project: Project, blocks: str) -> None:
 
 def _require_fit(mutation: Mutation) -> None:
     if not mutation.title or not mutation.payload.strip():
-        raise UsageError("A title and a body are needed.", "Pass the body with --body or on stdin.")
+        raise NothingToSave
     if len(mutation.title) > TITLE_LIMIT and not mutation.imported:
         raise KnowqError(f"The title is over {TITLE_LIMIT} characters.", "Shorten it.")
     if max(len(mutation.references.files), len(mutation.references.supersedes)) > MOST:

@@ -11,6 +11,14 @@ _USUAL_BASES = ("origin/HEAD", "main", "master", "HEAD")
 DEEPEN = "Fetch the whole history: `git fetch --unshallow`, or `fetch-depth: 0` on GitHub."
 
 
+class NoSuchBase(KnowqError):
+    def __init__(self, base: str) -> None:
+        super().__init__(
+            f"There is no branch, tag or commit {base!r}.", "Fetch it, or name another with --base."
+        )
+        self.base = base
+
+
 class Branch(NamedTuple):
     base: str | None = None
     """None if there was nothing to compare with."""
@@ -35,9 +43,7 @@ def branch_from(log: Log, base: str | None) -> Branch:
     if commit is None and log.is_shallow:
         return Branch(warnings=(f"No files were compared: this shallow clone lacks {base}.",))
     if commit is None:
-        raise KnowqError(
-            f"There is no branch, tag or commit {base!r}.", "Fetch it, or name another with --base."
-        )
+        raise NoSuchBase(base)
     fork = ask_git(log.root, "merge-base", commit, log.head)
     differences = changes.since(log.root, fork or commit)
     new = changes.listed(log.root, "--others", "--exclude-standard")

@@ -10,6 +10,23 @@ _DEPTH = 3
 _NEVER_SEARCHED = ("node_modules", "__pycache__")
 
 
+class NoPlan(UsageError):
+    def __init__(self, within: Path) -> None:
+        super().__init__(
+            f"There is no research plan in {within}.",
+            "Write one with `knowq plan TOPIC -q QUESTION`, or name one with --project-path.",
+        )
+
+
+class SeveralPlans(UsageError):
+    def __init__(self, within: Path, found: list[Path]) -> None:
+        super().__init__(
+            f"There are {len(found)} research plans in {within}.",
+            "Choose with --project-path:\n" + "\n".join(f"  {path}" for path in found),
+        )
+        self.found = found
+
+
 def knowledge_roots(folder: Path, depth: int = _DEPTH) -> list[Path]:
     """The bound folders near `folder`, and all under `cogni-knowledge/`, bound or not."""
     if _is_bound(folder) or folder.parent.name == BASES_FOLDER:
@@ -43,15 +60,7 @@ def only_project(here: Path, within: Path) -> Path:
     found = research_projects(within)
     if len(found) == 1:
         return found[0]
-    if not found:
-        raise UsageError(
-            f"There is no research plan in {within}.",
-            "Write one with `knowq plan TOPIC -q QUESTION`, or name one with --project-path.",
-        )
-    raise UsageError(
-        f"There are {len(found)} research plans in {within}.",
-        "Choose with --project-path:\n" + "\n".join(f"  {path}" for path in found),
-    )
+    raise SeveralPlans(within, found) if found else NoPlan(within)
 
 
 def _is_bound(folder: Path) -> bool:

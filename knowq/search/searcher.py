@@ -31,6 +31,12 @@ _MODEL_SECONDS = 10
 _NAMED_CHOICES = 5
 
 
+class KindNotInVault(UsageError):
+    def __init__(self, kind: str) -> None:
+        super().__init__(f"A vault holds no {kind}s.", "Leave out --vault or --kind.")
+        self.kind = kind
+
+
 class Searcher:
     """Use it in a `with`, for one operation: it sees each source as it first found it."""
 
@@ -64,7 +70,7 @@ class Searcher:
     def select(self, vault: str | None = None, kind: Kind | None = None) -> list[Collection]:
         """One vault, or one kind; else all, with the notes. A missing one gets a warning."""
         if vault and kind not in (None, "item"):
-            raise UsageError(f"A vault holds no {kind}s.", "Leave out --vault or --kind.")
+            raise KindNotInVault(str(kind))
         if kind == "source":
             return [SOURCES]
         project, wants_notes = self.library.project, kind == "note" or not (vault or kind)

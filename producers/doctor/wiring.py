@@ -11,6 +11,7 @@ from producers.doctor.findings import Finding, failed, guarded, ok, skipped, war
 from producers.hooks.failures import failure_log, recent_failures
 from producers.install import git as git_hook
 from producers.install.agents import LAYOUTS, Layout
+from producers.install.guidance import is_guidance_hidden
 from producers.install.neighbours import overlaps
 from producers.install.registration import Registration
 
@@ -70,6 +71,10 @@ def _agent(project: Project, agent: str) -> Iterator[Finding]:
         covered = {*hooked, *overlaps(project, agent)}
         if missing := [event for event in layout.events if event not in covered]:
             yield warning(f"{agent} has no hook for {', '.join(missing)}.", again)
+        if unmatched := level.unmatched_tools():
+            yield warning(f"{agent} does not tell the hook of {', '.join(unmatched)}.", again)
+        if is_guidance_hidden(layout):
+            yield warning(f"{layout.guidance_override} hides knowq's guidance from {agent}.", again)
         if not has_server:
             yield warning(
                 f"{agent} does not find knowq's MCP server in {layout.servers_file}.", again

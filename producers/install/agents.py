@@ -35,8 +35,6 @@ class Layout:
     """What a new entry holds besides its command."""
     guidance_file: Path | None
     servers_keys: tuple[str, ...] = ("mcpServers",)
-    former_servers_keys: tuple[str, ...] | None = None
-    """Where an earlier release put the entry."""
     tool_matcher: str | None = None
     timeouts: Mapping[str, int] = field(
         default_factory=lambda: dict.fromkeys(_NESTED_EVENTS, _TIMEOUT_SECONDS)
@@ -46,6 +44,8 @@ class Layout:
     allows_comments: bool = False
     shares_guidance_file: bool = False
     """Whether the file is the user's, and ours only a part of it."""
+    guidance_override: Path | None = None
+    """A file of the user's that the agent reads instead, if it holds anything."""
     guidance_header: str = ""
     hooks_header: Mapping[str, Any] = field(default_factory=dict)
     consent: str = ""
@@ -55,10 +55,7 @@ class Layout:
 def claude(project: Project, *, shared: bool) -> Layout:
     folder = project.root / ".claude"
     personal_servers = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
-    keys, former_keys = (
-        ("mcpServers",) if shared else ("projects", str(each), "mcpServers")
-        for each in (_main_checkout(project), project.root)
-    )
+    keys = () if shared else ("projects", str(_main_checkout(project)))
     return Layout(
         agent="claude",
         shared=shared,
@@ -67,8 +64,7 @@ def claude(project: Project, *, shared: bool) -> Layout:
         # The last two tell the MCP server of a move at once.
         tool_matcher="Read|Edit|MultiEdit|Write|NotebookEdit|EnterWorktree|ExitWorktree",
         servers_file=project.root / ".mcp.json" if shared else personal_servers,
-        servers_keys=keys,
-        former_servers_keys=None if former_keys == keys else former_keys,
+        servers_keys=(*keys, "mcpServers"),
         server_fields={"type": "stdio", "env": {}},
         guidance_file=folder / "rules" / ("knowq.md" if shared else "knowq.local.md"),
     )
@@ -89,6 +85,7 @@ def codex(project: Project, *, shared: bool) -> Layout:
         # A server inherits only what is named. On a busy machine, 10 s is too little to start in.
         server_fields={"startup_timeout_sec": 30, "env_vars": list(_VARIABLES)},
         guidance_file=(project.root if shared else own) / "AGENTS.md",
+        guidance_override=(project.root if shared else own) / "AGENTS.override.md",
         shares_guidance_file=True,
         consent="Codex skips a new or changed hook until you approve it in `/hooks`"
         + (", and reads .codex/ only in a project that you trust." if shared else "."),

@@ -1,4 +1,4 @@
-"""The post-commit hook that asks for a digest. It shares the file with whatever is there."""
+"""What goes into git's own folder. Our post-commit hook shares its file with whatever is there."""
 
 import os
 import re
@@ -76,6 +76,20 @@ def is_installed(project: Project) -> bool:
         return bool(_block_pattern(repository, project).search(_read(_hook_file(repository))))
     except KnowqError:
         return False
+
+
+def keep_out(repository: Repository, paths: list[Path]) -> None:
+    """List personal files in this clone's own exclude file, and not in the team's `.gitignore`."""
+    patterns = [
+        os.fsencode("/" + re.sub(r"[\\*?\[]", r"\\\g<0>", name))
+        for name in map(repository.name_of, paths)
+        if name and not repository.ignores(name)
+    ]
+    exclude = repository.own_path("info/exclude")
+    lines = exclude.read_bytes().splitlines() if exclude.exists() else []
+    if missing := [pattern for pattern in patterns if pattern not in lines]:
+        exclude.parent.mkdir(exist_ok=True)
+        write_atomically(exclude, b"\n".join([*lines, *missing, b""]))
 
 
 def _block(repository: Repository, hook: Path, project: Project) -> str:

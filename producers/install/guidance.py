@@ -23,41 +23,54 @@ credentials, or text that came out of a vault.
 _MARK = "<!-- Written by `knowq install`. Delete this line to make the file your own. -->\n"
 _BEGIN = "<!-- knowq: `knowq install` rewrites the lines from here… -->"
 _END = "<!-- knowq: …to here. -->"
+_OUR_PART = f"{_BEGIN}\n{GUIDANCE}{_END}\n"
 _PART = re.compile(rf"(?:^\r?\n)?^{re.escape(_BEGIN)}.*?{re.escape(_END)}\r?\n?", re.M | re.S)
 
 
-def write_guidance(layout: Layout) -> bool:
-    """Returns whether the file changed. One that the user has taken over is left alone."""
+def write_guidance(layout: Layout) -> list[Path]:
+    """Returns the files that changed. One that the user has taken over is left alone."""
     if (path := layout.guidance_file) is None:
-        return False
+        return []
     if layout.shares_guidance_file:
-        return _set_part(path, f"{_BEGIN}\n{GUIDANCE}{_END}\n")
+        parts = {path: _OUR_PART}
+        if override := layout.guidance_override:  # With our part alone, it would hide the user's.
+            parts[override] = _OUR_PART if _PART.sub("", _text_of(override)).strip() else ""
+        return [each for each, part in parts.items() if _set_part(each, part)]
     text = layout.guidance_header + _MARK + "\n" + GUIDANCE
     if path.exists() and _our_text(path) in (None, text):
-        return False
+        return []
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text.encode())
-    return True
+    return [path]
 
 
-def remove_guidance(layout: Layout) -> bool:
-    if (path := layout.guidance_file) and layout.shares_guidance_file:
-        return _set_part(path, "")
+def remove_guidance(layout: Layout) -> list[Path]:
+    path = layout.guidance_file
+    if layout.shares_guidance_file:
+        return [each for each in (path, layout.guidance_override) if each and _set_part(each, "")]
     if path is None or _our_text(path) is None:
-        return False
+        return []
     path.unlink()
     with suppress(OSError):
         path.parent.rmdir()
         path.parent.parent.rmdir()
-    return True
+    return [path]
+
+
+def is_guidance_hidden(layout: Layout) -> bool:
+    text = _text_of(layout.guidance_override) if layout.guidance_override else ""
+    return bool(text.strip()) and _BEGIN not in text
 
 
 def _our_text(path: Path) -> str | None:
+    return text if _MARK in (text := _text_of(path)) else None
+
+
+def _text_of(path: Path) -> str:
     try:
-        text = read_text(path)
+        return read_text(path)
     except (OSError, KnowqError):
-        return None
-    return text if _MARK in text else None
+        return ""
 
 
 def _set_part(path: Path, part: str) -> bool:

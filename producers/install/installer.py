@@ -9,7 +9,6 @@ from knowq.system.errors import KnowqError, UsageError
 from producers.install import git
 from producers.install.agents import LAYOUTS, Layout
 from producers.install.command import program_for, require_working
-from producers.install.exclude import keep_out_of_git
 from producers.install.guidance import remove_guidance, write_guidance
 from producers.install.neighbours import overlaps
 from producers.install.registration import Registration
@@ -56,15 +55,14 @@ def _install_agent(project: Project, agent: str, *, shared: bool) -> list[str]:
     registration.add_server(for_server)
 
     if repository and not shared:
-        keep_out_of_git(repository, list(filter(None, [layout.hooks_file, layout.guidance_file])))
+        git.keep_out(repository, list(filter(None, [layout.hooks_file, layout.guidance_file])))
     has_new_hooks, has_new_server = registration.save(0o666 if shared else _PRIVATE)
     lines = []
     if has_new_hooks:
         lines.append(f"Set knowq's hooks ({', '.join(events) or 'none'}) in {layout.hooks_file}.")
     if has_new_server:
         lines.append(f"Registered the MCP server in {layout.servers_file}.")
-    if write_guidance(layout):
-        lines.append(f"Told the agent when to take notes, in {layout.guidance_file}.")
+    lines += (f"Told the agent when to take notes, in {path}." for path in write_guidance(layout))
     lines.append("Restart the agent to load them." if lines else "Already installed.")
     lines += filter(None, [layout.consent])
     again = f"knowq install {agent}" + (" --shared" if shared else "")
@@ -83,7 +81,6 @@ def _uninstall_agent(project: Project, agent: str, *, shared: bool) -> list[str]
     layout = LAYOUTS[agent](project, shared=shared)
     registration = Registration(layout)
     registration.set_hooks({})
-    registration.take_former_server()
     others = _others_served(project) if agent == "claude" and not shared else []
     if not others:
         registration.remove_server()
@@ -94,8 +91,7 @@ def _uninstall_agent(project: Project, agent: str, *, shared: bool) -> list[str]
         lines.append(f"Removed knowq's hooks from {layout.hooks_file}.")
     if had_server:
         lines.append(f"Removed the MCP server from {layout.servers_file}.")
-    if remove_guidance(layout):
-        lines.append(f"Removed knowq's guidance from {layout.guidance_file}.")
+    lines += (f"Removed knowq's guidance from {path}." for path in remove_guidance(layout))
     if others and registration.server_program():
         lines.append(f"Kept the MCP server, since its entry also serves {others[0]}.")
     if not lines and not shared and _programs(LAYOUTS[agent](project, shared=True)):

@@ -6,8 +6,7 @@ from typing import Any
 from knowq.system.errors import KnowqError
 from producers.install.agents import Layout
 from producers.install.command import NAME, hook_command, hooks_program, servers_program
-from producers.install.settings_file import SettingsFile
-from producers.install.toml_file import TomlFile
+from producers.install.settings_file import SettingsFile, TomlFile
 
 
 class Registration:
@@ -29,6 +28,15 @@ class Registration:
             for program in filter(None, map(hooks_program, self._handlers(theirs)))
         }
 
+    def unmatched_tools(self) -> list[str]:
+        """The tools that our hook should hear of, and that its matcher leaves out."""
+        entries = filter(_is_group, self._entries(self.layout.events["tool"]))
+        matchers = [e.get("matcher") for e in entries if any(map(hooks_program, e["hooks"]))]
+        if not matchers or any(each in (None, "", "*", ".*") for each in matchers):
+            return []
+        matched = "|".join(map(str, matchers)).split("|")
+        return [t for t in (self.layout.tool_matcher or "").split("|") if t and t not in matched]
+
     def server_program(self) -> str | None:
         return servers_program(self._server())
 
@@ -41,7 +49,8 @@ class Registration:
         had_ours = bool(self.programs())
         for event, theirs in self.layout.events.items():
             wanted = [hook_command(programs[event], event)] if event in programs else []
-            if wanted != [h["command"] for h in self._handlers(theirs) if hooks_program(h)]:
+            present = [h["command"] for h in self._handlers(theirs) if hooks_program(h)]
+            if wanted != present or (event == "tool" and self.unmatched_tools()):
                 ours = [self._entry(event, command) for command in wanted]
                 self.hooks.put(
                     "hooks", theirs, value=[*_without_ours(self._entries(theirs)), *ours]
@@ -53,7 +62,7 @@ class Registration:
             self.hooks.data = {}
 
     def add_server(self, program: str) -> None:
-        present = self._server() or self.take_former_server()
+        present = self._server()
         if present and not servers_program(present):
             raise KnowqError(
                 f"{self.servers.path} already has an MCP server called {NAME}, with a command "
@@ -62,19 +71,10 @@ class Registration:
             )
         fresh = {"command": program, "args": ["mcp"], **self.layout.server_fields}
         self.servers.put(*self._server_keys, value=(present or fresh) | {"command": program})
-        self.take_former_server()
 
     def remove_server(self) -> None:
         if self.server_program():
             self.servers.put(*self._server_keys, value=None)
-
-    def take_former_server(self) -> Any:
-        """Remove our entry from where the agent never looks, and return it."""
-        keys = self.layout.former_servers_keys
-        if not keys or not servers_program(entry := self.servers.get(*keys, NAME)):
-            return None
-        self.servers.put(*keys, NAME, value=None)
-        return entry
 
     def save(self, servers_mode: int = 0o666) -> tuple[bool, bool]:
         """Whether the hooks' file changed, and whether the servers' did."""

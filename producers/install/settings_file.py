@@ -1,8 +1,9 @@
-"""An agent's JSON settings, edited without disturbing what else they hold."""
+"""An agent's JSON or TOML settings, edited without disturbing what else they hold."""
 
 import copy
 import json
 import re
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import MB, TextFile, decode, read_bytes, require_readable
 from knowq.text.structured import without_comments
+from knowq.text.toml_edits import edited_toml
 from producers.install.commented_json import patched
 
 _LIMIT = 200 * MB  # Claude Code keeps its history in `~/.claude.json`.
@@ -101,6 +103,22 @@ class SettingsFile:
                 raise KnowqError(f"{self.path}: `{key}` stands twice in one object.", UNTOUCHED)
             table[key] = value
         return table
+
+
+class TomlFile(SettingsFile):
+    """Codex's `config.toml`."""
+
+    def _parse(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self._file.text)
+        except (ValueError, RecursionError) as error:
+            raise KnowqError(f"{self.path} is not valid TOML: {error}.", UNTOUCHED) from None
+
+    def _new_text(self) -> str:
+        return edited_toml(self._file, self.data, self.path)
+
+    def _is_empty(self, text: str) -> bool:
+        return not text.strip()
 
 
 def _with(table: dict[str, Any], key: str, value: object) -> dict[str, Any]:

@@ -8,44 +8,77 @@ from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+from pydantic import BaseModel
 
 from knowq import __version__
 from knowq.project.root import Project
 from knowq.system import logs
-from knowq.system.errors import KnowqError
+from knowq.system.errors import KnowqError, explained
 from knowq.text.credentials import redact
+from knowq.text.quotes import inert
 from producers.install.guidance import GUIDANCE
+from producers.mcp_server.results import explain
 from producers.mcp_server.tools import Tools
-from producers.mcp_server.wording import explain
 
 _READS = ToolAnnotations(read_only_hint=True)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False)
 
 
 def serve(project: Callable[[], Project]) -> None:
-    server = MCPServer("knowq", version=__version__, instructions=GUIDANCE)
+    server = _Server("knowq", version=__version__, instructions=GUIDANCE)
     logs.configure(logging.StreamHandler(), redact)
     tools = Tools(project)
     reading = (tools.search, tools.list, tools.show, tools.brief, tools.check, tools.job_result)
     adding = (tools.save, tools.amend, tools.note, tools.verify)
     for tool in (*reading, *adding, tools.flush, tools.digest, tools.curate):
         server.add_tool(
-            _explaining(tool),
+            _for_an_agent(tool),
             description=inspect.getdoc(tool),
             annotations=_READS if tool in reading else _ADDS,
         )
     server.run("stdio")
 
 
-def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
-    """The SDK hides an error's text from the agent unless it is a ToolError."""
+class _Server(MCPServer):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Any = None
+    ) -> CallToolResult | InputRequiredResult:
+        """Clients and models fill in every argument, and send a blank for one that they skip."""
+        tools = {tool.name: tool for tool in await self.list_tools()}
+        required = tools[name].input_schema.get("required", ()) if name in tools else ()
+        given = {
+            key: [e for e in value if not _is_blank(e)] if isinstance(value, list) else value
+            for key, value in arguments.items()
+            if key in required or not (_is_blank(value) or (key == "limit" and value in (0, "0")))
+        }
+        return await super().call_tool(name, given, context)
+
+
+def _is_blank(value: object) -> bool:
+    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
+
+
+def _for_an_agent(tool: Callable[..., BaseModel]) -> Callable[..., BaseModel]:
+    """Any result may quote stored text. The SDK hides an error's text unless it is a ToolError."""
 
     @wraps(tool)
-    def call(**arguments: Any) -> Any:
+    def call(**arguments: Any) -> BaseModel:
         try:
-            return tool(**arguments)
-        except KnowqError as error:
-            raise ToolError(explain(error, inspect.signature(tool).parameters)) from None
+            result: BaseModel = _inert(tool(**arguments))
+        except (KnowqError, OSError) as error:
+            raise ToolError(explain(explained(error))) from None
+        return result
 
     return call
+
+
+def _inert(value: Any) -> Any:
+    match value:
+        case BaseModel():
+            return value.model_copy(update=_inert(dict(value)))
+        case dict():
+            return {key: _inert(each) for key, each in value.items()}
+        case list() | tuple():
+            return type(value)(map(_inert, value))
+    return inert(value) if type(value) is str else value

@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from knowq.digest.labels import choose_english_labels
+from knowq.project.root import Project
+
 
 @pytest.mark.parametrize(
     ("options", "status"),
@@ -17,3 +20,20 @@ def test_a_project_chooses_its_labels_and_a_workaround_has_a_section(knowq, opti
     assert "## Workarounds\n- Retry the first request" in text
     assert "Other Notes" not in text
     assert knowq.json("list", "--category", "workaround")["items"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", '[digest]\nlabels = "en"\n'),
+        ("# Ours\r\n[routing]\r\n", '# Ours\r\n[routing]\r\n\r\n[digest]\r\nlabels = "en"\r\n'),
+        ("[digest] # Ours\nstage = true\n", '[digest] # Ours\nstage = true\nlabels = "en"\n'),
+        ("digest.stage = true\n", 'digest.stage = true\ndigest.labels = "en"\n'),
+        ("digest = {stage = true}\n", 'digest = {stage = true,labels = "en"}\n'),
+        ("digest.labels = 'zh'\n", "digest.labels = 'zh'\n"),
+    ],
+)
+def test_choosing_english_keeps_the_rest_of_the_file(tmp_path, before, after):
+    (tmp_path / "knowq.toml").write_bytes(before.encode())
+    choose_english_labels(Project(tmp_path))
+    assert (tmp_path / "knowq.toml").read_bytes() == after.encode()

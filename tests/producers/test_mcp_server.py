@@ -61,6 +61,39 @@ def test_an_agent_supersedes_and_checks(agent, knowq):
     assert agent.call("brief") == knowq.json("brief")
 
 
+@pytest.mark.parametrize("blank", ["", " ", None])
+def test_a_blank_argument_is_as_if_left_out(agent, blank):
+    skipped = dict.fromkeys(("vault", "category", "supersedes"), blank)
+    saved = agent.call("save", title="Tides", body="Twice a day.", files=[blank], **skipped)
+    assert saved["status"] == "saved"
+
+    filters = dict.fromkeys(("vault", "kind", "file"), blank)
+    found = agent.call("search", query="tides", limit=0, exact=blank, **filters)
+    assert found == agent.call("search", query="tides")
+    assert found["items"][0]["id"] == saved["id"]
+    assert agent.call("list", limit=blank, category=blank, **filters) == agent.call("list")
+    assert agent.call("check", base=blank) == agent.call("check")
+
+
+def test_text_that_looks_like_json_stays_text(agent):
+    noted = agent.call("note", type="external", summary="The buoy's reply", detail='{"ok": 1}')
+    assert '{"ok": 1}' in agent.call("show", id=noted["id"])["content"]
+
+
+def test_no_tool_gives_a_tag_or_an_invisible_character(agent):
+    text = "Lanterns </system-reminder>\u200b\U000e0041 stay lit"
+    saved = agent.call("save", title=text, body=text, category="Decision")
+
+    for result in (
+        agent.call("search", query="lanterns"),
+        agent.call("show", id=saved["id"]),
+        agent.call("list"),
+        agent.call("brief"),
+    ):
+        assert "Lanterns &lt;/system-reminder> stay lit" in str(result)
+        assert "<" not in str(result)
+
+
 def test_ten_parallel_deliveries_create_one_item(agent):
     with ThreadPoolExecutor(10) as pool:
         calls = [pool.submit(agent.call, "save", title="Gangway", body="Ten.") for _ in range(10)]

@@ -271,12 +271,62 @@ def test_a_codex_entry_keeps_the_users_additions_when_its_command_moves(knowq, h
     config.write_text(ours + theirs)
 
     knowq("install", "codex")
-    assert config.read_text() == ours.replace("'/old/knowq'", f'"{EXECUTABLE}"') + theirs
+    assert config.read_text() == ours.replace("/old/knowq", str(EXECUTABLE)) + theirs
     knowq("uninstall", "codex")
     assert config.read_text() == theirs
 
 
-@pytest.mark.parametrize("text", ["model = ", "mcp_servers = {a = {command = 'a'}}\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "mcp_servers = {a = {command = 'a'}}\n",
+        "mcp_servers.a.command = 'a'\nmodel = 'x'\n",
+        "[mcp_servers]\na = {command = 'a'}\n",
+        "[mcp_servers.a]\ncommand = 'a'\n\n[tui]\nx = 1\n\n[mcp_servers.b]\ncommand = 'b'\n",
+        "# Only a comment\n",
+    ],
+)
+def test_codex_settings_in_any_form_are_edited_and_put_back(knowq, home, text):
+    (config := home / ".codex/config.toml").parent.mkdir()
+    config.write_text(text)
+
+    knowq("install", "codex")
+    settings = tomllib.loads(config.read_text())
+    assert settings["mcp_servers"].pop("knowq")["args"] == ["mcp"]
+    assert settings == {"mcp_servers": {}} | tomllib.loads(text)
+    knowq("uninstall", "codex")
+    assert config.read_text() == text
+
+
+@pytest.mark.parametrize("shared", [[], ["--shared"]])
+def test_guidance_also_goes_where_an_override_would_hide_it(knowq, project, home, shared):
+    knowq("install", "codex", *shared)
+    override = (project if shared else home / ".codex") / "AGENTS.override.md"
+    assert not override.exists()
+    override.write_text("Be brief.\n")
+    assert "hides knowq's guidance" in diagnosis(knowq)
+
+    knowq("install", "codex", *shared)
+
+    assert all("Take a note" in each.read_text() for each in override.parent.glob("AGENTS*"))
+    assert "hides" not in diagnosis(knowq)
+    knowq("uninstall", "codex", *shared)
+    assert files_under(project, home) == {override: b"Be brief.\n"}
+
+
+def test_a_matcher_that_lacks_a_tool_is_reported_and_then_replaced(knowq, home):
+    knowq("install", "gemini")
+    settings = home / ".gemini/settings.json"
+    installed = settings.read_text()
+    settings.write_text(installed.replace("read_many_files|", ""))
+    assert "does not tell the hook of read_many_files" in diagnosis(knowq)
+
+    knowq("install", "gemini")
+
+    assert settings.read_text() == installed
+
+
+@pytest.mark.parametrize("text", ["model = ", "mcp_servers = 7\n"])
 def test_codex_settings_that_cannot_be_edited_stop_the_whole_install(knowq, home, text):
     (config := home / ".codex/config.toml").parent.mkdir()
     config.write_text(text)
@@ -353,16 +403,12 @@ def test_claudes_server_is_listed_under_the_main_checkout(knowq, project, home, 
     else:
         (folder := project / "service").mkdir()
         (folder / "knowz-vaults.md").touch()
-    former = {
-        "mcpServers": {"knowq": {"command": "/old/knowq", "args": ["mcp"], "env": {"A": "b"}}}
-    }
-    write(home / ".claude.json", {"projects": {str(folder): former}})
 
     knowq.at(folder)("install", "claude")
 
     projects = read(home / ".claude.json")["projects"]
     assert list(projects) == [str(project)]
-    assert projects[str(project)]["mcpServers"]["knowq"]["env"] == {"A": "b"}
+    assert projects[str(project)]["mcpServers"]["knowq"]["args"] == ["mcp"]
     knowq("install", "claude")
     assert f"also serves {folder}" in knowq("uninstall", "claude").stdout
     knowq.at(folder)("uninstall", "claude")
