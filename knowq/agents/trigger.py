@@ -5,7 +5,7 @@ from typing import NamedTuple
 from knowq.agents.classifier import Intent
 from knowq.agents.message import speech_in, typed_in
 from knowq.agents.questions import question_in
-from knowq.agents.routing import route
+from knowq.agents.router import route
 from knowq.agents.vocabulary import keywords
 from knowq.aging.knowledge import Knowledge
 from knowq.project.root import Project

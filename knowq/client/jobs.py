@@ -11,7 +11,7 @@ from redis import RedisError
 
 from knowq.client import stack as embedded
 from knowq.client.observer import Observer
-from knowq.client.waiting import Wait
+from knowq.client.wait import Wait
 from knowq.client.wake import wake
 from knowq.jobs.accounts import PROXIES, caller_for
 from knowq.jobs.connection import (

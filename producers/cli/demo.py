@@ -21,8 +21,8 @@ from knowq.vaults.vault_file import load_vaults
 from producers import summaries
 from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.invocation import Invocation
+from producers.cli.project import emit_submitted_run, left_undone
 from producers.cli.reading import describe_found
-from producers.cli.run_summary import emit_submitted_run, left_undone
 
 commands = Commands()
 

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, TypeVar
@@ -90,6 +90,12 @@ class Invocation:
         if len(job_ids) != 1:
             value["job_ids"] = job_ids
         self.emit(value, [_as_json(value, indent=None)])
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Put text of unknown width, such as a title, in the last column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _as_json(value: object, indent: int | None = 2) -> str:

@@ -9,9 +9,8 @@ import typer
 from knowq.api.operating import JobDetails, JobSummary
 from knowq.jobs.states import JobState
 from producers import summaries
-from producers.cli.columns import columns
 from producers.cli.command import Commands, NoWait, Timeout, whole_number
-from producers.cli.invocation import Invocation
+from producers.cli.invocation import Invocation, columns
 
 commands = Commands("jobs", "List, inspect, wait for, retry and cancel jobs.")
 

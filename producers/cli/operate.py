@@ -13,7 +13,7 @@ from producers.cli.command import Commands, whole_number
 from producers.cli.invocation import Invocation
 
 if TYPE_CHECKING:
-    from producers.doctor.examination import Check
+    from producers.doctor.checks import Check
 
 commands = Commands()
 
@@ -21,7 +21,7 @@ commands = Commands()
 @commands.command("doctor", "doctor", "doctor --json")
 def doctor(cli: Invocation) -> None:
     """Check the settings, Redis, workers, vaults, search, git and hooks, and say what to mend."""
-    from producers.doctor.examination import examine
+    from producers.doctor.checks import examine
 
     checks = examine(cli.project)
     failures = sum(check.status == "failed" for check in checks)

@@ -1,13 +1,22 @@
 """`knowq init` and `run`."""
 
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
+from knowq.api.sweep import RunResult
+from knowq.api.teams import Initialised
+from knowq.project.root import Project
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import counted
+from knowq.vaults.folder.place import folders_of
+from knowq.vaults.vault_file import VaultTable, load_vaults
+from producers import summaries
 from producers.cli.command import Commands, NoWait, Timeout
-from producers.cli.init_summary import describe_init
-from producers.cli.invocation import Invocation
-from producers.cli.run_summary import describe, emit_submitted_run
+from producers.cli.invocation import NEEDS_ATTENTION, Invocation
 
 commands = Commands()
 
@@ -22,7 +31,7 @@ def init(
 ) -> None:
     """Give this project a vault and a place for notes. Keeps what exists."""
     outcome = cli.knowq.init(shared=shared)
-    cli.emit(outcome, describe_init(cli.project, outcome))
+    cli.emit(outcome, _describe_init(cli.project, outcome))
 
 
 @commands.command("run", "run", "run --web")
@@ -37,6 +46,65 @@ def run(
     if no_wait:
         emit_submitted_run(cli, result)
     else:
-        cli.emit(result, describe(result), needs_attention=result.needs_attention)
+        cli.emit(result, _describe_run(result), needs_attention=result.needs_attention)
     for _, ended in result.results[:1]:
         cli.fetch_model_after(ended)
+
+
+def _describe_init(project: Project, outcome: Initialised) -> Iterator[str]:
+    changes = {"Created": outcome.created, "Kept": outcome.kept, "Updated": outcome.updated}
+    yield f"Set up knowq in {project.root}:"
+    for verb, paths in changes.items():
+        yield from (f"  {verb} {path.relative_to(project.root)}" for path in paths)
+    if outcome.published:
+        yield f"\nPublished {counted(len(outcome.published), 'item')}. Read before you commit:"
+        yield from (f"  {each.path}  {each.title}" for each in outcome.published)
+    if outcome.private:
+        yield f"\nKept {counted(len(outcome.private), 'item')} private, in this clone:"
+        yield from (f"  {each.id}  {each.reason}" for each in outcome.private)
+    yield ""
+    yield from _advice(project, has_named_private=bool(outcome.private))
+    yield from outcome.warnings
+    for folder in outcome.documents:
+        command = f"knowq vaults add {shlex.quote(folder)}"
+        yield f"{folder} looks like decision records. `{command}` makes them searchable."
+    yield '\nNext: knowq save "A decision" --body "…", or knowq install claude'
+
+
+def _advice(project: Project, *, has_named_private: bool) -> Iterator[str]:
+    table = VaultTable()
+    with suppress(KnowqError, OSError):  # The first save will explain it.
+        table = load_vaults(project)
+    yield "Commit these files. Notes will go to .ai-context/, which is for the team too."
+    shared = [folder for entry, folder in folders_of(project, table) if entry == table.default]
+    if not shared:
+        yield f"Local vaults live in {project.state_dir}, which git does not track."
+        yield "They are private to this clone. `knowq init --shared` shares one through git."
+        return
+    yield f"Each item that you save is a file in {shared[0].name}/, which a pull brings to others."
+    yield "Teammates who have knowq's first release must upgrade, since it cannot read those."
+    if any(entry.is_private for entry in table.vaults) and not has_named_private:
+        yield "This clone has private items left. `knowq init --shared` publishes them."
+
+
+def _describe_run(result: RunResult) -> Iterator[str]:
+    sections = [list(summaries.describe(kind, ended)) for kind, ended in result.results]
+    sections.append(list(left_undone(result)))
+    yield "\n\n".join("\n".join(lines) for lines in sections if lines) or "Nothing is waiting."
+
+
+def left_undone(result: RunResult) -> Iterator[str]:
+    for plan in result.web_plans:
+        yield (
+            f"{plan.project_path} would search the web for {', '.join(plan.sub_question_ids)}; "
+            "`knowq run --web` does that."
+        )
+    yield from result.errors
+
+
+def emit_submitted_run(cli: Invocation, result: RunResult) -> None:
+    """For `--no-wait`."""
+    for line in left_undone(result):
+        cli.notice(line)
+    cli.emit_submitted(*result.job_ids)
+    cli.exit_status = NEEDS_ATTENTION if result.errors else 0

@@ -9,10 +9,8 @@ import typer
 from knowq.aging.messages import FoundItem, MissingVault, Record, ShownItem, Warned
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
-from producers.cli.columns import columns
 from producers.cli.command import Commands, NoWait, Timeout, whole_number
-from producers.cli.invocation import NEEDS_ATTENTION, Invocation
-from producers.cli.standing import describe_standing
+from producers.cli.invocation import NEEDS_ATTENTION, Invocation, columns
 
 commands = Commands()
 
@@ -153,7 +151,28 @@ def _describe(item: ShownItem) -> Iterator[str]:
     yield _titled(item)
     yield ", ".join(filter(None, [item.id, item.vault, item.category, item.updated]))
     yield from filter(None, [item.source if item.kind == "source" else item.path])
-    yield from describe_standing(item)
+    yield from _describe_standing(item)
     yield f"\n{item.content}"
     for number, version in enumerate(item.versions or (), 1):
         yield f"\n--- version {number}, {version.updated} ---\n{version.content}"
+
+
+def _describe_standing(item: ShownItem) -> Iterator[str]:
+    for other in item.related:
+        if other.id in item.supersedes:
+            yield f"Supersedes: {other.title} ({other.id})"
+        else:
+            again = "" if other.status == "current" else f", itself {other.status}"
+            yield f"Superseded by: {other.title} ({other.id}){again}"
+    if item.author:
+        yield f"Recorded by {item.author}"
+    if item.verified:
+        yield f"Verified by {item.verified.by} on {item.verified.at[:10]}"
+    earlier = {new: f" (was {old})" for old, new in item.renamed.items()}
+    files = [path + earlier.get(path, "") + " (gone)" * (path in item.gone) for path in item.files]
+    if files:
+        yield f"Files: {', '.join(files)}"
+    if (count := item.commits_since) is not None:
+        commits = f"{counted(count, 'commit')} {'have' if count > 1 else 'has'}"
+        since = "verified" if item.verified else "written"
+        yield f"{commits if count else 'No commit has'} changed its files since it was {since}."

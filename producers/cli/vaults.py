@@ -8,9 +8,8 @@ import typer
 
 from knowq.api.teams import ListedVault, Vaults
 from knowq.text.decoding import counted
-from producers.cli.columns import columns
 from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
+from producers.cli.invocation import Invocation, columns
 
 commands = Commands("vaults", "List the vaults, or add a folder of Markdown files as one.")
 

@@ -10,7 +10,7 @@ from producers.install import git
 from producers.install.agents import LAYOUTS, Layout
 from producers.install.command import program_for, require_working
 from producers.install.guidance import remove_guidance, write_guidance
-from producers.install.neighbours import overlaps
+from producers.install.plugins import overlaps
 from producers.install.registration import Registration
 
 _PRIVATE = 0o600

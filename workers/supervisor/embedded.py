@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,16 @@ from knowq.system import logs
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked
 from knowq.text.credentials import redact
-from workers.supervisor.children import TICK_SECONDS, Child, StopSignal, stop_all, worker_children
-from workers.supervisor.demand import Demand
-from workers.supervisor.keyring import Keyring
-from workers.supervisor.relay import Relay, stack_log
-from workers.supervisor.warm_model import WarmModel
+from workers.supervisor.children import (
+    TICK_SECONDS,
+    Child,
+    Relay,
+    StopSignal,
+    stack_log,
+    stop_all,
+    worker_children,
+)
+from workers.supervisor.demand import Demand, WarmModel
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +62,28 @@ def run_stack(
             log.info("stopped")
             if stack.socket_folder != stack.folder:
                 shutil.rmtree(stack.socket_folder, ignore_errors=True)
+
+
+@dataclass
+class Keyring:
+    """Callers' credentials, held in the supervisor's memory and nowhere else."""
+
+    _accounts: dict[str, dict[str, str]] = field(default_factory=dict)
+    _latest: dict[str | None, dict[str, str]] = field(default_factory=dict)
+    """For each project, and under None for any project: service to fingerprint."""
+
+    def deposit(
+        self, project: str | None, service: str, fingerprint: str, account: dict[str, str]
+    ) -> None:
+        self._accounts[fingerprint] = account
+        self._latest.setdefault(project, {})[service] = fingerprint
+
+    def account(self, fingerprint: str) -> dict[str, str]:
+        return self._accounts.get(fingerprint, {})
+
+    def latest_for(self, project: str | None) -> dict[str, str]:
+        """What a caller without credentials, such as a hook, gets to use."""
+        return self._latest.get(None, {}) | self._latest.get(project, {})
 
 
 class _Supervisor:

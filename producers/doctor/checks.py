@@ -12,11 +12,11 @@ from knowq.text.credentials import redact
 from producers.doctor.configuration import check_configuration
 from producers.doctor.files import check_files
 from producers.doctor.findings import Finding, Status, guarded, skipped
+from producers.doctor.hooks import check_git, check_hooks
 from producers.doctor.recall import check_recall
 from producers.doctor.search import check_search
 from producers.doctor.stack import StackProbe
 from producers.doctor.vaults import check_vaults
-from producers.doctor.wiring import check_git, check_hooks
 
 
 class Check(Message):

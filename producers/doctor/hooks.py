@@ -12,7 +12,7 @@ from producers.hooks.failures import failure_log, recent_failures
 from producers.install import git as git_hook
 from producers.install.agents import LAYOUTS, Layout
 from producers.install.guidance import is_guidance_hidden
-from producers.install.neighbours import overlaps
+from producers.install.plugins import overlaps
 from producers.install.registration import Registration
 
 
