@@ -23,8 +23,8 @@ from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.triage import group_blocks, hold_secrets
 from knowq.curate.coverage import front_matter
-from knowq.curate.coverage.tokens import tokenize
-from knowq.curate.documents.formats import read_document
+from knowq.curate.coverage.score import tokenize
+from knowq.curate.folders.files import read_document
 from knowq.documents.html import decode_page, read_html
 from knowq.documents.markdown import prose_of
 from knowq.git.changes import of_commits

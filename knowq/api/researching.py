@@ -25,7 +25,7 @@ class Researching(Base):
         knowledge_root: PathLike | None = None,
     ) -> Planned:
         """Start a research project from your own questions."""
-        from knowq.curate.scaffold import plan_research
+        from knowq.curate.plans import plan_research
 
         asked = (topic, as_tuple(questions), market, knowledge_slug, optional_path(knowledge_root))
         return plan_research(self._project, self._settings(), self._here, *asked)

@@ -6,24 +6,22 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
 from datetime import datetime
 
-from knowq.curate.batch import build_batch
+from knowq.curate.fetch.client import WebClient
 from knowq.curate.fetch.download import Downloader
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
-from knowq.curate.fetch.results import Fetched
-from knowq.curate.fetch.sources import Sources
-from knowq.curate.fetch.wire import Wire
+from knowq.curate.fetch.sources import Fetched, SourceReader
+from knowq.curate.folders.files import LocalFiles
+from knowq.curate.folders.provider import Folders
 from knowq.curate.language import Language
-from knowq.curate.local_files import LocalFiles
-from knowq.curate.meaning import meaning_for
 from knowq.curate.messages import WAVE
 from knowq.curate.notes import JobNotes
 from knowq.curate.preparation import Assignment
-from knowq.curate.scoring import Scored, Scorer
-from knowq.curate.search.catalog import require_configured
-from knowq.curate.search.folder import Folders
-from knowq.curate.search.protocol import Hit
-from knowq.curate.search.wave import Findings, open_providers, search_all
+from knowq.curate.providers.catalog import Hit, require_configured
+from knowq.curate.providers.searches import Findings, open_providers, search_all
+from knowq.curate.scores.batch import build_batch
+from knowq.curate.scores.dimensions import Scored, Scorer
+from knowq.curate.scores.similarity import similarity_for
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import PartOutcome
 from knowq.jobs.steps import Step
@@ -69,7 +67,7 @@ class _Curator:
         self._scratch = Scratch(self._project, step.lease.job)
         self._files = LocalFiles(self._base)
         self._notes = JobNotes(self._redis, step.lease.job)
-        self._meaning = meaning_for(
+        self._similarity = similarity_for(
             step.settings.embeddings, step.project.root, assignment.language
         )
 
@@ -100,7 +98,7 @@ class _Curator:
             return CuratorOutcome(
                 started=started, ended=now(), searches=searches, error=str(failure)
             )
-        warnings += self._meaning.warnings
+        warnings += self._similarity.warnings
         return outcome.model_copy(update={"warnings": outcome.warnings + warnings})
 
     async def _write_batch(
@@ -108,7 +106,7 @@ class _Curator:
     ) -> CuratorOutcome:
         task = self._task
         language, today = Language(task.language), task.job_started.date()
-        scorer = Scorer(task.question, language, task.market, today, self._meaning)
+        scorer = Scorer(task.question, language, task.market, today, self._similarity)
         ranked = scorer.rank(hits)
         passing = [
             each for each in ranked if each.dimensions.score >= task.defaults.score_threshold
@@ -129,7 +127,7 @@ class _Curator:
             filtered_below_threshold=len(ranked) - len(passing),
             sources=sources,
             question=task.question.query,
-            relevance_by="words and meaning" if self._meaning.model else "words",
+            relevance_by="words and meaning" if self._similarity.model else "words",
             unmatched=[word for word in scorer.judge.keywords if word not in matched],
         )
         with locked(self._project.lock):
@@ -162,7 +160,7 @@ class _Curator:
             self._task.queries,
             self._step.settings,
             self._redis,
-            Folders(self._files, self._task.question.query, self._meaning, self._notes),
+            Folders(self._files, self._task.question.query, self._similarity, self._notes),
             country=countries[0] if 0 < len(countries) <= 3 else "",
             most_hits=3 * self._task.defaults.max_candidates_per_sq,
         ) as providers:
@@ -170,17 +168,17 @@ class _Curator:
 
     async def _fetch(self, survivors: Sequence[Scored]) -> list[Fetched]:
         settings, task, notes = self._step.settings, self._task, self._notes
-        wire = Wire(AddressGuard(settings.fetch_allow_networks), settings)
-        downloader = Downloader(wire, self._redis, notes, settings)
+        client = WebClient(AddressGuard(settings.fetch_allow_networks), settings)
+        downloader = Downloader(client, self._redis, notes, settings)
         fetcher = Fetcher(
-            Sources(downloader, self._files, task.arguments.normalize_pdf_body),
+            SourceReader(downloader, self._files, task.arguments.normalize_pdf_body),
             FetchCache(self._base),
             self._redis,
             notes,
             task.defaults.fetch_cache_max_age_days,
             task.market.code,
         )
-        async with aclosing(wire):
+        async with aclosing(client):
             fetches = [
                 asyncio.create_task(
                     fetcher.fetch_file(hit.url, hit.file)
@@ -191,6 +189,6 @@ class _Curator:
             ]
             try:
                 return await asyncio.gather(*fetches)
-            finally:  # One that met the closed wire would be cached as the source's failure.
+            finally:  # One that met the closed client would be cached as the source's failure.
                 for fetch in fetches:
                     fetch.cancel()

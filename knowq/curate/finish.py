@@ -9,11 +9,11 @@ from itertools import chain
 from knowq.curate.curator import CuratorOutcome
 from knowq.curate.messages import CurateArguments, CurateResult
 from knowq.curate.notes import JobNotes
+from knowq.curate.plans import is_from_pipeline
+from knowq.curate.providers.catalog import folder_of, reaches_open_web
 from knowq.curate.review.history import with_earlier
 from knowq.curate.review.project import review
-from knowq.curate.review.weakness import weakness_of
-from knowq.curate.scaffold import is_from_pipeline
-from knowq.curate.search.catalog import folder_of, reaches_open_web
+from knowq.curate.review.questions import weakness_of
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
 from knowq.research.candidates import merge_batches, read_batch, read_candidates

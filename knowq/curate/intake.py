@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from knowq.curate.messages import CurateArguments, WebPlan
-from knowq.curate.search.catalog import FOLDER, folder_of, traits_of
+from knowq.curate.providers.catalog import FOLDER, folder_of, traits_of
 from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.options import load_options
 from knowq.project.root import Project

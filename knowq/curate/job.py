@@ -5,7 +5,7 @@ from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.finish import Dispatch, finish, keep_out_of_git
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
-from knowq.curate.search.catalog import folder_of, require_configured
+from knowq.curate.providers.catalog import folder_of, require_configured
 from knowq.jobs.kinds import FINISH, PLAN
 from knowq.jobs.steps import Parts, Plan, Step, Steps
 from knowq.research.candidates import read_candidates

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from knowq.curate.fetch.fetcher import FetchNote
-from knowq.curate.fetch.results import Fetched
+from knowq.curate.fetch.sources import Fetched
 from knowq.curate.http import tls_context
 from knowq.documents.html import load_extractor
 from knowq.research.cache import CacheEntry

@@ -13,9 +13,8 @@ from knowq.curate.coverage.wiki import Wiki
 from knowq.curate.language import Language, detect_language
 from knowq.curate.markets import Market, ResolvedMarket, resolve_market
 from knowq.curate.messages import WAVE, CurateArguments
+from knowq.curate.providers.catalog import Query, choose_providers, traits_of
 from knowq.curate.queries import Known, QueryWriter
-from knowq.curate.search.catalog import choose_providers, traits_of
-from knowq.curate.search.protocol import Query
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
 from knowq.project.settings import Settings

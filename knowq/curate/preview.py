@@ -6,7 +6,7 @@ from pathlib import Path
 
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
-from knowq.curate.search.catalog import reaches_open_web
+from knowq.curate.providers.catalog import reaches_open_web
 from knowq.curate.summary import open_web_notice
 from knowq.jobs.messages import Message
 from knowq.project.settings import Settings

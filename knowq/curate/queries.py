@@ -1,15 +1,14 @@
 """Turn a sub-question into searches, by rule."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 
 from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.markets import Authority, Market
-from knowq.curate.search.catalog import Traits
-from knowq.curate.search.protocol import Query
-from knowq.curate.telling import Telling
+from knowq.curate.providers.catalog import Query, Traits
 from knowq.research.plan import Question
 
 # Words added for the analytical, the expert and the quantitative angle.
@@ -46,6 +45,23 @@ _ADVICE = """prefer prioritise prioritize focus look search find seek include av
     sources primary recent latest reports publications bevorzugen suchen Quellen vergleichen"""
 _KEYWORDS = 8
 _FEW_KEYWORDS = 3
+# Words that a question on any subject might use.
+_GENERAL = {
+    "en": """achieve actually affect allow apply approach available average become best better
+        biggest cause challenge change common compare consider currently depend describe determine
+        differ difference different effect evidence example exist expect experience explain factor
+        general get give good happen high identify impact important include influence involve issue
+        key kind known large lead level likely long look low main major make many matter mean much
+        need offer often overall particular play possible potential practice provide reach really
+        recent regarding relate relevant remain require result role say see show significant
+        specific take today type typical use usually various way work""",
+    "de": """aktuell allgemein anwenden Auswirkung bedeuten beeinflussen Beispiel bekannt benötigen
+        besonders bestehen betreffen bieten brauchen derzeit durchschnittlich Einfluss eigentlich
+        erreichen erwarten erzielen existieren Faktor funktionieren führen gelten groß gut
+        Herausforderung heute hinsichtlich hoch konkret lassen machen möglich nutzen relevant Rolle
+        spielen tatsächlich typisch typischerweise üblich unterscheiden Unterschied verschieden
+        viel wesentlich wichtig wichtigste zeigen""",
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,43 @@ def guidance_keywords(question: Question, language: Language) -> list[str]:
     advice = language.terms(" ".join([_ADVICE, *_CATEGORY_CUES.values()]))
     keywords = language.keywords(question.search_guidance)
     return [word for word in keywords if not language.terms(word).keys() <= advice.keys()]
+
+
+class KeywordRanker:
+    """Which of a question's words name its subject, for a query that has room for only a few."""
+
+    def __init__(self, question: str, theme: str, topic: str, language: Language) -> None:
+        self._language = language
+        self._question = question
+        self._theme = language.terms(theme).keys()
+        self._topic = language.terms(topic)
+        self._general = language.terms(_GENERAL.get(language.code, "")).keys()
+        self._keywords = language.keywords(question)
+
+    def most(self, words: Sequence[str], count: int) -> list[str]:
+        """In their own order."""
+        kept = set(sorted(words, key=self._rank, reverse=True)[:count])
+        return [word for word in words if word in kept]
+
+    def _rank(self, word: str) -> tuple[bool, int, bool, int]:
+        terms = self._language.terms(word).keys()
+        in_topic = bool(Subject(word, self._language).mentions(self._topic))
+        # Acronyms and numbers are short but telling, and so are names, except in German.
+        is_capitalised = f" {word}" in self._question and word.istitle()
+        is_name = is_capitalised and not self._language.analyzer.has_compounds
+        is_marked = word.isupper() or any(map(str.isdigit, word)) or is_name
+        signs = in_topic + bool(terms & self._theme) + is_marked
+        return self.is_specific(word), signs, self._is_in_a_phrase(word), len(word)
+
+    def is_specific(self, word: str) -> bool:
+        return not self._language.terms(word).keys() <= self._general
+
+    def _is_in_a_phrase(self, word: str) -> bool:
+        """As both words of "kelp farming" are."""
+        place = rf"(?:(\S+) )?(?<!\w){re.escape(word)}(?!\w)(?: (\w\S*))?"
+        found = re.search(place, self._question[:1000])
+        beside = [found[1], (found[2] or "").rstrip("?.,")] if found else []
+        return any(each in self._keywords and self.is_specific(each) for each in beside)
 
 
 @dataclass(frozen=True)
@@ -112,8 +165,8 @@ class QueryWriter:
         """Every word must match there, so fewer words find more."""
         subject = self._gap(self.known) if self.known else self._core
         guided = self._guided(room=most)
-        second = guided or self._query(" ".join(self._telling.most(self._core, 2)))
-        return [self._query(" ".join(self._telling.most(subject, most))), second]
+        second = guided or self._query(" ".join(self._ranker.most(self._core, 2)))
+        return [self._query(" ".join(self._ranker.most(subject, most))), second]
 
     def _gap(self, known: Known) -> list[str]:
         """The omitted words, with the two most telling others to keep them on the subject."""
@@ -124,7 +177,7 @@ class QueryWriter:
         ]
         if covered == self._core:
             return self._core
-        anchors = self._telling.most(covered, 2)
+        anchors = self._ranker.most(covered, 2)
         return [word for word in self._core if word not in covered or word in anchors]
 
     def _guided(self, room: int = 12) -> Query | None:
@@ -135,7 +188,7 @@ class QueryWriter:
             return None
         # Guidance in another language is the only translation of the question that we have.
         is_translation = code != self.language.code and len(keywords) >= 4
-        anchors = self._telling.most(self._core, 2 if is_translation else (room + 1) // 2)
+        anchors = self._ranker.most(self._core, 2 if is_translation else (room + 1) // 2)
         return self._query(" ".join([*dict.fromkeys(anchors + keywords)][:room]), code)
 
     def _on_sites(self, words: str) -> list[Query]:
@@ -174,7 +227,7 @@ class QueryWriter:
         if traits.style == "keywords":
             plain = " ".join(word for word in words if not word.startswith("site:"))
             plain = re.sub("[/:+#]", " ", plain)  # Their query syntax may claim these.
-            words = self._telling.most(Language(query.language).keywords(plain), traits.max_words)
+            words = self._ranker.most(Language(query.language).keywords(plain), traits.max_words)
         elif traits.style == "web":
             # SearXNG obeys a word that starts with one of these, and may answer with a redirect.
             words = [bare for word in words if (bare := word.lstrip("!:<"))]
@@ -191,7 +244,7 @@ class QueryWriter:
 
     @cached_property
     def _core(self) -> list[str]:
-        keywords = self._telling.most(self.language.keywords(self._asked), _KEYWORDS)
+        keywords = self._ranker.most(self.language.keywords(self._asked), _KEYWORDS)
         # Without spaces, as in Chinese, one "word" can fill a query and crowd out its angle.
         return [word[:40] for word in self._context + keywords or [self.question.query]]
 
@@ -199,15 +252,17 @@ class QueryWriter:
     def _context(self) -> list[str]:
         """The topic's words, for a bare question that leans on them: "Which grants exist?"."""
         asked = self.language.terms(self._asked)
-        specific = sum(map(self._telling.is_specific, self.language.keywords(self._asked)))
+        specific = sum(map(self._ranker.is_specific, self.language.keywords(self._asked)))
         stands_alone = specific + bool(self.question.search_guidance) > _FEW_KEYWORDS
         if stands_alone or Subject(self.topic, self.language).mentions(asked):
             return []
-        return [word[:40] for word in self._telling.most(self.language.keywords(self.topic), 2)]
+        return [word[:40] for word in self._ranker.most(self.language.keywords(self.topic), 2)]
 
     @cached_property
-    def _telling(self) -> Telling:
-        return Telling(self.question.query, self.question.theme_label, self.topic, self.language)
+    def _ranker(self) -> KeywordRanker:
+        return KeywordRanker(
+            self.question.query, self.question.theme_label, self.topic, self.language
+        )
 
     @property
     def _asked(self) -> str:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from knowq.curate.intake import find_research
 from knowq.curate.messages import Candidates, Merged, WrittenReport
-from knowq.curate.review.keeping import kept_sources
-from knowq.curate.review.listing import listed
+from knowq.curate.review.kept import kept_sources
 from knowq.curate.review.project import review
+from knowq.curate.review.questions import listed_question
 from knowq.project.root import Project
 from knowq.research.candidates import KeptSource, merge_batches, read_batch
 from knowq.research.discovery import research_projects, root_above
@@ -42,7 +42,7 @@ def list_candidates(research: ResearchProject) -> Candidates:
     return Candidates(
         project_path=found.path,
         candidates=found.candidates,
-        sub_questions=[*map(listed, found.sections)],
+        sub_questions=[*map(listed_question, found.sections)],
         warnings=found.warnings,
     )
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from knowq.curate.messages import CurateResult, Planned
-from knowq.curate.search.catalog import KEYLESS, folder_of
+from knowq.curate.providers.catalog import KEYLESS, folder_of
 from knowq.text.decoding import counted
 
 _NAMES = {

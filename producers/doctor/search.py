@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import httpx2
 
 from knowq.curate.fetch.guard import AddressGuard
-from knowq.curate.search.catalog import (
+from knowq.curate.providers.catalog import (
     KEYLESS,
     choose_providers,
     folder_of,

@@ -11,20 +11,20 @@ from datetime import date
 import httpx2
 import pytest
 
-from knowq.curate.batch import build_batch
-from knowq.curate.fetch import wire
+from knowq.curate.fetch import client
+from knowq.curate.fetch.client import WebClient
 from knowq.curate.fetch.download import Downloader
 from knowq.curate.fetch.eurlex import celex_url
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
-from knowq.curate.fetch.sources import Sources
-from knowq.curate.fetch.wire import Wire
+from knowq.curate.fetch.sources import SourceReader
+from knowq.curate.folders.files import LocalFiles
 from knowq.curate.language import Language
-from knowq.curate.local_files import LocalFiles
 from knowq.curate.markets import resolve_market
 from knowq.curate.notes import JobNotes
-from knowq.curate.scoring import Scorer
-from knowq.curate.search.protocol import Hit
+from knowq.curate.providers.catalog import Hit
+from knowq.curate.scores.batch import build_batch
+from knowq.curate.scores.dimensions import Scorer
 from knowq.project.settings import Settings
 from knowq.research.cache import FetchCache
 from knowq.research.layout import KnowledgeBase
@@ -50,7 +50,7 @@ def guard(names, *allowed):
 def fetch(redis, research):
     def run(line, url):
         base, notes = KnowledgeBase(research.root), JobNotes(redis, "job")
-        sources = Sources(Downloader(line, redis, notes, Settings()), LocalFiles(base))
+        sources = SourceReader(Downloader(line, redis, notes, Settings()), LocalFiles(base))
         fetcher = Fetcher(sources, FetchCache(base), redis, notes, 30, "de")
 
         async def fetching():
@@ -94,9 +94,9 @@ def test_the_checked_address_is_the_one_connected_to_and_each_redirect_is_checke
     hop = named(web.page("/hop", Reply("", 302, {"Location": inner})), "site.test")
     names = {"site.test": ["127.0.0.1"], "inner.test": ["::1"]}
 
-    assert fetch(Wire(guard(names, "127.0.0.1/32"), Settings()), page).ok
+    assert fetch(WebClient(guard(names, "127.0.0.1/32"), Settings()), page).ok
     assert web.requests[-1].headers["Host"] == httpx2.URL(page).netloc.decode()
-    refused = fetch(Wire(guard(names, "127.0.0.1/32"), Settings()), hop)
+    refused = fetch(WebClient(guard(names, "127.0.0.1/32"), Settings()), hop)
     assert "inner.test is not a public address" in refused.problem
     assert "/inner" not in web.fetches
 
@@ -130,9 +130,11 @@ def test_pages_come_through_the_proxy_where_no_name_resolves(fetch, web, researc
 
     with SocksProxy() as proxy:
         settings = Settings(all_proxy=proxy.url)
-        assert fetch(Wire(known, settings), page).ok
-        assert "inner.test is not a public address" in fetch(Wire(known, settings), hop).problem
-    failed = fetch(Wire(known, settings), later)
+        assert fetch(WebClient(known, settings), page).ok
+        assert (
+            "inner.test is not a public address" in fetch(WebClient(known, settings), hop).problem
+        )
+    failed = fetch(WebClient(known, settings), later)
 
     assert set(proxy.hosts) == {"site.test"}
     assert "through the proxy" in failed.problem and "secret" not in failed.problem
@@ -146,18 +148,18 @@ def test_a_certificate_is_checked_against_the_name_not_the_address(fetch, tmp_pa
     names = ("-addext", "subjectAltName=DNS:site.test")
     subprocess.run([*request.split(), pem, *names], cwd=tmp_path, check=True, capture_output=True)
     server.load_cert_chain(pem, tmp_path / "key")
-    monkeypatch.setattr(wire, "tls_context", lambda: ssl.create_default_context(cafile=pem))
+    monkeypatch.setattr(client, "tls_context", lambda: ssl.create_default_context(cafile=pem))
     known = guard(dict.fromkeys(("site.test", "other.test"), ("127.0.0.1",)), "127.0.0.1/32")
 
     with Web(tls=server) as web:
         url = web.page("/a", article("A"))
-        assert fetch(Wire(known, Settings()), url.replace("127.0.0.1", "site.test")).ok
-        refused = fetch(Wire(known, Settings()), url.replace("127.0.0.1", "other.test"))
+        assert fetch(WebClient(known, Settings()), url.replace("127.0.0.1", "site.test")).ok
+        refused = fetch(WebClient(known, Settings()), url.replace("127.0.0.1", "other.test"))
 
     assert "CERTIFICATE_VERIFY_FAILED" in refused.problem
 
 
-class StandInWire(Wire):
+class StandInClient(WebClient):
     """Sends every request to the loopback web, whatever its scheme and host."""
 
     def __init__(self, web):
@@ -175,7 +177,7 @@ def test_an_eli_address_is_rewritten_and_its_candidate_carries_the_new_one(fetch
     [scored] = scorer.rank([Hit(f"{ELI}/reg/2016/679/oj/deu", "Datenschutz", "", "searxng")])
 
     [entry], [details] = build_batch(
-        [(scored, fetch(StandInWire(web), scored.hit.url))], scorer, ""
+        [(scored, fetch(StandInClient(web), scored.hit.url))], scorer, ""
     )
 
     assert entry["url"] == "https://eur-lex.europa.eu/legal-content/DE/TXT/?uri=CELEX:32016R0679"
@@ -186,7 +188,7 @@ def test_an_eli_address_is_rewritten_and_its_candidate_carries_the_new_one(fetch
 
 @pytest.mark.parametrize("path", ["reg_impl/2020/1/oj", "dir/2019/944/oj"])
 def test_an_eli_address_that_gives_no_text_is_never_requested_itself(path, fetch, web, research):
-    fetched = fetch(StandInWire(web), f"{ELI}/{path}")
+    fetched = fetch(StandInClient(web), f"{ELI}/{path}")
     assert fetched.url == f"{ELI}/{path}"
     assert research.entry(fetched.url)["reason"] == "webfetch_empty_body"
     assert not any(asked.startswith("/eli") for asked in web.fetches)

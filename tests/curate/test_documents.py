@@ -2,7 +2,7 @@
 
 import pytest
 
-from knowq.curate.documents.formats import read_document
+from knowq.curate.folders.files import read_document
 from knowq.documents import word
 from knowq.documents.markdown import prose_of
 from knowq.research.outcomes import Unavailable

@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 from knowq.curate.curator import run_curator
-from knowq.curate.fetch.walls import check_text
+from knowq.curate.fetch.error_pages import check_text
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
 from knowq.jobs.record import Lease

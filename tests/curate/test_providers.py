@@ -7,10 +7,10 @@ from datetime import date
 
 import pytest
 
-from knowq.curate.search import pace, service
-from knowq.curate.search.catalog import Limits, limits_of
-from knowq.curate.search.protocol import Query
-from knowq.curate.search.wave import open_providers, search_all
+from knowq.curate.providers import client as service
+from knowq.curate.providers import limiter as pace
+from knowq.curate.providers.catalog import Limits, Query, limits_of
+from knowq.curate.providers.searches import open_providers, search_all
 from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError
 from tests.support.deployment import free_port
@@ -179,7 +179,7 @@ def test_a_search_beyond_the_minutes_limit_waits_and_says_how_to_raise_it(search
 
 
 def test_one_long_pause_does_not_count_as_silence(redis):
-    paced = pace.Pace(redis, "paused", Limits())
+    paced = pace.RateLimiter(redis, "paused", Limits())
     paced.failed(after=0, pause=39)
     assert paced.unanswered_seconds() == 0
 

@@ -4,8 +4,8 @@ import pytest
 
 from knowq.curate.language import Language, detect_language
 from knowq.curate.markets import Market, resolve_market
+from knowq.curate.providers.catalog import traits_of
 from knowq.curate.queries import Known, QueryWriter
-from knowq.curate.search.catalog import traits_of
 from knowq.research.plan import Question
 
 GERMAN = {

@@ -5,10 +5,10 @@ from typing import get_args
 import pytest
 
 from knowq.curate.messages import Cause, CurateResult, KnownRecord, Weakness
+from knowq.curate.plans import is_from_pipeline, start_project
 from knowq.curate.review.history import with_earlier
-from knowq.curate.review.listing import listed
 from knowq.curate.review.project import review
-from knowq.curate.scaffold import is_from_pipeline, start_project
+from knowq.curate.review.questions import listed_question
 from knowq.curate.summary import describe
 from knowq.research.layout import KnowledgeBase, ResearchProject
 from tests.support.curated import curated, found
@@ -19,7 +19,7 @@ A, B = "https://a.test/1", "https://b.test/2"
 
 
 def questions(research):
-    return {each.id: listed(each) for each in review(research.files).sections}
+    return {each.id: listed_question(each) for each in review(research.files).sections}
 
 
 def standing(research, name="sq-01"):

@@ -7,11 +7,11 @@ import pytest
 
 from knowq.curate.language import Language
 from knowq.curate.markets import resolve_market
-from knowq.curate.meaning import meaning_for
+from knowq.curate.providers.catalog import Hit
 from knowq.curate.publishers import publisher_of
-from knowq.curate.relevance import ANSWERS
-from knowq.curate.scoring import Scorer
-from knowq.curate.search.protocol import Hit
+from knowq.curate.scores.dimensions import Scorer
+from knowq.curate.scores.relevance import ANSWERS
+from knowq.curate.scores.similarity import similarity_for
 from knowq.research.plan import Question
 
 TODAY = date(2026, 3, 1)
@@ -87,8 +87,8 @@ def test_a_page_that_answers_is_judged_and_quoted_by_its_text():
 
 def test_meaning_counts_for_web_hits(model_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("KNOWQ_HOME", str(tmp_path))
-    meaning = meaning_for(str(model_folder), tmp_path, "en")
-    judge = replace(scorer(), meaning=meaning)
+    meaning = similarity_for(str(model_folder), tmp_path, "en")
+    judge = replace(scorer(), similarity=meaning)
     in_other_words = "Digital power monitors lower the energy that homes use in the cold months"
     assert score(judge, in_other_words) >= 0.5 > score(scorer(), in_other_words)
     stray = "Winter mortality by household type, 2026: 13,400 deaths, up 2%"
@@ -99,9 +99,9 @@ def test_a_model_that_fails_leaves_the_words_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setenv("KNOWQ_HOME", str(tmp_path))
     for name in ("model.onnx", "tokenizer.json"):
         (tmp_path / name).write_text("damaged")
-    judge = replace(scorer(), meaning=meaning_for(str(tmp_path), tmp_path, "en"))
+    judge = replace(scorer(), similarity=similarity_for(str(tmp_path), tmp_path, "en"))
     assert score(judge, ENGLISH) == score(scorer(), ENGLISH)
-    assert judge.meaning.model is None and "Only words" in judge.meaning.warnings[0]
+    assert judge.similarity.model is None and "Only words" in judge.similarity.warnings[0]
 
 
 def test_judging_by_words_loads_no_model():

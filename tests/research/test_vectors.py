@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from knowq.curate.coverage.tokens import tokenize, tokens_match, weight
+from knowq.curate.coverage.score import tokenize, tokens_match, weight
 from knowq.curate.fetch.content import normalize_pdf_text
 from knowq.research import urls
 from knowq.research.cache import CacheEntry, FetchCache

@@ -1,17 +1,19 @@
-"""Score pages against questions in one pass, comparing only tokens that share a prefix."""
+"""Score pages against questions in one pass, with the pipeline's own tokens and weights."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from math import fsum
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
-from knowq.curate.coverage.tokens import PREFIX, tokenize, tokens_match, weight
 from knowq.curate.coverage.wiki import Page
 from knowq.jobs.messages import Message
 from knowq.research.details import Verdict
-from knowq.research.formats import SCHEMA_VERSION
+from knowq.research.formats import SCHEMA_VERSION, transliterate
 from knowq.research.plan import Question
 
 Matches = dict[str, list[str]]
@@ -20,6 +22,20 @@ Matches = dict[str, list[str]]
 _THRESHOLD = 0.2
 _LEAST_WEIGHT = 1.0
 _LISTED_PAGES = 8
+_PREFIX = 5
+"""Tokens that match always share this many first characters."""
+
+_ENGLISH = """a about all an and any are as be been being by can could did do does for from had has
+    have how if in into is it its may might more most must of on or our should some that the their
+    them these they this those to us vs was we were what when where which who whom why will with
+    would"""
+_GERMAN = """aber als auch auf aus bei bis bzw das dass dem den der des die diese diesen dieser
+    dieses durch ein eine einem einen einer eines fuer ist mit nach nicht oder sind sowie ueber und
+    unter von vor war waren wenn werden wie wird zwischen"""
+_LEGALESE = """2024 2025 2026 act ai anbieter anforderung anforderungen article artikel betreiber eu
+    gesetz hochrisiko ki regulation system verordnung"""
+_STOPWORDS = frozenset(_ENGLISH.split() + _GERMAN.split())
+_BOILERPLATE = frozenset(_LEGALESE.split())
 
 
 class CoveringPage(Message):
@@ -57,13 +73,13 @@ def score_coverage(questions: Sequence[Question], pages: Iterable[Page]) -> Cove
     by_prefix = defaultdict(set)
     for tally in tallies:
         for token in tally.weights:
-            by_prefix[token[:PREFIX]].add(token)
+            by_prefix[token[:_PREFIX]].add(token)
     scanned = 0
     for page in pages:
         scanned += 1
         matches: Matches = defaultdict(list)
         for token in tokenize(page.text):
-            for asked in by_prefix.get(token[:PREFIX], ()):
+            for asked in by_prefix.get(token[:_PREFIX], ()):
                 if tokens_match(asked, token):
                     matches[asked].append(token)
         for tally in tallies if matches else ():
@@ -104,3 +120,40 @@ def _reasons(matches: Matches) -> list[str]:
         "compound": [f"{word}~{max(matches[word])}" for word in words if word not in exact][:2],
     }
     return [f"{label}: {', '.join(items)}" for label, items in groups.items() if items]
+
+
+def tokenize(text: str) -> set[str]:
+    return {token for word in text.split() for token in _tokens_of(word)}
+
+
+def weight(token: str) -> float:
+    if token in _BOILERPLATE:
+        return 0.0
+    return min(max(len(token) / 8, 0.4), 1.0) * (3 if token.isdigit() else 1)
+
+
+def tokens_match(one: str, other: str) -> bool:
+    if one in _BOILERPLATE or other in _BOILERPLATE:
+        return False
+    shared = commonprefix([one, other])  # noqa: RUF071 - of characters, not of paths.
+    return one == other or (
+        len(shared) >= _PREFIX
+        and len(shared) >= 0.6 * min(len(one), len(other))
+        and shared not in _BOILERPLATE
+    )
+
+
+@lru_cache(maxsize=8192)
+def _tokens_of(word: str) -> tuple[str, ...]:
+    return tuple(
+        _stem(token)
+        for token in re.findall("[a-z0-9]+", transliterate(word))
+        if token not in _STOPWORDS and (len(token) >= 3 or token.isdigit())
+    )
+
+
+def _stem(token: str) -> str:
+    for suffix in ("ing", "ed", "es", "s"):
+        if token.endswith(suffix) and len(token) - len(suffix) >= 3:
+            return token[: -len(suffix)]
+    return token

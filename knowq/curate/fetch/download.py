@@ -11,8 +11,8 @@ from protego import Protego
 from redis import Redis
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
-from knowq.curate.fetch.walls import check_status
-from knowq.curate.fetch.wire import MAX_REDIRECTS, Reply, Wire, web_url
+from knowq.curate.fetch.client import MAX_REDIRECTS, Reply, WebClient, web_url
+from knowq.curate.fetch.error_pages import check_status
 from knowq.curate.http import ROBOT_NAME
 from knowq.curate.notes import JobNotes
 from knowq.jobs.gate import Gate, GateTimeout
@@ -25,8 +25,10 @@ _LONGEST_RETRY_AFTER = 5
 
 
 class Downloader:
-    def __init__(self, wire: Wire, redis: Redis, notes: JobNotes, settings: Settings) -> None:
-        self._wire = wire
+    def __init__(
+        self, client: WebClient, redis: Redis, notes: JobNotes, settings: Settings
+    ) -> None:
+        self._client = client
         self._redis = redis
         self._notes = notes
         self._settings = settings
@@ -49,7 +51,7 @@ class Downloader:
                 await self._require_permission(url)
             async with self._turn(url):
                 started = time.monotonic()
-                reply = await self._wire.get(url, seconds_left, conditions)
+                reply = await self._client.get(url, seconds_left, conditions)
                 seconds_left -= time.monotonic() - started
             if (target := reply.redirect()) is None:
                 if not (reply.status == 304 and conditions):

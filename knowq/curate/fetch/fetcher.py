@@ -10,9 +10,8 @@ from pathlib import Path
 
 from redis import Redis, RedisError
 
-from knowq.curate.fetch import eurlex, results
-from knowq.curate.fetch.results import Fetched
-from knowq.curate.fetch.sources import Reading, Sources, failed_reading
+from knowq.curate.fetch import eurlex
+from knowq.curate.fetch.sources import Fetched, Result, SourceReader, failure, from_cache
 from knowq.curate.notes import JobNotes
 from knowq.jobs.gate import Gate
 from knowq.jobs.messages import Message
@@ -24,7 +23,7 @@ from knowq.system.errors import KnowqError, explained, is_disk_full
 
 log = logging.getLogger(__name__)
 
-Read = Callable[[CacheEntry | None], Awaitable[Reading]]
+Read = Callable[[CacheEntry | None], Awaitable[Result]]
 _WAIT_SECONDS = 900  # The holder's own waits and deadlines end well before this.
 
 
@@ -40,7 +39,7 @@ class FetchNote(Message):
 
 @dataclass(frozen=True)
 class Fetcher:
-    sources: Sources
+    sources: SourceReader
     cache: FetchCache
     redis: Redis
     notes: JobNotes
@@ -61,7 +60,7 @@ class Fetcher:
         return await self._once(url, is_current, lambda _: self.sources.from_folder(url, path))
 
     async def _fetch_act(self, url: str) -> Fetched:
-        async def give_up(_: CacheEntry | None) -> Reading:
+        async def give_up(_: CacheEntry | None) -> Result:
             raise Unavailable("webfetch_empty_body", "EUR-Lex gives no text for it")
 
         if known := self._at_hand(url, self.cache.read(url), self._is_fresh):
@@ -91,14 +90,14 @@ class Fetcher:
             note = FetchNote.model_validate_json(stored)
             if note.entry == _identity(entry):
                 return note.fetched.model_copy(update={"url": url})
-        return results.from_cache(url, entry) if is_fresh(entry) else None
+        return from_cache(url, entry) if is_fresh(entry) else None
 
     def _keep(self, entry: CacheEntry, fetched: Fetched) -> Fetched:
         url = fetched.url
         good = None if fetched.ok else self.cache.read(url)
         if good and good.status == "ok":  # A failure never replaces a good body.
             problem = f"{fetched.problem}; an earlier copy is used"
-            entry, fetched = good, results.from_cache(url, good)
+            entry, fetched = good, from_cache(url, good)
             fetched = fetched.model_copy(update={"problem": problem})
         note = FetchNote(entry=_identity(entry), fetched=fetched)
         self.notes.remember(cache_key(url), note.model_dump_json())
@@ -110,24 +109,24 @@ class Fetcher:
                 raise  # That may pass, and the curator is tried again.
             if fetched.ok:
                 unstored = Unavailable("cache_write_failed", explained(error).cause)
-                return failed_reading(url, unstored)[1]
+                return failure(url, unstored)[1]
         return fetched
 
     def _is_fresh(self, entry: CacheEntry) -> bool:
         return entry.is_fresh(self.max_age_days, now())
 
 
-async def _attempt(url: str, read: Read, stale: CacheEntry | None) -> Reading:
+async def _attempt(url: str, read: Read, stale: CacheEntry | None) -> Result:
     try:
         return await read(stale)
     except Unavailable as problem:
-        return failed_reading(url, problem)
+        return failure(url, problem)
     except RedisError:
         raise
     except Exception as error:  # One bad page costs only that candidate.
         log.exception("could not read a source")
         detail = f"reading it failed ({type(error).__name__})"
-        return failed_reading(url, Unavailable("webfetch_refused", detail))
+        return failure(url, Unavailable("webfetch_refused", detail))
 
 
 def _identity(entry: CacheEntry) -> tuple[str, str]:

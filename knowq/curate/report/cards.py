@@ -9,11 +9,9 @@ from pathlib import Path
 
 from knowq.curate.language import Language, Subject
 from knowq.curate.messages import WHY_APART, ListedQuestion
-from knowq.curate.review.excerpts import Excerpt
-from knowq.curate.review.listing import listed
-from knowq.curate.review.project import Review
-from knowq.curate.review.section import Section
-from knowq.curate.review.sources import Source
+from knowq.curate.review.project import Review, Section
+from knowq.curate.review.questions import listed_question
+from knowq.curate.review.sources import Quote, Source
 from knowq.research.urls import host_of, is_web_url, path_of
 from knowq.text.credentials import redact
 
@@ -27,7 +25,7 @@ class Card:
     """The same on each card of one source, so that the filter can count sources."""
     state: str
     """As the header counts it: once for each source."""
-    excerpt: Excerpt
+    excerpt: Quote
     language: Language
     missing: list[str]
     """The question's words that it lacks."""
@@ -114,7 +112,7 @@ def chapters_of(review: Review) -> list[Chapter]:
         for source in section.set_apart:
             set_apart[_why_apart(source)].append(card(section, source))
         cards = [card(section, source) for source in section.sources]
-        return Chapter(section, listed(section), cards, set_apart)
+        return Chapter(section, listed_question(section), cards, set_apart)
 
     return [*map(chapter, review.sections)]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from knowq.curate.providers.catalog import KEYLESS, folder_of
 from knowq.curate.review.sources import Source
-from knowq.curate.search.catalog import KEYLESS, folder_of
 from knowq.research.details import CuratorDetails, EarlierSource, SourceDetails
 from knowq.research.merge import Candidate
 from knowq.research.metrics import Row

@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from knowq.curate.coverage.score import Coverage, QuestionCoverage
+from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.review.history import History
-from knowq.curate.review.section import Section
-from knowq.curate.review.sources import Source, is_deleted
+from knowq.curate.review.sources import Quote, Source, is_deleted, quote_of
 from knowq.research.cache import FetchCache
 from knowq.research.candidates import read_batch, read_candidates
-from knowq.research.details import read_details
+from knowq.research.details import CuratorDetails, read_details
 from knowq.research.discovery import root_above
 from knowq.research.formats import DATA_LIMIT
 from knowq.research.layout import KnowledgeBase, ResearchProject
@@ -24,6 +25,59 @@ from knowq.system.errors import KnowqError, explained
 from knowq.text.structured import read_json, validated
 
 Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    listed: list[Source]
+    """Best first, by this question's own scores."""
+    cache: FetchCache | None
+    history: History | None = None
+    """None if the plan does not have the question."""
+    coverage: QuestionCoverage | None = None
+    likely_language: str = ""
+    _excerpts: dict[str, Quote] = field(default_factory=dict)
+
+    @property
+    def question(self) -> str:
+        return self.history.question.query if self.history else ""
+
+    @property
+    def curator(self) -> CuratorDetails | None:
+        return self.history.curator if self.history else None
+
+    @property
+    def sources(self) -> list[Source]:
+        """Those that count."""
+        return [each for each in self.listed if not each.apart]
+
+    @property
+    def set_apart(self) -> list[Source]:
+        return [each for each in self.listed if each.apart]
+
+    @cached_property
+    def language(self) -> Language:
+        return Language(detect_language(self.question, [self.likely_language]))
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.language.keywords(self.question)
+
+    @property
+    def unmatched(self) -> list[str]:
+        """The question's words that no source has."""
+        held = {word for each in self.sources for word in self.excerpt(each).matched}
+        is_recorded = self.curator and self.curator.question
+        words = self.curator.unmatched if self.curator and is_recorded else self.words
+        return [word for word in words if word not in held]
+
+    def excerpt(self, source: Source) -> Quote:
+        """It may take reading the whole text, so it waits until it is wanted."""
+        if source.key not in self._excerpts:
+            subject = Subject(self.question, self.language)
+            self._excerpts[source.key] = quote_of(source, subject, self.cache)
+        return self._excerpts[source.key]
 
 
 @dataclass(frozen=True)

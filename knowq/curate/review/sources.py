@@ -1,14 +1,20 @@
 """One candidate, as it stands for one question."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from knowq.curate.language import Subject
 from knowq.curate.messages import Apart
+from knowq.curate.scores.excerpts import READ_CHARACTERS, best_excerpts, quote
+from knowq.documents.markdown import prose_of
+from knowq.research.cache import FetchCache
 from knowq.research.details import SourceDetails
+from knowq.research.formats import one_line
 from knowq.research.layout import Confine
 from knowq.research.merge import Candidate, Tier, is_fetched, tier_of
 from knowq.research.urls import normalize, path_of
 from knowq.system.errors import KnowqError
+from knowq.text.credentials import redact
 
 Fetch = Literal["fetched", "unavailable", "unfetched"]
 
@@ -91,3 +97,28 @@ def is_deleted(url: str, confine: Confine) -> bool:
     except (KnowqError, OSError, ValueError):
         pass
     return False
+
+
+class Quote(NamedTuple):
+    passage: str
+    matched: list[str]
+
+
+def quote_of(source: Source, subject: Subject, cache: FetchCache | None) -> Quote:
+    details = source.details
+    if details and details.passage:
+        return Quote(_without_title(redact(details.passage), source.title), details.matched)
+    cached = cache and cache.read(source.url)
+    text = (cached and cached.body[:READ_CHARACTERS]) or (details and details.snippet) or ""
+    prose = redact(prose_of(text))  # Before the passage is cut, which could halve a token.
+    passage = quote(subject, best_excerpts(subject, source.title, prose)) if prose else ""
+    held, language = subject.mentions_in(f"{source.title}\n{prose}"), subject.language
+    words = language.keywords(subject.text)
+    matched = [word for word in words if language.terms(word).keys() <= held.keys()]
+    return Quote(_without_title(passage, source.title), matched)
+
+
+def _without_title(passage: str, title: str) -> str:
+    """A document begins with its heading, but a sentence may begin with the title's words."""
+    rest = one_line(passage).removeprefix(f"{title} ")
+    return rest if rest[:1].isupper() else one_line(passage)

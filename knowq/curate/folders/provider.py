@@ -8,14 +8,14 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 
-from knowq.curate.documents.indexing import FolderIndex
+from knowq.curate.folders.files import LocalFiles
+from knowq.curate.folders.index import FolderIndex
 from knowq.curate.language import Language, Subject
-from knowq.curate.local_files import LocalFiles
-from knowq.curate.meaning import Meaning
 from knowq.curate.notes import JobNotes
-from knowq.curate.quoting import Excerpt, best_excerpts, quote
-from knowq.curate.relevance import relevance_of
-from knowq.curate.search.protocol import Answer, Hit, Query, SearchFailed
+from knowq.curate.providers.catalog import Answer, Hit, Query, SearchFailed
+from knowq.curate.scores.excerpts import Excerpt, best_excerpts, quote
+from knowq.curate.scores.relevance import relevance_of
+from knowq.curate.scores.similarity import Similarity
 from knowq.research.formats import one_line
 from knowq.research.urls import path_of
 from knowq.search.documents import EVERYTHING, Document
@@ -39,7 +39,7 @@ class Folders:
 
     files: LocalFiles
     question: str
-    meaning: Meaning
+    similarity: Similarity
     notes: JobNotes | None = None
     """With them, only the first curator of a job looks for changed files."""
 
@@ -70,7 +70,7 @@ class FolderSearch:
     def _answer(self, query: Query) -> Answer:
         folders, language = self._folders, Language(query.language)
         with closing(FolderIndex(self._folder, folders.files, language)) as index:
-            warning = index.refresh_once(folders.notes, folders.meaning.model)
+            warning = index.refresh_once(folders.notes, folders.similarity.model)
             hits = sorted(self._hits(index, query.text, language), key=lambda h: -(h.match or 0))
         return Answer(hits[: self._most_hits], warning=warning)
 
@@ -78,7 +78,7 @@ class FolderSearch:
         count = max(_CANDIDATES, self._most_hits)
         ranking = rank([index], text, count, fewest_documents=_FEWEST_DOCUMENTS)
         named = [(r.document, r.evidence.words) for r in islice(ranking.results, count)]
-        if self._folders.meaning.model and index.totals()[0] <= count:  # All can be judged.
+        if self._folders.similarity.model and index.totals()[0] <= count:  # All can be judged.
             ids = {document.id for document, _ in named}
             others = (each for each in index.newest(EVERYTHING, None) if each.id not in ids)
             named += [(each, _NO_WORDS) for each in others]
@@ -99,17 +99,17 @@ class FolderSearch:
     def _cosines(
         self, index: FolderIndex, subject: Subject, excerpts: dict[str, list[Excerpt]]
     ) -> list[list[float]]:
-        meaning = self._folders.meaning
+        similarity = self._folders.similarity
         groups = [
             [(document, each.passage) for each in found[: 2 if n < _WITH_TWO_PASSAGES else 1]]
             for n, (document, found) in enumerate(excerpts.items())
         ]
 
         def vectors_of(wanted: list[tuple[str, Passage]]) -> list[bytes]:
-            assert meaning.model
-            return store.vectors_of(index, meaning.model, wanted, meaning.embed)
+            assert similarity.model
+            return store.vectors_of(index, similarity.model, wanted, similarity.embed)
 
-        return meaning.cosines(subject.text, groups, vectors_of)
+        return similarity.cosines(subject.text, groups, vectors_of)
 
 
 def _hit(document: Document, snippet: str, match: float) -> Hit:

@@ -14,13 +14,14 @@ from knowq.system.errors import KnowqError, explained
 Text = TypeVar("Text")
 
 
-class Meaning:
+class Similarity:
     """Without a model, or once it has failed, it has no cosine for any text."""
 
     def __init__(self, model: Model | None = None) -> None:
         self.model = model
         self.warnings: list[str] = []
         self._known: dict[str, bytes] = {}
+        self._questions: dict[str, bytes] = {}
 
     def embed(self, texts: list[str]) -> list[bytes]:
         new = [text for text in dict.fromkeys(texts) if text not in self._known]
@@ -38,22 +39,23 @@ class Meaning:
         if self.model is None or not any(groups):
             return [[] for _ in groups]
         try:
-            [asked] = warm.embed(self.model, [question], is_query=True)
+            if question not in self._questions:
+                [self._questions[question]] = warm.embed(self.model, [question], is_query=True)
             vectors = vectors_of([text for group in groups for text in group])
         except (KnowqError, OSError, ImportError) as error:
             why = error if isinstance(error, ImportError) else explained(error)
             self.model, self.warnings = None, [f"Only words were compared. {why}"]
             return [[] for _ in groups]
-        found = (_cosine(asked, vector) for vector in vectors)
+        found = (_cosine(self._questions[question], vector) for vector in vectors)
         return [list(islice(found, len(group))) for group in groups]
 
 
-def meaning_for(setting: str | None, root: Path, language: str) -> Meaning:
+def similarity_for(setting: str | None, root: Path, language: str) -> Similarity:
     """The default model knows only English."""
     model = named_model(setting, root)
     if model is None or missing_library() or not model.is_here:
-        return Meaning()
-    return Meaning(None if model.name == DEFAULT and language != "en" else model)
+        return Similarity()
+    return Similarity(None if model.name == DEFAULT and language != "en" else model)
 
 
 def _cosine(first: bytes, second: bytes) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from knowq.curate.documents import formats
+from knowq.documents import reader
 from knowq.git.ignored import ignored_in
 from knowq.research.layout import REPORT_NAME
 from knowq.system.errors import KnowqError, explained
@@ -55,8 +55,8 @@ def list_folder(folder: Path) -> Listing:
             path = os.path.realpath(entry) if entry.is_symlink() else entry.path
             if not path.startswith(inside):
                 listing.problems.append(f"{entry.path} leads outside the folder.")
-            elif path.lower().endswith(formats.SUFFIXES):
-                stamp = f"{formats.VERSION} {status_stamp(entry.stat(), now)}"
+            elif path.lower().endswith(tuple(reader.FORMATS)):
+                stamp = f"{reader.VERSION} {status_stamp(entry.stat(), now)}"
                 listing.stamps[path.removeprefix(inside)] = stamp
             elif not entry.is_dir():
                 listing.other_kinds[Path(entry.name).suffix.lower()[:12] or "without a suffix"] += 1

@@ -1,11 +1,37 @@
-"""Why a question has no source to cite, and what to try next."""
+"""A question as `knowq candidates` lists it, with what to try if no source answers it."""
 
-from knowq.curate.messages import Cause, Weakness
-from knowq.curate.review.section import Section
+from knowq.curate.messages import Cause, ListedQuestion, ListedSource, Weakness
+from knowq.curate.providers.catalog import KEYLESS, folder_of
+from knowq.curate.review.project import Section
 from knowq.curate.review.sources import Source
-from knowq.curate.search.catalog import KEYLESS, folder_of
+from knowq.text.credentials import redact
 
 _MOST_WORDS = 4
+
+
+def listed_question(section: Section) -> ListedQuestion:
+    return ListedQuestion(
+        id=section.id,
+        query=section.question,
+        weakness=weakness_of(section),
+        sources=[_listed(each, section) for each in (*section.sources, *section.set_apart)],
+    )
+
+
+def _listed(source: Source, section: Section) -> ListedSource:
+    passage, matched = section.excerpt(source)
+    return ListedSource(
+        url=redact(source.url),
+        title=source.title,
+        score=source.score,
+        tier=source.tier,
+        answers=source.answers,
+        fetch="deleted" if source.apart == "deleted" else source.fetch,
+        fetch_problem=source.fetch_problem,
+        passage=passage,
+        matched=matched,
+        set_apart=source.apart,
+    )
 
 
 def weakness_of(section: Section) -> Weakness | None:

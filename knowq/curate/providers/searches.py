@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 from redis import Redis
 
-from knowq.curate.search.catalog import folder_of
-from knowq.curate.search.engines import Brave, Searxng, Tavily
-from knowq.curate.search.folder import Folders, FolderSearch
-from knowq.curate.search.keyless import OpenAlex, Wikipedia
-from knowq.curate.search.protocol import Answer, Hit, Provider, Query, SearchFailed
-from knowq.curate.search.service import Remote, Service
+from knowq.curate.folders.provider import Folders, FolderSearch
+from knowq.curate.providers.catalog import Answer, Hit, Provider, Query, SearchFailed, folder_of
+from knowq.curate.providers.client import Remote, Service
+from knowq.curate.providers.services import Brave, OpenAlex, Searxng, Tavily, Wikipedia
 from knowq.project.settings import Settings
 from knowq.research.details import SearchDetails
 from knowq.text.credentials import redact

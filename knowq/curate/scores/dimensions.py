@@ -8,13 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from knowq.curate.fetch.eurlex import is_eli
-from knowq.curate.judge import Judge
 from knowq.curate.language import Language
 from knowq.curate.markets import Market
-from knowq.curate.meaning import Meaning
+from knowq.curate.providers.catalog import Hit
 from knowq.curate.publishers import public_suffix
-from knowq.curate.relevance import ANSWERS, along
-from knowq.curate.search.protocol import Hit
+from knowq.curate.scores.relevance import ANSWERS, Judge, along
+from knowq.curate.scores.similarity import Similarity
 from knowq.research.details import Dimensions
 from knowq.research.plan import Question
 from knowq.research.urls import is_on_site, normalize
@@ -51,11 +50,11 @@ class Scorer:
     language: Language
     market: Market
     today: date
-    meaning: Meaning = field(default_factory=Meaning)
+    similarity: Similarity = field(default_factory=Similarity)
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(self.question, self.language, self.meaning)
+        return Judge(self.question, self.language, self.similarity)
 
     def rank(self, hits: Iterable[Hit]) -> list[Scored]:
         """Best first, each URL once. Equal scores keep the order of `hits`."""

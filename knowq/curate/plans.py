@@ -10,7 +10,7 @@ from knowq.curate.intake import named_providers
 from knowq.curate.language import Language, detect_language
 from knowq.curate.markets import Market, resolve_market
 from knowq.curate.messages import Planned
-from knowq.curate.search.catalog import choose_providers
+from knowq.curate.providers.catalog import choose_providers
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from knowq.research import discovery

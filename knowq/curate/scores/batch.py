@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import chain, count
 from urllib.parse import unquote
 
-from knowq.curate.fetch.results import Fetched
+from knowq.curate.fetch.sources import Fetched
 from knowq.curate.publishers import publisher_of
-from knowq.curate.relevance import ANSWERS
-from knowq.curate.scoring import Scored, Scorer
+from knowq.curate.scores.dimensions import Scored, Scorer
+from knowq.curate.scores.relevance import ANSWERS
 from knowq.research.details import SourceDetails
 from knowq.research.formats import one_line, slug
 from knowq.research.merge import Candidate, tier_of

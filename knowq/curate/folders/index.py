@@ -7,10 +7,9 @@ from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
 
-from knowq.curate.documents import formats
-from knowq.curate.documents.listing import Listing, list_folder
+from knowq.curate.folders.files import LocalFiles
+from knowq.curate.folders.inventory import Listing, list_folder
 from knowq.curate.language import Language
-from knowq.curate.local_files import LocalFiles
 from knowq.curate.notes import JobNotes
 from knowq.documents.markdown import prose_of
 from knowq.jobs.workspaces import require_visible
@@ -22,6 +21,7 @@ from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, make_ignored_folder
 
+_FORMATS = "Markdown, MDX, reStructuredText, AsciiDoc, text, HTML, PDF and Word (.docx)"
 _WAIT_SECONDS = 1500  # Within the time limit of a step.
 
 
@@ -85,7 +85,7 @@ class FolderIndex(Index):
                 return f"{self._folder} is empty."
             raise KnowqError(
                 f"{self._folder} holds no document that can be read. {skipped}",
-                f"Name a folder with files of {formats.NAMES}.",
+                f"Name a folder with files of {_FORMATS}.",
             )
         if model:
             self.mended(partial(store.adopt, self, model))

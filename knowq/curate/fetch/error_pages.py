@@ -2,7 +2,7 @@
 
 import re
 
-from knowq.curate.fetch.wire import Reply
+from knowq.curate.fetch.client import Reply
 from knowq.curate.http import retry_after
 from knowq.research.outcomes import Document, Reason, Unavailable
 

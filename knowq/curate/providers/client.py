@@ -14,9 +14,8 @@ import httpx2
 from redis import Redis
 
 from knowq.curate.http import TooLarge, common_headers, read_body, retry_after, tls_context
-from knowq.curate.search.catalog import limits_of, traits_of
-from knowq.curate.search.pace import Pace
-from knowq.curate.search.protocol import SearchFailed
+from knowq.curate.providers.catalog import SearchFailed, limits_of, traits_of
+from knowq.curate.providers.limiter import RateLimiter
 from knowq.jobs.gate import GateTimeout
 from knowq.project.proxies import proxy_for
 from knowq.project.settings import Settings, variable_for
@@ -47,7 +46,7 @@ class Service:
         self.secret = secret
         self.limits = limits_of(name, settings)
         account = hashlib.sha256(f"{self.url} {secret}".encode()).hexdigest()[:12]
-        self.pace = Pace(redis, f"{name}:{account}", self.limits)
+        self.limiter = RateLimiter(redis, f"{name}:{account}", self.limits)
         self.last_failure: TryAgain | None = None
         self._name = name
         self._timeout = settings.search_timeout
@@ -68,7 +67,7 @@ class Service:
         attempts = count(1)
         while True:
             try:
-                async with self.pace.turn():
+                async with self.limiter.turn():
                     return await self._attempt(parse, method, url, options)
             except GateTimeout:
                 raise SearchFailed("it stayed busy.", "Try again later.") from None
@@ -96,9 +95,9 @@ class Service:
                 ) from None
         except TryAgain as failure:
             self.last_failure = failure
-            self.pace.failed(time.monotonic() - sent, failure.pause)
+            self.limiter.failed(time.monotonic() - sent, failure.pause)
             raise
-        self.pace.answered()
+        self.limiter.answered()
         return parsed
 
     async def _send(self, method: str, url: str, options: dict[str, Any]) -> tuple[int, Any]:
@@ -146,7 +145,7 @@ class Service:
         if status >= 500:
             failure = TryAgain(f"it answered {status}.")
         else:
-            self.pace.slow_down()
+            self.limiter.slow_down()
             fix = advice or "Set a slower pace in KNOWQ_SEARCH_RATES."
             failure = TryAgain(f"it answered {status} (too many requests).", fix)
         failure.pause = pause
@@ -161,4 +160,4 @@ class Remote:
     country: str
 
     def unanswered_seconds(self) -> float:
-        return self.service.pace.unanswered_seconds()
+        return self.service.limiter.unanswered_seconds()

@@ -1,16 +1,60 @@
-"""The providers' names and limits, and which of them a job uses. Producers import this."""
+"""The providers, their limits, and what they are asked and answer. Producers import this."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
+from knowq.jobs.messages import Message
 from knowq.project.settings import Settings, variable_for
 from knowq.system.errors import KnowqError
 
 FOLDER = "folder:"
 _COUNT = "[0-9]{1,9}"
 _RATE = r"(?:[0-9]{0,9}\.)?[0-9]{1,9}"
+
+
+class Query(Message):
+    text: str
+    language: str
+    site: str = ""
+    since: date | None = None
+
+    @property
+    def with_site(self) -> str:
+        return f"site:{self.site} {self.text}".strip() if self.site else self.text
+
+
+@dataclass(frozen=True)
+class Hit:
+    url: str
+    title: str
+    snippet: str
+    provider: str
+    published: date | None = None
+    match: float | None = None
+    """Relevance from 0 to 1, from a provider that has read the whole text."""
+    file: Path | None = None
+    """Set only by the `folder:` provider. No other hit can make us read a file."""
+
+
+class Answer(NamedTuple):
+    hits: list[Hit]
+    cost_usd: float = 0
+    warning: str = ""
+
+
+class SearchFailed(KnowqError):
+    """The provider gave no answer, which is not the same as finding nothing."""
+
+
+class Provider(Protocol):
+    async def search(self, query: Query) -> Answer: ...
+
+    def unanswered_seconds(self) -> float:
+        """How long it has owed a good reply. Waiting for its turn does not count."""
 
 
 class Limits(NamedTuple):

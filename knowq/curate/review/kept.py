@@ -9,8 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from urllib.parse import unquote
 
-from knowq.curate.review.project import Review
-from knowq.curate.review.section import Section
+from knowq.curate.review.project import Review, Section
 from knowq.curate.review.sources import Source
 from knowq.research.candidates import KeptSource
 from knowq.research.formats import one_line

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from redis import Redis
 
-from knowq.curate.search.catalog import Limits
+from knowq.curate.providers.catalog import Limits
 from knowq.jobs import keys
 from knowq.jobs.gate import Gate
 
@@ -32,7 +32,7 @@ return 0
 """
 
 
-class Pace:
+class RateLimiter:
     def __init__(self, redis: Redis, account: str, limits: Limits) -> None:
         self.was_held_back = False
         """Whether a search had to wait because of the provider's own limit."""

@@ -41,7 +41,7 @@ def web_url(written: str, base: httpx2.URL | None = None) -> httpx2.URL:
     raise Unavailable("webfetch_refused", "it leads to no http(s) address", NOT_REQUESTED)
 
 
-class Wire:
+class WebClient:
     def __init__(self, guard: AddressGuard, settings: Settings) -> None:
         self._guard = guard
         self._settings = settings

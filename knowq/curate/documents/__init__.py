@@ -1,1 +1,0 @@
-"""The documents of a `folder:`: which there are, and what each one says."""

@@ -1,0 +1,1 @@
+"""The `folder:` provider: a folder's documents, their index, and the search."""

@@ -1,1 +1,0 @@
-"""Search providers, behind one protocol."""
