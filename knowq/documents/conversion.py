@@ -59,15 +59,15 @@ def table(rows: Iterable[Sequence[Cell]]) -> str:
         for cell in [*row, None]:
             while above.get(len(line), ("", -1))[1] >= number:
                 line.append(above[len(line)][0])
-            if cell:
-                text = " ".join(cell.text.split()).replace("|", "\\|")
-                again = text if len(text) <= _REPEATED_CHARACTERS else "(the same)"
-                for column in range(min(max(cell.columns, 1), MOST_COLUMNS)):
-                    if len(line) < MOST_COLUMNS:
-                        above[len(line)] = again, number + cell.rows - 1
-                    line.append(
-                        again * (len(row) > 1 or cell.columns < len(line)) if column else text
-                    )
+            if cell is None:
+                break
+            text = " ".join(cell.text.split()).replace("|", "\\|")
+            again = text if len(text) <= _REPEATED_CHARACTERS else "(the same)"
+            is_caption = len(row) == 1 and not line
+            span = min(max(cell.columns, 1), MOST_COLUMNS)
+            for column in range(len(line), min(len(line) + span, MOST_COLUMNS)):
+                above[column] = again, number + cell.rows - 1
+            line += [text, *["" if is_caption else again] * (span - 1)]
         if any(line):
             grid.append(line)
     if not grid:

@@ -16,7 +16,10 @@ Kind = Literal["heading", "paragraph", "list", "table", "code"]
 
 _LONGEST_WRAPPED_LINE = 200
 _INLINE_CHARACTERS = 4000  # Markup that is never closed costs the square of its paragraph.
-_COMMENT = re.compile(r"(?P<code>(?<!`)(`++)[^`]{1,500}+\2)|<!--(?:(?!<!--|-->).)*+-->", re.DOTALL)
+_DEEPEST = 40  # A list takes two levels.
+_COMMENT = re.compile(
+    r"(?P<code>\\.|(?<!`)(`++).{1,500}?(?<!`)\2(?!`))|<!--(?:(?!<!--|-->).)*+-->", re.DOTALL
+)
 _UNSEEN_HTML = re.compile(r"\s*<(?:script|style|\?|![A-Z])", re.IGNORECASE)
 _HEADING_WITHOUT_SPACE = re.compile(r"(#{2,6}(?=\w)|#(?=[A-Z\d][^#]* [^#]*$))(.*)")
 _LAYOUT = re.compile(r"[-=|:*_~+ ]{3,}+|:::.*|\[!\w++\][-+]?")
@@ -130,14 +133,19 @@ def fenced_lines(body: str) -> set[int]:
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # A hook must start quickly.
+    from markdown_it.rules_block import paragraph
 
     class Parser(MarkdownIt):
         def normalizeLink(self, url: str) -> str:  # No address is used, and this is slow.
             return url
 
     # Indented text is prose in MDX, admonitions, plain text and PDFs, and seldom code.
-    parser = Parser("commonmark", {"maxNesting": 50}).enable(["table", "strikethrough"])
-    parser.disable("code")
+    parser = Parser("commonmark", {"maxNesting": _DEEPEST + 5}).disable("code")
+    parser.enable(["table", "strikethrough"])
+    # At its own limit, the parser would drop the rest of the document.
+    parser.block.ruler.before(
+        "blockquote", "deep", lambda state, *at: state.level >= _DEEPEST and paragraph(state, *at)
+    )
     # Blocks alone are quick, and are all that a document's header needs.
     parser.core.ruler.at("inline", _parse_inline_on_request)
     return parser.disable("text_join")

@@ -67,7 +67,7 @@ _STRUCK = re.compile(r"~~.*?~~|<(s|del|strike)>.*?</\1>")
 _MARKUP = re.compile(r"</?\w[^<>]*+>|:\w+:(?!\w)|[*`\"\ufe0f]|(?<![^\W_])_|_(?![^\W_])")
 _DAY = re.compile(r"@(\d{8})")
 _SENTENCE_END = re.compile(r"[.!。] |[。;；]")
-_CLAUSE_END = re.compile(r"[,，、|/&)）—–→]|-+>|=>| - | (?:and|but) |(?=[(（]| Super[sc]eded by)")
+_CLAUSE_END = re.compile(r"[,，、|/&)）—–]| - | (?:and|but) |(?=[(（→]| Super[sc]eded by)")
 # What may follow a status that is one, and not the start of "Deprecated APIs are…".
 _ALONE = re.compile(
     r"\W*(?:$|@|\d)|\s*+(?:by|on|in|since|as of|with|after|durch|par|por|da)\b(?! this\b)", re.I
@@ -125,7 +125,7 @@ def _plain(line: str) -> str:
         is_own = not re.search(r"\w", line[: link.start()]) and _opening().match(link[2])
         return link[2] if is_own else "" if link[1] else "link"
 
-    line = LINK.sub(label, line)
+    line = re.sub(r"[-=]{1,2}>", "→", LINK.sub(label, line))
     for written, day in dates_in(line):
         line = line.replace(written, f" @{day.replace('-', '') or 0} ", 1)
     return " ".join(_MARKUP.sub("", line).split())
@@ -147,7 +147,7 @@ def _statements(line: str, *, leads: bool) -> Iterator[_Statement]:
                 continue
             day = "".join(days if len(days) == 1 else _DAY.findall(f"{clause} {following}")[:1])
             is_alone = bool(found and _ALONE.match(clause, found.end()))
-            if leads or is_alone:
+            if leads or is_alone or (clause[0] == "→" and clause != clauses[0]):
                 is_partial = PARTLY.search(clause) or PARTLY.fullmatch(following.strip("(."))
                 yield _Statement(day, *_meaning(clause, found, bool(is_partial)))
             leads = False
@@ -157,7 +157,7 @@ def _statements(line: str, *, leads: bool) -> Iterator[_Statement]:
 
 def _meaning(clause: str, found: re.Match[str] | None, is_partial: bool) -> tuple[int, Stated]:
     """With its stage in a record's life, which is -1 if it says nothing of that."""
-    word = " ".join(re.sub(r"@\d+", "", clause).split()).strip(".:([{}] ")[:_WORD_CHARACTERS]
+    word = " ".join(re.sub(r"@\d+", "", clause).split()).strip(".:([{}]→ ")[:_WORD_CHARACTERS]
     if is_partial:
         found = _opening().match(PARTLY.sub("", clause))
     stage = int((found.lastgroup or "")[1:]) if found else None

@@ -143,7 +143,11 @@ def _linear(formula: Element) -> str:
         return formula.text or ""
     text = "".join(map(_linear, formula))
     if name in ("num", *_SCRIPTS) and text:
-        return _SCRIPTS.get(name, "") + (text if text.isalnum() else f"({text})")
+        return (
+            _SCRIPTS.get(name, "")
+            + (text if text.isalnum() else f"({text})")
+            + " " * (name != "num")
+        )
     if name == "d":
         return value_of(formula, "dPr/begChr", "(") + text + value_of(formula, "dPr/endChr", ")")
     if name == "nary":
