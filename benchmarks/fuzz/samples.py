@@ -1,6 +1,7 @@
 """Invented samples of the formats that `tests/vectors` lacks."""
 
 import json
+import re
 
 from benchmarks import harness
 
@@ -106,13 +107,21 @@ DOCUMENTS = {
     ".. code-block:: py\n\n   i\n\n.. _j: k\n\n+---+---+\n| l | m |\n+===+===+\n\nN\n--\n",
     "adoc": "= Fares\nAna\n:revdate: 2026-03-02\n:a: b\n\n[[c]]\n== {a} D\n\n[source,py]\n----\ne\n"
     "----\n\n////\nf\n////\n.G\n|===\n| h | i\n|===\nlink:j[k] <<c,l>> (((m))) footnote:[n]\n"
-    "ifdef::o[]\n* p\nendif::[]\n",
+    "ifdef::o[]\n* p\nendif::[]\nQ r\n+++\n|===\n.2+|s 2+|t\n|===\n",
+    "txt": "Fares\n~~~~~\nStatus:\n- [x] 2026-03-02 Accepted (a), then b\n- [ ] 3 May 2026 Done\n\n"
+    "| Date | Status |\n|-|-|\n| 1/2/2026 | c |\n",
 }
-_WORD = (
-    '<document><body><p><pPr><pStyle val="Heading1"/></pPr><r><t>Fares</t></r></p>\n'
+_WORD = re.sub(
+    r"(</?| )(?=\w+[ =/>])(?!xmlns)",
+    r"\1w:",
+    '<document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">\n'
+    '<body><p><pPr><pStyle val="Heading1"/></pPr><r><t>Fares</t></r></p>\n'
     '<p><r><rPr><strike/><vertAlign val="superscript"/></rPr><t>A</t><tab/></r>\n'
-    '<del><r><t>B</t></r></del><footnoteReference id="1"/></p>\n'
-    "<tbl><tr><tc><p><r><t>C</t></r></p></tc></tr></tbl>\n</body></document>"
+    "<del><r><t>B</t></r></del></p>\n"
+    '<p><pPr><numPr><ilvl val="1"/><numId val="1"/></numPr></pPr><r><t>C</t></r></p>\n'
+    '<tbl>\n<tr><trPr><gridBefore val="1"/></trPr><tc><p><r><t>D</t></r></p></tc></tr>\n'
+    '<tr>\n<tc><tcPr><gridSpan val="2"/><vMerge/></tcPr><p><r><t>E</t></r></p></tc>\n</tr>\n'
+    "</tbl>\n</body></document>",
 )
 
 
