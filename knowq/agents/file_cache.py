@@ -44,8 +44,8 @@ class FileCache(NamedTuple):
         """An empty one. Make it before reading, so that a change meanwhile is not missed."""
         tops = [project.context_dir, project.state_dir / "vaults", *vault_folders]
         watched = [*tops, project.vaults_file, project.legacy_vaults_file, project.buffer_file]
-        if git := project.checkouts_git_dir():  # A rename moves knowledge to another file.
-            watched += [git / "HEAD", git / "index"]
+        if checkout := project.checkout:  # A rename moves knowledge to another file.
+            watched += [checkout.git_dir / "HEAD", checkout.git_dir / "index"]
         entries = [entry for top in tops for entry in _below(str(top))]
         files = sorted((e for e in entries if not e.is_dir()), key=_changed_at, reverse=True)
         paths = [*watched, *(e for e in entries if e.is_dir()), *files[:_MOST_WATCHED_FILES]]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knowq.project.root import Project
+from knowq.restore.watch import watch_outboxes
 
 _BRIEF_SECONDS = 1.5
 _BRIEF = "the brief"
@@ -85,6 +86,8 @@ def on_tool(project: Project, event: Event) -> str | None:
     from knowq.agents.files import by_project, news_on
 
     owned = by_project(project, event.files).items()
+    for subproject in dict(owned).keys() - {project}:
+        watch_outboxes(subproject)
     return "\n".join(filter(None, (news_on(*each, event.conversation) for each in owned)))
 
 

@@ -61,7 +61,7 @@ def compile_brief(knowledge: Knowledge) -> Brief:
     rules = [
         each
         for each in _reliable(knowledge, knowledge.records.labelled("role", ["constraint"]))
-        if each.document.claims.has_files_of_commit or not _names_a_file(knowledge, each)
+        if not _names_a_file(knowledge, each)
     ]
     decided = _reliable(knowledge, knowledge.records.labelled("role", ["decision"]))
     decisions = [_line(each) for each in islice(decided, _MOST_DECISIONS)]

@@ -53,13 +53,14 @@ def on_path(knowledge: "Knowledge", path: str) -> list[Found]:
 def in_order(records: Iterable[Found]) -> list[Found]:
     """Constraints, then decisions, then the rest. Within each the sure, and then the new, lead."""
 
-    def rank(found: Found) -> tuple[int, bool, bool]:
+    def rank(found: Found) -> tuple[int, bool]:
         claims = found.document.claims
         role = _ROLES.index(claims.role) if claims.role in _ROLES else len(_ROLES)
-        return role, claims.is_guess, claims.has_files_of_commit
+        return role, claims.is_guess
 
     def age(found: Found) -> tuple[str, str]:
         # Of items with one date or none, a later name is likely the newer: ADRs are numbered.
         return found.document.updated, (found.document.path or "") if found.kind == "item" else ""
 
-    return sorted(sorted(records, key=age)[::-1], key=rank)
+    newest_first = sorted(records, key=age)[::-1]
+    return sorted(newest_first, key=rank)

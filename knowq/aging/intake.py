@@ -43,10 +43,10 @@ def older_records(project: Project, given: Sequence[str]) -> Older:
 
 
 def item_to_change(project: Project, given: str) -> str:
-    """The brief shortens ids. One that fits no item is queued as it is, and held with the cause."""
+    """The brief shortens ids. One that fits no record is passed on, and explained later."""
     if _SHORT_ID.fullmatch(given.strip()):
         with suppress(KnowqError, OSError), _knowledge(project) as knowledge:
-            if (found := knowledge.with_id(given.strip())) and found.kind == "item":
+            if found := knowledge.with_id(given.strip()):
                 return found.id
     return given
 

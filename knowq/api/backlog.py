@@ -26,6 +26,8 @@ class Waiting(Message):
 
 class Status(StackStatus):
     oldest_waiting: Waiting | None
+    missing: int
+    """How many blocks, notes and items `restore` could bring back."""
 
 
 def oldest_waiting(project: Project) -> Waiting | None:

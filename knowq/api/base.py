@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar, cast
 from knowq.client.observer import Observer
 from knowq.jobs.messages import JobRequest, JobResult
 from knowq.project.root import Project
+from knowq.restore.watch import watch
 from knowq.system.errors import explained
 
 if TYPE_CHECKING:
@@ -23,11 +24,16 @@ Parameters = ParamSpec("Parameters")
 
 
 def operation(method: Callable[Parameters, Value]) -> Callable[Parameters, Value]:
-    """Marks a public method. A full disk and its like leave it as a `KnowqError`."""
+    """Marks a public method. Each first copies the text that the project has gained.
+
+    A full disk and its like leave it as a `KnowqError`.
+    """
 
     @wraps(method)
     def call(*arguments: Parameters.args, **options: Parameters.kwargs) -> Value:
         try:
+            if not options.get("dry_run"):
+                watch(cast("Base", arguments[0])._project)
             return method(*arguments, **options)
         except OSError as error:
             raise explained(error) from None

@@ -7,6 +7,7 @@ from knowq.aging.intake import missing_files
 from knowq.api.base import Base, as_tuple, operation
 from knowq.digest.messages import DigestResult
 from knowq.jobs.messages import Message
+from knowq.restore.messages import Forgotten, Restored
 from knowq.system.errors import adding_to_errors
 
 
@@ -78,3 +79,22 @@ class Noting(Base):
         safe = f"Notes that are not in an increment yet are safe on disk in {buffer}."
         with adding_to_errors(safe if request.inputs else ""):
             return self._run(request, DigestResult, no_wait, timeout)
+
+    @operation
+    def restore(
+        self, ids: str | Iterable[str] = (), *, all: bool = False, discard: bool = False
+    ) -> Restored:
+        """List the accepted text that is in no checkout, commit or vault.
+
+        With `ids` or `all`, bring it back to this checkout or, with `discard`, let it go.
+        """
+        from knowq.restore.recovery import restore
+
+        return restore(self._project, as_tuple(ids), everything=all, discard=discard)
+
+    @operation
+    def forget(self, id: str) -> Forgotten:
+        """Erase an item or a note, with its versions and knowq's copies."""
+        from knowq.restore.erasure import forget
+
+        return forget(self._project, id)

@@ -63,11 +63,13 @@ class Operating(Base):
         """The stack, the queue depths, and what has waited longest here. Starts nothing."""
         from knowq.api.backlog import Status, oldest_waiting
         from knowq.client.status import stack_status
+        from knowq.restore.missing import count_missing
 
         client = self._client()
         with client.reaching_redis():
             found = stack_status(client.settings)
-        return Status(**dict(found), oldest_waiting=oldest_waiting(self._project))
+        oldest, missing = oldest_waiting(self._project), count_missing(self._project)
+        return Status(**dict(found), oldest_waiting=oldest, missing=missing)
 
     @operation
     def jobs(self, *, limit: int = 20) -> Jobs:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from knowq.aging.messages import ListResult, SearchResult, ShownItem, Warned
 from knowq.api.base import Base, PathLike, operation
-from knowq.jobs.messages import Message
 
 if TYPE_CHECKING:
     from knowq.aging.knowledge import Knowledge
@@ -17,13 +16,6 @@ class ExportResult(Warned):
     directory: Path
     removed: list[Path] = []
     """Its own earlier files, of items that have been retitled or forgotten."""
-
-
-class Forgotten(Message):
-    forgotten: str
-    title: str
-    warnings: list[str] = []
-    """Where its text may still be."""
 
 
 class Reading(Base):
@@ -88,15 +80,6 @@ class Reading(Base):
             warnings=[*library.warnings, *export.remarks],
             lacks_a_vault=bool(library.warnings),
         )
-
-    @operation
-    def forget(self, id: str) -> Forgotten:
-        """Erase an item with its versions and knowq's copies. A replay does not bring it back."""
-        from knowq.aging.intake import item_to_change
-        from knowq.capture.forgetting import forget_item
-
-        item, _, remarks = forget_item(self._project, item_to_change(self._project, id))
-        return Forgotten(forgotten=item.id, title=item.title, warnings=list(remarks))
 
     def _library(self) -> "Library":
         from knowq.vaults.library import Library

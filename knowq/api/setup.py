@@ -2,12 +2,11 @@
 
 import shutil
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
-from knowq.git.repository import GitError, Repository
-from knowq.increments.merge_rules import install_merge_drivers, write_team_rules
+from knowq.project.gitignore import ignore_for_team
 from knowq.project.root import Project
+from knowq.restore.watch import watch
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 
@@ -49,9 +48,8 @@ def initialise(project: Project) -> dict[str, list[Path]]:
     outcome["created" if is_new else "kept"] += filter(None, [project.find_vaults_file()])
     outcome["kept" if project.context_dir.is_dir() else "created"].append(project.context_dir)
     project.context_dir.mkdir(exist_ok=True)
-    outcome["updated"] = write_team_rules(project)
-    with suppress(GitError):
-        install_merge_drivers(Repository.holding(project.root))
+    outcome["updated"] = ignore_for_team(project)
+    watch(project)
     return outcome
 
 

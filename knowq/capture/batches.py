@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
@@ -15,6 +16,9 @@ from knowq.jobs.record import Lease
 from knowq.project.root import Project
 from knowq.system.files import naming
 from knowq.text.decoding import MB
+
+if TYPE_CHECKING:
+    from knowq.jobs.steps import Step
 
 _BATCH_CHARACTERS = 4 * MB
 _STALE_SPOOL_SECONDS = 24 * 3600
@@ -92,7 +96,10 @@ def spooled(
         yield Batch(vault_id=vault_id, spool=path), batch
 
 
-def read_spool(path: Path) -> list[Mutation]:
+def read_spool(step: "Step", batch: Batch) -> list[Mutation]:
+    """The state folder may have moved since the plan."""
+    assert batch.spool is not None
+    path = step.confine(spool_folder(step.project).joinpath(*batch.spool.parts[-2:]))
     return _Mutations.validate_json(path.read_bytes())
 
 

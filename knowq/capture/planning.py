@@ -12,7 +12,6 @@ from knowq.capture.mutation import Mutation
 from knowq.capture.queue.files import Queue, Reading
 from knowq.capture.queue.remainder import Remainder
 from knowq.capture.survey import receipts_of, routed
-from knowq.increments.merge_rules import ready_clone
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Plan, Step
 from knowq.text.decoding import counted
@@ -41,7 +40,6 @@ class Planned(Message):
 
 
 def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
-    ready_clone(step.project, step.confine)
     queue = access.queue(step)
     if not queue.exists():
         return Plan(Planned())

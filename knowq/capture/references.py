@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 
-from knowq.text.front_matter import FrontMatter, entry, flow
+from knowq.text.front_matter import flow
 from knowq.text.names import names_in
-from knowq.vaults.base import Item
+from knowq.vaults.base import Item, with_references
 
 MOST = 200
 
@@ -46,13 +46,7 @@ class References:
         return set(self.files) <= set(item.files) and older <= set(item.supersedes)
 
     def added_to(self, item: Item) -> Item:
-        if self.are_in(item):
-            return item
-        files = tuple(dict.fromkeys([*item.files, *self.files]))
-        older = tuple(e for e in dict.fromkeys(item.supersedes + self.supersedes) if e != item.id)
-        changes = {"files": entry("files", files), "supersedes": entry("supersedes", older)}
-        front = FrontMatter.parse(item.front).replacing(changes).lines
-        return item._replace(files=files, supersedes=older, front=front)
+        return with_references(item, self.files, self.supersedes)
 
 
 NO_REFERENCES = References()

@@ -4,8 +4,8 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+from knowq.capture.batches import clear_spool
 from knowq.capture.decisions import Decision, Selection, discard
-from knowq.capture.forgetting import erase_copies
 from knowq.capture.messages import place_handle
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.editing import replace_blocks, with_closing_rule, with_fields
@@ -15,6 +15,8 @@ from knowq.capture.survey import waiting_groups
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import TextFile
+
+_RUNNING_FLUSH_SECONDS = 300  # A younger spool may belong to a flush that is under way.
 
 _Changes = dict[tuple[object, ...], dict[int, dict[str, str] | None]]
 """By a block's content, then by the line of each selected copy."""
@@ -65,8 +67,15 @@ def settle(project: Project, selections: list[Selection], decision: Decision) ->
                     "`knowq pending` shows what waits now.",
                 )
     if decision is discard:
-        erase_copies(project)
+        erase_drained(project)
     return Settled(sum(len(selection.places) for selection in selections), removed)
+
+
+def erase_drained(project: Project) -> None:
+    """Erase text that has left the queue from its replaced files and a failed flush's batches."""
+    for outbox in Queue(project).files.values():
+        outbox.erase_replaced()
+    clear_spool(project, stale_after=_RUNNING_FLUSH_SECONDS)
 
 
 def _edited(file: TextFile, wanted: _Changes) -> str:

@@ -1,20 +1,23 @@
 """What a flush would do, worked out without changing anything or calling Knowz."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from knowq.capture.delivery.base import delivery_for
 from knowq.capture.holds import load_holds
 from knowq.capture.messages import Done, FlushResult, HeldBlock, Hold, Pending, Ready, Remaining
-from knowq.capture.mutation import Mutation
-from knowq.capture.preflight import EFFECTS
+from knowq.capture.mutation import Mutation, read_mutation
+from knowq.capture.preflight import EFFECTS, has_history
+from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.files import Queue, Reading
 from knowq.capture.summary import remedy_for
 from knowq.capture.triage import Group, route
 from knowq.project.options import load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError
 from knowq.vaults.base import Receipt
 from knowq.vaults.knowz.endpoint import not_connected, read_brand
 from knowq.vaults.routing import resolve_target
@@ -44,6 +47,23 @@ def receipts_of(
             delivery = delivery_for(project, settings, vault.id or "")
             found.update(zip(routed_there, delivery.receipts(routed_there, step), strict=True))
     return [found.get(mutation, ()) for mutation in mutations]
+
+
+def confirmed_among(project: Project, blocks: str) -> set[str]:
+    """The identities of those blocks that a local or folder vault has applied."""
+    mutations = [
+        m for m in map(read_mutation, parse_queue(blocks).blocks) if isinstance(m, Mutation)
+    ]
+    with suppress(KnowqError, OSError):
+        receipts = zip(mutations, receipts_of(project, Settings(), None, mutations), strict=True)
+        return {
+            mutation.identity
+            for mutation, history in receipts
+            if has_history(
+                mutation, [each for each in history if mutation.shares_stamp(each.stamp)]
+            )
+        }
+    return set()
 
 
 def connection_warnings(remaining: list[Remaining], queued: int, brand: str) -> list[str]:

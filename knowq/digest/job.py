@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from knowq.digest.messages import Claim, DigestArguments, DigestResult
 from knowq.digest.run import Digest
-from knowq.digest.status import buffer_status, last_flush_file
+from knowq.digest.status import buffer_status
 from knowq.increments.buffer import outbox_of, parse
 from knowq.increments.config import config_file
 from knowq.jobs.messages import Message, PartOutcome
@@ -57,7 +57,7 @@ def _confine(step: Step) -> None:
         project.state_dir,
         project.buffer_file,
         config_file(project),
-        last_flush_file(project),
+        project.last_flush_file,
     ):
         step.confine(path)
 

@@ -32,7 +32,7 @@ class Journal(Message, validate_by_name=True, serialize_by_alias=True):
 
 def journal_file(project: Project) -> Path:
     checkout = project.checkout_name  # Worktrees share the state folder.
-    return project.state_dir / (f"digest.{checkout}.json" if checkout else "digest.json")
+    return project.state_dir / (f"journal.{checkout}.json" if checkout else "journal.json")
 
 
 def read_journal(path: Path) -> Journal:

@@ -53,14 +53,10 @@ class DigestResult(JobResult):
     affected_files: tuple[str, ...] = ()
     repeats: int = 0
     """Entries that were cleared because an increment has them already."""
-    on_other_branches: dict[str, int] = {}
-    """Those repeats whose increment is on another branch, by branch."""
-    uncommitted_elsewhere: dict[str, int] = {}
-    """Entries that wait in the buffer, by the worktree or stash that has their increment."""
-    mended: int = 0
-    """Entries that a merge had torn, and that were taken whole from git's history."""
     held: tuple[Held, ...] = ()
     staged: tuple[str, ...] = ()
+    untracked: tuple[str, ...] = ()
+    """The scratch files whose removal from git it has staged."""
     not_staged: tuple[NotStaged, ...] = ()
     amended: str | None = None
     """The commit that replaced the triggering one."""

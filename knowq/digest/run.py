@@ -5,6 +5,8 @@ carries its mark, and an entry whose mark is there is never written again.
 """
 
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,15 +14,12 @@ from typing import Any
 from knowq.digest import staging
 from knowq.digest.journal import journal_file, read_journal, write_journal
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, NotStaged
-from knowq.digest.status import last_flush_file
 from knowq.digest.survey import Survey, Work, held_in
-from knowq.digest.versions import earlier_buffers
 from knowq.git.repository import GitError, Repository
 from knowq.increments.buffer import Buffer, EntryEnd, outbox_of, parse
 from knowq.increments.folder import IncrementFolder
-from knowq.increments.merge_rules import install_merge_drivers
-from knowq.increments.torn import Mending, find_torn
 from knowq.jobs.steps import Step
+from knowq.project.gitignore import keep_out_of_git
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, remove_drafts, write_atomically
 from knowq.text.decoding import TextFile
@@ -39,7 +38,6 @@ class Digest:
         self._journal_file = step.confine(journal_file(step.project))
         self._journal = read_journal(self._journal_file)
         self._done: set[str] = set()
-        self._mending = Mending({})
         self._parse = lru_cache(1)(parse)
         self._repository: Repository | None = None
         self._no_repository = ""
@@ -55,8 +53,8 @@ class Digest:
         """What a digest would do, or only what it holds if none is due. Changes nothing."""
         result, is_due = DigestResult(), self._claim.is_due
         if is_due:
-            self._take_stock()
-            result = self._work(self._read()).result
+            self._done = self._increments.entry_ids()
+            result = self._survey.work(self._read(), self._done).result
         held = held_in(self._read())
         return result.model_copy(
             update={"held": held, "due": is_due, "dry_run": self._arguments.dry_run}
@@ -72,21 +70,20 @@ class Digest:
             if is_mine and journal.finished:
                 return journal.result
             if self._repository:
-                install_merge_drivers(self._repository, self._step.confine)
+                with suppress(OSError, KnowqError):  # Without the rules, it is still right.
+                    keep_out_of_git(self._project)
             with self._outbox.lock():  # Taking it carries late writes over.
                 self._step.check_lease()
-            self._take_stock()
-            if is_mine and journal.first_entry in self._done:
-                waiting = {entry.id for entry in self._read().entries} - self._done
-                self._done.update(self._survey.elsewhere(waiting).committed)
-            else:
+            self._done = self._increments.entry_ids()
+            if not (is_mine and journal.first_entry in self._done):
                 with self._outbox.lock():
                     file = self._outbox.in_order(self._outbox.read)
-                work = self._work(self._buffer_in(file))
+                work = self._survey.work(self._buffer_in(file), self._done)
                 del file
                 if not work.taken and journal.finished:
                     self._clear()  # At most a lock marker.
-                    return work.result.model_copy(update={"held": held_in(self._read())})
+                    fields = self._hand_to_git() | {"held": held_in(self._read())}
+                    return work.result.model_copy(update=fields)
                 self._write(work)
                 self._done.update(entry.id for entry in work.taken)
                 del work  # It is as large as the buffer.
@@ -94,18 +91,8 @@ class Digest:
             self._note_the_time()
             return self._conclude()
 
-    def _take_stock(self) -> None:
-        self._done = self._increments.entry_ids()
-        if self._repository:
-            entries = self._read().entries
-            earlier = earlier_buffers(self._repository, self._project) if entries else []
-            self._mending = find_torn(entries, earlier)
-
-    def _work(self, buffer: Buffer) -> Work:
-        return self._survey.work(buffer, self._done, self._mending.restored)
-
     def _conclude(self) -> DigestResult:
-        fields, left = self._hand_to_git(), self._read()
+        fields, left = self._hand_to_git(self._journal.unstaged, may_amend=True), self._read()
         result = self._journal.result.model_copy(update={"held": held_in(left), **fields})
         may_grow = left.entries or self._outbox.has_late_writers()
         self._record(
@@ -121,8 +108,7 @@ class Digest:
 
     def _buffer_in(self, file: TextFile) -> Buffer:
         buffer = self._parse(file.text).as_digested(self._done)
-        buffer = buffer.parted_at(self._journal.entry_ends, self._done)
-        return buffer._replace(entries=self._mending.applied_to(buffer.entries))
+        return buffer.parted_at(self._journal.entry_ends, self._done)
 
     def _record(self, **changes: object) -> None:
         self._step.check_lease()
@@ -146,7 +132,7 @@ class Digest:
             amended=None,
         )
         remove_drafts(self._increments.path, "????-??-??_*")
-        remove_drafts(self._project.context_dir, last_flush_file(self._project).name)
+        remove_drafts(self._project.context_dir, self._project.last_flush_file.name)
         if work.draft:
             self._increments.write(work.draft, self._step.check_lease)
             self._step.progressed()
@@ -167,46 +153,46 @@ class Digest:
         if self._repository and self._repository.operation():
             return  # An unstaged change to a tracked file would stop `git rebase --continue`.
         self._step.check_lease()
-        path = last_flush_file(self._project)
+        path = self._project.last_flush_file
         if path.is_symlink():  # Never write through a link that came with a clone.
             path.unlink()
         write_atomically(path, b"%d\n" % self._journal.flushed_at)
 
-    def _hand_to_git(self) -> dict[str, Any]:
-        """The result's fields about staging and amending."""
+    def _hand_to_git(self, names: Sequence[str] = (), may_amend: bool = False) -> dict[str, Any]:
+        """The result's fields about staging these increments, and about amending."""
         if not self._arguments.stage:
             return {}
-        increments = [self._increments.path / name for name in self._journal.unstaged]
-        contents, withheld = staging.own_files(self._project, increments)
+        paths = (self._increments.path / name for name in names)
+        contents = {p: p.read_bytes() for p in paths if p.is_file() and not p.is_symlink()}
         self._step.check_lease()
         if self._repository:
-            blobs, refused = staging.stage(self._repository, contents)
+            scratch = (self._project.buffer_file, self._project.last_flush_file)
+            gone = staging.tracked_though_ignored(self._repository, scratch)
+            staged = staging.stage(self._repository, contents, gone)
         else:
-            blobs, refused = {}, dict.fromkeys(contents, self._no_repository)
-        root = self._project.root
+            staged = staging.Staging({}, dict.fromkeys(contents, self._no_repository))
+        name_of, refused = self._increments.name_of, staged.refused
         return {
-            "staged": tuple(str(p.relative_to(root)) for p in contents if p not in refused),
-            "not_staged": tuple(
-                NotStaged(path=str(path.relative_to(root)), reason=reason)
-                for path, reason in (refused | withheld).items()
-            ),
-            **self._amend(blobs, next((refused[p] for p in increments if p in refused), None)),
+            "staged": tuple(name_of(path) for path in contents if path not in refused),
+            "untracked": tuple(map(name_of, staged.removed)),
+            "not_staged": tuple(NotStaged(path=name_of(p), reason=r) for p, r in refused.items()),
+            **(self._amend(staged) if may_amend else {}),
         }
 
-    def _amend(self, blobs: dict[str, str], unstaged_because: str | None) -> dict[str, str]:
+    def _amend(self, staged: staging.Staging) -> dict[str, str]:
         repository, commit = self._repository, self._arguments.commit
         if not self._arguments.amend:
             return {}
         if not self._journal.result.entries:
             return {"not_amended": "no increment was written"}
-        if not repository or unstaged_because:
-            return {"not_amended": unstaged_because or self._no_repository}
+        if not repository or staged.refused:
+            return {"not_amended": next(iter(staged.refused.values()), self._no_repository)}
         if not commit:
             return {"not_amended": "there is no commit yet"}
         try:
             amended = self._journal.amended
             if not amended or repository.head() != amended:
-                amended = staging.prepare_amend(repository, commit, blobs)
+                amended = staging.prepare_amend(repository, commit, staged.blobs)
                 self._record(amended=amended)
                 staging.amend(repository, commit, amended)
         except GitError as error:

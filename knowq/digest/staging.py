@@ -1,47 +1,42 @@
-"""Stage the digest's own files, and fold them into the triggering commit where that is safe.
+"""Stage a digest's increments, and fold them into the triggering commit where that is safe.
 
-Both use plumbing: it takes the very bytes that were checked for credentials, leaves the
-user's other staged work alone, and moves HEAD only if HEAD is still where it was.
+Both use plumbing: it leaves the user's other staged work alone, and moves HEAD only if HEAD is
+still where it was.
 """
 
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.digest.status import last_flush_file
 from knowq.git.repository import GitError, Repository
-from knowq.project.root import Project
-from knowq.text.credentials import find_credential
-from knowq.text.decoding import decode
 
 _INDEX_WAIT_SECONDS = 2.0
 
 
 class Staging(NamedTuple):
-    blobs: dict[str, str]
-    """What was staged: the object id for each of git's paths."""
+    blobs: dict[str, str | None]
+    """The object id for each of git's paths, or None if it is to leave git."""
     refused: dict[Path, str]
+    removed: Sequence[Path] = ()
 
 
-def own_files(
-    project: Project, increments: Iterable[Path]
-) -> tuple[dict[Path, bytes], dict[Path, str]]:
-    """The content of each file to stage, and the reason for each that must not be."""
-    paths = [path for path in increments if not path.is_symlink()]
-    paths += [project.buffer_file, last_flush_file(project)]
-    contents = {path: path.read_bytes() for path in paths if path.is_file()}
-    buffer = decode(contents.get(project.buffer_file, b""), project.buffer_file)
-    if not find_credential(buffer.text):
-        return contents, {}
-    del contents[project.buffer_file]
-    return contents, {project.buffer_file: "it holds a likely credential"}
+def tracked_though_ignored(repository: Repository, paths: Iterable[Path]) -> list[Path]:
+    names = {name: path for path in paths if (name := repository.name_of(path))}
+    options = ("-z", "--cached", "--ignored", "--exclude-standard", "--")
+    with suppress(GitError):
+        listed = repository.ask("ls-files", *options, *(f":(literal){name}" for name in names))
+        return [path for name, path in names.items() if name in listed.split("\0")]
+    return []
 
 
-def stage(repository: Repository, contents: Mapping[Path, bytes]) -> Staging:
-    blobs, refused = {}, {}
+def stage(
+    repository: Repository, contents: Mapping[Path, bytes], gone: Sequence[Path] = ()
+) -> Staging:
+    blobs: dict[str, str | None] = dict.fromkeys(filter(None, map(repository.name_of, gone)))
+    refused = {}
     try:
         if obstacle := repository.obstacle():
             raise GitError(obstacle)
@@ -59,10 +54,10 @@ def stage(repository: Repository, contents: Mapping[Path, bytes]) -> Staging:
                 repository.run("update-index", "-q", "--unmerged", "--refresh")
     except GitError as error:
         return Staging({}, dict.fromkeys(contents, error.cause) | refused)
-    return Staging(blobs, refused)
+    return Staging(blobs, refused, gone)
 
 
-def prepare_amend(repository: Repository, commit: str, blobs: Mapping[str, str]) -> str:
+def prepare_amend(repository: Repository, commit: str, blobs: Mapping[str, str | None]) -> str:
     """A commit like `commit`, but with `blobs` in it. Raises GitError if amending is unsafe."""
     _require_amendable(repository, commit)
     _, _, rest = repository.run("cat-file", "commit", commit).partition(b"\n")
@@ -93,7 +88,7 @@ def _require_amendable(repository: Repository, commit: str) -> None:
         raise GitError(f"the commit is {where} {ref.split('/', 2)[-1]}")
 
 
-def _update_index_patiently(repository: Repository, blobs: Mapping[str, str]) -> None:
+def _update_index_patiently(repository: Repository, blobs: Mapping[str, str | None]) -> None:
     deadline = time.monotonic() + _INDEX_WAIT_SECONDS
     while True:
         try:
@@ -109,8 +104,9 @@ def _update_index_patiently(repository: Repository, blobs: Mapping[str, str]) ->
 
 
 def _update_index(
-    repository: Repository, blobs: Mapping[str, str], index: Path | None = None
+    repository: Repository, blobs: Mapping[str, str | None], index: Path | None = None
 ) -> None:
-    rows = [("--cacheinfo", f"100644,{blob},{name}") for name, blob in blobs.items()]
+    rows = [("--cacheinfo", f"100644,{blob},{name}") for name, blob in blobs.items() if blob]
+    gone = [name for name, blob in blobs.items() if not blob]
     arguments = (word for row in rows for word in row)
-    repository.run("update-index", "--add", *arguments, index=index)
+    repository.run("update-index", "--add", *arguments, "--force-remove", "--", *gone, index=index)

@@ -3,7 +3,6 @@
 import re
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from knowq.increments.buffer import outbox_of, parse
@@ -44,14 +43,10 @@ def buffer_status(project: Project) -> BufferStatus:
     return BufferStatus(project, entries, len(held), buffer.locked, since)
 
 
-def last_flush_file(project: Project) -> Path:
-    return project.context_dir / ".last-flush-time"
-
-
 def _waiting_since(project: Project) -> float:
     with suppress(OSError, KnowqError):
         # A merge of two branches leaves both their times.
-        times = re.findall(r"^\s*?(\d{1,11})\b", read_text(last_flush_file(project), 4096), re.M)
+        times = re.findall(r"^\s*?(\d{1,11})\b", read_text(project.last_flush_file, 4096), re.M)
         if times:
             return min(max(map(int, times)), time.time())
     with suppress(FileNotFoundError):

@@ -13,17 +13,13 @@ _PLURALS = {"EXTERNAL": "external dependencies"}
 def describe(result: DigestResult) -> Iterator[str]:
     yield from _increment(result)
     cleared = "would be cleared" if result.dry_run else "cleared"
-    if repeats := result.repeats - sum(result.on_other_branches.values()):
-        yield f"{counted(repeats, 'repeated note')} {cleared}, not written twice."
-    for branch, count in result.on_other_branches.items():
-        yield f"{counted(count, 'note')} {cleared}: already in an increment on {branch}."
-    for place, count in result.uncommitted_elsewhere.items():
+    if result.repeats:
+        yield f"{counted(result.repeats, 'repeated note')} {cleared}, not written twice."
+    if result.untracked:
         yield (
-            f"{counted(count, 'note')} left in the buffer: already in an uncommitted increment in "
-            f"{place}. Commit or discard that, and the next digest settles it."
+            f"Staged the removal of {' and '.join(result.untracked)} from git, where a merge could "
+            "tear notes. Commit that; the files stay on disk."
         )
-    if result.mended:
-        yield f"{counted(result.mended, 'note')} torn by a merge, restored from git's history."
     by_reason: dict[str, list[str]] = {}
     for each in result.not_staged:
         by_reason.setdefault(each.reason, []).append(each.path)

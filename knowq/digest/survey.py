@@ -1,13 +1,11 @@
 """Work out what a digest has to do. Nothing here changes a file."""
 
-from collections import Counter
-from collections.abc import Container, Sequence, Set
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
-from knowq.digest.branches import Elsewhere, digested_elsewhere
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, Held
 from knowq.git.repository import GitError, Repository
 from knowq.increments.buffer import Buffer, outbox_of
@@ -17,7 +15,7 @@ from knowq.increments.folder import Draft, IncrementFolder
 from knowq.increments.increment import Batch
 from knowq.system.errors import KnowqError
 
-_MOST_CHANGED_FILES = 20  # A sweeping commit says little about what a note concerns.
+_MOST_CHANGED_FILES = 20  # An increment lists what its commit changed.
 
 
 class Work(NamedTuple):
@@ -35,7 +33,7 @@ class Survey:
     arguments: DigestArguments
     claim: Claim
 
-    def work(self, buffer: Buffer, done: set[str], mended: Container[str]) -> Work:
+    def work(self, buffer: Buffer, done: set[str]) -> Work:
         taken, _ = buffer.sorted_out()
         if taken and taken[-1] is buffer.entries[-1] and self._is_unfinished(taken[-1]):
             taken = taken[:-1]
@@ -43,15 +41,8 @@ class Survey:
         for entry in taken:
             if entry.id not in done:
                 fresh.setdefault(entry.id, entry)
-        committed, uncommitted = self.elsewhere(fresh.keys())
-        taken = [entry for entry in taken if entry.id not in uncommitted]
-        new = [e for e in fresh.values() if e.id not in committed and e.id not in uncommitted]
-        result = DigestResult(
-            repeats=len(taken) - len(new),
-            on_other_branches=Counter(committed.values()),
-            uncommitted_elsewhere=Counter(uncommitted.values()),
-            mended=sum(entry.id in mended for entry in new),
-        )
+        new = list(fresh.values())
+        result = DigestResult(repeats=len(taken) - len(new))
         if not new:
             return Work(taken, result)
         batch = self._batch(new)
@@ -65,12 +56,6 @@ class Survey:
             "affected_files": tuple(batch.files[:MOST_LISTED]),
         }
         return Work(taken, result.model_copy(update=written), draft, new[0].id)
-
-    def elsewhere(self, ids: Set[str]) -> Elsewhere:
-        with suppress(GitError):
-            if self.repository:
-                return digested_elsewhere(self.repository, self.increments, ids)
-        return Elsewhere({}, {})
 
     def _is_unfinished(self, last: Entry) -> bool:
         is_claimed = last.id == self.claim.last_entry
@@ -87,7 +72,7 @@ class Survey:
             time=datetime.now(timezone(timedelta(seconds=arguments.utc_offset))),
             trigger=arguments.trigger,
             commit=None if arguments.amend else arguments.commit,  # Amending changes its id.
-            changes={path: f"{what} in the commit" for path, what in changes.items()},
+            changes=changes,
             modules=modules,
             labels=arguments.labels,
         )

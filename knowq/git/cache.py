@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from knowq.git.changes import Commit, folder_renames
 from knowq.system.errors import Outage
-from knowq.system.files import make_ignored_folder
+from knowq.system.files import create_private, make_ignored_folder
 
 Value = TypeVar("Value")
 
@@ -90,5 +90,7 @@ class Cache:
 
     def _open(self, path: Path | str) -> None:
         self.close()
+        if isinstance(path, Path):
+            create_private(path)
         self._database = sqlite3.connect(path, _BUSY_SECONDS, check_same_thread=False)
         self._database.executescript(_TABLES)

@@ -6,7 +6,8 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from knowq.increments.entry import HEAD_START, PLAIN_HEAD, Entry, has_content, indent_of
+from knowq.increments.entry import HEAD_START, PLAIN_HEAD, UNTYPED, Entry, has_content, indent_of
+from knowq.project.copies import Accepted, Format
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.text.credentials import find_credential
@@ -36,6 +37,12 @@ _HEAD_OR_FENCE = re.compile(
 )
 _CLOSING_FENCE = re.compile(r"^ {0,3}(`{3,}+|~{3,}+)[ \t]*+$", re.MULTILINE)
 _PLAIN_HEAD = re.compile(rf"\ufeff?[ \t]*+{PLAIN_HEAD}")
+_SIDE = r"(?:(?![<=>|]{7}(?: |\n)).*\n)*+"
+_CONFLICT = re.compile(
+    rf"^<{{7}} .*\n(?P<ours>{_SIDE})(?:\|{{7}} .*\n{_SIDE})?"
+    rf"={{7}}\n(?P<theirs>{_SIDE})>{{7}} .*\n?",
+    re.MULTILINE,
+)
 _LONGEST_QUOTE = 64_000
 _RECORD_START = re.compile(rf"^ {{0,3}}{HEAD_START}", re.MULTILINE)
 
@@ -109,12 +116,51 @@ class Buffer(NamedTuple):
         return self.header + kept if kept or not self.entries else ""
 
 
+class _Notes(Format):
+    def read(self, name: str, text: str) -> list[Accepted]:
+        return [
+            Accepted(each.id, "note", each.summary, _alone(each), frozenset([each.id]), each.gist)
+            for each in parse(text).entries
+        ]
+
+    def marks_in(self, text: str) -> set[str]:
+        return {entry.id for entry in parse(text).entries}
+
+
+NOTES = _Notes()
+
+
 def outbox_of(project: Project) -> Outbox:
-    return Outbox(project, project.buffer_file, LIMIT, _RECORD_START)
+    return Outbox(project, project.buffer_file, LIMIT, _RECORD_START, NOTES)
 
 
 def parse(text: str) -> Buffer:
     text, locks = _LOCK.subn("", to_lf(text))
+    if sides := _sides_of_conflicts(text):
+        ours, theirs = map(_parse, sides)
+        known = {entry.id for entry in ours.entries}
+        added = (entry for entry in theirs.entries if entry.id not in known)
+        text = ours.header + "".join(map(_alone, (*ours.entries, *added)))
+    return _parse(text, locks)
+
+
+def _sides_of_conflicts(text: str) -> tuple[str, str] | None:
+    """The two files that git could not merge, if they differ in their notes.
+
+    Git leaves the lines that both have outside its markers, so only a whole side has whole notes.
+    """
+    if not any(_RECORD_START.search(found[0]) for found in _CONFLICT.finditer(text)):
+        return None
+    return _CONFLICT.sub(r"\g<ours>", text), _CONFLICT.sub(r"\g<theirs>", text)
+
+
+def _alone(entry: Entry) -> str:
+    """So that it joins no note above it or below it. Its id stays the same."""
+    text = entry.text.rstrip("\n") + "\n\n"
+    return text if entry.has_head else f"[{UNTYPED}] " + text.lstrip("\ufeff").lstrip()
+
+
+def _parse(text: str, locks: int = 0) -> Buffer:
     found = _HEADER.match(text)
     header = found[0] if found else ""
     first_line = locks + header.count("\n") + 1

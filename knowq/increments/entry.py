@@ -125,6 +125,12 @@ class Entry(NamedTuple):
         return lines
 
     @property
+    def gist(self) -> str:
+        """Its own words, without the fields that many notes have in common."""
+        fields = {field.position for field in self.fields()}
+        return "\n".join([self.summary, *(t for at, t in enumerate(self.body) if at not in fields)])
+
+    @property
     def is_closed(self) -> bool:
         """A blank line shows that its writer has finished."""
         return self.text.endswith("\n\n")

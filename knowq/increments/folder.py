@@ -10,7 +10,16 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.increments.increment import ENTRY_MARK, OWNER_MARK, Batch, extended, new_increment
+from knowq.increments.increment import (
+    ENTRY_MARK,
+    INCREMENTS,
+    OWNER_MARK,
+    UNNAMED,
+    Batch,
+    extended,
+    new_increment,
+)
+from knowq.project.copies import Copies, text_of
 from knowq.project.root import Project
 from knowq.system.errors import Outage
 from knowq.system.files import staged_write, sync_folder
@@ -31,7 +40,7 @@ class Draft(NamedTuple):
 @dataclass(frozen=True)
 class IncrementFolder:
     project: Project
-    confine: Callable[[Path], Path]
+    confine: Callable[[Path], Path] = Path
 
     @property
     def path(self) -> Path:
@@ -40,9 +49,9 @@ class IncrementFolder:
     def entry_ids(self) -> set[str]:
         """Of every increment, including the archived ones and those of modules."""
         ids: set[str] = set()
-        for path in self._all():
+        for path in self.files():
             with suppress(FileNotFoundError):
-                ids.update(marks_in(read_bytes(self.confine(path), _LIMIT), path))
+                ids.update(_marks_in(read_bytes(self.confine(path), _LIMIT), path))
         return ids
 
     def draft(self, batch: Batch, branch: str | None, clone: str = "") -> Draft:
@@ -60,7 +69,8 @@ class IncrementFolder:
             if path.is_file() and not path.is_symlink() and path.stat().st_size < _FULL:
                 file = decode(read_bytes(path, _LIMIT), path)
                 mark = OWNER_MARK.search(file.text)
-                by_owner[mark[1] if mark else None] = path, file
+                if not self._has_lost_notes(path, file):
+                    by_owner[mark[1] if mark else None] = path, file
         found = next((by_owner[each] for each in (*owners, None) if each in by_owner), None)
         if found and branch is not None:
             path, file = found
@@ -72,15 +82,29 @@ class IncrementFolder:
             slug = f"{batch.slug}-{_hashed(slug)}"
         return Draft(path, None, map(str.encode, new_increment(batch, slug, owner)))
 
-    def write(self, draft: Draft, last_check: Callable[[], None]) -> None:
-        self.path.mkdir(exist_ok=True)
+    def write(self, draft: Draft, last_check: Callable[[], None] = lambda: None) -> None:
+        data = b"".join(draft.after)
+        draft.path.parent.mkdir(parents=True, exist_ok=True)
         sync_folder(self.path.parent)
-        with staged_write(draft.path, draft.after):
+        Copies(self.project).keep({self.name_of(draft.path): data}, INCREMENTS)
+        with staged_write(draft.path, data):
             last_check()
             if (draft.path.read_bytes() if draft.path.exists() else None) != draft.before:
-                raise Outage(f"{draft.path} was edited or moved during the digest.", "Try again.")
+                raise Outage(f"{draft.path} was edited or moved meanwhile.", "Try again.")
 
-    def _all(self) -> Iterator[Path]:
+    def unused_path_beside(self, path: Path) -> Path:
+        """Of the same day, and with none of a note's words."""
+        return path.with_name(f"{path.name[:10]}_{UNNAMED}-{os.urandom(3).hex()}.md")
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.project.root).as_posix()
+
+    def _has_lost_notes(self, path: Path, file: TextFile) -> bool:
+        """A stash may have them, and would conflict with whatever is added to the file now."""
+        copy = text_of(Copies(self.project).read(self.name_of(path)) or b"")
+        return not INCREMENTS.marks_in(copy) <= INCREMENTS.marks_in(file.text)
+
+    def files(self) -> Iterator[Path]:
         context = self.project.context_dir
         # Walking follows no links, so the folders that people do link are named.
         tops = (context, self.path, self.path / "archive", context / "archive")
@@ -92,7 +116,7 @@ class IncrementFolder:
                     yield from (path for path in paths if path.is_file())
 
 
-def marks_in(data: bytes, path: Path) -> Iterator[str]:
+def _marks_in(data: bytes, path: Path) -> Iterator[str]:
     """The ids of the entries that an increment has."""
     if sniff(data)[1] != "utf-8":
         data = decode(data, path).text.encode(errors="replace")

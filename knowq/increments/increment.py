@@ -19,11 +19,17 @@ from knowq.increments.entry import (
     stated_confidence,
 )
 from knowq.increments.mentions import mentioned_files, stated_files
+from knowq.project.copies import Accepted, Format
 from knowq.text.decoding import printable
 
 GENERAL = "general"
+UNNAMED = "notes"
 ENTRY_MARK = re.compile(r"<!-- knowq:([0-9a-f]{16}) (low|medium|high) -->")
 OWNER_MARK = re.compile(r"<!-- knowq increment 1, owner ([0-9a-f]+) -->")
+
+_NOTE = re.compile(
+    r"^- (?P<summary>.*?)(?:\n(?!- |#).*?)*?<!-- knowq:(?P<id>[0-9a-f]{16}) \w+ -->.*\n?", re.M
+)
 
 _SECTION_OF = {
     "CHANGE": "Changes",
@@ -36,12 +42,15 @@ _SECTION_OF = {
 }
 _OTHER = "Other Notes"
 _ORDER = ("Meta", "Affected Files", *_SECTION_OF.values(), _OTHER, "Evidence")
+_BOOKKEEPING = ("Meta", "Affected Files", "Evidence")
+_IN_COMMIT = " in the commit"
 _LISTS = ("Affected Files", "Changes")  # These name each thing once.
 _TEMPLATE = (*_ORDER[: _ORDER.index("External Dependencies")], "Evidence")  # Lore's own sections.
 _EVIDENCE_LABELS = {"zh": ("来源", "验证状态", "验证人"), "en": ("Source", "Status", "Verified by")}
 
 _FILLER = re.compile("an?|and|are|as|at|be|by|for|in|is|it|of|on|or|the|to|we|with")
 _BULLET = re.compile(r"^[-*+•]\s+")
+_TAG = re.compile(r"^\[[^\]]+\] ")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _HEADING = re.compile(r"^(?=## )", re.MULTILINE)
 _META_CONFIDENCE = re.compile(r"^- confidence: (\w+)$", re.MULTILINE)
@@ -56,7 +65,7 @@ class Traced(NamedTuple):
     body: str
 
     @classmethod
-    def of(cls, entry: Entry, changed: Sequence[str]) -> "Traced":
+    def of(cls, entry: Entry) -> "Traced":
         fields, body = entry.fields(), _indented(entry.body)
         files: Sequence[str]
         if entry.type == VERIFICATION:  # It is about a record, and is as sure as a person is.
@@ -68,8 +77,6 @@ class Traced(NamedTuple):
                 body.insert(0, body.pop(at))
         elif files := mentioned_files(entry.text):
             body.insert(0, f"  - File: {', '.join(map(_code, files))} (mentioned)")
-        elif files := changed:
-            body.insert(0, f"  - File: {', '.join(map(_code, files))} (changed in the commit)")
         level = confidence(fields)
         if not stated_confidence(fields):
             body.append(f"  - Confidence: {level}")
@@ -100,7 +107,7 @@ class Batch:
     """By section."""
 
     def add(self, entry: Entry) -> None:
-        note, type_ = Traced.of(entry, list(self.changes)), entry.type
+        note, type_ = Traced.of(entry), entry.type
         if len(self.first_entries) < 20:
             self.first_entries.append(entry)
         self.confidence = _lowest([self.confidence, note.confidence])
@@ -122,10 +129,7 @@ class Batch:
         """A few words of a summary or a file's name, in ASCII, which every system can hold."""
         summaries = (entry.summary for entry in self.first_entries)
         stems = (path.rpartition("/")[2].partition(".")[0] for path in self.files)
-        for words in map(_words, [*summaries, *islice(stems, 20)]):
-            if any(len(word) > 2 and word.isalpha() for word in words) and words != [GENERAL]:
-                return "-".join(words[:5])[:48].rstrip("-")
-        return "notes"
+        return next(filter(None, map(_slug, [*summaries, *islice(stems, 20)])), UNNAMED)
 
     @property
     def domain(self) -> str:
@@ -137,6 +141,38 @@ class Batch:
             if all(f"{path}/".startswith(f"{folder}/") for path in files)
         ]
         return self.modules[max(holding, key=len)] if holding else ""
+
+
+class _Increments(Format):
+    def read(self, name: str, text: str) -> list[Accepted]:
+        return [
+            Accepted(found["id"], "note", found["summary"], found[0], frozenset([found["id"]]))
+            for found in _NOTE.finditer(text)
+        ]
+
+    def marks_in(self, text: str) -> set[str]:
+        return {found[1] for found in ENTRY_MARK.finditer(text)}
+
+    def only(self, text: str, kept: Sequence[Accepted]) -> str:
+        """A title that has a note's words goes with that note."""
+        ids, title = {each.id for each in kept}, text.partition("\n")[0]
+        if any(n.id not in ids and is_named_after(title, n.title) for n in self.read("", text)):
+            text = re.sub(r"\A(# \d{4}-\d\d-\d\d) .*", rf"\1 {UNNAMED}", text)
+        return _NOTE.sub(lambda found: found[0] if found["id"] in ids else "", text)
+
+
+INCREMENTS = _Increments()
+
+
+def is_named_after(name: str, summary: str) -> bool:
+    return bool(slug := _slug(_TAG.sub("", summary))) and slug in name
+
+
+def is_empty(text: str) -> bool:
+    """Whether an increment has nothing but what knowq says about its notes."""
+    pieces = (p for p in _HEADING.split(text) if _section_name(p) not in _BOOKKEEPING)
+    lines = (line for piece in pieces for line in piece.split("\n") if line.strip())
+    return all(line.startswith(("#", "<!-- knowq")) or line.endswith(_IN_COMMIT) for line in lines)
 
 
 def new_increment(batch: Batch, slug: str, owner: str) -> Iterator[str]:
@@ -187,7 +223,7 @@ def _additions(batch: Batch) -> dict[str, Iterable[str]]:
         name: map(bytes.decode, items) for name, items in batch.items.items()
     }
     sections["Affected Files"] = (f"- {_code(path)} → {type_}" for path, type_ in batch.affected)
-    if changes := [f"- {_code(path)}: {what}" for path, what in batch.changes.items()]:
+    if changes := [f"- {_code(path)}: {what}{_IN_COMMIT}" for path, what in batch.changes.items()]:
         sections["Changes"] = chain(changes, sections.get("Changes", ()))
     commit = f", commit {batch.commit[:12]}" if batch.commit else ""
     evidence = (f"{batch.origin}{commit}", "unverified", "—")
@@ -243,6 +279,12 @@ def _ended(piece: str) -> str:
 
 def _lowest(levels: Iterable[str]) -> str:
     return min(levels, key=CONFIDENCES.index)
+
+
+def _slug(text: str) -> str:
+    words = _words(text)
+    is_telling = any(len(word) > 2 and word.isalpha() for word in words) and words != [GENERAL]
+    return "-".join(words[:5])[:48].rstrip("-") if is_telling else ""
 
 
 def _words(text: str) -> list[str]:

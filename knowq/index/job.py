@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 
-from knowq.increments.merge_rules import ready_clone
 from knowq.index.messages import Batch, Embedded, IndexArguments, IndexResult, Surveyed
 from knowq.jobs.steps import Failed, Parts, Plan, Step, Steps
 from knowq.search.collections import (
@@ -29,7 +28,6 @@ _SECONDS_A_TURN = 30
 
 def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
     step.confine(index_folder(step.project))
-    ready_clone(step.project, step.confine)
     model, warnings = _model(step, arguments)
     remove_indexes_of_gone_worktrees(step.project)
     documents, batches, failures = 0, list[Batch](), []

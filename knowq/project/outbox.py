@@ -20,10 +20,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from knowq.project.carrying import LiveText
+from knowq.project.copies import Copies, Format, text_of
+from knowq.project.gitignore import WITNESS, ignore_in_clone, keep_out_of_git
 from knowq.project.replaced import Bookmark, LateText, ReplacedCopy
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, Outage
 from knowq.system.files import (
+    LockTimeout,
     append_durably,
     locked,
     make_ignored_folder,
@@ -39,6 +42,7 @@ Value = TypeVar("Value")
 QUIET_SECONDS = 0.5  # A writer that pauses for longer than this is taken to have stopped.
 _SETTLE_SECONDS = 3.0
 _LINGER_SECONDS = 0.2  # For a writer that had opened the file just before it was replaced.
+_COPY_WAIT_SECONDS = 0.5
 _NO_LIMIT = sys.maxsize
 _MOST_CARRIES = 3  # In a row. A writer that never pauses must not keep knowq from its work.
 
@@ -54,16 +58,23 @@ class Outbox:
     limit: int
     record_start: re.Pattern[str]
     """Matches the first line of a record; compiled with `re.MULTILINE`."""
+    format: Format
 
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Exclude other knowq processes and carry over late writes. Every change needs it."""
-        with locked(self.project.ensure_state_dir() / f"{self._name}.lock"):
+        with locked(self._lock_file):
             real = self._real_path()
             remove_drafts(real.parent, glob.escape(real.name[:60]))
             remove_drafts(self._bookmark.path.parent, glob.escape(self._bookmark.path.name))
+            self._try_to_copy()
             self._carry_over()
             yield
+
+    def copy(self) -> None:
+        """Bring the file's copy up to date. Whoever holds the lock for longer does that too."""
+        with suppress(LockTimeout), locked(self._lock_file, wait=_COPY_WAIT_SECONDS):
+            self._copy()
 
     def read(self) -> TextFile:
         self._real_path()
@@ -107,6 +118,7 @@ class Outbox:
         addition = file.encode_addition(text)
         self._require_room((self.path.stat().st_size if file.text else 0) + len(addition))
         self._append(addition)
+        self._try_to_copy()
 
     def rewrite(self, edit: Callable[[TextFile], str]) -> bool:
         """Replace the text by `edit(file)`, keeping what is appended meanwhile.
@@ -116,7 +128,7 @@ class Outbox:
         if not self._replace(edit):
             return False
         deadline = time.monotonic() + _LINGER_SECONDS
-        for newest in self._copies()[-1:]:
+        for newest in self._replaced()[-1:]:
             while newest.has_writer() and time.monotonic() < deadline:
                 time.sleep(0.005)
         self._carry_over()
@@ -125,24 +137,59 @@ class Outbox:
 
     def has_late_writes(self) -> bool:
         """Whether text waits to be carried over. Needs no lock."""
-        return bool(self._changed_copies())
+        return bool(self._changed_replaced())
 
     def has_late_writers(self) -> bool:
         """Whether somebody still writes, or has written, to a replaced copy."""
-        return any(copy.has_writer() or copy.has_changed() for copy in self._copies())
+        return any(copy.has_writer() or copy.has_changed() for copy in self._replaced())
 
-    def erase_replaced_copies(self) -> None:
-        """Drop the replaced copies now, except those that somebody still writes to."""
-        for copy in self._copies():
-            copy.erase_if_settled()
+    def erase_replaced(self) -> None:
+        """Drop the replaced files now, in all worktrees, but for those that are still written to.
 
-    def erase_copies_of_all_worktrees(self) -> None:
-        """The same for each that shares the state folder. It takes their locks, so hold none."""
+        It takes their locks, so hold none.
+        """
+        with self.lock():
+            self._erase_settled()
         state = self.project.state_dir
         for folder in state.glob(f"retired/{glob.escape(self.path.name)}.*"):
             with locked(state / f"{folder.name}.lock"):
                 for copy in ReplacedCopy.all_in([folder]):
                     copy.erase_if_settled()
+
+    def _erase_settled(self) -> None:
+        for copy in self._replaced():
+            copy.erase_if_settled()
+
+    def _try_to_copy(self) -> None:
+        with suppress(OSError, KnowqError):  # The text is in the file, and the next look copies it.
+            self._copy()
+
+    def _copy(self, data: bytes | None = None) -> None:
+        copies = Copies(self.project)
+        if data is None:
+            data = read_bytes(self._real_path(), self.limit) if self.path.exists() else b""
+        if data != (copies.read(self.name) or b""):
+            copies.keep({self.name: data}, self.format, self._is_untouched_by_git)
+            self._leave_witness(data)
+
+    def _leave_witness(self, data: bytes) -> None:
+        """An ignored file beside it, so that `git clean` cannot take the one without the other."""
+        if (checkout := self.project.checkout) and self.record_start.search(text_of(data)):
+            ignore_in_clone(self.project, checkout)
+            self._witness.unlink(missing_ok=True)  # Never write through a link.
+            self._witness.write_text(str(checkout.position))
+        else:
+            self._witness.unlink(missing_ok=True)
+
+    def _is_untouched_by_git(self) -> bool:
+        """Since the last copy was taken."""
+        from knowq.git.contents import was_tracked_since
+
+        if (checkout := self.project.checkout) is None:
+            return True
+        with suppress(OSError, ValueError, KnowqError):
+            return not was_tracked_since(checkout, self.path, int(self._witness.read_text()))
+        return False
 
     def _require_room(self, size: int) -> None:
         if size > self.limit:
@@ -165,6 +212,9 @@ class Outbox:
         if not folder.exists():
             folder.mkdir(parents=True, exist_ok=True)
             sync_folder(folder.parent)
+        if not self.path.exists():
+            with suppress(OSError, KnowqError):  # No rule is worth refusing the text for.
+                keep_out_of_git(self.project)
         append_durably(self.path, data)
         self._mark_if_caught_up()
 
@@ -199,19 +249,23 @@ class Outbox:
 
     def _swap(self, status: os.stat_result, before: bytes, after: bytes) -> None:
         with staged_write(self.path, after) as draft:
-            self._keep_copy(status, before)
+            self._copy(before)
+            self._link_replaced(status, before)
+            # First: after a crash, what was confirmed must not look as if git had taken it.
+            Copies(self.project).replace(self.name, after)
+            self._leave_witness(after)
             self._bookmark.move_to_end(draft.stat(), keeping=status)
 
-    def _keep_copy(self, status: os.stat_result, before: bytes) -> None:
+    def _link_replaced(self, status: os.stat_result, before: bytes) -> None:
         name = ReplacedCopy.name_for(before, status.st_mtime_ns)
         with suppress(FileNotFoundError):
-            linked = any(self._link(folder, name) for folder in self._copy_folders)
+            linked = any(self._link(folder, name) for folder in self._replaced_folders)
             now = read_bytes(self.path, _NO_LIMIT)
             # Without a link nothing would catch an append, so even that must start us over.
             unchanged = now.startswith(before) if linked else now == before
             if unchanged and self.path.stat().st_ino == status.st_ino:
                 return
-        for folder in self._copy_folders:
+        for folder in self._replaced_folders:
             (folder / name).unlink(missing_ok=True)
         raise _Rewritten
 
@@ -229,7 +283,7 @@ class Outbox:
 
     def _carry_over(self) -> bool:
         """Returns whether that changed the live file."""
-        for copy in self._copies():
+        for copy in self._replaced():
             if self._is_live(copy) or copy.is_abandoned():
                 copy.path.unlink()
         has_carried = False
@@ -253,14 +307,14 @@ class Outbox:
             return not self.has_late_writes()
         if self.has_late_writes():
             return False
-        if self._copies():
+        if self._replaced():
             self._bookmark.move_to_end(live)
         return True
 
     def _with_late_text(self, file: TextFile) -> tuple[TextFile, dict[ReplacedCopy, LateText]]:
         """The copies are read after `file` was, so it holds nothing that overtook their text."""
         modified_ns = self.path.stat().st_mtime_ns
-        texts = {copy: late for copy in self._changed_copies() if (late := copy.late_text())}
+        texts = {copy: late for copy in self._changed_replaced() if (late := copy.late_text())}
         if texts:
             seen = self._bookmark.offset_in(self.path, file)
             live = LiveText(file.text, seen, modified_ns, self.record_start)
@@ -270,7 +324,7 @@ class Outbox:
     def _erase_copies_of_credentials(self, not_before: float) -> None:
         if find_credential(self._read_unlimited().text):
             time.sleep(max(0, not_before - time.monotonic()))
-            self.erase_replaced_copies()
+            self._erase_settled()
 
     def _read_unlimited(self) -> TextFile:
         try:
@@ -284,18 +338,31 @@ class Outbox:
             return copy.path.samefile(self.path)
         return False
 
-    def _copies(self) -> list[ReplacedCopy]:
-        return ReplacedCopy.all_in(self._copy_folders)
+    def _replaced(self) -> list[ReplacedCopy]:
+        return ReplacedCopy.all_in(self._replaced_folders)
 
-    def _changed_copies(self) -> list[ReplacedCopy]:
-        return [copy for copy in self._copies() if copy.has_changed() and not self._is_live(copy)]
+    def _changed_replaced(self) -> list[ReplacedCopy]:
+        return [copy for copy in self._replaced() if copy.has_changed() and not self._is_live(copy)]
+
+    @property
+    def name(self) -> str:
+        """From the project's root."""
+        return self.path.relative_to(self.project.root).as_posix()
+
+    @property
+    def _witness(self) -> Path:
+        return self.path.with_name(f".{self.path.name}{WITNESS}")
+
+    @property
+    def _lock_file(self) -> Path:
+        return self.project.ensure_state_dir() / f"{self._name}.lock"
 
     @property
     def _bookmark(self) -> Bookmark:
         return Bookmark(self.project.state_dir / f"{self._name}.seen")
 
     @property
-    def _copy_folders(self) -> tuple[Path, Path]:
+    def _replaced_folders(self) -> tuple[Path, Path]:
         # The second is for a file on another file system than the state folder.
         beside = self.path.resolve().parent / ".knowq-retired"
         return self.project.state_dir / "retired" / self._name, beside / self._name

@@ -1,9 +1,10 @@
 """A project's root and where its files are. Hooks import this, so it stays light."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
+from knowq.git.checkout import Checkout
+from knowq.project.state import state_folder
 from knowq.system.errors import KnowqError
 
 _MARKERS = ("knowz-vaults.md", ".ai-context", ".git")
@@ -71,77 +72,58 @@ class Project(NamedTuple):
         return self.context_dir / "buffer.md"
 
     @property
-    def state_dir(self) -> Path:
-        """Home of the local vaults. Inside git's own folder, `git clean` cannot reach it."""
-        own = self.root / ".knowq"
-        common = self.common_git_dir
-        if common is None or own.is_dir():
-            return own
-        main_checkouts = common.parent / ".knowq"
-        if common.name == ".git" and main_checkouts.is_dir():
-            return main_checkouts
-        return common / "knowq"
+    def last_flush_file(self) -> Path:
+        return self.context_dir / ".last-flush-time"
 
     @property
-    def common_git_dir(self) -> Path | None:
-        """Git's own folder, which all worktrees share."""
-        git_dir = self._git_dir()
-        return git_dir and _common(git_dir)
+    def outbox_files(self) -> tuple[Path, ...]:
+        """Those that agents append to, and knowq drains."""
+        return self.queue_file, self.legacy_queue_file, self.buffer_file
+
+    @property
+    def scratch_files(self) -> tuple[Path, ...]:
+        """Those that stay out of git."""
+        return *self.outbox_files, self.last_flush_file
+
+    @property
+    def checkout(self) -> Checkout | None:
+        """The one that holds this project, also in a monorepo."""
+        return Checkout.around(self.root)
 
     @property
     def checkout_name(self) -> str:
-        """Tells apart the worktrees that share a state folder; it survives a move."""
-        git_dir = self._git_dir()
-        return git_dir.name if git_dir and (git_dir / "commondir").is_file() else ""
+        """Tells apart the worktrees that share a state folder."""
+        return checkout.name if (checkout := self.checkout) else ""
 
     def is_worktree_beside(self, other: "Project") -> bool:
         """Whether the two lie in different checkouts of one repository."""
-        ours, theirs = self.checkouts_git_dir(), other.checkouts_git_dir()
-        return bool(ours and theirs and ours != theirs and _common(ours) == _common(theirs))
+        ours, theirs = self.checkout, other.checkout
+        return bool(ours and theirs and ours != theirs and ours.common_dir == theirs.common_dir)
 
-    def checkouts_git_dir(self) -> Path | None:
-        """git's folder for the checkout that holds this project, also in a monorepo."""
-        around = (Project(folder)._git_dir() for folder in (self.root, *self.root.parents))
-        return next(filter(None, around), None)
+    def in_each_worktree(self) -> dict[str, "Project"]:
+        """This project in each checkout that exists, by the checkout's name."""
+        if (checkout := self.checkout) is None:
+            return {"": self}
+        path = self.root.relative_to(checkout.top)
+        return {name: Project(top / path) for name, top in checkout.worktrees().items()}
+
+    @property
+    def state_dir(self) -> Path:
+        """Home of the local vaults, the receipts, the copies of accepted text and the index."""
+        return state_folder(self.root)
 
     def ensure_state_dir(self) -> Path:
         from knowq.system.files import make_ignored_folder
 
         return make_ignored_folder(self.state_dir)
 
-    def _git_dir(self) -> Path | None:
-        entry = self.root / ".git"
-        if entry.is_dir():
-            return entry
-        linked = _follow(entry, prefix="gitdir:")
-        if linked and not linked.is_dir():
-            # Falling back to `.knowq/` would quietly start a second, empty vault.
-            raise KnowqError(
-                f"{entry} points to {linked}, which cannot be seen from here.",
-                "Mount the main repository too, or run `git worktree repair`.",
-            )
-        return linked
+    @property
+    def copies_dir(self) -> Path:
+        return self.state_dir / "copies-1"
 
-
-def _common(git_dir: Path) -> Path:
-    return _follow(git_dir / "commondir") or git_dir
+    def copies_dir_of(self, checkout_name: str) -> Path:
+        return self.copies_dir / "checkouts" / f"@{checkout_name}"
 
 
 def _is_submodule(folder: Path) -> bool:
-    """Whether the repository around it lists it. A worktree or a stray clone is not listed."""
-    parent = next((each for each in folder.parents if (each / ".git").exists()), None)
-    if parent is None or not (parent / ".gitmodules").is_file():
-        return False
-    lines = os.fsdecode((parent / ".gitmodules").read_bytes()).splitlines()
-    settings = (line.partition("=") for line in lines)
-    listed = (value.strip().strip('"') for key, _, value in settings if key.strip() == "path")
-    return any(parent / path == folder for path in listed)
-
-
-def _follow(pointer: Path, prefix: str = "") -> Path | None:
-    if not pointer.is_file():
-        return None
-    target = os.fsdecode(pointer.read_bytes())
-    if not target.startswith(prefix):
-        return None
-    return (pointer.parent / target.removeprefix(prefix).strip()).resolve()
+    return Checkout(folder, folder / ".git").is_submodule()

@@ -2,6 +2,7 @@
 
 import hashlib
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -46,8 +47,8 @@ class Collection(NamedTuple):
         """Why this checkout lacks some or all of its files. One that never had any lacks none."""
         if (folder := self._folder(project)) is None:
             return None
-        is_there, git_dir = (project.root / folder).is_dir(), project.checkouts_git_dir()
-        if is_there and not (git_dir and (git_dir / "info" / "sparse-checkout").exists()):
+        is_there, checkout = (project.root / folder).is_dir(), project.checkout
+        if is_there and not (checkout and (checkout.git_dir / "info" / "sparse-checkout").exists()):
             return None
         from knowq.git import tree
         from knowq.git.repository import GitError
@@ -139,17 +140,20 @@ def index_folder(project: Project) -> Path:
     return project.state_dir / "index"
 
 
-def erase_item(project: Project, item_id: str) -> None:
-    """From every worktree's indexes, and those of vaults that are no longer listed."""
-    for path in index_folder(project).glob("**/vault-*.db"):
-        index.erase(path, item_id)
+def erase_from_indexes(project: Project, ids: Iterable[str]) -> None:
+    """Of every worktree, and of vaults that are no longer listed."""
+    paths = [
+        p for name in ("vault-*", NOTES.key) for p in index_folder(project).glob(f"**/{name}.db")
+    ]
+    for record_id in ids:
+        for path in paths:
+            index.erase(path, record_id)
 
 
 def remove_indexes_of_gone_worktrees(project: Project) -> None:
     import shutil  # Slow to import, and hooks come through here.
 
-    state = project.state_dir
-    git_folder = state.parent / ".git" if state.name == ".knowq" else state.parent
+    worktrees = project.in_each_worktree()
     for folder in (index_folder(project) / _WORKTREES).glob("*"):
-        if not (git_folder / _WORKTREES / folder.name).exists():
+        if folder.name not in worktrees:
             shutil.rmtree(folder, ignore_errors=True)

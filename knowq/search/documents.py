@@ -20,8 +20,6 @@ class Claims(NamedTuple):
     is_partly_superseded: bool = False
     mentions: Sequence[str] = ()
     """Those of its files that only its text names. They may be no files at all."""
-    has_files_of_commit: bool = False
-    """Whether it names no file itself, and its digest gave it those of a commit."""
     role: str = ""
     """`constraint`, `decision`, `verification`, or none of them."""
     author: str = ""

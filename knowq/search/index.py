@@ -13,7 +13,13 @@ from typing import Any, TypeVar
 from knowq.search import storage
 from knowq.search.documents import Document, Filter, Source
 from knowq.system.errors import KnowqError, Outage
-from knowq.system.files import LOCK_WAIT_SECONDS, LockTimeout, locked, make_ignored_folder
+from knowq.system.files import (
+    LOCK_WAIT_SECONDS,
+    LockTimeout,
+    create_private,
+    locked,
+    make_ignored_folder,
+)
 from knowq.text.words import Analyzer, english
 
 Value = TypeVar("Value")
@@ -108,6 +114,7 @@ class Index:
     def _copy(self, seed: Path) -> None:
         with self._lock(), suppress(sqlite3.Error):
             if not self.path.exists():
+                create_private(self.path)
                 with closing(sqlite3.connect(self.path)) as new:
                     storage.copy_into(new, seed)
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from knowq.search.documents import Claims, Document
+from knowq.system.files import create_private
 from knowq.text import words
 
-_FORMAT = 8
+_FORMAT = 9
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """
@@ -125,6 +126,8 @@ def discard(path: Path) -> None:
 
 
 def _open(path: Path | str) -> sqlite3.Connection:
+    if isinstance(path, Path):
+        create_private(path)
     return sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
 

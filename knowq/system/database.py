@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from knowq.system.errors import KnowqError, Outage
-from knowq.system.files import LOCK_WAIT_SECONDS, locked, sync_folder
+from knowq.system.files import LOCK_WAIT_SECONDS, create_private, locked, sync_folder
 
 # Without `fullfsync`, a commit on macOS stays in the drive's cache.
 _PRAGMAS = ("journal_mode=TRUNCATE", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON")
@@ -68,6 +68,24 @@ class Database:
                 else "Check the free disk space and the folder's permissions, then try again.",
             ) from None
 
+    def absorb(self, path: Path) -> None:
+        """Add the rows that only the file at `path` has, in their order."""
+        Database(path, self._migrations).close()  # Brings it to this version.
+        with self.explained():
+            self.execute("ATTACH ? AS other", (str(path),))
+        with self.transaction():
+            tables = "SELECT name FROM other.sqlite_schema WHERE type = 'table'"
+            for (table,) in self.execute(tables).fetchall():
+                columns = self.execute("SELECT name, type, pk FROM pragma_table_info(?)", (table,))
+                # A row's number means nothing in another file.
+                names = [name for name, type_, key in columns if not (key and type_ == "INTEGER")]
+                same = " AND ".join(f"own.{name} IS new.{name}" for name in names)
+                self.execute(
+                    f"""INSERT OR IGNORE INTO main.{table} ({", ".join(names)})
+                    SELECT {", ".join(names)} FROM other.{table} AS new WHERE NOT EXISTS
+                    (SELECT 1 FROM main.{table} AS own WHERE {same}) ORDER BY new.rowid"""
+                )
+
     def _create(self) -> None:
         """Under another name first, so that the file is never seen, or left, empty."""
         with locked(self.path.with_name(".create.lock")):
@@ -76,6 +94,7 @@ class Database:
                 journal = Path(f"{draft}-journal")
                 for leftover in (journal, draft):
                     leftover.unlink(missing_ok=True)
+                create_private(draft)
                 self._open(draft)
                 self.close()
                 journal.unlink(missing_ok=True)

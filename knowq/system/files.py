@@ -124,7 +124,7 @@ def staged_write(
 
 
 def write_together(
-    files: Mapping[Path, bytes], check: Callable[[Path], None] = lambda _: None
+    files: Mapping[Path, bytes], check: Callable[[Path], None] = lambda _: None, mode: int = 0o666
 ) -> None:
     """As `write_atomically`, for many files on one file system, which are synced in one go.
 
@@ -137,8 +137,8 @@ def write_together(
         for path, data in files.items():
             check(path)
             drafts[path] = _draft_of(path)
-            _write_draft(drafts[path], path, data, 0o666, durable=False)
-        _sync_together(list(drafts.values()))
+            _write_draft(drafts[path], path, data, mode, durable=False)
+        sync_together(list(drafts.values()))
         _require_sole_holder()
         for path in files:
             check(path)
@@ -199,7 +199,7 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def _sync_together(paths: Sequence[Path]) -> None:
+def sync_together(paths: Sequence[Path]) -> None:
     """Make files on one file system durable. Where it can, one call does for many."""
     if len(paths) > _FEW_FILES and _sync_file_system(paths[0]):
         return
@@ -237,12 +237,19 @@ def _sync(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
+def create_private(path: Path) -> None:
+    """For SQLite, which would let anyone read a new file. If this fails, so does the database."""
+    with suppress(OSError):
+        path.touch(mode=0o600, exist_ok=False)
+
+
 def make_ignored_folder(folder: Path) -> Path:
-    """Create a folder that git ignores without an entry in the user's `.gitignore`."""
+    """Create a folder of the owner's alone, which git ignores without the user's `.gitignore`."""
     marker = folder / ".gitignore"
     if not marker.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(marker, b"*\n")
+        for each in [each for each in (folder, *folder.parents) if not each.exists()][::-1]:
+            each.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(marker, b"*\n", mode=0o600)
     return folder
 
 

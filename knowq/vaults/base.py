@@ -1,6 +1,6 @@
 """What every vault offers its readers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, Protocol
 
 from knowq.system.errors import KnowqError
@@ -93,3 +93,18 @@ class OwnVault(Vault, Protocol):
         """Its receipts stay, so that no replay brings it back."""
 
     def is_forgotten(self, item_id: str) -> bool: ...
+
+
+def with_references(item: Item, files: Iterable[str], supersedes: Iterable[str]) -> Item:
+    """The item with these files and predecessors besides its own."""
+    all_files = tuple(dict.fromkeys([*item.files, *files]))
+    older = tuple(
+        each for each in dict.fromkeys([*item.supersedes, *supersedes]) if each != item.id
+    )
+    if set(all_files) <= set(item.files) and set(older) <= set(item.supersedes):
+        return item
+    from knowq.text.front_matter import FrontMatter, entry
+
+    changes = {"files": entry("files", all_files), "supersedes": entry("supersedes", older)}
+    front = FrontMatter.parse(item.front).replacing(changes).lines
+    return item._replace(files=all_files, supersedes=older, front=front)

@@ -12,6 +12,7 @@ from typing import Any
 from knowq.project.root import Project
 from knowq.system.database import Database
 from knowq.system.errors import KnowqError
+from knowq.system.files import make_ignored_folder
 from knowq.vaults.base import Erased, Item, Listing, Receipt
 from knowq.vaults.vault_file import LOCAL_PREFIX, fold
 
@@ -64,7 +65,8 @@ def may_hold_items(project: Project, vault_id: str) -> bool:
 
 class LocalVault:
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.parent.exists():
+            make_ignored_folder(path.parent)
         self._db = Database(path, _MIGRATIONS)
         # A run of amends to one item is stored once, when its transaction ends.
         self._changed: dict[str, Item] = {}
@@ -74,6 +76,14 @@ class LocalVault:
 
     def check(self) -> None:
         self._db.check()
+
+    def absorb(self, path: Path) -> None:
+        """Take in another vault's items and receipts. Raises if the two disagree on an item."""
+        with closing(LocalVault(path)) as other:
+            for item in other.items():
+                if self.is_forgotten(item.id) or (self.get(item.id) or item) != item:
+                    raise KnowqError(f"The two have other versions of item {item.id}.")
+        self._db.absorb(path)
 
     # Reading
 

@@ -48,7 +48,7 @@ def verify(
     done = cli.knowq.verify(record_id)
     lines = [
         f"Verified by {done.by}: {done.title}",
-        "A note in .ai-context/buffer.md says so. Commit it, or its digest, to tell the team.",
+        "A note in .ai-context/buffer.md says so. To tell the team, `knowq digest` and commit.",
     ]
     cli.emit(done, lines)
 

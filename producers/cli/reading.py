@@ -122,13 +122,6 @@ def export(
     _emit(cli, done, [*lines, *(f"Removed the outdated {path}" for path in done.removed)])
 
 
-@commands.command("forget", "forget 7e5f0000-…")
-def forget(cli: Invocation, item_id: ItemId) -> None:
-    """Erase an item of a local or folder vault. A replay does not bring it back."""
-    item = cli.reading.forget(item_id)
-    cli.emit(item, [f"Forgot {item.forgotten}: {item.title}", *item.warnings])
-
-
 def _emit(cli: Invocation, result: Warned, lines: Iterable[str]) -> None:
     for warning in result.warnings:
         cli.notice(warning)

@@ -42,7 +42,11 @@ def down(cli: Invocation) -> None:
 def status(cli: Invocation) -> None:
     """Show the stack, the queue depths, and what has waited longest in this project."""
     found = cli.knowq.status()
-    cli.emit(found, [*_describe(found), *_describe_waiting(found.oldest_waiting)])
+    lines = [*_describe(found), *_describe_waiting(found.oldest_waiting)]
+    if found.missing:
+        texts = counted(found.missing, "accepted text")
+        lines.append(f"Missing  {texts}, in no checkout, commit or vault. See `knowq restore`.")
+    cli.emit(found, lines)
 
 
 @commands.command("worker", "worker", "worker --queue curate --concurrency 16")

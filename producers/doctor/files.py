@@ -7,6 +7,9 @@ from contextlib import closing
 from knowq.capture.delivery import dispatch_log
 from knowq.capture.queue.files import Queue
 from knowq.project.root import Project
+from knowq.restore.missing import count_missing
+from knowq.restore.upgrade import states_kept_apart
+from knowq.text.decoding import counted
 from producers.doctor.findings import Finding, failed, ok, warning
 
 
@@ -16,11 +19,16 @@ def check_files(project: Project) -> Iterator[Finding]:
     for path in paths:
         if path.exists() and not os.access(path, os.R_OK | os.W_OK):
             yield failed(f"You cannot both read and change {path}.", "Correct its permissions.")
-    hidden = project.root / ".git" / "knowq"
-    if state != hidden and any(hidden.glob("vaults/*.db")):
+    if missing := count_missing(project):
         yield warning(
-            f"{state} is in use, and hides the vaults in {hidden}.",
-            f"Keep one of them: without {state}, knowq uses the other.",
+            f"No checkout, commit or vault has {counted(missing, 'text')} that knowq accepted.",
+            "`knowq restore` lists them, and brings them back.",
+        )
+    for remark in states_kept_apart(project):
+        yield warning(
+            remark,
+            "To have its items, move it into the project that should have them, as `.knowq`. "
+            "Otherwise delete it.",
         )
     for remark in Queue(project).read().warnings:
         yield warning(remark, "If it is a block, take it out of the fence.")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from knowq.agents import hooks, worktrees
 from knowq.project.root import Project
+from knowq.restore.watch import watch_outboxes
 from knowq.system.errors import KnowqError
 from producers.hooks.protocol import Payload, can_take_context, event_of, read_payload, reply
 
@@ -62,9 +63,12 @@ def _handle(event: str, folder: str | None) -> None:
             f"Use one of {', '.join(DEADLINES)}, or run `knowq install` again.",
         )
     payload = Payload() if event == "post-commit" else _payload(event)
+    projects = [Project.at(Path(folder))] if folder else _projects(payload)
+    for project in projects:
+        with _logging_failure(event):
+            watch_outboxes(project)
     if event == "tool" and not can_take_context(payload):
         return
-    projects = [Project.at(Path(folder))] if folder else _projects(payload)
     if event != "post-commit" and not payload.is_of_subagent:
         with _logging_failure(event):
             worktrees.report(projects[0], payload.conversation, is_new=event == "session-start")

@@ -15,7 +15,7 @@ def branched(team):
     team.note("Keep b.py pure", type="constraint")
     team.note("About c", "--file", "c.py")
     team.note("About b and d", "--file", "b.py", "--file", "d.py")
-    team.git.commit("Decide")
+    team.share()
     team.git("branch", "work")
     team.change("c.py")
     team.git("switch", "work")
@@ -79,12 +79,12 @@ def test_a_verification_outlives_a_squash_in_a_project_below_the_repositorys_top
     (team.git.folder / "app" / ".ai-context").mkdir()
     app = replace(team, knowq=team.knowq.at(team.git.folder / "app"))
     note = app.note("A", "--file", "a.py")
-    base = team.git.commit("Decide")
+    base = app.share()
     team.move("app/a.py", "app/b.py")
     assert app.check("--base", base) == (["A"], [])
     app.knowq("verify", note)
     team.git("reset", "--soft", base)
-    team.git.commit("Squashed")
+    app.share("Squashed")
     team.change("a.py")
     assert app.show(note)["commits_since"] == 0
 

@@ -42,7 +42,7 @@ def test_files_and_folders_are_followed_through_renames(team):
     file = team.note("File", "--file", "pay/refund.py")
     team.note("Folder", "--file", "pay")
     team.note("Accents", "--file", "café menu.py")
-    team.git.commit("Decide")
+    team.share()
     team.move("pay", "services/billing")
     team.move("services/billing/refund.py", "services/billing/returns.py")
     team.add("services/billing/new.py")
@@ -75,7 +75,7 @@ def test_age_counts_the_commits_that_its_author_had_not_seen(team):
     team.git("switch", "-")
     note = team.note("Both", "--file", "a.py", "--file", "b.py")
     assert team.show(note)["commits_since"] == 0
-    team.git("add", ".")
+    team.git("add", "--force", ".ai-context/buffer.md")  # As earlier releases had it.
     team.git("commit", "-m", "Decide", "--author", "Bo <bo@example.test>")
     team.change("a.py")
     team.change("README.md")
@@ -107,7 +107,7 @@ def test_verify_clears_the_age_for_everyone_and_rewrites_nothing(team):
     assert team.show("adr/0001")["commits_since"] == 1
 
     team.knowq.with_env(KNOWQ_AUTHOR="Ana")("verify", "adr/0001")
-    assert team.git("status", "--short") == "?? .ai-context/"
+    assert team.git("status", "--short") == ""
     assert team.show("adr/0001")["commits_since"] == 0
     team.knowq("digest")
     team.change("a.py")

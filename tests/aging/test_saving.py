@@ -34,7 +34,7 @@ def test_they_survive_a_repeat_an_export_and_sharing(team, tmp_path):
     restored("init")
     restored("import", tmp_path / "backup")
     knowq("init", "--shared")
-    team.git.commit("Share")
+    team.share()
 
     for reader in (restored, team.clone().knowq):
         assert reader.json("show", old)["superseded_by"] == [new]

@@ -98,7 +98,7 @@ def test_a_status_names_its_successor(status, newer):
 def test_a_superseded_adr_stays_so_when_its_file_is_renamed(team):
     team.adrs({"mysql.md": adr("Orders live in MySQL", "Accepted")})
     team.note("Postgres from now on", "--supersedes", "adr/mysql.md")
-    team.git.commit("Decide")
+    team.share()
     team.move("adr/mysql.md", "adr/archive/database.md")
 
     assert team.clone().show("adr/archive/database.md")["status"] == "superseded"
@@ -142,6 +142,7 @@ def test_a_cycle_is_reported_and_nothing_in_it_is_current(team):
 
 def test_a_note_taken_again_is_new_but_a_restored_buffer_is_a_repeat(team):
     first = team.note("Five attempts", "--detail", "Enough for a restart.")
+    team.git("add", "--force", ".ai-context/buffer.md")
     with_first = team.git.commit("Decide")
     second = team.note("Three attempts", "--supersedes", first)
     team.knowq("digest")

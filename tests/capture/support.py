@@ -6,7 +6,7 @@ from tests.support.queue import block
 from tests.support.waiting import wait_until
 
 
-def save(knowq, title, body, *options):
+def save(knowq, title, body="Text.", *options):
     return knowq.json("save", title, *options, stdin=body)["applied"][-1]["id"]
 
 

@@ -60,21 +60,21 @@ def git_trial(knowq, seed, operation, has_run_knowq):
         git("worktree", "add", "-b", "topic", side.folder)
     elif operation != "stash":
         git("checkout", "-b", "topic")
-    # A stash cannot leave its clone, so for one that never ran knowq, all is done there by hand.
-    by_hand = operation == "stash" and not has_run_knowq
-    if by_hand:
-        side = git = clone_of(git)
-    work(side, may_digest=not by_hand)
+    work(side)
     if operation == "stash":
         git("stash", "--include-untracked")
-    elif operation != "worktree":
+    elif operation == "worktree":
+        digest(knowq, side.folder)
+    else:
         git.commit("Topic")
         git("checkout", "main")
-    work(git, may_digest=not by_hand)
+    work(git)
     git.commit("Main")
     if operation == "worktree":
         side.commit("Topic")
-    if not has_run_knowq and not by_hand:
+    if not has_run_knowq and operation != "stash":
+        digest(knowq, git.folder)
+        git.commit("The rest")
         git = clone_of(git)
         git("branch", "topic", "origin/topic")
     joining = {
@@ -85,7 +85,8 @@ def git_trial(knowq, seed, operation, has_run_knowq):
     git(*joining.get(operation, ("merge", "topic")))
     digest(knowq, git.folder)
     context = Context(git.folder)
-    return [*problems(notes, context), *(("left", w) for w in context.buffer.read_text().split())]
+    left = context.buffer.read_text() if context.buffer.exists() else ""
+    return [*problems(notes, context), *(("left", w) for w in left.split())]
 
 
 def clone_of(git):

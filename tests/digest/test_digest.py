@@ -142,7 +142,7 @@ def test_a_credential_stays_in_the_buffer_and_out_of_everything_else(knowq, cont
     assert TOKEN not in outcome.stdout + context.text
     assert context.buffer.read_bytes() == secret.encode()
     assert ".ai-context/buffer.md" not in git.staged
-    assert len(git.staged) == 2
+    assert len(git.staged) == 1
 
 
 @pytest.mark.parametrize(

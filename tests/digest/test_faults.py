@@ -54,7 +54,7 @@ def test_another_job_finishes_what_a_lost_one_began(knowq, git, context):
     fault.wait()
     knowq("jobs", "cancel", job)
     knowq("digest")
-    assert (len(git.staged), context.count("- One")) == (3, 1)
+    assert (len(git.staged), context.count("- One")) == (1, 1)
 
 
 def test_a_digest_outlives_an_emptied_redis(deployment, context):

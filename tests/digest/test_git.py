@@ -17,8 +17,7 @@ from tests.support.waiting import wait_until
 
 
 def own_files(context):
-    names = {f"increments/{path.name}" for path in context.increments}
-    return {f".ai-context/{name}" for name in {*names, "buffer.md", ".last-flush-time"}}
+    return {f".ai-context/increments/{path.name}" for path in context.increments}
 
 
 def reasons(result):
@@ -51,11 +50,26 @@ def test_staging_can_be_turned_off(knowq, git, context):
     assert git.staged == set()
 
 
-def test_ignored_files_are_reported_and_left(knowq, git, context):
-    git.write({".gitignore": "buffer.md\n"})
+def test_an_ignored_increment_is_reported_and_left(knowq, git, context):
+    git.write({".gitignore": "increments/\n"})
     context.fill(entry("One"))
-    assert "Not staged, because git ignores it: .ai-context/buffer.md" in knowq("digest").stdout
-    assert git.staged == own_files(context) - {".ai-context/buffer.md"}
+    assert "Not staged, because git ignores it: .ai-context/increments/" in knowq("digest").stdout
+    assert git.staged == set()
+
+
+@pytest.mark.parametrize("notes", ["", entry("One")])
+def test_a_tracked_buffer_leaves_git_with_the_next_digest(knowq, git, context, notes):
+    scratch = [".ai-context/buffer.md", ".ai-context/.last-flush-time"]
+    git.commit("As it used to be", dict(zip(scratch, (notes, "1\n"), strict=True)))
+    assert knowq.json("digest", "--amend")["untracked"] == scratch
+    git("add", "--all")
+    assert set(git("ls-files").split()) == {"README.md", *own_files(context)}
+    assert (context.buffer.exists(), knowq("digest").stdout) == (True, "")
+
+
+def test_a_buffer_that_the_team_chose_to_track_stays_in_git(knowq, git, context):
+    git.commit("Ours", {".gitignore": "!buffer.md\n", ".ai-context/buffer.md": entry("One")})
+    assert knowq.json("digest")["untracked"] == []
 
 
 def test_what_index_lock_kept_out_is_staged_by_the_next_digest(knowq, git, context):
@@ -122,25 +136,22 @@ def test_two_branches_digests_of_one_day_merge(knowq, git, context, base_has_inc
 
 
 def test_a_buffer_that_a_checkout_brings_back_is_not_digested_twice(knowq, git, context):
-    context.fill(entry("Shared"))
-    git.commit("Buffer")
-    git("checkout", "-b", "topic")
+    before = git.commit("Buffer", {".ai-context/buffer.md": entry("Shared")})
     knowq("digest")
     git.commit("Notes")
-    git("checkout", "main")
+    git("checkout", before, "--", ".ai-context/buffer.md")
     context.add(entry("Own"))
-    assert "1 note cleared: already in an increment on topic" in knowq("digest").stdout
-    git.commit("Notes")
-    git("merge", "topic")
+    assert "1 repeated note cleared" in knowq("digest").stdout
     assert (context.count("- Shared"), context.count("- Own")) == (1, 1)
 
 
-def test_a_project_in_a_subfolder_gets_the_commits_files(knowq, git):
+def test_a_commits_files_are_listed_but_no_note_is_tied_to_them(knowq, git):
     git.commit("Work", {"应用 one/src/名字.py": "x", "other.py": "x"})
     inner = Context(git.folder / "应用 one")
     inner.fill(entry("No file named"))
     knowq.at(inner.folder.parent)("digest", "--trigger", "post-commit")
-    assert section(inner.text, "Affected Files") == "- `src/名字.py` → DECISION\n"
+    assert section(inner.text, "Affected Files") == "- `general` → DECISION\n"
+    assert knowq.at(inner.folder.parent).json("search", "--file", "src/名字.py")["items"] == []
     assert section(inner.text, "Changes") == "- `src/名字.py`: added in the commit\n"
     assert git.head[:12] in section(inner.text, "Evidence")
     assert git.staged == {f"应用 one/{name}" for name in own_files(inner)}
@@ -230,7 +241,7 @@ def test_a_real_commit_in_a_worktree_is_digested_and_amended_once(knowq, git, tm
     wait_until(lambda: len(tree.files_in("HEAD")) > 1, "the amend")
     assert tree.files_in("HEAD") == {"a.py", *own_files(context)}
     assert "- trigger: post-commit" in context.text
-    assert "`a.py` → DECISION" in context.text
+    assert "`a.py`: added in the commit" in context.text
     assert tree("reflog", "--format=%gs").count("amend") == 1
     assert not Path(git.folder, ".ai-context").exists()
 

@@ -50,7 +50,7 @@ def test_vectors(name):
 )
 def test_an_entry_is_the_same_however_the_file_was_saved(save):
     def read(text):
-        traced = [Traced.of(each, []) for each in parse(text).entries]
+        traced = [Traced.of(each) for each in parse(text).entries]
         return [(each.entry.id, each.confidence, each.files) for each in traced]
 
     text = read_text(VECTORS / "03-locked-mixed-labels.md")
@@ -124,17 +124,17 @@ def test_confidence(bullets, level):
     assert confidence(only(entry("A", *bullets)).fields()) == level
 
 
-def test_files_are_stated_else_mentioned_else_changed_else_general():
-    def files(text, changed=("c.py",)):
-        return list(Traced.of(only(text), changed).files)
+def test_files_are_stated_else_mentioned_else_general():
+    def files(text):
+        return list(Traced.of(only(text)).files)
 
     assert files(entry("See b.py", "Files: ./a.py:12 (new, small)、app/(shop)/x.ts")) == [
         "a.py",
         "app/(shop)/x.ts",
     ]
     assert files(entry("改了src/b.py和Makefile。", "File: none")) == ["src/b.py", "Makefile"]
-    assert files(entry("Node.js v2.4, e.g. https://x.test/a.html and/or db.pool")) == ["c.py"]
-    assert files(entry("Nothing"), ()) == ["general"]
+    assert files(entry("Node.js v2.4, e.g. https://x.test/a.html and/or db.pool")) == ["general"]
+    assert files(entry("Nothing")) == ["general"]
 
 
 def test_credentials_and_foreign_bytes_hold_only_their_entry():
@@ -162,13 +162,13 @@ PIECES = ["[round: 1]", "[DECISION]", "[X1]", "\n", "\n", "  ", "```", "- File:"
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=40).map("".join))
 def test_any_text_is_split_without_loss(text):
     buffer = parse(text)
-    kept = buffer.header + "".join(Traced.of(e, []).entry.text for e in buffer.entries)
+    kept = buffer.header + "".join(Traced.of(e).entry.text for e in buffer.entries)
     assert [c for c in kept if c.isalnum()] == [c for c in text if c.isalnum()]
 
 
 @pytest.mark.parametrize("bullet", ["  -\xa0", "\xa0\xa0-\xa0", "  *\u3000", "  •\t"])
 def test_any_space_after_a_bullet_is_a_space(bullet):
-    traced = Traced.of(only(f"[DECISION] A\n{bullet}Why: x\n{bullet}File: a.py\n"), [])
+    traced = Traced.of(only(f"[DECISION] A\n{bullet}Why: x\n{bullet}File: a.py\n"))
     assert traced.body == "  - File: a.py\n  - Why: x\n  - Confidence: medium"
 
 

@@ -139,12 +139,10 @@ def test_a_damaged_local_vault_and_a_wrong_route_fail(idle, project):
     assert "'Nowhere'" in said
 
 
-def test_a_damaged_dispatch_log_and_a_hidden_vault_are_found(idle):
-    for name in (".git/knowq/vaults/team.db", ".knowq/dispatches.db"):
-        (idle.project / name).parent.mkdir(parents=True)
-        (idle.project / name).write_text("junk" * 100)
+def test_a_damaged_dispatch_log_is_found(idle):
+    (idle.project / ".knowq").mkdir()
+    (idle.project / ".knowq/dispatches.db").write_text("junk" * 100)
     assert "dispatches.db: file is not a database" in found(idle, "files")
-    assert "hides the vaults" in found(idle, "files", "warning")
 
 
 def test_knowz_is_asked_only_with_a_key(idle, project, server):

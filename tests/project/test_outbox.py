@@ -13,7 +13,7 @@ from collections import Counter
 import pytest
 
 from knowq.capture.intake import flush_request
-from knowq.capture.queue.status import queue_outboxes
+from knowq.capture.queue.status import BLOCKS, queue_outboxes
 from knowq.digest.intake import digest_request
 from knowq.increments.buffer import outbox_of
 from knowq.project import replaced
@@ -32,7 +32,7 @@ def record(name):
 
 @pytest.fixture
 def outbox(project):
-    box = Outbox(Project(project), project / "queue.md", 100_000, START)
+    box = Outbox(Project(project), project / "queue.md", 100_000, START, BLOCKS)
     box.path.write_text(record("a"))
     return box
 
@@ -148,7 +148,7 @@ def test_a_record_cut_at_any_byte_comes_out_whole(outbox, monkeypatch):
         assert outbox.has_late_writes()
         assert visit(outbox) == record("b") + record("c"), cut
         assert not outbox.has_late_writes()
-        outbox.erase_replaced_copies()
+        outbox.erase_replaced()
 
 
 def test_a_record_that_trickles_in_is_completed_in_place(outbox):
@@ -248,7 +248,7 @@ def test_a_replaced_copy_is_kept_only_while_somebody_has_it_open(outbox, monkeyp
     copies = outbox.project.state_dir / "retired"
     with outbox.path.open("a"):
         drain(outbox)
-        outbox.erase_replaced_copies()
+        outbox.erase_replaced()
         assert outbox.has_late_writers()
         assert len(list(copies.glob("*/*"))) == 1
     visit(outbox)

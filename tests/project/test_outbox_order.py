@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from knowq.capture.queue.status import BLOCKS
 from knowq.project import outbox as outbox_module
 from knowq.project import replaced
 from knowq.project.outbox import Outbox
@@ -71,7 +72,7 @@ def test_no_timing_and_no_kill_lets_a_record_overtake_another(project, monkeypat
     monkeypatch.setattr(files, "_sync", lambda _: None)  # No power is cut here.
     for case in range(seed * 100, seed * 100 + 100):
         rng, taken = random.Random(case), []
-        outbox = Outbox(Project(project), project / f"{case}.md", 100_000, START)
+        outbox = Outbox(Project(project), project / f"{case}.md", 100_000, START, BLOCKS)
         outbox.path.write_text(RECORDS[0])
         steps = writer(outbox.path)
         while next(steps, None):

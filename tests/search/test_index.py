@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-
 from knowq.capture.forgetting import forget_item
+
 from knowq.search import index, storage
 from knowq.search import writer as writing
 from knowq.search.sources.local import LocalItems

@@ -9,8 +9,8 @@ from contextlib import closing
 from functools import partial
 
 import pytest
-
 from knowq.capture.forgetting import forget_item
+
 from knowq.search.documents import Filter
 from knowq.search.embeddings.model import (
     DEFAULT,

@@ -20,6 +20,11 @@ class Team:
     def note(self, summary, *options, type="decision"):
         return self.knowq.json("note", type, summary, *options)["id"]
 
+    def share(self, message="Decide"):
+        """Commit everything, with the notes that wait."""
+        self.knowq("digest")
+        return self.git.commit(message)
+
     def add(self, *paths):
         self.git.commit("Add", {path: code(path) for path in paths})
 

@@ -41,7 +41,7 @@ class Git:
         """Commit `files`, or without them everything. Returns the commit's id."""
         self.write(files or {})
         self("add", "--", *(files or ["."]))
-        self("commit", "-m", message)
+        self("commit", "--allow-empty", "-m", message)
         return self.head
 
     @property

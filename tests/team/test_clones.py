@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-from pathlib import Path
 
 from tests.support.queue import block, codes, enqueue
 
@@ -156,15 +155,14 @@ def test_git_clean_destroys_no_only_copy_and_a_commit_releases_the_copy(ann):
     written = file.read_bytes()
     ann.git("clean", "-fdx")
 
-    [warning] = flush(ann, replayed)["warnings"]
-    copy = Path(warning.partition("knowq kept a copy: ")[2])
-    assert copy.read_bytes() == written
-    assert str(copy) in ann.knowq("vaults").stdout
-    assert ann.knowq.json("import", copy)["created"] == 1
-    assert ann.files == [file]
+    assert "`knowq restore` has a copy" in flush(ann, replayed)["warnings"][0]
+    ann.knowq("restore", "--all")
+    assert (ann.files, file.read_bytes()) == ([file], written)
     ann.commit()
     ann.save("Next")
-    assert [path.name[:4] for path in copy.parent.iterdir()] == ["next"]
+    assert [path.name[:4] for path in ann.root.glob(".git/knowq/copies-1/**/knowledge/*")] == [
+        "next"
+    ]
 
 
 def test_the_short_id_that_the_brief_shows_names_an_item_to_change(ann):
@@ -187,7 +185,7 @@ def test_a_worktree_has_its_own_files(ann):
     assert (ann.titles, ann.content(item)) == (["In both", "Shared"], "Text.")
     assert tree.titles == ["In both", "Shared", "Tree's own"]
     ann.git("worktree", "remove", "--force", tree.root)
-    assert "uncommitted" in {path.parent.name for path in ann.holding("Only in the tree.")}
+    assert {each["id"] for each in ann.knowq.json("restore")["missing"]} == {item, own}
     ann.knowq("forget", own)
     assert ann.holding("Tree's own") == []
 

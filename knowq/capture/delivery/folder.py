@@ -58,8 +58,7 @@ class FolderDelivery(Delivery):
                 writer.vault.note(Use(mutation.receipt_key, receipt))
 
     def apply(self, step: "Step", batch: Batch) -> BatchOutcome:
-        assert batch.spool is not None
-        mutations = read_spool(step.confine(batch.spool))
+        mutations = read_spool(step, batch)
         with self._writer(step, mutations) as writer, writer.vault.editing(step.check_lease):
             verdicts = preflight.in_order(mutations, writer.apply)
         with logs.context(key=mutations[0].key):
@@ -83,7 +82,7 @@ class FolderDelivery(Delivery):
         ):
             if step:
                 step.confine(vault.folder.path)
-                step.confine(vault.ledger.copies_folder)
+                step.confine(vault.ledger.folder)
             yield FolderWriter(vault, former, mutations, step.lease.job if step else None)
 
     @contextmanager

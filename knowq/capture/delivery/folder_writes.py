@@ -17,6 +17,7 @@ from knowq.text.dates import read_date
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt, UnreadableItem
 from knowq.vaults.folder import history
+from knowq.vaults.folder.copies import copies_of
 from knowq.vaults.folder.editing import ITEM_LIMIT, FolderEditor
 from knowq.vaults.folder.ledger import ERASED_PATH, Use
 from knowq.vaults.folder.reading import ItemFile, Mark
@@ -120,14 +121,10 @@ class FolderWriter:
     def _gone(self, item_id: str, path: str) -> Done:
         if self._former and self._former.get(item_id):
             return Done("reconciled", None, _PRIVATE)
-        ledger = self.vault.ledger
         if path == ERASED_PATH or (self._former and self._former.is_forgotten(item_id)):
             return Done("reconciled", None, _FORGOTTEN)
-        path = path or next((copy.path for copy in ledger.copies(item_id)), "")
-        if copies := [
-            each for each in map(ledger.place_of, ledger.copies(item_id)) if each.exists()
-        ]:
-            way_back = f"knowq kept a copy: {copies[-1]}"
+        if copies_of(self.vault.project, item_id):
+            way_back = "`knowq restore` has a copy."
         else:
             way_back = f"`git log --all -- {shlex.quote(path or self.vault.folder.name)}` finds it."
         remark = (

@@ -52,8 +52,7 @@ class LocalDelivery(Delivery):
                 vault.add_receipt(mutation.receipt_key, receipt)
 
     def apply(self, step: "Step", batch: Batch) -> BatchOutcome:
-        assert batch.spool is not None
-        mutations = read_spool(step.confine(batch.spool))
+        mutations = read_spool(step, batch)
         with self._opened(step) as vault:
             step.check_lease()
             verdicts = deliver(vault, mutations, step.lease.job)

@@ -3,10 +3,11 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from knowq.capture.mutation import Mutation
+from knowq.capture.mutation import Mutation, is_superseded, read_mutation, short_hash, written_key
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue, with_line_feeds
 from knowq.capture.queue.fields import BODY_LABELS, Block, continues_other_field, split_heading
 from knowq.capture.queue.payload import encode_payload
+from knowq.project.copies import Accepted
 from knowq.text.decoding import TextFile
 from knowq.text.markdown import lines_from, split_field
 
@@ -34,6 +35,23 @@ def render(mutation: Mutation, *, allow_secret: bool = False) -> str:
     }
     lines = "".join(f"- **{label}**: {value}\n" for label, value in fields.items() if value)
     return f"\n### {mutation.stamp} -- {mutation.title}\n{lines}- **Payload**:\n{body}\n\n---\n"
+
+
+def accepted_blocks(text: str) -> list[Accepted]:
+    """Each with a text that reads the same wherever it is appended. A withdrawn one has no text."""
+    accepted = []
+    for block in parse_queue(text).blocks:
+        written, mutation = text[block.start : block.end].strip(), read_mutation(block)
+        if isinstance(mutation, Mutation):
+            mark, key = mutation.identity, mutation.key
+        else:
+            mark = short_hash(written.removesuffix(BOUNDARY).strip())
+            key = written_key(block) or mark[:16]
+        is_loose = block.leaves_fence_open or block.flaw or not block.closed
+        alone = with_boundary(f"\n{written}\n", "\n") if is_loose else f"\n{written}\n"
+        alone, gist = "" if is_superseded(block) else alone, block.body or written
+        accepted.append(Accepted(key, "block", block.title, alone, frozenset([mark]), gist))
+    return accepted
 
 
 def replace_blocks(text: str, blocks: Sequence[Block], replacements: Mapping[int, str]) -> str:

@@ -13,8 +13,9 @@ from knowq.capture.queue.earlier_reading import Receipts, flushed_before
 from knowq.capture.queue.editing import replace_blocks, with_boundary, with_current_labels, with_key
 from knowq.capture.queue.fields import Block, Flaw
 from knowq.capture.queue.remainder import Remainder
-from knowq.capture.queue.status import queue_outboxes
+from knowq.capture.queue.status import BLOCKS, queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
+from knowq.project.copies import Copies, among
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.text.credentials import redact
@@ -138,6 +139,7 @@ class Queue:
         Pass a reading's `remainder` if they are all the groups that it had.
         """
         if identities:
+            self._release_copies(identities)
             self._remove_from(self._root, identities, remainder)
             self._remove_from(self._legacy, identities)
 
@@ -161,6 +163,12 @@ class Queue:
 
     def edit(self, file: str, change: Callable[[TextFile], str]) -> bool:
         return self.files[file].rewrite(change)
+
+    def _release_copies(self, identities: Collection[str]) -> None:
+        """Git may have taken a block out of the file while it was on its way to the vault."""
+        copies = Copies(self._root.project)
+        displaced = [copy for copy in copies.displaced() if copy.name in self.files]
+        copies.drop(displaced, BLOCKS, among(set(identities)))
 
     def _in_root(self, identities: Collection[str]) -> set[str]:
         blocks = parse_queue(self._root.read().text).blocks

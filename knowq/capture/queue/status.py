@@ -2,6 +2,7 @@
 
 import re
 
+from knowq.project.copies import Accepted, Format
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
@@ -13,11 +14,21 @@ _BLOCK_START = re.compile(r"^###[ \t]", re.MULTILINE)
 _MAY_HOLD_BLOCKS = re.compile(r"###|payload|content|target vault|<{7}|\0", re.IGNORECASE)
 
 
+class _Blocks(Format):
+    def read(self, name: str, text: str) -> list[Accepted]:
+        from knowq.capture.queue.editing import accepted_blocks
+
+        return accepted_blocks(text)
+
+
+BLOCKS = _Blocks()
+
+
 def queue_outboxes(project: Project) -> tuple[Outbox, Outbox]:
     """The root queue and the legacy one."""
     return (
-        Outbox(project, project.queue_file, _QUEUE_LIMIT, _BLOCK_START),
-        Outbox(project, project.legacy_queue_file, _QUEUE_LIMIT, _BLOCK_START),
+        Outbox(project, project.queue_file, _QUEUE_LIMIT, _BLOCK_START, BLOCKS),
+        Outbox(project, project.legacy_queue_file, _QUEUE_LIMIT, _BLOCK_START, BLOCKS),
     )
 
 

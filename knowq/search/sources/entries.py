@@ -43,7 +43,6 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _LORE_MARK = re.compile(r"\b(?:(Superseded)|Resolved)\W{0,4}[:：]\W{0,4}\d{4}-")
 _META = re.compile(r"^- (author|confidence): *+(.+)$", re.MULTILINE)
-_FOUND_FILES = re.compile(r" \((mentioned|changed in the commit)\)$")
 _UNCONFIRMED = re.compile("pending verification|待验证", re.IGNORECASE)
 
 
@@ -116,8 +115,8 @@ def _note(
     def own(written: str) -> str:
         return from_root(root, safe(written))
 
-    how = found[1] if (found := _FOUND_FILES.search(stated(fields, "files"))) else ""
-    files = [] if how == "mentioned" else tidy(map(own, stated_files(fields)))
+    is_stated = not _HOW_FOUND.search(stated(fields, "files"))
+    files = tidy(map(own, stated_files(fields))) if is_stated else []
     prose = _without(entry.body, (each for each in fields if each.name != "source"))
     mentions = beyond(files, map(own, mentioned_paths(f"{entry.summary}\n{prose}")))
     verifies = stated(fields, "verifies").strip("`")
@@ -126,7 +125,6 @@ def _note(
     claims = claims._replace(
         supersedes=[*map(safe, superseded_ids(fields))],
         mentions=() if verifies else mentions,
-        has_files_of_commit=bool(how and files),
         role="verification" if verifies else role_of(category),
         author=safe(stated(fields, "verifier") or claims.author),
         verifies=verifies,

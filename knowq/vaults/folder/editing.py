@@ -1,25 +1,22 @@
 """Change a folder vault. One rename commits a file's text and its receipts together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import PurePosixPath
+from contextlib import contextmanager
 
-from knowq.git.repository import head_of
+from knowq.project.copies import Copies
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, Outage, explained
 from knowq.system.files import write_together
 from knowq.text.decoding import MB
-from knowq.vaults.base import Item, Receipt
-from knowq.vaults.folder.copies import release_committed, remove_leftovers
-from knowq.vaults.folder.ledger import Copy, Use
+from knowq.vaults.base import AMENDED, Item, Receipt, with_references
+from knowq.vaults.folder.copies import ITEMS
+from knowq.vaults.folder.ledger import Use
 from knowq.vaults.folder.place import failed_read
 from knowq.vaults.folder.reading import ItemFile, Mark, parse_file
 from knowq.vaults.folder.vault import FolderVault
 from knowq.vaults.folder.writing import file_name, id_for, mark_of, render
-from knowq.vaults.naming import short_hash
 
 ITEM_LIMIT = 4 * MB  # However it is escaped or encoded, its file can then be read.
-_RELEASED = 20  # More than a batch adds, so that copies do not pile up.
 
 
 class FolderEditor(FolderVault):
@@ -30,18 +27,17 @@ class FolderEditor(FolderVault):
         self._files: dict[str, ItemFile | None] = {}
         self._originals: dict[str, bytes] = {}
         self._changed: dict[str, ItemFile] = {}
+        self._whole: dict[str, bytes] = {}
         self._uses: list[Use] = []
         self._versions: list[tuple[str, str, Sequence[Item]]] = []
 
     @contextmanager
     def editing(self, last_check: Callable[[], None] = lambda: None) -> Iterator[None]:
         with self.ledger.lock():
-            remove_leftovers(self)
+            self.remove_leftovers()
             yield
             last_check()
-            head = head_of(self.folder.root) or ""
-            self._commit(head)
-            release_committed(self, head, len(self._changed) + _RELEASED)
+            self._commit()
 
     def read(self, path: str) -> ItemFile | None:
         if path not in self._files:
@@ -69,11 +65,32 @@ class FolderEditor(FolderVault):
         """Remember a use of a key that needs no write."""
         self._uses.append(use)
 
-    def _commit(self, head: str) -> None:
+    def put_back(self, path: str, data: bytes) -> None:
+        """Give the vault what this copy has and it lacks. What the item has gained since stays."""
+        copy = parse_file(path, data)
+        if not (present := self.with_id(copy.item.id)):
+            if self.read(path):
+                raise KnowqError(f"{path} is in the way.", "Move it, and restore the item again.")
+            self._whole[path] = data
+            return
+        if (file := present[0]).problem:
+            raise KnowqError(file.problem, "Mend that, and restore the item again.")
+        known, updates = {mark[:2] for mark in file.marks}, self.ledger.versions(copy.item.id)
+        lacking = [mark for mark in copy.marks if mark[:2] not in known]
+        item = copy.item._replace(path=file.item.path)
+        if update := next((mark for mark in lacking if str(mark) in updates), None):
+            if file.item.content not in (each.content for each in updates[str(update)]):
+                self._versions.append((item.id, str(update), [*updates[str(update)], file.item]))
+        else:
+            item = _with_amendments(file.item, copy.item)
+        path = file.item.path or ""
+        file = file._replace(item=item, marks=(*file.marks, *lacking))
+        self._files[path] = self._changed[path] = file
+
+    def _commit(self) -> None:
         ledger = self.ledger
         data = {p: render(file, self._originals.get(p)) for p, file in self._changed.items()}
-        copies = [_copy_of(self._changed[path], data[path]) for path in data]
-        if data:
+        if data := data | self._whole:
             if self.folder.path.resolve() != self.folder.path:
                 raise Outage(f"{self.folder.name} has become a link.", "Flush again.")
             with ledger.transaction():
@@ -81,36 +98,18 @@ class FolderEditor(FolderVault):
                     ledger.record(use._replace(is_done=False))
                 for item_id, mark, versions in self._versions:
                     ledger.add_versions(item_id, mark, versions)
-                for copy in copies:
-                    ledger.add_copy(copy, absent_from=head)
-            kept = {ledger.place_of(copy): data[copy.path] for copy in copies}
-            write_together(kept)
+            Copies(self.project).keep(data, ITEMS)
             self._write_files(data)
         with ledger.transaction():
             for use in self._uses:
                 ledger.record(use)
-            for copy in copies:
-                ledger.remove_copies(self._outdated_by(copy))
-                ledger.revive(copy.item_id)
+            for file in self._changed.values():
+                ledger.revive(file.item.id)
 
     def _write_files(self, data: dict[str, bytes]) -> None:
         names = {self.folder.root / path: path for path in data}
         files = {place: data[path] for place, path in names.items()}
         write_together(files, lambda place: self._require_unchanged(names[place]))
-
-    def _outdated_by(self, copy: Copy) -> Iterator[Copy]:
-        """The item's earlier copies, except those of changes that its file has lost."""
-        file = self._changed[copy.path]
-        for each in self.ledger.copies(copy.item_id):
-            if each.name != copy.name and (
-                each.mark in map(str, file.marks) or self._text_of(each) == file.item.content
-            ):
-                yield each
-
-    def _text_of(self, copy: Copy) -> str | None:
-        with suppress(OSError):
-            return parse_file(copy.path, self.ledger.place_of(copy).read_bytes()).item.content
-        return None
 
     def _require_unchanged(self, name: str) -> None:
         try:
@@ -123,7 +122,10 @@ class FolderEditor(FolderVault):
             raise Outage(f"{name} changed while knowq was writing it.", "Flush again.")
 
 
-def _copy_of(file: ItemFile, data: bytes) -> Copy:
-    path = file.item.path or ""
-    name = f"{PurePosixPath(path).stem[:50]}.{short_hash(path, data.decode('latin-1'))[:12]}.md"
-    return Copy(name, file.item.id, path, str(file.marks[-1]))
+def _with_amendments(item: Item, amended: Item) -> Item:
+    """With the amendments, files and predecessors that only the other version has."""
+    sections = (AMENDED + each for each in amended.content.split(AMENDED)[1:])
+    added = "".join(each for each in sections if each.rstrip() not in item.content)
+    content = item.content.removesuffix("\n") if item.id == item.path else item.content
+    item = item._replace(content=content + added, updated=max(item.updated, amended.updated))
+    return with_references(item, amended.files, amended.supersedes)

@@ -1,16 +1,16 @@
-"""Forget an item of a folder vault: its file, its twins' files, and the state folder's copies."""
+"""Forget an item of a folder vault: its file, its twins' files, and its earlier versions."""
 
 from collections.abc import Iterator
 
 from knowq.system.errors import KnowqError
 from knowq.system.files import sync_folder
 from knowq.vaults.base import Erased, Item
-from knowq.vaults.folder.copies import remove_leftovers
+from knowq.vaults.folder.copies import copies_of
 from knowq.vaults.folder.reading import ItemFile, parse_file
 from knowq.vaults.folder.summaries import summary_of
 from knowq.vaults.folder.vault import FolderVault
 
-_HISTORY = (
+IN_HISTORY = (
     "If it was ever committed, git's history keeps a copy, as do other branches and clones. "
     "Commit the deletion, and replace any credential that it held."
 )
@@ -35,7 +35,7 @@ def erase(vault: FolderVault, item_id: str) -> Erased | None:
     if file.marks and not is_copy:  # It may have been saved before, and removed by git.
         ids |= ledger.ids_made_by(file.marks[0].change) - {each.item.id for each in others}
     with ledger.lock():
-        remove_leftovers(vault)
+        vault.remove_leftovers()
         # The files go last, so that a killed `forget` can be run again.
         with ledger.transaction():
             for each_id in ids:
@@ -46,14 +46,14 @@ def erase(vault: FolderVault, item_id: str) -> Erased | None:
             (path := vault.folder.root / (each.item.path or "")).unlink(missing_ok=True)
             sync_folder(path.parent)
     left = (f"{each.item.path} began as the same item, and stays." for each in others)
-    return Erased(item, tuple(ids), (_HISTORY, *left))
+    return Erased(item, tuple(ids), (IN_HISTORY, *left))
 
 
 def _remembered(vault: FolderVault, item_id: str) -> ItemFile | None:
     """An item whose file is gone already."""
-    for copy in vault.ledger.copies(item_id):
-        if (place := vault.ledger.place_of(copy)).exists():
-            return parse_file(copy.path, place.read_bytes())
+    for copy in copies_of(vault.project, item_id):
+        if copy.name.startswith(f"{vault.folder.name}/"):
+            return parse_file(copy.name, copy.data)
     return ItemFile(Item(item_id, "", "")) if vault.ledger.knows(item_id) else None
 
 

@@ -35,6 +35,7 @@ _MIGRATIONS = [
         "DROP TABLE commits_seen",
         "ALTER TABLE copies ADD COLUMN absent_from TEXT NOT NULL DEFAULT ''",
     ],
+    ["DROP TABLE copies"],  # Their files join the project's other copies.
 ]
 
 
@@ -46,15 +47,6 @@ class Use(NamedTuple):
     is_done: bool = True
 
 
-class Copy(NamedTuple):
-    """A file as knowq wrote it, kept until git has committed it."""
-
-    name: str
-    item_id: str
-    path: str
-    mark: str
-
-
 def state_folder(project: Project) -> Path:
     return project.state_dir / "folders"
 
@@ -64,7 +56,6 @@ class Ledger:
 
     def __init__(self, project: Project, vault: str) -> None:
         self.folder = state_folder(project)
-        self.copies_folder = self.folder / "uncommitted"
         self._project, self._vault = project, vault
 
     def close(self) -> None:
@@ -74,6 +65,10 @@ class Ledger:
     def check(self) -> None:
         if self._rows("SELECT 1"):
             self._db.check()
+
+    def absorb(self, path: Path) -> None:
+        with self.lock():
+            self._db.absorb(path)
 
     def lock(self) -> AbstractContextManager[None]:
         self._project.ensure_state_dir()
@@ -109,6 +104,10 @@ class Ledger:
         sql = "SELECT path FROM uses WHERE vault = ? AND path LIKE '%/%' ORDER BY rowid DESC"
         return [row[0] for row in self._rows(f"{sql} LIMIT ?", self._vault, count)]
 
+    def paths(self) -> set[str]:
+        """Of every file that this clone has written, in any vault."""
+        return {row[0] for row in self._rows("SELECT path FROM uses WHERE path LIKE '%/%'")}
+
     def unfinished_paths(self) -> list[str]:
         paths = (row[0] for row in self._rows("SELECT path FROM uses WHERE NOT is_done"))
         return [path for path in paths if "/" in path]
@@ -128,43 +127,10 @@ class Ledger:
             row = (item_id, mark, number, each.title, each.content, each.updated)
             self._db.execute("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    # Copies
-
-    def place_of(self, copy: Copy) -> Path:
-        return self.copies_folder / Path(copy.name).name
-
-    def copies(self, item_id: str | None = None) -> list[Copy]:
-        """An item's, or else the vault's. Oldest first."""
-        column, value = ("item_id", item_id) if item_id else ("vault", self._vault)
-        sql = f"SELECT name, item_id, path, mark FROM copies WHERE {column} = ? ORDER BY rowid"
-        return [Copy(*row) for row in self._rows(sql, value)]
-
-    def unchecked_copies(self, commit: str, limit: int) -> list[Copy]:
-        """The newest that have not been looked for in this commit."""
-        sql = """SELECT name, item_id, path, mark FROM copies
-            WHERE vault = ? AND absent_from != ? ORDER BY rowid DESC LIMIT ?"""
-        return [Copy(*row) for row in self._rows(sql, self._vault, commit, limit)]
-
-    def add_copy(self, copy: Copy, absent_from: str) -> None:
-        row = (copy.name, self._vault, *copy[1:], absent_from)
-        self._db.execute("INSERT OR REPLACE INTO copies VALUES (?, ?, ?, ?, ?, ?)", row)
-
-    def note_absent(self, copies: Iterable[Copy], commit: str) -> None:
-        for copy in copies:
-            self._db.execute(
-                "UPDATE copies SET absent_from = ? WHERE name = ?", (commit, copy.name)
-            )
-
-    def remove_copies(self, copies: Iterable[Copy]) -> None:
-        for copy in copies:
-            self.place_of(copy).unlink(missing_ok=True)
-            self._db.execute("DELETE FROM copies WHERE name = ?", (copy.name,))
-
     # Forgetting
 
     def erase(self, item_id: str) -> None:
         """Its receipts stay, without the file's name, so that no replay brings it back."""
-        self.remove_copies(self.copies(item_id))
         self._db.execute("DELETE FROM versions WHERE item_id = ?", (item_id,))
         self._db.execute("UPDATE uses SET path = ? WHERE item_id = ?", (ERASED_PATH, item_id))
         self._db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (item_id,))

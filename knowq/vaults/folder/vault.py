@@ -1,8 +1,10 @@
 """Read a folder vault: its files are the truth, whoever last wrote them."""
 
+import os
 from collections.abc import Iterable, Iterator
 
 from knowq.project.root import Project
+from knowq.system.files import remove_drafts
 from knowq.vaults.base import AMENDED, Erased, Item, Listing, UnreadableItem
 from knowq.vaults.folder.catalog import Catalog
 from knowq.vaults.folder.ledger import Ledger
@@ -18,6 +20,7 @@ class FolderVault:
     """It lists the folder once, so open it anew for each operation."""
 
     def __init__(self, project: Project, vault_id: str, *, may_cache: bool = True) -> None:
+        self.project = project
         self.folder = Folder.of(project, vault_id)
         self.ledger = Ledger(project, self.folder.name)
         cache = f"catalog-{short_hash(self.folder.name, project.checkout_name)[:16]}.json"
@@ -55,9 +58,7 @@ class FolderVault:
         return sorted(self.catalog.served().problems.values())
 
     def remarks(self) -> list[str]:
-        from knowq.vaults.folder.copies import describe_lost
-
-        return [*self.catalog.served().remarks, *describe_lost(self)]
+        return self.catalog.served().remarks
 
     def earlier_versions(self, item: Item) -> Iterator[Item]:
         """Newest first. A text that a teammate replaced is only in git."""
@@ -81,6 +82,12 @@ class FolderVault:
 
     def is_forgotten(self, item_id: str) -> bool:
         return self.ledger.is_forgotten(item_id)
+
+    def remove_leftovers(self) -> None:
+        """A killed write leaves its drafts, and `git add` would take them. Needs the lock."""
+        for folder in {(self.folder.root / path).parent for path in self.ledger.unfinished_paths()}:
+            if os.path.realpath(folder) == str(folder):
+                remove_drafts(folder, "*")
 
     # Lookups, which also find the files that cannot be served
 

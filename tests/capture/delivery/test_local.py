@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from knowq.project.root import Project
 from tests.capture.support import content, save, titles
 from tests.support.queue import LOCAL, block, codes, enqueue, queue_text, write_vaults
 from tests.support.waiting import wait_until
@@ -261,7 +262,9 @@ def test_a_credential_is_refused_or_held_and_never_shown(local):
     assert codes(outputs[-1].json) == ["LIKELY_CREDENTIAL"]
     assert titles(local) == ["fine"]
     files = [p for top in (local.project, local.home) for p in top.rglob("*") if p.is_file()]
-    assert [p.name for p in files if TOKEN.encode() in p.read_bytes()] == ["knowz-pending.md"]
+    holding = [path for path in files if TOKEN.encode() in path.read_bytes()]
+    assert [path.name for path in holding] == ["knowz-pending.md"] * 2
+    assert sum(Project(local.project).copies_dir in path.parents for path in holding) == 1
     assert local.json("pending", "resolve", "k", "--send")["created"] == 1
     assert local.json("save", "Token", "--body", TOKEN, "--allow-secret")["created"] == 1
 

@@ -1,0 +1,58 @@
+"""Follow the increments and items that knowq has written: through edits, until their commit."""
+
+from contextlib import suppress
+
+from knowq.git import contents
+from knowq.git.repository import Repository
+from knowq.project.copies import POSITION, Copies, Copy, text_of
+from knowq.project.root import Project
+from knowq.restore.formats import format_of, is_outbox, marks_in
+from knowq.system.errors import KnowqError
+from knowq.text.decoding import MB, read_bytes
+
+_LIMIT = 200 * MB
+
+
+def follow(project: Project) -> None:
+    copies, checkout = Copies(project), project.checkout
+    assert checkout is not None
+    note, position = project.copies_dir_of(checkout.name) / POSITION, str(checkout.position)
+    if not note.exists() or note.read_text() != position:
+        _release_committed(project, Repository(*checkout))
+        with suppress(FileNotFoundError):
+            note.write_text(position)
+    for copy in copies.own():
+        with suppress(OSError, KnowqError):
+            if not is_outbox(copy.name) and (edited := _edited(project, copy)):
+                copies.keep({copy.name: edited}, format_of(copy.name))
+
+
+def _release_committed(project: Project, repository: Repository) -> None:
+    if repository.obstacle():  # Such a commit may yet be abandoned.
+        return
+    copies = Copies(project)
+    written = [copy for copy in copies.own() if not is_outbox(copy.name)]
+    committed = dict(contents.in_head(repository, {project.root / c.name for c in written}))
+    done = {}
+    for copy in written:
+        if (in_head := committed.get(project.root / copy.name)) and _covers(in_head, copy):
+            done[copy] = copy.data
+    copies.remove(done)
+
+
+def _edited(project: Project, copy: Copy) -> bytes | None:
+    """The file, if it has changed since its copy was made and still has all that it accepted."""
+    file = project.root / copy.name
+    status, copied = file.lstat(), copy.place.stat()
+    if status.st_size == copied.st_size and status.st_mtime_ns <= copied.st_mtime_ns:
+        return None
+    data = b"" if file.is_symlink() else read_bytes(file, _LIMIT)
+    if data == copy.data:
+        copy.place.touch()
+        return None
+    return data if _covers(data, copy) else None
+
+
+def _covers(data: bytes, copy: Copy) -> bool:
+    kept = copy.data
+    return data == kept or marks_in(copy.name, text_of(kept)) <= marks_in(copy.name, text_of(data))

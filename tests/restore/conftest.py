@@ -1,0 +1,1 @@
+from tests.team.conftest import ann, private  # noqa: F401
