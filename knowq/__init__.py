@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from knowq.api.knowq import Knowq
     from knowq.system.errors import JobFailed, KnowqError, StillRunning, UsageError
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = ["JobFailed", "Knowq", "KnowqError", "StillRunning", "UsageError", "__version__"]
 
 
