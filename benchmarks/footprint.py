@@ -12,14 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import harness
-from knowq.api.setup import copy_example
-from knowq.capture.intake import flush_request, queue_create
+from knowq.capture.intake import Draft, flush_request, queue_create
 from knowq.client.jobs import JobClient
 from knowq.curate.intake import CurateOptions, curate_request
-from knowq.digest.intake import add_note, digest_request, note_text
+from knowq.digest.intake import digest_request
+from knowq.digest.notes import Note, add_note
 from knowq.jobs.connection import open_redis
 from knowq.jobs.messages import JobResult
 from knowq.project.root import Project
+from knowq.setup.project import copy_example
 from tests.support.cli import Knowq
 
 _LANES = 3
@@ -48,10 +49,10 @@ def _run_jobs(project: Project, numbers: range) -> None:
             options = CurateOptions(search=["folder:library"], here=Path(project.root))
             request = curate_request(project, client.settings, options)
         elif number % 10 == 1:
-            add_note(project, note_text("decision", f"Note {number}"))
+            add_note(project, Note("decision", f"Note {number}").text)
             request = digest_request(project, client.settings)
         else:
-            queue_create(project, f"Title {number}", "Text")
+            queue_create(project, Draft(f"Title {number}", "Text"))
             request = flush_request(project)
         client.run(request, JobResult)
 

@@ -4,7 +4,7 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # Every hook imports this package, and `typing` is slow to load.
 if TYPE_CHECKING:
-    from knowq.api.knowq import Knowq
+    from knowq.api import Knowq
     from knowq.system.errors import JobFailed, KnowqError, StillRunning, UsageError
 
 __version__ = "0.3.0"
@@ -14,5 +14,5 @@ __all__ = ["JobFailed", "Knowq", "KnowqError", "StillRunning", "UsageError", "__
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "knowq.api.knowq" if name == "Knowq" else "knowq.system.errors"
+    module = "knowq.api" if name == "Knowq" else "knowq.system.errors"
     return getattr(import_module(module), name)

@@ -18,7 +18,7 @@ from benchmarks.fuzz import samples
 from knowq.agents.classifier import classify
 from knowq.agents.message import speech_in
 from knowq.agents.questions import question_in
-from knowq.capture.import_intake import Import
+from knowq.capture.imports import Import
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.triage import group_blocks, hold_secrets

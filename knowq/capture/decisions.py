@@ -5,7 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
+from knowq.aging.intake import item_to_change
 from knowq.capture.messages import Hold, place_handle
 from knowq.capture.mutation import TITLE_LIMIT, Mutation, read_mutation, short_hash
 from knowq.capture.queue.editing import TITLE
@@ -33,33 +35,36 @@ Decision = Callable[[Selection, Block], dict[str, str] | None]
 """The fields to set on one of the selected blocks; None removes the block."""
 
 
-def chosen(
-    project: Project,
-    *,
-    vault: str | None,
-    update: str | None,
-    title: str | None,
-    reason: str,
-    **ways: bool,
-) -> Decision:
-    """The one decision among the options of `pending resolve`."""
+class Choice(NamedTuple):
+    """The options of `pending resolve`."""
 
+    vault: str | None
+    update: str | None
+    title: str | None
+    rekey: bool
+    send: bool
+    done: bool
+    supersede: bool
+    discard: bool
+    reason: str
+
+
+def chosen(project: Project, choice: Choice) -> Decision:
     @cache
     def name_of(target: str) -> str:
         return Library(project).resolve(target).name
 
-    decisions = {
-        "rekey": rekey(name_of),
-        "send": send_anyway(),
-        "done": mark_done,
-        "supersede": supersede(reason),
-        "discard": discard,
-    }
-    asked = [decisions[way] for way, is_asked in ways.items() if is_asked]
-    asked += [retarget(name_of(vault))] if vault else []
-    asked += [as_update_of(update)] if update else []
-    asked += [retitle(title)] if title else []
-    if len(asked) != 1:
+    ways = (
+        choice.vault and retarget(name_of(choice.vault)),
+        choice.update and as_update_of(item_to_change(project, choice.update)),
+        choice.title and retitle(choice.title),
+        choice.rekey and rekey(name_of),
+        choice.send and send_anyway(),
+        choice.done and mark_done,
+        choice.supersede and supersede(choice.reason),
+        choice.discard and discard,
+    )
+    if len(asked := [way for way in ways if way]) != 1:
         raise UsageError(
             "Choose one of --vault, --update, --title, --rekey, --send, --done, --supersede "
             "and --discard."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
+from typing import NamedTuple
 
 from knowq.capture.messages import FlushArguments
 from knowq.capture.mutation import (
@@ -67,65 +68,56 @@ def waiting(project: Project, settings: Settings, options: RunOptions) -> Iterat
         yield flush_request(project)
 
 
+class Draft(NamedTuple):
+    """What a caller asks to have saved."""
+
+    title: str
+    body: str
+    vault: str | None = None
+    category: str | None = None
+    key: str | None = None
+    allow_secret: bool = False
+    source: str = "knowq-save"
+
+    def mutation(self, operation: Operation, target: str) -> Mutation:
+        return Mutation(
+            key=(self.key or "").strip(),
+            operation=operation,
+            target=_one_line(target),
+            title=_one_line(self.title),
+            payload=self.body,
+            category=_one_line(self.category or ""),
+            source=self.source,
+            stamp=clock.timestamp(clock.now()),
+        )
+
+
 def queue_create(
-    project: Project,
-    title: str,
-    body: str,
-    *,
-    vault: str | None = None,
-    category: str | None = None,
-    key: str | None = None,
-    source: str = "knowq-save",
-    references: References = NO_REFERENCES,
-    allow_secret: bool = False,
+    project: Project, draft: Draft, references: References = NO_REFERENCES
 ) -> Mutation:
     """Queue a new item. The same capture always gets the same key."""
-    target = vault or default_target(project)
-    mutation = _mutation("create", target, title, body, category, source)
+    mutation = draft.mutation("create", draft.vault or default_target(project))
     mutation = replace(mutation, references=references)
-    key = key or f"knowq:create:{short_hash(mutation.target.casefold(), mutation.fingerprint)}"
-    return _enqueue(project, as_new(project, replace(mutation, key=key.strip())), allow_secret)
+    key = f"knowq:create:{short_hash(mutation.target.casefold(), mutation.fingerprint)}"
+    mutation = as_new(project, replace(mutation, key=mutation.key or key))
+    return _enqueue(project, mutation, draft.allow_secret)
 
 
-def queue_change(
-    project: Project,
-    operation: Operation,
-    item_id: str,
-    body: str,
-    *,
-    title: str | None = None,
-    vault: str | None = None,
-    category: str | None = None,
-    key: str | None = None,
-    allow_secret: bool = False,
-) -> Mutation:
+def queue_change(project: Project, operation: Operation, item_id: str, draft: Draft) -> Mutation:
     """Queue an amend or an update. Each call is a change of its own."""
-    target = vault or _vault_holding(project, item_id)
-    heading = title or f"{operation.capitalize()}: {item_id}"
-    mutation = _mutation(operation, target, heading, body, category, f"knowq-{operation}")
-    key = key or f"knowq:{operation}:{uuid.uuid4().hex}"
-    mutation = replace(mutation, key=key.strip(), knowledge_id=item_id.strip())
-    if title and mutation.new_title is None:
+    headed = draft._replace(
+        title=draft.title or f"{operation.capitalize()}: {item_id}",
+        key=draft.key or f"knowq:{operation}:{uuid.uuid4().hex}",
+        source=f"knowq-{operation}",
+    )
+    mutation = headed.mutation(operation, draft.vault or _vault_holding(project, item_id))
+    mutation = replace(mutation, knowledge_id=item_id.strip())
+    if draft.title and mutation.new_title is None:
         raise UsageError(
             'In the queue, "Update: …" and "… (update)" mean that an item keeps its title.',
             "Word the title otherwise.",
         )
-    return _enqueue(project, mutation, allow_secret)
-
-
-def _mutation(
-    operation: Operation, target: str, title: str, body: str, category: str | None, source: str
-) -> Mutation:
-    return Mutation(
-        key="",
-        operation=operation,
-        target=_one_line(target),
-        title=_one_line(title),
-        payload=body,
-        category=_one_line(category or ""),
-        source=source,
-        stamp=clock.timestamp(clock.now()),
-    )
+    return _enqueue(project, mutation, draft.allow_secret)
 
 
 def as_new(project: Project, mutation: Mutation) -> Mutation:

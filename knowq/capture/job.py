@@ -3,9 +3,9 @@
 from knowq.capture.batches import Batch, BatchOutcome
 from knowq.capture.delivery import folder, local  # noqa: F401 - loaded before a pool forks.
 from knowq.capture.delivery.base import delivery_for
-from knowq.capture.finishing import finish
+from knowq.capture.finish import finish
 from knowq.capture.messages import FlushArguments
-from knowq.capture.planning import Planned, plan
+from knowq.capture.plan import Planned, plan
 from knowq.jobs.steps import Parts, Step, Steps
 
 

@@ -1,6 +1,6 @@
 """Queue curated sources for a vault, each at most once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from knowq.capture.delivery.base import delivery_for
 from knowq.capture.intake import append_blocks, as_new, checked_block, default_target, flush_request
 from knowq.capture.messages import Applied, FlushResult
 from knowq.capture.mutation import Mutation, short_hash
-from knowq.jobs.messages import JobRequest
+from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from knowq.research.candidates import KeptSource, address_in
@@ -25,16 +25,12 @@ _CATEGORY = "Source"
 
 
 def keep_sources(
-    project: Project,
-    settings: Settings,
-    sources: Sequence[KeptSource],
-    vault: str | None,
-    flush: Callable[[JobRequest], FlushResult],
+    project: Project, sources: Sequence[KeptSource], vault: str | None, runner: JobRunner
 ) -> FlushResult:
     target = vault or default_target(project)
-    already = _queue(project, settings, sources, target)
+    already = _queue(project, Settings(), sources, target)
     with adding_to_errors(f"They are queued in {project.queue_file}; `knowq flush` goes on."):
-        result = flush(flush_request(project, target))
+        result = runner.run(flush_request(project, target), FlushResult)
     if not result.ended:
         return result
     applied, reconciled = [*result.applied, *already], result.reconciled + len(already)

@@ -1,72 +1,19 @@
-"""Take a note, and ask for a digest. The CLI, the hooks and the MCP server share this."""
+"""Ask for a digest. The CLI, the hooks and the MCP server share this."""
 
 import getpass
-import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 
-from knowq.digest.messages import TRIGGERS, DigestArguments
+from knowq.digest.messages import TRIGGERS, DigestArguments, DigestResult
 from knowq.digest.status import buffer_status
 from knowq.git.repository import GitError, Repository, ask_git, head_of
 from knowq.increments.buffer import outbox_of
-from knowq.increments.entry import VERIFICATION, Entry
-from knowq.jobs.messages import JobRequest, RunOptions
+from knowq.jobs.messages import JobRequest, JobRunner, RunOptions
 from knowq.project.options import load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from knowq.system.errors import KnowqError, UsageError
-from knowq.text.credentials import find_credential
-from knowq.text.decoding import first_unreadable, to_lf
-from knowq.text.names import quoted
-
-
-def note_text(
-    type: str,
-    summary: str,
-    *,
-    detail: str | None = None,
-    files: Iterable[str] = (),
-    source: str | None = None,
-    supersedes: Iterable[str] = (),
-) -> str:
-    """A note as the buffer has it."""
-    tag = type.strip().strip("[]").upper()
-    if not re.fullmatch(r"[^\W\d][\w-]{0,39}", tag):
-        raise UsageError(
-            "A note's type is one word.",
-            "Use decision, constraint, architecture, external or workaround.",
-        )
-    if not summary.strip():
-        raise UsageError("The note has no summary.", "Say in one line what should be remembered.")
-    fields = {
-        "Detail": to_lf(detail or "").strip().replace("\n", "\n    "),
-        "File": ", ".join(map(quoted, filter(None, map(_one_line, files)))),
-        "Source": _one_line(source or ""),
-        "Supersedes": ", ".join(map(_as_id, supersedes)),
-    }
-    return _entry(tag, summary, fields)
-
-
-def add_note(project: Project, text: str) -> str:
-    """Durably append a note to the buffer, and return its id. Needs no Redis."""
-    if credential := find_credential(text):
-        raise KnowqError(
-            f"The note holds a likely credential ({credential}), so it was not saved.",
-            "Leave the credential out, and say where it is kept instead.",
-        )
-    if first_unreadable(text) is not None:
-        raise UsageError("The note is not UTF-8 text.", "Check the encoding of your terminal.")
-    outbox = outbox_of(project)
-    with outbox.lock():
-        outbox.append(f"{text}\n")
-    return Entry.of(text, 0, has_head=True).id
-
-
-def add_verification(project: Project, record_id: str, author: str, time: str, commit: str) -> str:
-    """The note does not quote the record, which may be private."""
-    fields = {"Verifies": _as_id(record_id), "Verified by": author, "Verified at commit": commit}
-    return add_note(project, _entry(VERIFICATION, f"Still true on {time}: {record_id}", fields))
+from knowq.system.errors import KnowqError, UsageError, adding_to_errors
 
 
 def digest_request(
@@ -106,6 +53,12 @@ def digest_request(
     return JobRequest.of("digest", project.root, arguments, inputs, reads_more=is_late)
 
 
+def run_digest(project: Project, request: JobRequest, runner: JobRunner) -> DigestResult:
+    safe = f"Notes that are not in an increment yet are safe on disk in {project.buffer_file}."
+    with adding_to_errors(safe if request.inputs else ""):
+        return runner.run(request, DigestResult)
+
+
 def post_commit_request(
     project: Project, settings: Settings, commit: str | None
 ) -> JobRequest | None:
@@ -134,18 +87,4 @@ def author_of(project: Project, settings: Settings) -> str:
         name = name or ask_git(project.root, "config", "user.name")
     with suppress(KeyError, OSError):
         name = name or getpass.getuser()
-    return _one_line(name or "unknown").encode(errors="replace").decode()
-
-
-def _entry(tag: str, summary: str, fields: Mapping[str, str]) -> str:
-    # Other tools count only the entries that have a round, and a command has none to give.
-    bullets = (f"  - {label}: {value}\n" for label, value in fields.items() if value)
-    return f"[round: 0] [{tag}] {_one_line(summary)}\n{''.join(bullets)}"
-
-
-def _as_id(record_id: str) -> str:
-    return _one_line(record_id if re.fullmatch(r"[\w./-]+", record_id) else f"`{record_id}`")
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join((name or "unknown").split()).encode(errors="replace").decode()

@@ -11,6 +11,13 @@ TRIGGERS = ("manual", "auto-dialogue", "post-commit", "session-end")
 MOST_LISTED = 100  # Of files, types or held entries: a result lives in Redis, so it stays small.
 
 
+class Noted(Message):
+    buffer: Path
+    id: str
+    supersedes: list[str] = []
+    warnings: list[str] = []
+
+
 class DigestArguments(Message):
     """All that depends on the caller, whose environment a worker does not share."""
 

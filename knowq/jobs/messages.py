@@ -4,12 +4,15 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pydantic import BaseModel, Field
 
 from knowq.jobs import kinds
 from knowq.system.files import status_stamp
+
+if TYPE_CHECKING:
+    from knowq.jobs.store import JobStore
 
 FORMAT_VERSION = 1
 
@@ -105,6 +108,18 @@ class JobRequest(Message):
         found = (path.stat() for path in self.inputs if path.exists())
         # Two requests for a file that was just written must agree, so the clock has no say.
         return ",".join(status_stamp(file, now=0) for file in found)
+
+
+Result = TypeVar("Result", bound=JobResult)
+
+
+class JobRunner(Protocol):
+    """How a feature has its job run, without knowing the client."""
+
+    @property
+    def store(self) -> "JobStore": ...
+    def run(self, request: JobRequest, result: type[Result]) -> Result: ...
+    def notice(self, text: str) -> None: ...
 
 
 class RunOptions(Message):

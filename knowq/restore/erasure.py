@@ -4,7 +4,7 @@ from collections.abc import Callable, Set
 from contextlib import suppress
 
 from knowq.aging.intake import item_to_change
-from knowq.capture.resolving import erase_drained
+from knowq.capture.resolution import erase_drained
 from knowq.digest.erasure import erase_note
 from knowq.increments.buffer import outbox_of
 from knowq.project.copies import Accepted, Copies

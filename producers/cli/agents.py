@@ -8,7 +8,7 @@ import typer
 
 from knowq.agents import worktrees
 from knowq.agents.context import save_command
-from knowq.api.agents import AutoResult
+from knowq.agents.messages import AutoResult
 from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation

@@ -10,12 +10,12 @@ from typing import Annotated
 import typer
 
 from knowq.aging.messages import FoundItem
-from knowq.api.setup import copy_example
-from knowq.api.sweep import RunResult
+from knowq.client.sweep import RunResult
 from knowq.jobs.messages import Message
 from knowq.project.root import Project
 from knowq.project.settings import load_settings
 from knowq.research.layout import ResearchProject
+from knowq.setup.project import copy_example
 from knowq.vaults.local import vault_path
 from knowq.vaults.vault_file import load_vaults
 from producers import summaries

@@ -18,7 +18,6 @@ from producers.cli.progress import Display
 
 if TYPE_CHECKING:
     from knowq import Knowq
-    from knowq.api.reading import Reading
 
 Result = TypeVar("Result", bound=JobResult)
 
@@ -38,13 +37,6 @@ class Invocation:
     @cached_property
     def knowq(self) -> "Knowq":
         return self.knowq_at(self.directory)
-
-    @cached_property
-    def reading(self) -> "Reading":
-        """The part of `knowq` that only reads. Loading the rest would add a tenth to a search."""
-        from knowq.api.reading import Reading
-
-        return Reading(self.directory)
 
     def knowq_at(self, directory: Path | None) -> "Knowq":
         from knowq import Knowq

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.operating import JobDetails, JobSummary
+from knowq.client.control import JobDetails, JobSummary
 from knowq.jobs.states import JobState
 from producers import summaries
 from producers.cli.command import Commands, NoWait, Timeout, whole_number

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.sweep import RunResult
-from knowq.api.teams import Initialised
+from knowq.client.sweep import RunResult
 from knowq.project.root import Project
+from knowq.setup.messages import Initialised
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
 from knowq.vaults.folder.place import folders_of

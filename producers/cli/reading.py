@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,9 @@ from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
 from producers.cli.command import Commands, NoWait, Timeout, whole_number
 from producers.cli.invocation import NEEDS_ATTENTION, Invocation, columns
+
+if TYPE_CHECKING:
+    from knowq.vaults.export import ExportResult
 
 commands = Commands()
 
@@ -46,7 +49,7 @@ def search(
     if not query and file is None:
         raise UsageError("There is nothing to search for.", "Give a QUERY, or --file PATH.")
     words = " ".join(query or ())
-    found = cli.reading.search(words, limit=limit, vault=vault, kind=kind, file=file, exact=exact)
+    found = cli.knowq.search(words, limit=limit, vault=vault, kind=kind, file=file, exact=exact)
     _emit(cli, found, [*map(describe_found, found.items)] or ["Nothing found."])
     if found.awaits_meanings:
         cli.notice("Some texts can be found only by their words so far. Try `knowq index` first.")
@@ -69,7 +72,7 @@ def list_items(
     file: OnlyFile = None,
 ) -> None:
     """List the vaults' items, newest first."""
-    listed = cli.reading.list(limit=limit, vault=vault, kind=kind, category=category, file=file)
+    listed = cli.knowq.list(limit=limit, vault=vault, kind=kind, category=category, file=file)
     rows = [(each.id, each.updated[:10], each.vault, _titled(each)) for each in listed.items]
     is_plain = not (kind or category or file)
     _emit(cli, listed, columns(rows) or ["No items yet." if is_plain else "Nothing found."])
@@ -100,7 +103,7 @@ def show(
 ) -> None:
     """Show an item, a note or a source in full."""
     try:
-        item = cli.reading.show(item_id, versions=versions)
+        item = cli.knowq.show(item_id, versions=versions)
     except MissingVault as error:
         cli.fail(error, NEEDS_ATTENTION)
         return
@@ -117,12 +120,12 @@ def export(
     vault: OnlyVault = None,
 ) -> None:
     """Write every item as a Markdown file."""
-    done = cli.reading.export(folder, vault=vault)
+    done = cli.knowq.export(folder, vault=vault)
     lines = [f"Exported {counted(done.exported, 'item')} to {done.directory}."]
     _emit(cli, done, [*lines, *(f"Removed the outdated {path}" for path in done.removed)])
 
 
-def _emit(cli: Invocation, result: Warned, lines: Iterable[str]) -> None:
+def _emit(cli: Invocation, result: "Warned | ExportResult", lines: Iterable[str]) -> None:
     for warning in result.warnings:
         cli.notice(warning)
     cli.emit(result, lines, needs_attention=result.lacks_a_vault)

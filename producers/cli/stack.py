@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.backlog import Waiting
 from knowq.client import stack as embedded
+from knowq.client.backlog import Waiting
 from knowq.client.jobs import JobClient
 from knowq.client.status import StackStatus, await_workers
 from knowq.jobs import kinds

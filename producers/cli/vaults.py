@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.api.teams import ListedVault, Vaults
+from knowq.setup.messages import ListedVault, Vaults
 from knowq.text.decoding import counted
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation, columns

@@ -15,9 +15,8 @@ from knowq.aging.messages import (
     ShownItem,
     Verified,
 )
-from knowq.api.noting import Noted
 from knowq.capture.messages import FlushResult, SaveResult
-from knowq.digest.messages import DigestResult
+from knowq.digest.messages import DigestResult, Noted
 from knowq.project.root import Project
 from knowq.search.documents import Kind
 from knowq.system.errors import KnowqError

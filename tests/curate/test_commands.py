@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from knowq import api
+from knowq import setup
 from knowq.curate import intake
 from knowq.curate.markets import market_codes, resolve_market
 from knowq.curate.messages import WebPlan
@@ -186,7 +186,7 @@ def test_waiting_plans(knowq, project, research):
 
 
 def test_the_example_curates_offline_wherever_it_is_copied(knowq, tmp_path):
-    copy = shutil.copytree(Path(api.__file__).with_name("example"), tmp_path / "町 library")
+    copy = shutil.copytree(Path(setup.__file__).with_name("example"), tmp_path / "町 library")
     command = knowq.at(copy).with_env(KNOWQ_SEARCH=None)
     assert command.json("curate", "--dry-run")["providers"] == [f"folder:{copy}/library"]
 

@@ -7,10 +7,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from knowq.api.setup import copy_example
 from knowq.research.details import WEIGHTS
 from knowq.research.formats import write_json
 from knowq.research.layout import ResearchProject
+from knowq.setup.project import copy_example
 from tests.support.cli import Knowq
 from tests.support.tools import require_tool
 

@@ -19,12 +19,12 @@ WRITER = """
 import sys, time
 from pathlib import Path
 from knowq.project.root import Project
-from knowq.digest.intake import add_note, note_text
+from knowq.digest.notes import Note, add_note
 
 project, name = Project(Path.cwd()), sys.argv[1]
 for n in range(60):
     if name == "locking":
-        add_note(project, note_text("decision", "Busy", detail=f"<{name} {n}>"))
+        add_note(project, Note("decision", "Busy", f"<{name} {n}>").text)
     else:
         with project.buffer_file.open("a") as file:
             time.sleep(0.02 if name == "slow" else 0)

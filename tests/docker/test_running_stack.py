@@ -6,9 +6,9 @@ from urllib.parse import quote
 import pytest
 from redis import AuthenticationError
 
-from knowq.api.setup import copy_example
 from knowq.jobs import kinds
 from knowq.jobs.connection import open_redis, public_address
+from knowq.setup.project import copy_example
 from tests.support.queue import LOCAL, block, enqueue, write_vaults
 from tests.support.waiting import wait_until
 from tests.support.web import article, hit

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from knowq.api.setup import copy_example
+from knowq.setup.project import copy_example
 from tests.support import cli
 from tests.support.deployment import Deployment
 from tests.support.knowz import KnowzServer, Mishap

@@ -10,8 +10,8 @@ import httpx2
 import psutil
 import pytest
 
-from knowq.api.setup import copy_example
 from knowq.jobs.presence import live_workers, served_queues
+from knowq.setup.project import copy_example
 from tests.support import counting_kind
 from tests.support.deployment import free_port
 from tests.support.knowz import Mishap

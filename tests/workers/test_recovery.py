@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from knowq.api.setup import copy_example
 from knowq.jobs import keys
+from knowq.setup.project import copy_example
 from tests.support.deployment import free_port
 from tests.support.queue import LOCAL, block, enqueue, queue_text, write_vaults
 from tests.support.waiting import wait_until

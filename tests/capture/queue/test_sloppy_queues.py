@@ -2,7 +2,7 @@
 
 import pytest
 
-from knowq.capture import decisions, resolving
+from knowq.capture import decisions, resolution
 from knowq.system.errors import KnowqError
 from tests.capture.queue.careless import QUOTED
 from tests.capture.queue.draining import Bench
@@ -25,7 +25,7 @@ def with_field(written, field):
 
 
 def resolve(bench, decision, *names):
-    resolving.settle(bench.project, resolving.select(bench.project, list(names)), decision)
+    resolution.settle(bench.project, resolution.select(bench.project, list(names)), decision)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ POINTS = [
     ("capture.keyed", "after", "knowq.project.outbox:Outbox.rewrite", "migrate"),
     ("capture.copied", "after", f"{_QUEUE}._copy_to_root", None),
     ("capture.moved", "after", f"{_QUEUE}._remove_from", "migrate"),
-    ("capture.cleanup", "after", "knowq.capture.finishing:_combined", None),
+    ("capture.cleanup", "after", "knowq.capture.finish:_combined", None),
     ("capture.sent", "after", "knowq.capture.preflight:in_order", "deliver@local"),
     ("capture.confirmed", "after", "knowq.capture.delivery.local:deliver", None),
     ("capture.kept", "before", f"{_EDITOR}._write_files", None),

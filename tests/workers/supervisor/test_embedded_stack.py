@@ -6,8 +6,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from knowq.api.setup import copy_example
 from knowq.jobs.connection import open_redis
+from knowq.setup.project import copy_example
 from tests.support.knowz import API_KEY, KnowzServer
 from tests.support.queue import LOCAL, block, codes, enqueue, write_vaults
 from tests.support.waiting import wait_until

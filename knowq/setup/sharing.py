@@ -1,27 +1,18 @@
-"""What `init` does for a team: share the default vault, and point out existing documents."""
+"""`init --shared`: the default vault becomes a folder for git, and its items move there."""
 
-import os
-import re
-from contextlib import suppress
-from itertools import islice
-from pathlib import Path
-
-from knowq.api.teams import Initialised, KeptPrivate, Published
 from knowq.digest.labels import choose_english_labels
 from knowq.git.repository import GitError, NoRepository, Repository
 from knowq.project.root import Project
+from knowq.setup.messages import Initialised, KeptPrivate, Published
+from knowq.setup.vaults import require_apart
 from knowq.system.errors import KnowqError
 from knowq.vaults.folder.moving import move_items
-from knowq.vaults.folder.place import Folder, folders_of, walk_markdown
+from knowq.vaults.folder.place import Folder
 from knowq.vaults.library import Library
 from knowq.vaults.vault_edits import replace_id
 from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, load_vaults
 
 SHARED = f"{FOLDER_PREFIX}knowledge"
-
-_DECISIONS = re.compile(r"adrs?|rfcs?|(?:.+[-_ ])?decisions?(?:[-_ ](?:records?|log))?", re.I)
-_NOT_OURS = ("node_modules", "vendor", "venv", "site-packages", "third_party")
-_MOST_FOLDERS = 5000
 
 
 def share(project: Project, outcome: Initialised) -> Initialised:
@@ -54,21 +45,12 @@ def share(project: Project, outcome: Initialised) -> Initialised:
                 for each in moves
                 if each.why_not
             ],
-            "warnings": why_unshared(folder),
+            "warnings": _why_unshared(folder),
         }
     )
 
 
-def require_apart(project: Project, folder: Folder) -> None:
-    for vault, other in folders_of(project, load_vaults(project)):
-        if folder.path.is_relative_to(other.path) or other.path.is_relative_to(folder.path):
-            raise KnowqError(
-                f"{folder.name} overlaps the vault {vault.name} ({vault.id}).",
-                "A file can be in only one vault. Take that one out of the vault file first.",
-            )
-
-
-def why_unshared(folder: Folder) -> list[str]:
+def _why_unshared(folder: Folder) -> list[str]:
     try:
         repository = Repository.holding(folder.root)
         if repository.ignores(repository.name_of(folder.path / "item.md") or ""):
@@ -78,27 +60,6 @@ def why_unshared(folder: Folder) -> list[str]:
     except GitError:
         pass
     return []
-
-
-def unread_decisions(project: Project) -> list[str]:
-    """The folders that look like decision records, and are in no vault. Shallow ones first."""
-    taken: list[Path] = []
-    with suppress(KnowqError, OSError):
-        taken = [folder.path for _, folder in folders_of(project, load_vaults(project))]
-    found, folders = [], [project.root]
-    for folder in islice(folders, _MOST_FOLDERS):
-        with suppress(OSError), os.scandir(folder) as entries:
-            for entry in sorted(entries, key=lambda each: each.name):
-                path = Path(entry.path)
-                is_skipped = entry.name[0] == "." or entry.name in _NOT_OURS or path in taken
-                if is_skipped or not entry.is_dir(follow_symlinks=False):
-                    continue
-                overlaps = any(each.is_relative_to(path) for each in taken)
-                if _DECISIONS.fullmatch(entry.name) and not overlaps and any(walk_markdown(path)):
-                    found.append(path.relative_to(project.root).as_posix())
-                else:
-                    folders.append(path)
-    return found
 
 
 def _default_vault(project: Project) -> VaultEntry:

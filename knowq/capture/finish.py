@@ -7,7 +7,7 @@ from knowq.capture.batches import BatchOutcome, clear_spool
 from knowq.capture.holds import save_holds
 from knowq.capture.intake import flush_request
 from knowq.capture.messages import APPLIED_LISTED, Applied, Done, FlushResult, Hold
-from knowq.capture.planning import Planned
+from knowq.capture.plan import Planned
 from knowq.capture.queue.files import Queue
 from knowq.capture.survey import connection_warnings, routed
 from knowq.capture.triage import Triage

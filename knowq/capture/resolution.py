@@ -1,17 +1,20 @@
 """Settle a held block the way its owner decides, by editing the queue file."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from knowq.capture.batches import clear_spool
-from knowq.capture.decisions import Decision, Selection, discard
-from knowq.capture.messages import place_handle
+from knowq.capture.decisions import Choice, Decision, Selection, chosen, discard
+from knowq.capture.intake import flush_request
+from knowq.capture.messages import ResolveResult, place_handle
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.editing import replace_blocks, with_closing_rule, with_fields
 from knowq.capture.queue.fields import Block
 from knowq.capture.queue.files import Queue
 from knowq.capture.survey import waiting_groups
+from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import TextFile
@@ -28,7 +31,30 @@ class Settled(NamedTuple):
     """Where each deleted block stood, and its title."""
 
 
-def select(project: Project, names: list[str]) -> list[Selection]:
+def resolve(
+    project: Project,
+    names: Sequence[str],
+    choice: Choice,
+    confirm: Callable[[list[str]], bool] | None,
+    runner: JobRunner,
+) -> ResolveResult:
+    decision, selections = chosen(project, choice), select(project, names)
+    places = [each.group.describe(*place) for each in selections for place in each.places]
+    if choice.discard and confirm and not confirm(places):
+        raise KnowqError("Nothing was discarded.")
+    blocks, removed = settle(project, selections, decision)
+    for place in removed:
+        runner.notice(f"Removed {place}")
+    if any(name.startswith(("line:", "legacy:")) for name in names):
+        runner.notice("Later blocks have new line numbers; `knowq pending` lists them.")
+    if choice.supersede:
+        return ResolveResult(superseded=blocks)
+    if choice.discard:
+        return ResolveResult(discarded=blocks)
+    return runner.run(flush_request(project), ResolveResult)
+
+
+def select(project: Project, names: Sequence[str]) -> list[Selection]:
     """The blocks that `names` mean: each is a key, `line:N`, `legacy:N` or `code:CODE`."""
     known: dict[str | None, list[Selection]] = {}
     for group, hold in waiting_groups(project):

@@ -1,4 +1,4 @@
-"""What has waited longest in a project, and why."""
+"""`status`: the stack, and what has waited longest in a project."""
 
 import time
 from collections.abc import Iterator
@@ -8,10 +8,12 @@ from typing import Literal
 
 from knowq.capture.summary import remedy_for
 from knowq.capture.survey import waiting_groups
-from knowq.client.status import StackStatus
+from knowq.client.jobs import JobClient
+from knowq.client.status import StackStatus, stack_status
 from knowq.digest.status import buffer_status
 from knowq.jobs.messages import Message
 from knowq.project.root import Project
+from knowq.restore.missing import count_missing
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
 
@@ -30,7 +32,14 @@ class Status(StackStatus):
     """How many blocks, notes and items `restore` could bring back."""
 
 
-def oldest_waiting(project: Project) -> Waiting | None:
+def status(project: Project, client: JobClient) -> Status:
+    with client.reaching_redis():
+        stack = stack_status(client.settings)
+    oldest, missing = _oldest_waiting(project), count_missing(project)
+    return Status(**dict(stack), oldest_waiting=oldest, missing=missing)
+
+
+def _oldest_waiting(project: Project) -> Waiting | None:
     found: list[Waiting] = []
     for kind, look in (("capture", _blocks), ("digest", _notes)):
         try:

@@ -1,7 +1,11 @@
 """`auto`: what the prompt hook would make of a chat message."""
 
+from typing import Self
+
+from knowq.agents.classifier import classify
+from knowq.agents.trigger import consider
 from knowq.aging.messages import FoundItem, Warned
-from knowq.api.base import Base, operation
+from knowq.project.root import Project
 
 
 class AutoResult(Warned):
@@ -13,16 +17,10 @@ class AutoResult(Warned):
     known: FoundItem | None = None
     """The item that already says it, in which case nothing is offered."""
 
-
-class Agents(Base):
-    @operation
-    def auto(self, message: str) -> AutoResult:
-        """Classify a chat message and route it, as the prompt hook does. Never saves."""
-        from knowq.agents.classifier import classify
-        from knowq.agents.trigger import consider
-
-        outcome = consider(self._project, message, classify(message))
-        return AutoResult(
+    @classmethod
+    def of(cls, project: Project, message: str) -> Self:
+        outcome = consider(project, message, classify(message))
+        return cls(
             intent=outcome.intent,
             vault=outcome.vault,
             items=[FoundItem.of(each) for each in outcome.items],

@@ -5,6 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from unicodedata import normalize
 
+from pydantic import Field
+
+from knowq.jobs.messages import Message
+from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import read_bytes
@@ -17,16 +21,25 @@ from knowq.vaults.naming import content_digest, short_hash, slug
 from knowq.vaults.vault_file import PRIVATE, VaultEntry
 
 
+class ExportResult(Message):
+    exported: int
+    directory: Path
+    removed: list[Path] = []
+    """Its own earlier files, of items that have been retitled or forgotten."""
+    warnings: list[str] = []
+    lacks_a_vault: bool = Field(False, exclude=True)
+
+
 class Export:
-    def __init__(self, library: Library, folder: Path) -> None:
-        self._library, self._folder = library, folder
+    def __init__(self, project: Project, folder: Path) -> None:
+        self._library, self._folder = Library(project), folder
         self.written: set[Path] = set()
         self.removed: list[Path] = []
         self.remarks: list[str] = []
         self._texts: dict[str, set[str]] = {}
         """By id, a digest of each title and text that an exported item has had."""
 
-    def run(self, vault: str | None) -> None:
+    def run(self, vault: str | None) -> ExportResult:
         self._require_outside_the_vaults()
         self._library.for_each_item(self._write, vault=vault)
         names = (v.name + ending for v in self._library.entries(vault) for ending in ("", PRIVATE))
@@ -36,6 +49,13 @@ class Export:
         for path, file in sorted(others.items()):
             if file.item.id in forgotten or file.item.id in self._texts:
                 self._remove(path, file, "forgotten" if file.item.id in forgotten else "retitled")
+        return ExportResult(
+            exported=len(self.written),
+            removed=self.removed,
+            directory=self._folder.resolve(),
+            warnings=[*self._library.warnings, *self.remarks],
+            lacks_a_vault=bool(self._library.warnings),
+        )
 
     def _write(self, vault: VaultEntry, item: Item, versions: Sequence[Item]) -> None:
         path = self._folder / slug(vault.name) / export_name(item)

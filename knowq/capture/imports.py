@@ -8,13 +8,14 @@ from functools import cached_property
 from pathlib import Path
 
 from knowq.capture.imported import Imported
-from knowq.capture.intake import append_blocks, checked_block, default_target
-from knowq.capture.messages import Skipped
+from knowq.capture.intake import append_blocks, checked_block, default_target, flush_request
+from knowq.capture.messages import ImportResult, Skipped
 from knowq.capture.mutation import IMPORT_PREFIX, Mutation
 from knowq.documents.header import NAME_KEY, first_heading
+from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
 from knowq.system import clock
-from knowq.system.errors import KnowqError, explained
+from knowq.system.errors import KnowqError, adding_to_errors, explained
 from knowq.text.credentials import find_credential, redact
 from knowq.text.decoding import MB, read_bytes
 from knowq.text.front_matter import FrontMatter, scalar
@@ -42,6 +43,13 @@ class Import:
         self._opened = ExitStack()
         self._origins: dict[str, tuple[str, str]] = {}
         self.skipped: list[Skipped] = []
+
+    def run(self, paths: Sequence[Path], runner: JobRunner) -> ImportResult:
+        self.queue(paths)
+        safe = f"The files are queued in {self._project.queue_file}; `knowq flush` goes on."
+        with adding_to_errors(safe):
+            result = runner.run(flush_request(self._project), ImportResult)
+        return result.model_copy(update={"skipped": self.skipped})
 
     def queue(self, paths: Sequence[Path]) -> None:
         blocks, size = [], 0

@@ -1,1 +1,0 @@
-"""Every operation, once, for the CLI, the MCP server and users' programs."""

@@ -1,0 +1,47 @@
+"""What `init` and `vaults` answer."""
+
+from pathlib import Path
+
+from knowq.jobs.messages import Message
+
+
+class Published(Message):
+    id: str
+    title: str
+    path: str
+
+
+class KeptPrivate(Message):
+    id: str
+    title: str
+    """Empty if the item may hold a credential."""
+    reason: str
+
+
+class Initialised(Message):
+    created: list[Path]
+    kept: list[Path]
+    updated: list[Path]
+    published: list[Published] = []
+    """The local items that `shared` has moved to the folder."""
+    private: list[KeptPrivate] = []
+    documents: list[str] = []
+    """Folders of decision records that `add_vault` could read."""
+    warnings: list[str] = []
+
+
+class ListedVault(Message):
+    name: str
+    id: str | None
+    items: int | None
+    """None if it is on a server, or cannot be read."""
+    default: bool
+    private: bool
+    """Whether it holds what this clone saved before the vault was shared."""
+    problems: list[str] = []
+    """Why it, or some of its files, cannot be read."""
+    remarks: list[str] = []
+
+
+class Vaults(Message):
+    vaults: list[ListedVault]

@@ -1,0 +1,43 @@
+"""Set a project up: an empty one with `init`, or a copy of the example for `demo`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from knowq.project.gitignore import ignore_for_team
+from knowq.project.root import Project
+from knowq.restore.watch import watch
+from knowq.setup.messages import Initialised
+from knowq.setup.sharing import share
+from knowq.setup.vaults import ensure_vaults_file, unread_decisions
+from knowq.system.errors import KnowqError
+
+_EXAMPLE = Path(__file__).with_name("example")
+
+
+def initialise(project: Project, *, shared: bool) -> Initialised:
+    """Create what is missing and keep what exists."""
+    created, kept = list[Path](), list[Path]()
+    is_new = ensure_vaults_file(project)
+    (created if is_new else kept).extend(filter(None, [project.find_vaults_file()]))
+    (kept if project.context_dir.is_dir() else created).append(project.context_dir)
+    project.context_dir.mkdir(exist_ok=True)
+    outcome = Initialised(created=created, kept=kept, updated=ignore_for_team(project))
+    watch(project)
+    outcome = share(project, outcome) if shared else outcome
+    return outcome.model_copy(update={"documents": unread_decisions(project)})
+
+
+def copy_example(folder: Path | None) -> Project:
+    """Into `folder`, which must be new or empty; by default into a new temporary one."""
+    if folder is None:
+        folder = Path(tempfile.mkdtemp(prefix="knowq-demo-"))
+    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise KnowqError(f"{folder} already exists and is not empty.", "Name a new folder.")
+    # File by file: the installed copy may be read-only, and its permissions must not carry over.
+    for source in sorted(_EXAMPLE.rglob("*")):
+        if source.is_file():
+            target = folder / source.relative_to(_EXAMPLE)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+    return Project.at(folder)
