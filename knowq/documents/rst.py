@@ -80,7 +80,7 @@ def _any_role(_: str, text: str, role: str, __: int) -> tuple[list[nodes.Node], 
     return [nodes.Text(_ROLES.get(role, "{}").format(text.lstrip("~!")))], []
 
 
-class _AnyDirective(rst.Directive):  # type: ignore[misc]
+class _AnyDirective(rst.Directive):
     has_content = True  # With no arguments or options declared, those are content too.
 
     def run(self) -> list[nodes.Node]:
@@ -133,10 +133,10 @@ class _Writer:
         elif isinstance(node, nodes.tgroup):
             rows = (row for part in node for row in part.children if isinstance(row, nodes.row))
             yield conversion.table([self._cell(entry) for entry in row] for row in rows)
-        elif isinstance(node, nodes.Sequential):
-            yield "\n".join(self._item(item, at, level) for at, item in enumerate(node))
+        elif isinstance(node, nodes.Sequential) and isinstance(node, nodes.Element):
+            yield "\n".join(self._item(item, at, level) for at, item in enumerate(node.children))
         elif isinstance(node, nodes.footnote | nodes.citation):
-            label = node[0].astext() if node.children and node[0].tagname == "label" else ""
+            label = "".join(e.astext() for e in node.children if isinstance(e, nodes.label))
             yield f"[^{label}]: {self._flat(node).removeprefix(label).strip()}"
         else:
             first, *others = [*filter(None, self._blocks(node, level))] or [""]

@@ -204,18 +204,19 @@ def _note(anchor: str) -> str:
 
 
 def _inline(element: Element) -> str:
-    tag, target = element.tag, element.get("href", "")
+    tag: str = element.tag
+    target: str = element.get("href", "")
     if re.match("#(?:foot|end)note-", target):
         return "" if "-ref-" in target else f"[^{_note(target)}]"
     if tag == "input":
         return "[x] " if "checked" in element.attrib else "[ ] "
     parts = ((_inline(child), conversion.escaped(child.tail or "")) for child in element)
-    text = conversion.escaped(element.text or "") + "".join(map("".join, parts))
+    text = "".join([conversion.escaped(element.text or ""), *map("".join, parts)])
     text = text.replace("\t", " ").replace("\xad", "").replace("\u2011", "-")
     if not text.strip() or text.startswith("[^"):
         return text + "\n" * (tag == "br")
     if tag == "s":
-        return str(text.replace(text.strip(), f"~~{text.strip()}~~", 1))
+        return text.replace(text.strip(), f"~~{text.strip()}~~", 1)
     ending = "; " if tag in ("li", "tr") and element.getparent().tag != "div" else "\n"
     is_block = tag in ("p", "li", "tr", "td", "th") or re.fullmatch("h[1-6]", tag)
     return _SCRIPTS.get(tag, "") + (text.strip() + ending if is_block else text)

@@ -43,7 +43,7 @@ def branch_from(log: Log, base: str | None) -> Branch:
     if commit is None and log.is_shallow:
         return Branch(warnings=(f"No files were compared: this shallow clone lacks {base}.",))
     if commit is None:
-        raise NoSuchBase(base)
+        raise NoSuchBase(base or names[0])
     fork = ask_git(log.root, "merge-base", commit, log.head)
     differences = changes.since(log.root, fork or commit)
     new = changes.listed(log.root, "--others", "--exclude-standard")

@@ -46,7 +46,7 @@ _FOR_CELERY = {
 
 def open_redis(url: str) -> Redis:
     """A client that does not retry by itself: callers know what is safe to repeat."""
-    options = {"socket_connect_timeout": 2, "socket_timeout": 30} | _options(url)
+    options: dict[str, Any] = {"socket_connect_timeout": 2, "socket_timeout": 30, **_options(url)}
     if provider := options.get("credential_provider"):
         options["credential_provider"] = resolve_name(provider)()
     pool = ConnectionPool(**options, decode_responses=True, retry=Retry(NoBackoff(), 0), protocol=2)
@@ -90,7 +90,8 @@ def _options(url: str) -> dict[str, Any]:
     try:
         scheme, _, rest = url.partition("://")
         is_socket = scheme.lower() in ("redis+socket", "socket")
-        options: dict[str, Any] = parse_url(f"unix://{rest}" if is_socket else url)
+        address = f"unix://{rest}" if is_socket else url
+        options: dict[str, Any] = parse_url(address)  # type: ignore[no-untyped-call]
         if database := options.pop("virtual_host", None):
             options["db"] = int(database)
         if "ssl_cert_reqs" in options:

@@ -79,7 +79,7 @@ def _readings(written: str) -> set[date]:
 def _parser() -> "parser":
     from dateutil.parser import parser, parserinfo  # An item's own dates need none.
 
-    class Months(parserinfo):  # type: ignore[misc]
-        MONTHS = _MONTHS
+    class Months(parserinfo):
+        MONTHS = _MONTHS  # type: ignore[assignment]
 
     return parser(Months())

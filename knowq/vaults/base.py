@@ -1,11 +1,10 @@
 """What every vault offers its readers."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
+from knowq.documents import Status
 from knowq.system.errors import KnowqError
-
-Status = Literal["current", "superseded", "deprecated", "rejected", "proposed"]
 
 AMENDED = "\n\n**Amended "
 
