@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -117,13 +118,20 @@ def research(project):
 
 
 @pytest.fixture(scope="session")
-def model_folder(tmp_path_factory):
-    """The real default model. The hub's client keeps its download for later runs."""
+def judge_folder(tmp_path_factory):
+    """The real default model, with the judge. The hub's client keeps them for later runs."""
     from knowq.search.embeddings import download, model
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KNOWQ_HOME", str(tmp_path_factory.mktemp("model")))
         default = model.named_model(None, Path())
         download.fetch(default)
-    assert not model.why_unusable(default)
+    assert not model.why_unusable(default) and default.judge.is_here
     return default.folder
+
+
+@pytest.fixture(scope="session")
+def model_folder(judge_folder, tmp_path_factory):
+    """The default model without the judge."""
+    folder = tmp_path_factory.mktemp("model") / judge_folder.name
+    return shutil.copytree(judge_folder, folder, ignore=shutil.ignore_patterns("judge"))

@@ -18,6 +18,7 @@ def fetch_model_unasked(project: Project, notice: Callable[[str], None]) -> None
     with suppress(KnowqError, OSError):  # The command itself has succeeded.
         client = JobClient(project.root)
         model = named_model(client.settings.embeddings, project.root)
-        if model and not model.is_here and has_own_knowledge(project) and download.take_turn(model):
+        if model and has_own_knowledge(project) and download.take_turn(model):
+            announcement = download.notice(model)
             client.submit(index_request(project, IndexArguments(download=True)))
-            notice(download.notice(model))
+            notice(announcement)

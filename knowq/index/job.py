@@ -102,6 +102,8 @@ def _model(step: Step, arguments: IndexArguments) -> tuple[Model | None, list[st
     if arguments.download:
         download.fetch(model)
     problem = why_unusable(model)
+    if not problem and (failure := model.download_failure) and not model.judge.is_here:
+        return model, [f"The judge could not be downloaded ({failure}), so hooks give no commits."]
     return (None, [str(problem)]) if problem else (model, [])
 
 

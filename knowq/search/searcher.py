@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import Self
 
@@ -126,6 +125,13 @@ class Searcher:
         lists = [own, *(each for each in opened.values() if isinstance(each, list))]
         return [each for each in chain.from_iterable(zip_longest(*lists)) if each][:limit]
 
+    def judge(self, question: str, passages: Sequence[str]) -> list[float] | None:
+        """A logit for each passage. None if the judge is not here, or has no time left."""
+        from knowq.search.embeddings import warm
+
+        model, seconds = configured_model(self.library.project.root), self._model_seconds()
+        return warm.judge(model, question, passages, seconds=seconds, may_load=self._may_load_model)
+
     def documents_searched(self) -> int:
         """So far, and apart from those on servers."""
         return sum(index.totals()[0] for index in self._indexes.values())
@@ -223,17 +229,18 @@ class Searcher:
             return None
         from knowq.search.embeddings import warm
 
-        ask = partial(warm.compare, model, may_load=self._may_load_model)
-
         def compare(text: str, scopes: Sequence[Scope], count: int) -> Compared | None:
-            seconds = min(self._deadline - time.monotonic(), _MODEL_SECONDS)
+            seconds, may_load = self._model_seconds(), self._may_load_model
             try:
-                return ask(text, scopes, count, seconds=seconds) if seconds > 0 else None
+                return warm.compare(model, text, scopes, count, seconds=seconds, may_load=may_load)
             except (KnowqError, OSError, ImportError) as error:
                 self.remarks.append(f"Only words were compared. {error}")
                 return None
 
         return compare
+
+    def _model_seconds(self) -> float:
+        return min(self._deadline - time.monotonic(), _MODEL_SECONDS)
 
 
 def _once_each(results: Iterable[Found]) -> Iterator[Found]:

@@ -25,6 +25,9 @@ def check_recall(project: Project, settings: Settings) -> Iterator[Finding]:
         is_untried = model.is_on_hub and not model.attempt_file.exists()
         yield (skipped if is_untried else warning)(problem.cause, problem.fix)
         model = None
+    elif model.is_on_hub and not model.judge.is_here:
+        cause = "The judge has not been downloaded, so hooks give no commits."
+        yield warning(cause, "`knowq index` fetches it.")
     elif download.is_needed(model):
         yield warning(f"The model in {model.folder} is damaged.", "`knowq index` fetches it again.")
     else:

@@ -1,6 +1,7 @@
 """The index job, the download and the warm model, on a real stack with the real model."""
 
 import os
+import shutil
 import signal
 
 import psutil
@@ -8,7 +9,7 @@ import pytest
 
 from knowq.index.job import batched
 from knowq.jobs.embedded import Stack
-from knowq.search.embeddings.model import DEFAULT
+from knowq.search.embeddings.model import DEFAULT, JUDGE
 from tests.support.agents import prompt
 from tests.support.cli import Knowq, isolated_environment
 from tests.support.hub import Hub
@@ -111,7 +112,30 @@ def test_another_model_is_fetched_by_its_name(bare, hub):
     other = bare.with_env(KNOWQ_EMBEDDINGS="somebody/other")
 
     assert other.process("index", "--json").json["model"] == "somebody/other"
-    assert all(path.startswith("/somebody/other/") for path in hub.requests if "resolve" in path)
+    asked = {path.partition("/resolve/")[0] for path in hub.requests if "resolve" in path}
+    assert asked == {"/somebody/other", f"/{JUDGE}"}
+
+
+def test_the_judge_is_fetched_alone_when_it_is_missing_or_damaged_but_never_for_a_folder(
+    bare, hub, model_folder
+):
+    for setting in ("off", model_folder):
+        bare.with_env(KNOWQ_EMBEDDINGS=setting).process("index")
+    assert hub.requests == []
+
+    folder = shutil.copytree(model_folder, bare.home / "models" / model_folder.name)
+    assert "The judge has not been downloaded" in bare("doctor", status=None).stdout
+    hub.is_down = True
+    assert "The judge could not be downloaded" in bare.process("index").stdout
+    hub.is_down = False
+    assert JUDGE in bare.process("index").stderr
+    assert all(JUDGE in path for path in hub.requests if "resolve" in path)
+
+    sound = (folder / "judge" / "model.onnx").read_bytes()
+    (folder / "judge" / "model.onnx").write_bytes(sound[:1000])
+    assert "is damaged" in bare("doctor", status=None).stdout
+    bare.process("index")
+    assert (folder / "judge" / "model.onnx").read_bytes() == sound
 
 
 def test_the_download_takes_the_users_proxy_and_token(bare, hub):

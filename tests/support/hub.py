@@ -1,12 +1,18 @@
-"""A stand-in for the Hugging Face hub on loopback, which serves one folder as every model."""
+"""A stand-in for the Hugging Face hub on loopback, which serves one folder as every embedder."""
 
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from huggingface_hub import try_to_load_from_cache
+
+from knowq.search.embeddings.model import JUDGE
 
 
 class Hub:
-    def __init__(self, folder):
+    def __init__(self, embedder):
+        judge = Path(try_to_load_from_cache(JUDGE, "model.safetensors")).parent
         self.requests = []
         self.logins = set()
         self.is_down = False
@@ -18,6 +24,7 @@ class Hub:
                 hub.requests.append(self.path)
                 hub.logins.add(self.headers["Authorization"])
                 name = self.path.partition("/resolve/")[2].partition("/")[2]
+                folder = judge if JUDGE in self.path else embedder
                 is_there = (folder / name).is_file() and not hub.is_down
                 data = hub.replaced.get(name) or (folder / name).read_bytes() if is_there else b""
                 self.send_response(200 if is_there else 403 if hub.is_down else 404)

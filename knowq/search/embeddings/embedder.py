@@ -1,7 +1,8 @@
-"""Turn a text into a vector with an ONNX sentence model. Importing this is slow."""
+"""Run the two ONNX models: the embedder and the judge. Importing this is slow."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 # Without this, onnxruntime reports to its makers, from the moment that it is imported.
@@ -13,13 +14,13 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from knowq.search.embeddings.model import TOKENIZER, Model
+from knowq.search.embeddings.protocol import LONGEST_TEXT
 from knowq.system.errors import KnowqError
 from knowq.system.memory import release_memory
 
 Vector = NDArray[np.float32]
 
 _MOST_TOKENS = 256
-_MOST_CHARACTERS = 4_000
 
 _POOL: dict[str, Callable[[Vector], Vector]] = {
     "mean": lambda tokens: tokens.mean(axis=0),
@@ -47,35 +48,70 @@ _UNRELATED = (
 _ALIKE_WITHOUT_PROMPTS = 0.6
 
 
-class Embedder:
+class _Network:
     def __init__(self, model: Model) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Processes are what runs in parallel.
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
-        try:
-            self._tokenizer = Tokenizer.from_file(str(model.folder / TOKENIZER)).compile()
-            self._session = onnxruntime.InferenceSession(
-                str(model.weights), options, providers=["CPUExecutionProvider"]
-            )
-            self._inputs = [each.name for each in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_file(str(model.folder / TOKENIZER)).compile()
+        self._session = onnxruntime.InferenceSession(
+            str(model.weights), options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [each.name for each in self._session.get_inputs()]
+
+    def run(self, *texts: str) -> Vector:
+        """One text or one pair. In a batch, a quantized model lets one text affect another."""
+        clean = tuple(text[:LONGEST_TEXT].encode(errors="replace").decode() for text in texts)
+        encoded = self._tokenizer.encode(
+            clean if clean[1:] else clean[0], padding=None, truncation=Truncation(_MOST_TOKENS)
+        )
+        rows = {"input_ids": encoded.ids, "token_type_ids": encoded.type_ids}
+        inputs = {
+            name: np.array([rows.get(name, encoded.attention_mask)], np.int64)
+            for name in self._inputs
+        }
+        output: Vector = self._session.run(None, inputs)[0][0]
+        return output
+
+
+@contextmanager
+def _loading(model: Model) -> Iterator[None]:
+    try:
+        yield
+    except KnowqError:
+        raise
+    except Exception as error:  # Both libraries raise classes that share no other base.
+        raise KnowqError(
+            f"The model in {model.folder} cannot be loaded: {str(error)[:200].rstrip('.')}.",
+            "`knowq index` fetches the default model again. Another must be a sentence "
+            "model in ONNX format, with its tokenizer.json.",
+        ) from None
+    release_memory()
+
+
+class Judge:
+    def __init__(self, model: Model) -> None:
+        with _loading(model):
+            self._network = _Network(model)
+
+    def logit(self, question: str, passage: str) -> float:
+        """Above 0 if the passage more likely answers the question than not."""
+        return float(self._network.run(question, passage).item())
+
+
+class Embedder:
+    def __init__(self, model: Model) -> None:
+        with _loading(model):
+            self._network = _Network(model)
             self._recipe = model.recipe()
             self._centres = {is_query: self._centre(is_query) for is_query in (False, True)}
-        except KnowqError:
-            raise
-        except Exception as error:  # Both libraries raise classes that share no other base.
-            raise KnowqError(
-                f"The model in {model.folder} cannot be loaded: {str(error)[:200].rstrip('.')}.",
-                "`knowq index` fetches the default model again. Another must be a sentence "
-                "model in ONNX format, with its tokenizer.json.",
-            ) from None
         alike = float(self._centres[False] @ self._centres[True])
         if self._recipe.query_prompt is None and alike > _ALIKE_WITHOUT_PROMPTS:
             raise model.refusal(
                 "it finds unrelated texts alike, as one does that expects prompts such as "
                 '"query: ", and its files state none'
             )
-        release_memory()
 
     def embed(self, text: str, *, is_query: bool = False) -> Vector:
         """Of length 1."""
@@ -95,14 +131,8 @@ class Embedder:
         return mean * max(1 - chance / float(mean @ mean), 0) / (1 - chance)
 
     def _run(self, text: str, is_query: bool) -> Vector:
-        """Texts go singly: in a batch, a quantized model lets one affect another."""
         prompt = self._recipe.query_prompt or "" if is_query else self._recipe.passage_prompt
-        text = (prompt + text[:_MOST_CHARACTERS]).encode(errors="replace").decode()
-        encoded = self._tokenizer.encode(text, padding=None, truncation=Truncation(_MOST_TOKENS))
-        ids = np.array([encoded.ids], dtype=np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
-        inputs = {name: given.get(name, np.zeros_like(ids)) for name in self._inputs}
-        output = self._session.run(None, inputs)[0][0]
+        output = self._network.run(prompt + text)
         return _unit(_POOL[self._recipe.pooling](output) if output.ndim == 2 else output)
 
 
@@ -114,3 +144,8 @@ def _unit(vector: Vector) -> Vector:
 def load(model: Model, identity: str) -> Embedder:
     """`identity` makes it load again when the files are replaced."""
     return Embedder(model)
+
+
+@lru_cache(maxsize=1)
+def load_judge(model: Model, identity: str) -> Judge:
+    return Judge(model)

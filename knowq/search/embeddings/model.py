@@ -15,6 +15,7 @@ from knowq.system.home import home_dir
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 """The ONNX build of sentence-transformers/all-MiniLM-L6-v2."""
+JUDGE = "cross-encoder/ms-marco-MiniLM-L6-v2"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
 # How a model is to be run, as sentence-transformers writes it down.
@@ -65,9 +66,20 @@ class Model(NamedTuple):
         return self.weights is not None and (self.folder / TOKENIZER).is_file()
 
     @property
+    def judge(self) -> "Model":
+        """It is kept in this model's folder, so that a copy of the folder has both."""
+        return Model(JUDGE, self.folder / "judge")
+
+    @property
     def attempt_file(self) -> Path:
         """Says when a download was last tried, and why it failed."""
         return self.folder / ".attempt"
+
+    @property
+    def download_failure(self) -> str:
+        with suppress(OSError):
+            return self.attempt_file.read_text(errors="replace")
+        return ""
 
     def identity(self) -> str:
         """Vectors can be compared only if this is the same. It does not depend on the name."""
@@ -167,9 +179,7 @@ def why_unusable(model: Model) -> KnowqError | None:
             f"Search goes by words only: {model.folder} holds no {TOKENIZER} with a model.onnx.",
             "Set KNOWQ_EMBEDDINGS to a model's folder, to its name on the hub, or to off.",
         )
-    failure = ""
-    with suppress(OSError):
-        failure = model.attempt_file.read_text(errors="replace")
+    failure = model.download_failure
     return KnowqError(
         f"Search goes by words only: the model {model.name} "
         + (f"could not be downloaded ({failure})." if failure else "has not been downloaded."),

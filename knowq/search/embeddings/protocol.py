@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+LONGEST_TEXT = 4_000
+"""In characters. The models read less than this of any text."""
+
 
 class Scope(NamedTuple):
     """The documents of one index, by their numbers."""

@@ -1,62 +1,107 @@
-"""Ask the stack's warm model; while the stack is down, load the model here."""
+"""Ask the stack's warm models; while the stack is down, load them here."""
 
 import json
 import socket
+import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from knowq.jobs.embedded import Stack
 from knowq.search.embeddings.model import Model, missing_library
-from knowq.search.embeddings.protocol import Closeness, Compared, Scope
+from knowq.search.embeddings.protocol import LONGEST_TEXT, Closeness, Compared, Scope
 from knowq.system.errors import KnowqError
 
-VERSION = 2
-_LONGEST_TEXT = 4_000
+Request = dict[str, Any]
+
+VERSION = 3
+PATIENT_SECONDS = 60
+"""Who waits so long is a worker, and takes turns with the others."""
 _TEXTS_A_TURN = 4
-_SECONDS_A_TURN = 60
+
+_loading = threading.Lock()
 
 
 def compare(
     model: Model, text: str, scopes: Sequence[Scope], count: int, *, seconds: float, may_load: bool
 ) -> Compared | None:
     """None if the answer takes longer than `seconds`, or a load that is not allowed."""
-    if not may_load and not _is_warm():
+    request = {"compare": text[:LONGEST_TEXT], "scopes": scopes, "count": count}
+    if (compared := _ask(model, request, seconds, may_load)) is None:
         return None
+    return [{row[0]: Closeness(*row[1:]) for row in rows} for rows in compared]
+
+
+def embed(model: Model, texts: Sequence[str], *, is_query: bool = False) -> list[bytes]:
+    """Their packed vectors. They are asked for a few at a time, so that callers take turns."""
+    vectors: list[bytes] = []
+    for start in range(0, len(texts), _TEXTS_A_TURN):
+        turn = [text[:LONGEST_TEXT] for text in texts[start : start + _TEXTS_A_TURN]]
+        if not (packed := _ask(model, {"embed": turn, "is_query": is_query}, PATIENT_SECONDS)):
+            raise KnowqError("The model did not answer.")
+        vectors += map(bytes.fromhex, packed)
+    return vectors
+
+
+def judge(
+    model: Model | None,
+    question: str,
+    passages: Sequence[str],
+    *,
+    seconds: float = PATIENT_SECONDS,
+    may_load: bool = True,
+) -> list[float] | None:
+    """A logit for each passage: above 0 if it more likely answers the question than not.
+
+    None if the judge is not here, cannot be loaded, or takes longer than `seconds`.
+    """
+    if model is None or not model.judge.is_here:
+        return None
+    request = {"judge": question[:LONGEST_TEXT], "passages": [p[:LONGEST_TEXT] for p in passages]}
+    with suppress(KnowqError, OSError, ImportError):
+        return _ask(model.judge, request, seconds, may_load) if passages else []
+    return None
+
+
+def answer(request: Request) -> list[Any] | None:
+    """Run a request in this process. The answer is plain JSON."""
+    deadline = time.monotonic() + request["seconds"]
+    from knowq.search.embeddings import embedder, vectors
+
+    model = Model(request["model"], Path(request["folder"]))
+    if "judge" in request:
+        with _loading:
+            loaded_judge = embedder.load_judge(model, model.identity())
+        in_time = (each for each in request["passages"] if time.monotonic() < deadline)
+        logits = [loaded_judge.logit(request["judge"], each) for each in in_time]
+        return logits if len(logits) == len(request["passages"]) else None
+    with _loading:
+        loaded = embedder.load(model, model.identity())
+    if "embed" in request:
+        return [loaded.packed(t, is_query=request["is_query"]).hex() for t in request["embed"]]
+    scopes = [Scope(*scope) for scope in request["scopes"]]
+    compared = vectors.compare(model, request["compare"], scopes, request["count"])
+    return [[(number, *each) for number, each in found.items()] for found in compared]
+
+
+def _ask(model: Model, request: Request, seconds: float, may_load: bool = True) -> list[Any] | None:
+    if seconds <= 0 or not (may_load or _is_warm()):
+        return None
+    request |= {"version": VERSION, "model": model.name, "folder": str(model.folder)}
+    request["seconds"] = seconds = min(seconds, PATIENT_SECONDS)
     try:
-        reply = _ask(
-            model, {"text": text[:_LONGEST_TEXT], "scopes": scopes, "count": count}, seconds
-        )
+        reply = _send(request, seconds)
     except TimeoutError:
         return None
     except (OSError, ValueError, KnowqError):
         reply = {}
     if "error" in reply:
         raise KnowqError(str(reply["error"]))
-    if isinstance(compared := reply.get("compared"), list):
-        return [{row[0]: Closeness(*row[1:]) for row in rows} for rows in compared]
-    if not may_load or missing_library():
-        return None
-    from knowq.search.embeddings import vectors
-
-    return vectors.compare(model, text, scopes, count)
-
-
-def embed(model: Model, texts: Sequence[str], *, is_query: bool = False) -> list[bytes]:
-    """Their packed vectors. They are asked for a few at a time, so that callers take turns."""
-    vectors: list[bytes] = []
-    with suppress(OSError, ValueError, KnowqError):
-        for start in range(0, len(texts), _TEXTS_A_TURN):
-            turn = [text[:_LONGEST_TEXT] for text in texts[start : start + _TEXTS_A_TURN]]
-            reply = _ask(model, {"embed": turn, "is_query": is_query}, _SECONDS_A_TURN)
-            if not isinstance(packed := reply.get("vectors"), list):
-                break
-            vectors += map(bytes.fromhex, packed)
-    if left := texts[len(vectors) :]:
-        from knowq.search.embeddings.embedder import load
-
-        embedder = load(model, model.identity())
-        vectors += (embedder.packed(text, is_query=is_query) for text in left)
-    return vectors
+    if "answer" in reply:
+        return reply["answer"]
+    return answer(request) if may_load and not missing_library() else None
 
 
 def _is_warm() -> bool:
@@ -66,10 +111,9 @@ def _is_warm() -> bool:
     return False
 
 
-def _ask(model: Model, request: dict[str, object], seconds: float) -> dict[str, object]:
+def _send(request: Request, seconds: float) -> dict[str, list[Any]]:
     stack = Stack.of_user()
     stack.require_private()
-    request |= {"version": VERSION, "model": model.name, "folder": str(model.folder)}
     with socket.socket(socket.AF_UNIX) as line:
         line.settimeout(seconds)
         line.connect(str(stack.model_socket))
