@@ -53,7 +53,8 @@ def noseyparker_cases(checkout: Path) -> Iterator[str]:
     """The examples of its rules for secrets. Others are for hashes and identifiers."""
     for path in sorted(checkout.glob("crates/noseyparker/data/default/builtin/rules/*.yml")):
         for rule in yaml.safe_load(path.read_text())["rules"]:
-            if "secret" in rule["categories"] and "hashed" not in rule["categories"]:
+            categories = rule.get("categories", ())
+            if "secret" in categories and "hashed" not in categories:
                 yield from map(str, rule["examples"])
 
 
