@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from knowq.capture.forgetting import forget_item
 
+from knowq.restore.erasure import forget
 from knowq.search import index, storage
 from knowq.search import writer as writing
 from knowq.search.sources.local import LocalItems
@@ -247,7 +247,7 @@ def test_forget_leaves_no_word_of_any_version(known):
     known.replace(item_id, "xylophone second")
     assert known.titles("xylophone") == ["Zanzibar"]
 
-    forget_item(known.project, item_id)
+    forget(known.project, item_id)
 
     files = [path for path in known.project.state_dir.rglob("*") if path.is_file()]
     stored = b"".join(path.read_bytes().lower() for path in files)

@@ -9,8 +9,8 @@ from contextlib import closing
 from functools import partial
 
 import pytest
-from knowq.capture.forgetting import forget_item
 
+from knowq.restore.erasure import forget
 from knowq.search.documents import Filter
 from knowq.search.embeddings.model import (
     DEFAULT,
@@ -102,7 +102,7 @@ def test_moved_notes_and_new_worktrees_keep_their_vectors(git, known, tmp_path):
 
 
 def test_forget_erases_the_vector(known):
-    forget_item(known.project, known.ids["Refunds"])
+    forget(known.project, known.ids["Refunds"])
 
     with closing(sqlite3.connect(known.index_files()[0])) as database:
         assert database.execute("SELECT count(*) FROM vectors").fetchone() == (len(ITEMS) - 1,)
