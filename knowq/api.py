@@ -10,8 +10,7 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, cast, overload
 
-from knowq.client.observer import Observer
-from knowq.client.runner import Runner
+from knowq.client.runner import Observer, Runner
 from knowq.project.paths import PathLike, Place, as_tuple
 from knowq.project.root import Project
 from knowq.restore.watch import watch

@@ -44,7 +44,7 @@ def _remember_exclusions(instance: Any, options: dict[str, Any], **_: object) ->
 def _prepare_worker(instance: Any, **_: object) -> None:
     """`-Q capture` also serves `capture.remote`, unless `-X` says otherwise."""
     queues = instance.app.amqp.queues
-    for queue in kinds.with_companions(set(queues.consume_from)):
+    for queue in kinds.covered_by(set(queues.consume_from)):
         if queue.name not in instance.excluded_queues:
             queues.select_add(queues[queue.name])
     if pool_forks(instance.app):

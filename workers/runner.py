@@ -17,11 +17,10 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 
 from knowq.jobs import accounts
 from knowq.jobs.embedded import Stack
-from knowq.jobs.gate import entering_for
 from knowq.jobs.kinds import FINISH, PLAN, named
 from knowq.jobs.messages import JobRequest, WakeUp
-from knowq.jobs.record import Lease
-from knowq.jobs.states import Claim, Recorded
+from knowq.jobs.record import Claim, Lease, Recorded
+from knowq.jobs.semaphore import held_by
 from knowq.jobs.steps import Failed, Followed, LeaseLost, Step, Steps
 from knowq.jobs.store import JobStore, new_job_id
 from knowq.project.root import Project
@@ -104,7 +103,7 @@ class Runner:
     def _attempt(self, wake_up: WakeUp, lease: Lease) -> Recording:
         limit = wake_up.rule.time_limit
         try:
-            with time_limit(limit) as restart_clock, entering_for(lease):
+            with time_limit(limit) as restart_clock, held_by(lease):
                 steps: AnySteps = resolve_name(named(wake_up.kind).steps)
                 request = self.store.request(lease.job)
                 step = self._step(request, lease, restart_clock)

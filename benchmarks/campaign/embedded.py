@@ -16,7 +16,7 @@ from benchmarks.campaign.system import PATIENCE_SECONDS, System
 from knowq.jobs import kinds
 from knowq.jobs.connection import open_redis
 from knowq.jobs.embedded import Stack
-from knowq.jobs.states import StepState
+from knowq.jobs.record import StepState
 from knowq.jobs.store import JobStore
 from knowq.system.errors import KnowqError
 from tests.support.cli import Knowq, Outcome

@@ -7,7 +7,7 @@ _LOCAL = StepRule(Queue("capture", LOCAL_POOL), time_limit=180, retry_for=120)
 _REMOTE_POOL = Pool("remote", 4, on_demand=True, preloads=("knowq.vaults.knowz.session",))
 # For one write: its turn, a server's throttling, and a language model's rewrite.
 _REMOTE = StepRule(
-    Queue("capture.remote", _REMOTE_POOL, served_with="capture"),
+    Queue("capture.remote", _REMOTE_POOL),
     time_limit=600,
     retry_for=120,
 )

@@ -10,8 +10,7 @@ from knowq.client.jobs import JobClient
 from knowq.client.runner import Runner
 from knowq.jobs import kinds
 from knowq.jobs.messages import JobResult, Message
-from knowq.jobs.record import JobRecord, StepRecord
-from knowq.jobs.states import JobState
+from knowq.jobs.record import JobRecord, JobState, StepRecord
 from knowq.system.errors import KnowqError
 
 

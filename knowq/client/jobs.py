@@ -10,7 +10,7 @@ from typing import TypeVar
 from redis import RedisError
 
 from knowq.client import stack as embedded
-from knowq.client.observer import Observer
+from knowq.client.runner import Observer
 from knowq.client.wait import Wait
 from knowq.client.wake import wake
 from knowq.jobs.accounts import PROXIES, caller_for
@@ -22,7 +22,7 @@ from knowq.jobs.embedded import Stack
 from knowq.jobs.kinds import FINISH
 from knowq.jobs.messages import JobRequest, JobResult, WakeUp
 from knowq.jobs.presence import mark_watched
-from knowq.jobs.states import JobState
+from knowq.jobs.record import JobState
 from knowq.jobs.store import JobStore, UnknownJob, new_job_id
 from knowq.project.settings import Settings, load_settings
 from knowq.system.errors import JobFailed, KnowqError, RedisUnreachable, StillRunning

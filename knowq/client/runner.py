@@ -1,16 +1,34 @@
 """Run a job for one call of the API, and wait for it as the caller has asked."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from knowq.client.observer import Observer
 from knowq.jobs.messages import JobRequest, Result
 
 if TYPE_CHECKING:
     from knowq.client.jobs import JobClient
+    from knowq.jobs.kinds import Kind
+    from knowq.jobs.record import Progress
     from knowq.jobs.store import JobStore
+
+
+class Observer:
+    """Hears how a wait goes. This one ignores it."""
+
+    @contextmanager
+    def watching(self, job_id: str) -> Iterator[None]:
+        """Runs around each wait."""
+        yield
+
+    def progress(self, kind: "Kind", progress: "Progress") -> None:
+        pass
+
+    def notice(self, text: str) -> None:
+        pass
 
 
 @dataclass

@@ -76,7 +76,8 @@ def stack_status(settings: Settings) -> StackStatus:
 def await_workers(settings: Settings) -> StackStatus:
     """The status, once the embedded stack has a worker for each queue that people wait on."""
     stack, deadline = Stack.of_user(), time.monotonic() + _WORKERS_START_SECONDS
-    wanted = {name for name, queue in kinds.queues().items() if not queue.served_with}
+    first = (kind.plan.queue for kind in kinds.registered().values())
+    wanted = {queue.name for queue in first if not queue.pool.niceness}
     while (found := stack_status(settings)).embedded:
         if not (missing := wanted.difference(*(worker.queues for worker in found.workers))):
             break

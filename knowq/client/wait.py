@@ -6,14 +6,13 @@ from typing import Protocol
 
 from redis import RedisError
 
-from knowq.client.observer import Observer
+from knowq.client.runner import Observer
 from knowq.client.stack import require_startable
 from knowq.jobs import kinds
 from knowq.jobs.connection import public_address
 from knowq.jobs.embedded import Stack
 from knowq.jobs.presence import live_workers
-from knowq.jobs.record import JobRecord
-from knowq.jobs.states import JobState, StepState
+from knowq.jobs.record import JobRecord, JobState, StepState
 from knowq.jobs.store import JobStore, UnknownJob
 from knowq.system.errors import KnowqError, StillRunning
 from knowq.system.home import log_file

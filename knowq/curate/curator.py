@@ -22,8 +22,8 @@ from knowq.curate.providers.searches import Findings, open_providers, search_all
 from knowq.curate.scores.batch import build_batch
 from knowq.curate.scores.dimensions import Scored, Scorer
 from knowq.curate.scores.similarity import similarity_for
-from knowq.jobs.gate import Gate
 from knowq.jobs.messages import PartOutcome
+from knowq.jobs.semaphore import Semaphore
 from knowq.jobs.steps import Step
 from knowq.research.cache import FetchCache
 from knowq.research.details import CuratorDetails, SearchDetails
@@ -74,8 +74,8 @@ class _Curator:
     async def run(self) -> CuratorOutcome:
         async with AsyncExitStack() as stack:
             if self._task.in_waves:
-                wave = Gate(self._redis, f"wave:{self._step.lease.job}", WAVE)
-                await stack.enter_async_context(wave.entered(_WAVE_WAIT_SECONDS))
+                wave = Semaphore(self._redis, f"wave:{self._step.lease.job}", WAVE)
+                await stack.enter_async_context(wave.acquired(_WAVE_WAIT_SECONDS))
                 self._step.restart_clock()
             return await self._curate()
 

@@ -38,7 +38,7 @@ def subjects(store: str) -> str:
     return f"knowq:subjects:{store}"
 
 
-def gate(name: str) -> tuple[str, str]:
+def semaphore(name: str) -> tuple[str, str]:
     """Sorted set of the calls in flight to a service, and string: when the next may start."""
     return f"knowq:gate:{name}:calls", f"knowq:gate:{name}:next"
 

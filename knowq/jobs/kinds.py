@@ -35,8 +35,6 @@ LOCAL_POOL = Pool("local", 3)
 class Queue(NamedTuple):
     name: str
     pool: Pool
-    served_with: str = ""
-    """A worker that is started for that queue serves this one too."""
 
 
 class StepRule(NamedTuple):
@@ -107,6 +105,6 @@ def queues() -> dict[str, Queue]:
     return {queue.name: queue for kind in registered().values() for queue in kind.queues}
 
 
-def with_companions(names: Collection[str]) -> list[Queue]:
-    """The queues that a worker serves when it is started for `names`."""
-    return [each for each in queues().values() if each.name in names or each.served_with in names]
+def covered_by(names: Collection[str]) -> list[Queue]:
+    """A queue's name covers those below it: a worker for `capture` serves `capture.remote`."""
+    return [each for each in queues().values() if {each.name, each.name.split(".")[0]} & {*names}]

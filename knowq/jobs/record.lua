@@ -3,7 +3,7 @@
 --
 -- A record is a hash: `request`, `kind`, `state`, `created`, `finished`, `generation`, `error`,
 -- `parts` (names, in plan order), `total`, `open` (parts without an outcome), `follow_up`, and
--- for each step `step:<name>` (its state), `in:<name>` and `out:<name>`. states.py has the words.
+-- for each step `step:<name>` (its state), `in:<name>` and `out:<name>`. record.py has the words.
 
 local DUE, OPEN, INDEX = KEYS[1], KEYS[2], KEYS[3]
 local operation, prefix, id = ARGV[1], ARGV[2], ARGV[3]

@@ -1,20 +1,66 @@
-"""The job record as its readers see it."""
+"""The job record as its readers see it, and the words that `record.lua` stores and answers with."""
 
 import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, Field, computed_field
 
 from knowq.jobs.kinds import FINISH, PLAN
 from knowq.jobs.messages import FORMAT_VERSION, JobRequest, Message
-from knowq.jobs.states import JobState, StepState
 from knowq.system.errors import KnowqError
 
 RedisTime = Annotated[
     datetime, BeforeValidator(lambda ms: datetime.fromtimestamp(int(ms) / 1e3, UTC))
 ]
+
+
+class JobState(StrEnum):
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class StepState(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    DEAD = "dead"
+    """Its process died again and again."""
+    CANCELLED = "cancelled"
+
+    @property
+    def is_open(self) -> bool:
+        return self in (StepState.WAITING, StepState.RUNNING)
+
+    @property
+    def is_failure(self) -> bool:
+        return self in (StepState.FAILED, StepState.DEAD)
+
+
+class Claim(StrEnum):
+    """What a worker is told when it asks to run a step."""
+
+    CLAIMED = "claimed"
+    DEAD = "dead"
+    NOT_READY = "not ready"
+    BACKING_OFF = "backing off"
+    RUNNING_ELSEWHERE = "running elsewhere"
+    ENDED = "already ended"
+
+
+class Recorded(StrEnum):
+    """What a worker is told when it hands in a step's outcome."""
+
+    RECORDED = "recorded"
+    LAST = "last"
+    """Recorded, and the finish is now ready."""
+    LOST = "lost"
+    """The lease had passed to somebody else."""
 
 
 class Lease(NamedTuple):

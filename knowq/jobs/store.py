@@ -12,8 +12,16 @@ from redis import Redis
 from knowq.jobs import keys
 from knowq.jobs.kinds import PLAN
 from knowq.jobs.messages import JobRequest, WakeUp
-from knowq.jobs.record import JobRecord, Lease, Progress, StepRecord, parse_request
-from knowq.jobs.states import Claim, JobState, Recorded
+from knowq.jobs.record import (
+    Claim,
+    JobRecord,
+    JobState,
+    Lease,
+    Progress,
+    Recorded,
+    StepRecord,
+    parse_request,
+)
 from knowq.system.errors import KnowqError
 
 _SCRIPT = Path(__file__).with_name("record.lua").read_text(encoding="utf-8")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from knowq.client.control import JobDetails, JobSummary
-from knowq.jobs.states import JobState
+from knowq.jobs.record import JobState
 from producers import summaries
 from producers.cli.command import Commands, NoWait, Timeout, whole_number
 from producers.cli.invocation import Invocation, columns

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from knowq.client.observer import Observer
+from knowq.client.runner import Observer
 from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ _HERE = Path(__file__).parent
 ENVIRONMENT = {"PYTHONPATH": f"{_HERE / 'injected'}:{_HERE.parents[1]}:{WITH_COUNTING_KIND}"}
 
 _AROUND = StepRule(Queue("digest", LOCAL_POOL), time_limit=60, retry_for=60)
-_OWN_QUEUE = Queue("count.files", Pool("count", 2, on_demand=True), served_with="digest")
+_OWN_QUEUE = Queue("digest.files", Pool("count", 2, on_demand=True))
 
 KIND = Kind(
     name="count",

@@ -38,14 +38,14 @@ def submit(knowq, **arguments):
 
 def test_a_registered_kind_is_found_run_on_its_own_queue_and_reported(counting):
     running = [queue for worker in counting.json("up")["workers"] for queue in worker["queues"]]
-    assert "count.files" not in running, "its pool waits for work"
+    assert "digest.files" not in running, "its pool waits for work"
     write(counting.project, one="a b c", two="d e")
     assert counting("run").stdout == "Counted 5 words.\n"
     job = counting.json("jobs")["jobs"][0]
     steps = counting.json("jobs", "show", job["job_id"])["steps"]
     pools = {step["name"]: step["worker"].partition("-")[0] for step in steps}
-    assert (job["kind"], pools["plan"], pools["one"]) == ("count", "capture+digest", "count.files")
-    assert counting.json("status")["queues"]["count.files"] == 0
+    assert (job["kind"], pools["plan"], pools["one"]) == ("count", "capture+digest", "digest.files")
+    assert counting.json("status")["queues"]["digest.files"] == 0
 
 
 def test_a_finish_may_name_a_follow_up(counting):

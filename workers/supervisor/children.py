@@ -160,7 +160,7 @@ def worker_children(
     A pool that may wait for work does, unless one of its queues is named.
     """
     by_pool: dict[kinds.Pool, list[str]] = {}
-    for queue in kinds.with_companions(queues or kinds.queues()):
+    for queue in kinds.covered_by(queues or kinds.queues()):
         by_pool.setdefault(queue.pool, []).append(queue.name)
     waiting = {
         pool: tuple(served)

@@ -11,7 +11,7 @@ from knowq.capture.delivery.knowz_sender import KnowzSender
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
 from knowq.capture.preflight import check_receipts
-from knowq.jobs.gate import Gate
+from knowq.jobs.semaphore import Semaphore
 from knowq.jobs.steps import Step
 from knowq.jobs.store import JobStore
 from knowq.system.errors import KnowqError
@@ -75,9 +75,11 @@ class KnowzDelivery(Delivery):
         if obstacle := self.obstacle(step):
             return BatchOutcome.of(batch.mutations, [obstacle] * len(batch.mutations))
         endpoint = Endpoint.configured(self.settings)
-        gate = Gate(step.store.redis, f"knowz:{endpoint.scope()}", self.settings.knowz_concurrency)
+        semaphore = Semaphore(
+            step.store.redis, f"knowz:{endpoint.scope()}", self.settings.knowz_concurrency
+        )
         with (
-            closing(KnowzVault(KnowzClient(endpoint, gate), self.vault_id)) as vault,
+            closing(KnowzVault(KnowzClient(endpoint, semaphore), self.vault_id)) as vault,
             self._log(step) if self._sees_the_log(step) else nullcontext() as dispatches,
         ):
             sender = KnowzSender(step, vault, self._ledger(step.store), dispatches)

@@ -15,7 +15,7 @@ from knowq.curate.fetch.client import MAX_REDIRECTS, Reply, WebClient, web_url
 from knowq.curate.fetch.error_pages import check_status
 from knowq.curate.http import ROBOT_NAME
 from knowq.curate.notes import JobNotes
-from knowq.jobs.gate import Gate, GateTimeout
+from knowq.jobs.semaphore import Semaphore, SemaphoreTimeout
 from knowq.project.settings import Settings
 from knowq.research.outcomes import Unavailable, is_transient
 
@@ -87,12 +87,14 @@ class Downloader:
 
     @asynccontextmanager
     async def _turn(self, url: httpx2.URL) -> AsyncIterator[None]:
-        gate = Gate(self._redis, f"host:{url.netloc.decode()}", self._settings.fetch_per_host)
+        semaphore = Semaphore(
+            self._redis, f"host:{url.netloc.decode()}", self._settings.fetch_per_host
+        )
         try:
             # The semaphore keeps our own waiters from polling Redis.
-            async with self._places[url.netloc], gate.entered(_QUEUE_SECONDS):
+            async with self._places[url.netloc], semaphore.acquired(_QUEUE_SECONDS):
                 yield
-        except GateTimeout:
+        except SemaphoreTimeout:
             raise Unavailable("webfetch_timeout", "its host stayed busy") from None
 
 

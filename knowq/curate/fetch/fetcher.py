@@ -13,8 +13,8 @@ from redis import Redis, RedisError
 from knowq.curate.fetch import eurlex
 from knowq.curate.fetch.sources import Fetched, Result, SourceReader, failure, from_cache
 from knowq.curate.notes import JobNotes
-from knowq.jobs.gate import Gate
 from knowq.jobs.messages import Message
+from knowq.jobs.semaphore import Semaphore
 from knowq.research.cache import CacheEntry, FetchCache
 from knowq.research.outcomes import Unavailable
 from knowq.research.urls import cache_key
@@ -76,7 +76,7 @@ class Fetcher:
         if known := self._at_hand(url, self.cache.read(url), is_fresh):
             return known
         place = hashlib.sha256(bytes(self.cache.folder / cache_key(url))).hexdigest()[:32]
-        async with Gate(self.redis, f"page:{place}", 1).entered(_WAIT_SECONDS):
+        async with Semaphore(self.redis, f"page:{place}", 1).acquired(_WAIT_SECONDS):
             if known := self._at_hand(url, stale := self.cache.read(url), is_fresh):
                 return known
             return self._keep(*await _attempt(url, read, stale))

@@ -16,7 +16,7 @@ from redis import Redis
 from knowq.curate.http import TooLarge, common_headers, read_body, retry_after, tls_context
 from knowq.curate.providers.catalog import SearchFailed, limits_of, traits_of
 from knowq.curate.providers.limiter import RateLimiter
-from knowq.jobs.gate import GateTimeout
+from knowq.jobs.semaphore import SemaphoreTimeout
 from knowq.project.proxies import proxy_for
 from knowq.project.settings import Settings, variable_for
 from knowq.text.decoding import MB
@@ -69,7 +69,7 @@ class Service:
             try:
                 async with self.limiter.turn():
                     return await self._attempt(parse, method, url, options)
-            except GateTimeout:
+            except SemaphoreTimeout:
                 raise SearchFailed("it stayed busy.", "Try again later.") from None
             except TryAgain as failure:
                 if next(attempts) >= failure.attempts:

@@ -10,7 +10,7 @@ from redis import Redis
 
 from knowq.curate.providers.catalog import Limits
 from knowq.jobs import keys
-from knowq.jobs.gate import Gate
+from knowq.jobs.semaphore import Semaphore
 
 _QUEUE_SECONDS = 300
 _MINUTE_MS = 61_000  # The provider's minute starts when a request arrives, not when it leaves.
@@ -48,10 +48,10 @@ class RateLimiter:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        """Raises GateTimeout if none comes."""
+        """Raises SemaphoreTimeout if none comes."""
         async with AsyncExitStack() as stack:
             async with self._next:
-                await stack.enter_async_context(self._gate().entered(_QUEUE_SECONDS))
+                await stack.enter_async_context(self._semaphore().acquired(_QUEUE_SECONDS))
                 await self._await_room()
             self._count(+1)
             stack.callback(self._count, -1)
@@ -66,7 +66,7 @@ class RateLimiter:
         """A request failed `after` so many seconds. A `pause` holds back every worker."""
         if pause:
             self.was_held_back = True
-            self._gate().pause(pause)
+            self._semaphore().pause(pause)
         # The key's time to live tells the age of the first failure. One long pause is excused.
         excused = pause if pause > _SHORT_PAUSE else 0
         left = max(_FAILING_SECONDS - after + excused, 1)
@@ -75,7 +75,7 @@ class RateLimiter:
     def slow_down(self) -> None:
         self.was_held_back = True
         self._redis.set(keys.throttled(self._account), 1, ex=_THROTTLED_SECONDS)
-        self._gate().pause(_THROTTLED_INTERVAL)
+        self._semaphore().pause(_THROTTLED_INTERVAL)
 
     def unanswered_seconds(self) -> float:
         """How long this curator, or everybody, has had no good reply. A queue does not count."""
@@ -84,11 +84,11 @@ class RateLimiter:
         failing = _FAILING_SECONDS - left if left > 0 else 0
         return max(self._waited, min(failing, time.monotonic() - self._opened))
 
-    def _gate(self) -> Gate:
+    def _semaphore(self) -> Semaphore:
         interval = 1 / self._limits.per_second if self._limits.per_second else 0
         if self._redis.exists(keys.throttled(self._account)):
             interval = max(interval, _THROTTLED_INTERVAL)
-        return Gate(self._redis, self._account, self._limits.at_once, interval)
+        return Semaphore(self._redis, self._account, self._limits.at_once, interval)
 
     async def _await_room(self) -> None:
         if most := self._limits.per_minute:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
-from knowq.jobs.gate import Gate, GateTimeout
+from knowq.jobs.semaphore import Semaphore, SemaphoreTimeout
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.replies import (
     KnowzError,
@@ -33,13 +33,13 @@ _GATE_SECONDS = 150.0  # Others' slowest calls, an amend's two minutes, must fit
 
 
 class KnowzClient:
-    """A blocking client. With a `gate`, its calls count against every worker's."""
+    """A blocking client. With a `semaphore`, its calls count against every worker's."""
 
     def __init__(
-        self, endpoint: Endpoint, gate: Gate | None = None, *, patient: bool = True
+        self, endpoint: Endpoint, semaphore: Semaphore | None = None, *, patient: bool = True
     ) -> None:
         self.endpoint = endpoint
-        self._gate = gate
+        self._semaphore = semaphore
         self._patience = _THROTTLE_SECONDS if patient else 5.0
         self._loop = asyncio.Runner()
         self._session: Session | None = None
@@ -79,7 +79,7 @@ class KnowzClient:
     ) -> Any:
         session = await self._connected()
         place: AbstractAsyncContextManager[None] = (
-            self._gate.entered(_GATE_SECONDS) if self._gate else nullcontext()
+            self._semaphore.acquired(_GATE_SECONDS) if self._semaphore else nullcontext()
         )
         try:
             async with place:
@@ -90,7 +90,7 @@ class KnowzClient:
                         await self._disconnect()
                         raise
                     return read_reply(tool, text, is_error)
-        except GateTimeout as busy:
+        except SemaphoreTimeout as busy:
             raise Rejected(busy.cause, 429) from None
 
     async def _connected(self) -> "Session":
@@ -123,8 +123,8 @@ class KnowzClient:
         if not isinstance(error, Throttled):
             return 0.2 * state.attempt_number
         delay = 2.0 ** (state.attempt_number - 1) if error.delay is None else error.delay
-        if self._gate:
-            self._gate.pause(delay)
+        if self._semaphore:
+            self._semaphore.pause(delay)
         return delay
 
     def _gives_up(self, state: RetryCallState) -> bool:

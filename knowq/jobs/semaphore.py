@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.02
 _NOW = "local t = redis.call('TIME'); local now = t[1] * 1000 + math.floor(t[2] / 1000)\n"
 # Returns 0 once inside, -1 when every place is taken, else the milliseconds to wait.
 # A token is `STEP ATTEMPT CALL`. A step's new attempt ends the places of its earlier ones.
-_ENTER = """
+_ACQUIRE = """
 local token, places, interval, hold = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4]
 if not redis.call('ZSCORE', KEYS[1], token) then
   local wait = redis.call('PTTL', KEYS[2])
@@ -52,8 +52,8 @@ _attempt = ContextVar("attempt", default="")
 
 
 @contextmanager
-def entering_for(lease: "Lease") -> Iterator[None]:
-    """Gates made inside the block mark their places as this attempt's."""
+def held_by(lease: "Lease") -> Iterator[None]:
+    """Semaphores made inside the block mark their places as this attempt's."""
     token = _attempt.set(f"{lease.job}/{lease.step} {lease.token} ")
     try:
         yield
@@ -61,30 +61,30 @@ def entering_for(lease: "Lease") -> Iterator[None]:
         _attempt.reset(token)
 
 
-class GateTimeout(Outage):
+class SemaphoreTimeout(Outage):
     """The service stayed busy, or asked for a longer pause than the caller can wait."""
 
 
-class Gate:
+class Semaphore:
     """At most `places` calls at once, starting at least `interval` seconds apart."""
 
     def __init__(self, redis: "Redis", name: str, places: int, interval: float = 0) -> None:
         self._redis = redis
-        self._keys = keys.gate(name)
+        self._keys = keys.semaphore(name)
         self._attempt = _attempt.get()
         self._limits = (places, int(interval * 1000), int(_PLACE_SECONDS * 1000))
-        self._enter = redis.register_script(_NOW + _ENTER)
+        self._acquire = redis.register_script(_NOW + _ACQUIRE)
         self._pause = redis.register_script(_PAUSE)
 
     @asynccontextmanager
-    async def entered(self, wait: float) -> AsyncIterator[None]:
+    async def acquired(self, wait: float) -> AsyncIterator[None]:
         token = self._attempt + os.urandom(8).hex()
         deadline = time.monotonic() + wait
-        while answer := self._try_enter(token):
+        while answer := self._try_acquire(token):
             delay = answer / 1000 if answer > 0 else _POLL_SECONDS
             if time.monotonic() + delay > deadline:
                 cause = f"asked for a pause of {delay:.0f} s" if answer > 0 else "stayed busy"
-                raise GateTimeout(f"The service {cause}.", "Try again later.")
+                raise SemaphoreTimeout(f"The service {cause}.", "Try again later.")
             await asyncio.sleep(delay)
         renewal = asyncio.create_task(self._keep_place(token))
         try:
@@ -97,10 +97,10 @@ class Gate:
         """Make every worker wait, as after a 429."""
         self._pause(keys=self._keys, args=[max(1, int(seconds * 1000))])
 
-    def _try_enter(self, token: str) -> int:
-        return int(self._enter(keys=self._keys, args=[token, *self._limits]))
+    def _try_acquire(self, token: str) -> int:
+        return int(self._acquire(keys=self._keys, args=[token, *self._limits]))
 
     async def _keep_place(self, token: str) -> None:
         while True:
             await asyncio.sleep(_PLACE_SECONDS / 3)
-            self._try_enter(token)
+            self._try_acquire(token)

@@ -5,9 +5,9 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from knowq.jobs import gate as gates
-from knowq.jobs.gate import Gate, GateTimeout, entering_for
+from knowq.jobs import semaphore as gates
 from knowq.jobs.record import Lease
+from knowq.jobs.semaphore import Semaphore, SemaphoreTimeout, held_by
 
 KILLED = Lease("job", "a step", "first")
 
@@ -16,13 +16,13 @@ def enters_beside_the_killed(redis, lease):
     async def enter_both():
         async with AsyncExitStack() as stack:
             for each in (KILLED, lease):
-                with entering_for(each):
-                    gate = Gate(redis, "service", 1)
-                await stack.enter_async_context(gate.entered(wait=0))
+                with held_by(each):
+                    semaphore = Semaphore(redis, "service", 1)
+                await stack.enter_async_context(semaphore.acquired(wait=0))
 
     try:
         asyncio.run(enter_both())
-    except GateTimeout:
+    except SemaphoreTimeout:
         return False
     return True
 
