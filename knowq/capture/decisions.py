@@ -133,6 +133,8 @@ def send_anyway() -> Decision:
         _runnable(block)
         if selection.group.is_collision:
             raise KnowqError("Several changes share this key.", "Give each its own with --rekey.")
+        if selection.is_held_as("CHANGED_SINCE"):  # Its key belongs to the first item.
+            return _as_another_change({"Send Anyway": permit})(selection, block)
         is_secret = selection.is_held_as("LIKELY_CREDENTIAL")
         return {"Allow Secret": "yes"} if is_secret else {"Send Anyway": permit}
 

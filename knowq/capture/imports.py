@@ -38,8 +38,7 @@ class Import:
         self._project, self._library = project, Library(project)
         self._vault = self._library.resolve(vault).name if vault else None
         self._category, self._allow_secret = category or "", allow_secret
-        # Two imports within a second must not pass for one block and its replay.
-        self._stamp = clock.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        self._stamp = clock.block_stamp()
         self._opened = ExitStack()
         self._origins: dict[str, tuple[str, str]] = {}
         self.skipped: list[Skipped] = []

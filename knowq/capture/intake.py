@@ -2,13 +2,13 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 from typing import NamedTuple
 
 from knowq.capture.messages import FlushArguments
 from knowq.capture.mutation import (
+    CREATE_PREFIX,
     PAYLOAD_LIMIT,
     TITLE_LIMIT,
     Mutation,
@@ -28,7 +28,6 @@ from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.text.credentials import find_credential
 from knowq.vaults.base import UnreadableItem
-from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.vault_file import load_vaults
 
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.
@@ -88,7 +87,7 @@ class Draft(NamedTuple):
             payload=self.body,
             category=_one_line(self.category or ""),
             source=self.source,
-            stamp=clock.timestamp(clock.now()),
+            stamp=clock.block_stamp(),
         )
 
 
@@ -98,9 +97,8 @@ def queue_create(
     """Queue a new item. The same capture always gets the same key."""
     mutation = draft.mutation("create", draft.vault or default_target(project))
     mutation = replace(mutation, references=references)
-    key = f"knowq:create:{short_hash(mutation.target.casefold(), mutation.fingerprint)}"
-    mutation = as_new(project, replace(mutation, key=mutation.key or key))
-    return _enqueue(project, mutation, draft.allow_secret)
+    key = CREATE_PREFIX + short_hash(mutation.target.casefold(), mutation.fingerprint)
+    return _enqueue(project, replace(mutation, key=mutation.key or key), draft.allow_secret)
 
 
 def queue_change(project: Project, operation: Operation, item_id: str, draft: Draft) -> Mutation:
@@ -118,17 +116,6 @@ def queue_change(project: Project, operation: Operation, item_id: str, draft: Dr
             "Word the title otherwise.",
         )
     return _enqueue(project, mutation, draft.allow_secret)
-
-
-def as_new(project: Project, mutation: Mutation) -> Mutation:
-    """Only its timestamp tells a save from the replay of one that was made in the same second."""
-    used, moment = set(), clock.now()
-    with suppress(KnowqError, OSError), closing(Ledger(project, "")) as ledger:
-        used = ledger.stamps(mutation.key)
-    while mutation.stamp in used:
-        moment += timedelta(seconds=1)
-        mutation = replace(mutation, stamp=clock.timestamp(moment))
-    return mutation
 
 
 def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> Mutation:

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from knowq.aging.knowledge import Knowledge
-from knowq.capture.delivery.base import delivery_for
-from knowq.capture.intake import append_blocks, as_new, checked_block, default_target, flush_request
+from knowq.capture.intake import append_blocks, checked_block, default_target, flush_request
 from knowq.capture.messages import Applied, FlushResult
-from knowq.capture.mutation import Mutation, short_hash
+from knowq.capture.mutation import KEEP_PREFIX, Mutation, short_hash
 from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
-from knowq.project.settings import Settings
 from knowq.research.candidates import KeptSource, address_in
 from knowq.search.collections import Collection, is_indexed
 from knowq.search.documents import Filter
@@ -19,7 +16,6 @@ from knowq.search.results import Found
 from knowq.system import clock
 from knowq.system.errors import KnowqError, adding_to_errors
 from knowq.vaults.library import Library
-from knowq.vaults.vault_file import VaultEntry
 
 _CATEGORY = "Source"
 
@@ -28,7 +24,7 @@ def keep_sources(
     project: Project, sources: Sequence[KeptSource], vault: str | None, runner: JobRunner
 ) -> FlushResult:
     target = vault or default_target(project)
-    already = _queue(project, Settings(), sources, target)
+    already = _queue(project, sources, target)
     with adding_to_errors(f"They are queued in {project.queue_file}; `knowq flush` goes on."):
         result = runner.run(flush_request(project, target), FlushResult)
     if not result.ended:
@@ -37,17 +33,15 @@ def keep_sources(
     return result.model_copy(update={"applied": applied, "reconciled": reconciled})
 
 
-def _queue(
-    project: Project, settings: Settings, sources: Sequence[KeptSource], target: str
-) -> list[Applied]:
+def _queue(project: Project, sources: Sequence[KeptSource], target: str) -> list[Applied]:
     """Returns those that the vault has already, whatever passage they were kept with."""
-    vault, kept = _kept_in(project, target)
+    kept = _kept_in(project, target)
     by_address = {address_in(each.document.text): each for each in kept}
     titles = {each.title.casefold() for each in kept}
     already, blocks = [], []
     for source in sources:
         title = source.distinct_title if source.title.casefold() in titles else source.title
-        key = f"knowq:keep:{short_hash(target.casefold(), source.body)}"
+        key = KEEP_PREFIX + short_hash(target.casefold(), source.body)
         if item := by_address.get(address_in(source.body)):
             already.append(Applied(key=key, effect="reconciled", id=item.id, vault=item.vault))
             continue
@@ -60,29 +54,17 @@ def _queue(
             source.body,
             category=_CATEGORY,
             source="knowq-keep",
-            stamp=clock.timestamp(clock.now()),
+            stamp=clock.block_stamp(),
         )
-        if vault and vault.is_local:
-            mutation = _under_unused_key(mutation, project, settings, vault)
-        blocks.append(checked_block(as_new(project, mutation), allow_secret=False))
+        blocks.append(checked_block(mutation, allow_secret=False))
     if blocks:
         append_blocks(project, "".join(blocks))
     return already
 
 
-def _kept_in(project: Project, target: str) -> tuple[VaultEntry | None, list[Found]]:
+def _kept_in(project: Project, target: str) -> list[Found]:
     """A server is not asked: its flush looks for the item. It also explains a wrong vault."""
     with suppress(KnowqError, OSError), Knowledge(Library(project), may_load_model=False) as recall:
         if is_indexed(vault := recall.library.resolve(target)):
-            return vault, recall.newest([Collection("item", vault)], Filter(_CATEGORY), None)
-    return None, []
-
-
-def _under_unused_key(
-    mutation: Mutation, project: Project, settings: Settings, vault: VaultEntry
-) -> Mutation:
-    """A local vault never saves twice under one key, even if the item was forgotten since."""
-    delivery = delivery_for(project, settings, vault.id or "")
-    while delivery.receipts([mutation], None)[0]:
-        mutation = replace(mutation, key=f"knowq:keep:{short_hash(mutation.key)}")
-    return mutation
+            return recall.newest([Collection("item", vault)], Filter(_CATEGORY), None)
+    return []

@@ -1,6 +1,7 @@
 """What a block asks of a vault, and the keys that identify it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, cast
 
@@ -10,7 +11,7 @@ from knowq.capture.queue.payload import decode_payload
 from knowq.capture.references import NO_REFERENCES, References
 from knowq.text.decoding import MB
 from knowq.text.markdown import bare, without_comment
-from knowq.vaults.base import Item
+from knowq.vaults.base import Item, Receipt
 from knowq.vaults.naming import content_digest, trimmed
 from knowq.vaults.naming import short_hash as short_hash
 from knowq.vaults.vault_file import fold
@@ -20,6 +21,8 @@ Operation = Literal["create", "amend", "update"]
 PAYLOAD_LIMIT = 1 * MB
 TITLE_LIMIT = 450  # What Knowz stores.
 DERIVED_PREFIX = "knowq:derived:"
+CREATE_PREFIX = "knowq:create:"
+KEEP_PREFIX = "knowq:keep:"
 IMPORT_PREFIX = "knowq:import:"
 
 _ABSENT = frozenset({"", "-", "—", "n/a", "none", "null"})
@@ -100,6 +103,14 @@ class Mutation:
     def shares_stamp(self, stamp: str) -> bool:
         own = self.stamp.rpartition("\n\n")[2]
         return not set(own.split("\n")).isdisjoint(stamp.split("\n"))
+
+    def is_anew(self, receipts: Iterable[Receipt]) -> bool:
+        """Whether somebody asks for it again, under a key that only its content gave it.
+
+        A key that a writer chose says that the two are one change, whenever it comes.
+        """
+        is_unchosen = self.key.startswith((DERIVED_PREFIX, CREATE_PREFIX, KEEP_PREFIX))
+        return is_unchosen and not any(self.shares_stamp(each.stamp) for each in receipts)
 
     @property
     def goes_back(self) -> bool:

@@ -77,7 +77,7 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
         vault_names={(vault.id or "").lower(): vault.name for vault in known_vaults},
         follows_up=follows_up,
         migrated=migrated,
-        queued=reading.block_count,
+        queued=reading.triage.block_count,
         brand=brand,
         warnings=reading.warnings + warnings,
     )
@@ -86,13 +86,14 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
 
 def _read_migrated(step: Step, queue: Queue) -> tuple[Reading, int]:
     with queue.lock():
-        reading = queue.read_in_order(partial(receipts_of, step.project, step.settings, step))
-        if not (reading.old_block_count or reading.replayed):
+        receipts = partial(receipts_of, step.project, step.settings, step)
+        reading = queue.read_in_order(receipts)
+        if not reading.old_block_count:
             return reading, 0
         step.check_lease()
         queue.migrate(reading)
-        now = queue.read_in_order()
-        return replace(reading, triage=now.triage, remainder=now.remainder), reading.old_block_count
+        now = replace(queue.read_in_order(receipts), warnings=reading.warnings)
+        return now, reading.old_block_count
 
 
 def _too_new(reading: Reading) -> set[str]:
@@ -110,15 +111,15 @@ def _sort_out(
 ) -> tuple[BatchOutcome, dict[VaultEntry, list[Mutation]]]:
     """What is decided without a part, and what each vault is to be sent."""
     obstacle_for = cache(lambda vault_id: access.delivery(step, vault_id).obstacle(step))
-    decided = BatchOutcome(done={f"replay-{n}": each for n, each in enumerate(reading.replays)})
+    decided = BatchOutcome()
     ready: dict[VaultEntry, list[Mutation]] = {}
     for group in reading.triage.groups:
         if group.is_marked_done:
             if group.vault and group.mutation:  # So that no other checkout sends its copy.
                 access.delivery(step, group.vault.id).mark_done(step, group.mutation)
             decided.done[group.identity] = Done("reconciled", None)
-        elif group.hold and group.hold.code == "BEHIND_HELD_BLOCK":
-            decided.held[group.identity] = group.hold  # By the finish, its blocker may have left.
+        elif group.hold and group.hold.code in ("BEHIND_HELD_BLOCK", "FLUSHED_OTHERWISE"):
+            decided.held[group.identity] = group.hold  # The finish cannot see these by itself.
         elif group.hold or not (group.vault and group.mutation) or group.identity in too_new:
             continue
         elif obstacle := obstacle_for(group.vault.id):

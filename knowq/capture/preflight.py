@@ -9,7 +9,9 @@ from knowq.vaults.naming import trimmed
 
 EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}
 ERASED = Done(
-    "reconciled", None, "Its item was deleted since, and stays so. A new --key saves it again."
+    "reconciled",
+    None,
+    "Its item was deleted since, and stays so. A save under another key writes it.",
 )
 _SHORTEST_SENTENCE = 20  # Shorter text turns up inside a paragraph by chance.
 
@@ -64,14 +66,15 @@ def check_receipts(
     return key_collision("Its key was already used for a different change.")
 
 
-def was_undone(mutation: Mutation, receipts: Sequence[Receipt], item: Item) -> bool:
-    """Whether a keyless amend that is written anew is no retry, since its item has lost it."""
-    return (
-        mutation.operation == "amend"
-        and mutation.has_derived_key
-        and not any(mutation.shares_stamp(receipt.stamp) for receipt in receipts)
-        and trimmed(mutation.payload) not in trimmed(item.content)
-    )
+def check_again(mutation: Mutation, known: Done, item: Item | None) -> Done | Hold | None:
+    """A change that was done once is asked for anew. It is still done only if its item says so."""
+    if item is None:
+        return None if mutation.operation == "create" else ERASED
+    if mutation.operation == "create" and not _began_as(item, mutation.payload):
+        detail = f"Item {item.id} was saved with this text, and says something else now."
+        return Hold("ambiguous_target", "CHANGED_SINCE", detail)
+    is_lost = trimmed(mutation.payload) not in trimmed(item.content)
+    return None if mutation.operation == "amend" and is_lost else known
 
 
 def has_history(mutation: Mutation, receipts: Sequence[Receipt]) -> bool:
@@ -85,21 +88,12 @@ def key_collision(detail: str) -> Hold:
 def check(mutation: Mutation, vault: OwnVault) -> Done | Hold | None:
     if mutation.operation != "create":
         return check_change(mutation, vault.get(mutation.knowledge_id))
-    # An item that has been amended since is still the one that this capture made.
-    items = vault.titled(mutation.title)
-    versions = (version for item in items for version in vault.earlier_versions(item))
-    by_id = {item.id: item for item in items}
-    made_by_it = [
-        by_id[each.id]._replace(content=each.content)
-        for each in versions
-        if is_same_text(each.content, mutation.payload)
-    ]
-    return check_create(mutation, [*items, *made_by_it])
+    return check_create(mutation, vault.titled(mutation.title))
 
 
 def check_create(mutation: Mutation, same_title: Sequence[Item]) -> Done | Hold | None:
     references = mutation.references
-    same_text = [item for item in same_title if is_same_text(item.content, mutation.payload)]
+    same_text = [item for item in same_title if _began_as(item, mutation.payload)]
     identical = {i.id for i in same_text if references.are_in(i)} - set(references.supersedes)
     if len(identical) == 1 or (identical and mutation.send_anyway):
         return Done("reconciled", min(identical))
@@ -126,6 +120,13 @@ def check_change(mutation: Mutation, item: Item | None) -> Done | Hold | None:
 
 def is_same_text(one: str, other: str) -> bool:
     return trimmed(one) == trimmed(other)
+
+
+def _began_as(item: Item, text: str) -> bool:
+    """An item that has only been amended is still the one that its text made."""
+    content, text = trimmed(item.content), trimmed(text)
+    added = content.removeprefix(text).lstrip()
+    return content.startswith(text) and (not added or added.startswith(AMENDED.lstrip()))
 
 
 def is_reflected(delta: str, content: str) -> bool:

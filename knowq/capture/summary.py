@@ -38,6 +38,14 @@ _REMEDIES = {
         "`knowq pending resolve KEY` with --update ID to replace that item's text, --title NEW "
         "to save it under another title, --send to make a second item of this title, or --discard."
     ),
+    "CHANGED_SINCE": (
+        "`knowq pending resolve KEY` with --update ID to take that item back to this text, "
+        "--send to make a second item, or --discard."
+    ),
+    "FLUSHED_OTHERWISE": (
+        "Compare it with that item. `knowq pending resolve code:FLUSHED_OTHERWISE --done` drops "
+        "all such blocks; `knowq save` adds what the item lacks."
+    ),
     "AMEND_QUEUED": "The server has it. A later `knowq flush` asks how it went.",
     "UNRESOLVED_VAULT": "`knowq pending resolve KEY --vault NAME`, or [routing] in knowq.toml.",
     "UNKNOWN_VAULT": "Correct the vault's ID, or `knowq pending resolve KEY --vault NAME`.",

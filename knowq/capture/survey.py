@@ -100,7 +100,7 @@ def dry_run(project: Project, settings: Settings) -> FlushResult:
         for group, verdict in zip(groups, verdicts, strict=True)
         if isinstance(verdict, Hold)
     ]
-    queued = reading.block_count
+    queued = reading.triage.block_count
     return FlushResult(
         migrated=migrated,
         superseded=reading.triage.superseded,
@@ -108,7 +108,7 @@ def dry_run(project: Project, settings: Settings) -> FlushResult:
         queued=queued,
         warnings=[*reading.warnings, *warnings, *connection_warnings(remaining, queued, brand)],
         dry_run=True,
-    ).counting([*reading.replays, *(each for each in verdicts if isinstance(each, Done))])
+    ).counting(each for each in verdicts if isinstance(each, Done))
 
 
 def _foreseen(project: Project, settings: Settings, groups: list[Group]) -> list[Done | Hold]:

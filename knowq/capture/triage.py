@@ -32,6 +32,7 @@ class Group:
     identity: str = ""
     hold: Hold | None = None
     vault: VaultEntry | None = None
+    has_receipt: bool = False
 
     @property
     def key(self) -> str | None:
@@ -58,8 +59,9 @@ class Group:
 
     @property
     def is_marked_done(self) -> bool:
-        """Whether a person has said that its effect is already in the vault."""
-        return self.mutation is not None and not self.is_collision and self.has_flag("markeddone")
+        """Whether a person or a receipt says that its effect is already in the vault."""
+        is_marked = self.has_receipt or self.has_flag("markeddone")
+        return self.mutation is not None and not self.is_collision and is_marked
 
     def has_flag(self, label: str) -> bool:
         return any(

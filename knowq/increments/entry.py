@@ -20,7 +20,8 @@ _KNOWN_TYPES = {
 _SPACE = r"[^\S\n]*+"
 _ROUND = rf"[\[【]{_SPACE}(?i:round){_SPACE}[:：]?{_SPACE}(?P<round>[^\]】\n]{{0,40}}+)[\]】]"
 _KNOWN_TAG = rf"[\[【](?i:{'|'.join(_KNOWN_TYPES)})[\]】]"
-_BULLET = r"(?:[-*+]|\d{1,6}[.)])[ \t]++"
+_MARKER = r"(?:[-*+]|\d{1,6}[.)])"
+_BULLET = rf"{_MARKER}[ \t]++"
 _ROUND_START = rf"[\[【]{_SPACE}(?i:round){_SPACE}[:：\d]"
 _ORNAMENT = r"(?:#{1,6}|[-*+•]|\d{1,6}[.)])[^\S\n]++"
 
@@ -31,7 +32,7 @@ PLAIN_HEAD = (
 )
 # The same as a heading, in bold, or after any bullet and any kind of space.
 _ORNATE_HEAD = rf"(?<![^\S\n])(?:{_ORNAMENT})?(?:\*\*)?(?:{_ROUND_START}|{_KNOWN_TAG}(?!\())"
-HEAD_START = rf"(?:{PLAIN_HEAD}|{_ORNATE_HEAD})"
+HEAD_START = rf"(?:{PLAIN_HEAD}|{_ORNATE_HEAD}|{_MARKER}[^\S\n]++{_ROUND_START})"
 _ORNAMENTS = re.compile(rf"^(?:{_ORNAMENT})?(?:\*\*(.*?)(?:\*\*|$))?")
 _HEAD = re.compile(
     rf"[\s\ufeff]*+(?P<before>\[CONFLICT\]{_SPACE}(?=[\[【]))?(?:{_ROUND})?{_SPACE}"

@@ -181,3 +181,15 @@ def test_notes_that_an_earlier_release_digested_as_one_are_not_digested_again():
     as_one = Entry.of(text, 1, has_head=True)
     assert [each.summary for each in parse(text).as_digested(set()).entries] == ["A", "B", "C"]
     assert parse(text).as_digested({as_one.id}).entries == [as_one]
+
+
+@pytest.mark.parametrize("indent", ["", "  "])
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u3000"])
+def test_any_space_after_a_heads_bullet_is_a_space(indent, space):
+    lines = ["- [round: 1] [DECISION] Cents", "  - File: a.py", "1. [round: 2] [LESSON] Retry"]
+    text = "".join(f"{indent}{line}\n" for line in lines)
+    odd = parse(text.replace("- ", f"-{space}").replace(". ", f".{space}")).entries
+    assert [(each.id, each.fields()) for each in odd] == [
+        (each.id, each.fields()) for each in parse(text).entries
+    ]
+    assert [each.summary for each in odd] == ["Cents", "Retry"]

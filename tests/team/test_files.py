@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from knowq.project.root import Project
 from knowq.vaults.base import Item
-from knowq.vaults.folder import catalog, place
+from knowq.vaults.folder import place
 from knowq.vaults.folder.reading import ItemFile, Mark, parse_file
 from knowq.vaults.folder.vault import FolderVault
 from knowq.vaults.folder.writing import key_digest, render
@@ -75,13 +75,14 @@ def test_one_bad_file_hides_no_other_and_each_names_its_cause(ann):
     assert ann.knowq.json("flush")["amended"] == 1
 
 
-def test_a_large_vault_is_looked_up_by_name_even_in_a_fresh_clone(ann, monkeypatch):
-    count = catalog.SMALL_VAULT + 20
+def test_a_large_vault_is_looked_up_as_a_small_one_and_read_once(ann, monkeypatch):
+    count = 520
     enqueue(ann.root, *(block(f"Item {n}", vault="Team Knowledge") for n in range(count)))
     last = ann.knowq.json("flush")["applied"][-1]["id"]
     ann.files[0].rename(ann.root / "knowledge/renamed.md")
     ann.commit()
     bob, read, load = ann.clone(), [], place.Folder.load
+    assert bob.knowq.json("save", "New", "--body", "x")["created"] == 1
     monkeypatch.setattr(place.Folder, "load", lambda s, name: read.append(name) or load(s, name))
 
     vault = FolderVault(Project(bob.root), FOLDER)
@@ -91,9 +92,9 @@ def test_a_large_vault_is_looked_up_by_name_even_in_a_fresh_clone(ann, monkeypat
         len(vault.with_key(key_digest("key:Item 0")) + vault.with_key(key_digest("key:Item 9")))
         == 2
     )
-    assert bob.knowq.json("save", "New", "--body", "x")["created"] == 1
     assert len(read) < 12
     bob.knowq("update", last, "--title", "Retitled", "--body", "x")
+    assert codes(bob.knowq.json("save", "Retitled", "--body", "y", status=3)) == ["AMBIGUOUS_MATCH"]
     assert len(bob.titles) == count + 1
     vault = FolderVault(Project(bob.root), FOLDER)
     assert [each.id for each in vault.titled("Retitled")] == [last]

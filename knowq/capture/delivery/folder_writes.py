@@ -69,8 +69,11 @@ class FolderWriter:
         if isinstance(known, Done):
             use = next(use for use in reversed(carried) if use.receipt.item_id == known.item_id)
             file = self.vault.read(use.path)
-            if file and not file.problem and preflight.was_undone(mutation, receipts, file.item):
-                return None
+            is_anew = mutation.is_anew([*receipts, *self.remembered(mutation.key)])
+            if is_anew and file and not file.problem:
+                again = preflight.check_again(mutation, known, file.item)
+                if not isinstance(again, Done):
+                    return again
             self._note(mutation, known, use.path)
             return known._replace(remark=file.problem if file else "")
         return known or self._check_ledger(mutation)

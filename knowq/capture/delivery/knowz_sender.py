@@ -94,14 +94,22 @@ class KnowzSender:
 
     def _settle(self, mutation: Mutation, record: OpenEntry, turn: Turn) -> Done | Hold:
         job = self._step.lease.job
-        if known := preflight.check_receipts(mutation, record.entry.receipts, job):
-            return preflight.ERASED if self._was_erased(mutation, known, record.entry) else known
+        known = preflight.check_receipts(mutation, record.entry.receipts, job)
+        if known and not self._is_saved_again(mutation, known, record.entry):
+            return known
         if self._failures and (
             self._failures[-1].code in _SERVER_DOWN or len(self._failures) >= _FAILURES_IN_A_ROW
         ):
             return self._failures[-1]
 
-        verdict = self._resume(mutation, record) or self._first_send(mutation, record, turn)
+        if isinstance(known, Done):
+            item = self._vault.get(known.item_id or "")
+            if not mutation.is_anew(record.entry.receipts):
+                return known if item else preflight.ERASED
+            known = preflight.check_again(mutation, known, item)
+        verdict = (
+            known or self._resume(mutation, record) or self._first_send(mutation, record, turn)
+        )
         if isinstance(verdict, Done):
             writer = "" if verdict.effect == "reconciled" else job
             record.add_receipt(
@@ -112,14 +120,11 @@ class KnowzSender:
             return verdict._replace(vault_id=self._elsewhere.get(mutation.subject, ""))
         return verdict
 
-    def _was_erased(self, mutation: Mutation, known: Done | Hold, entry: LedgerEntry) -> bool:
-        """Asked only for a create that was written anew: a replayed queue costs no calls."""
+    def _is_saved_again(self, mutation: Mutation, known: Done | Hold, entry: LedgerEntry) -> bool:
+        """Only then is its item looked at: a replayed queue costs no calls."""
         is_replay = any(mutation.shares_stamp(receipt.stamp) for receipt in entry.receipts)
-        if isinstance(known, Hold) or mutation.operation != "create" or is_replay:
-            return False
-        with suppress(KnowzError):
-            return known.item_id is not None and self._vault.get(known.item_id) is None
-        return False
+        has_item = isinstance(known, Done) and known.item_id is not None
+        return has_item and mutation.operation == "create" and not is_replay
 
     # An earlier attempt
 

@@ -85,7 +85,9 @@ def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | 
     if mutation.imported:
         verdict = _import(vault, mutation, job, now)
     elif known := _check_receipts(vault, mutation, job):
-        return known
+        if not mutation.is_anew(vault.receipts(mutation.key)):
+            return known
+        verdict = known  # With a receipt of its own, its replay cannot pass for yet another wish.
     else:
         verdict = preflight.check(mutation, vault) or _write(vault, mutation, now)
     if isinstance(verdict, Done):
@@ -114,9 +116,10 @@ def _check_receipts(vault: LocalVault, mutation: Mutation, job: str | None) -> D
     known = preflight.check_receipts(mutation, receipts, job)
     if not isinstance(known, Done) or not known.item_id:
         return known
-    if (item := vault.get(known.item_id)) is None:
-        return preflight.ERASED
-    return None if preflight.was_undone(mutation, receipts, item) else known
+    item = vault.get(known.item_id)
+    if mutation.is_anew(receipts):
+        return preflight.check_again(mutation, known, item)
+    return known if item else preflight.ERASED
 
 
 def _write(vault: LocalVault, mutation: Mutation, now: str) -> Done:

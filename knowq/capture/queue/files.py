@@ -1,18 +1,18 @@
 """A project's two queue files: read them, migrate old blocks, and remove confirmed ones."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
-from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE, Done
+from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.preflight import has_history
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue
-from knowq.capture.queue.earlier_reading import Receipts, flushed_before
 from knowq.capture.queue.editing import replace_blocks, with_boundary, with_current_labels, with_key
 from knowq.capture.queue.fields import Block, Flaw
 from knowq.capture.queue.remainder import Remainder
+from knowq.capture.queue.reuse import Receipts, flushed_otherwise
 from knowq.capture.queue.status import BLOCKS, queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.project.copies import Copies, among
@@ -21,7 +21,6 @@ from knowq.project.root import Project
 from knowq.text.credentials import redact
 from knowq.text.decoding import TextFile, to_lf
 from knowq.text.markdown import is_rule
-from knowq.vaults.base import Receipt
 
 _HEADER = "# Knowz Pending Captures\n\nWhat waits here has not reached a vault yet.\n\n---\n"
 _MOVED_NOTICE = (
@@ -38,18 +37,8 @@ class Reading:
 
     triage: Triage
     warnings: list[str]
-    replayed: list[tuple[str, Block, Receipt]]
-    """Blocks that were flushed under an earlier reading of the file. `triage` leaves them out."""
     remainder: Remainder | None = None
     """Of the root file, if `triage` has all its blocks and no others."""
-
-    @property
-    def replays(self) -> list[Done]:
-        return [Done("reconciled", receipt.item_id) for _, _, receipt in self.replayed]
-
-    @property
-    def block_count(self) -> int:
-        return self.triage.block_count + len(self.replayed)
 
     def old_blocks(self, file: str) -> Iterator[tuple[Block, Mutation]]:
         """The runnable blocks of `file` that are keyless or in the legacy location."""
@@ -89,8 +78,8 @@ class Queue:
         self._root.append(blocks, header=_HEADER)
 
     def read(self, receipts: Receipts | None = None) -> Reading:
-        """Only with `receipts` does it tell which blocks were flushed under an earlier reading."""
-        files, warnings, replayed, remainder = {}, [], [], None
+        """Only with `receipts` does it hold the blocks that were flushed with other text."""
+        files, warnings, holds, remainder = {}, [], {}, None
         for name, outbox in self.files.items():
             text = outbox.read_settled(_lacks_closing_rule).text
             blocks, notes, _ = parsed = parse_queue(text)
@@ -99,33 +88,29 @@ class Queue:
             warnings += [f"{name}, line {line}: {note}" for line, note in notes[:_WARNINGS_SHOWN]]
             if len(notes) > _WARNINGS_SHOWN:
                 warnings.append(f"{name}: {len(notes) - _WARNINGS_SHOWN:,} more such lines.")
-            done = list(flushed_before(text, parsed, receipts)) if receipts else []
-            replayed += [(name, block, receipt) for block, receipt in done]
-            warnings += [_replay_warning(name, *each) for each in done[:_WARNINGS_SHOWN]]
-            gone = {block.start for block, _ in done}
-            files[name] = [block for block in blocks if block.start not in gone]
+            files[name] = blocks
+            holds[name] = flushed_otherwise(text, parsed, receipts) if receipts else {}
             if blocks:
                 remainder = Remainder.of(text, blocks) if name == ROOT_QUEUE else None
         triage = group_blocks(files)
+        for group in triage.groups if any(holds.values()) else ():
+            for name, block in () if group.has_flag("sendanyway") else group.places:
+                group.hold = group.hold or holds[name].get(block.start)
         hold_secrets(triage)
         if receipts:
-            replayed += _take_flushed_secrets(triage, receipts)
-        remainder = None if replayed or triage.superseded else remainder
-        return Reading(triage, list(map(redact, warnings)), replayed, remainder)
+            _note_flushed_secrets(triage, receipts)
+        return Reading(triage, [*map(redact, warnings)], None if triage.superseded else remainder)
 
     def read_in_order(self, receipts: Receipts | None = None) -> Reading:
         """No block is read without the late ones that were written before it. Needs the lock."""
         return self._root.in_order(partial(self.read, receipts))
 
     def migrate(self, reading: Reading) -> None:
-        """Drop replayed blocks, key the keyless, and move the legacy ones. Needs the lock.
+        """Key the keyless blocks, and move the legacy ones. Needs the lock.
 
         Each move is append, confirm, remove. A crash in between leaves a block in both files
         under one key, which is one retry group.
         """
-        for name in {name for name, _, _ in reading.replayed}:
-            done = {b.start: b for file, b, _ in reading.replayed if file == name}
-            self._remove_where(self.files[name], partial(_found_in, done))
         keyless = {mutation.identity for _, mutation in reading.old_blocks(ROOT_QUEUE)}
         if keyless:
             self._root.rewrite(lambda file: _with_keys(file, keyless))
@@ -187,23 +172,12 @@ class Queue:
     def _remove_from(
         self, outbox: Outbox, identities: Collection[str], remainder: Remainder | None = None
     ) -> None:
-        self._remove_where(
-            outbox, lambda blocks: (b for b, _ in _matching(blocks, identities)), remainder
-        )
-
-    def _remove_where(
-        self,
-        outbox: Outbox,
-        pick: Callable[[list[Block]], Iterable[Block]],
-        remainder: Remainder | None = None,
-    ) -> None:
         def without_them(file: TextFile) -> str:
             if remainder and (left := remainder.cut_from(file.text)) is not None:
                 return left
             blocks = parse_queue(file.text).blocks
-            gone = {block.start: block for block in pick(blocks)}  # Perhaps only their upper part.
-            blocks = [gone.get(block.start, block) for block in blocks]
-            text = replace_blocks(file.text, blocks, dict.fromkeys(gone, ""))
+            gone = {block.start: "" for block, _ in _matching(blocks, identities)}
+            text = replace_blocks(file.text, blocks, gone)
             if outbox is self._legacy and text != file.text and _needs_notice(text):
                 return _MOVED_NOTICE.replace("\n", file.newline) + (text and file.newline + text)
             return text
@@ -222,19 +196,6 @@ def _matching(blocks: list[Block], identities: Collection[str]) -> Iterator[tupl
             continue
         if mutation.identity in identities:
             yield block, mutation
-
-
-def _replay_warning(file: str, block: Block, receipt: Receipt) -> str:
-    return (
-        f"{file}, line {block.line}: an earlier flush read {block.title!r} differently, and wrote "
-        f"it to item {receipt.item_id or '(unknown)'}. It is not written again; check that item."
-    )
-
-
-def _found_in(known: dict[int, Block], blocks: list[Block]) -> Iterator[Block]:
-    for block in blocks:
-        if (same := known.get(block.start)) and replace(block, end=same.end) == same:
-            yield same
 
 
 def _with_keys(file: TextFile, identities: Collection[str]) -> str:
@@ -256,15 +217,10 @@ def _needs_notice(text: str) -> bool:
     return "knowz-pending.md" not in text and not parse_queue(text).blocks
 
 
-def _take_flushed_secrets(triage: Triage, receipts: Receipts) -> list[tuple[str, Block, Receipt]]:
+def _note_flushed_secrets(triage: Triage, receipts: Receipts) -> None:
     """A block may look like a credential only by a rule that is newer than its flush."""
     held = {
         g.mutation: g for g in triage.groups if g.mutation and g.hold and g.hold.reason == "secret"
     }
-    histories = zip(held, receipts(list(held)), strict=True) if held else ()
-    done = {
-        mutation: history[-1] for mutation, history in histories if has_history(mutation, history)
-    }
-    if done:
-        triage.groups[:] = [group for group in triage.groups if group.mutation not in done]
-    return [(*place, receipt) for each, receipt in done.items() for place in held[each].places]
+    for mutation, history in zip(held, receipts(list(held)) if held else (), strict=True):
+        held[mutation].has_receipt = has_history(mutation, history)

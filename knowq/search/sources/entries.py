@@ -28,7 +28,7 @@ from knowq.text.markdown import closes, is_rule, split_fence
 
 _TITLE_CHARACTERS = 300
 _HEADING = re.compile(r"(#{1,3})[ \t]++(.*)")
-_BULLET = re.compile(r"(?:[-*+]|\d{1,6}[.)])[ \t]++")
+_BULLET = re.compile(r"(?:[-*+]|\d{1,6}[.)])[^\S\n]++")
 _BOOKKEEPING = re.compile(r"meta|affected files|evidence", re.IGNORECASE)
 _COMMIT_CHANGE = re.compile(r"- `[^`]+`: (?:added|modified|deleted|renamed|changed)\b.{0,300}")
 _CONFLICT_MARKER = re.compile(r"[<=>|]{7}(?: .*)?")

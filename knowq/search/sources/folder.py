@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import islice
 
 from knowq.project.root import Project
 from knowq.search.documents import Budget, Changes, Document
@@ -11,6 +12,7 @@ from knowq.vaults.folder.reading import ItemFile
 from knowq.vaults.folder.summaries import Served, summary_of
 from knowq.vaults.folder.vault import FolderVault
 
+_LARGE_VAULT = 500
 _SKIMMED = 20
 
 
@@ -48,7 +50,7 @@ class FolderItems:
 
     def _changes(self, cursor: str) -> Changes | None:
         catalog = self._vault.catalog
-        if self._budget.skims and catalog.is_large:
+        if self._budget.skims and any(islice(self._vault.folder.walk(), _LARGE_VAULT, None)):
             return Changes("", catalog.stamps_of(self._vault.ledger.last_paths(_SKIMMED)), False)
         if (changes := changes_from(catalog.stamps, cursor)) is None or not changes.stamps:
             return changes

@@ -17,7 +17,6 @@ IN_HISTORY = (
 
 
 def erase(vault: FolderVault, item_id: str) -> Erased | None:
-    vault.catalog.complete()
     present = vault.with_id(item_id)[:1]
     if not (file := present[0] if present else _remembered(vault, item_id)):
         return None

@@ -86,11 +86,6 @@ class Ledger:
         rows = self._rows(sql, self._vault, key)
         return [Use(key, Receipt(*row[:4]), row[4], bool(row[5])) for row in rows]
 
-    def stamps(self, key: str) -> set[str]:
-        """Of the key's uses in any vault."""
-        rows = self._rows("SELECT stamp FROM uses WHERE key = ?", key)
-        return {stamp for row in rows for stamp in row[0].split("\n")}
-
     def record(self, use: Use) -> None:
         self._db.execute(
             """INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?, ?)

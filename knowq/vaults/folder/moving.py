@@ -33,7 +33,6 @@ def move_items(project: Project, local_id: str, folder_id: str) -> Iterator[Move
             batch = ids[first : first + _BATCH]
             with closing(FolderEditor(project, folder_id)) as folder, local.transaction():
                 with folder.editing():
-                    folder.catalog.complete()
                     moves = [_move(local, folder, i) for i in map(local.get, batch) if i]
                 for move in moves:
                     if not move.why_not:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from knowq.vaults.folder.reading import ItemFile
-from knowq.vaults.folder.writing import file_name, id_for, name_digits
+from knowq.vaults.folder.writing import id_for, name_digits
 from knowq.vaults.naming import content_digest, short_hash
 from knowq.vaults.vault_file import fold
 
@@ -25,8 +25,6 @@ class FileSummary(NamedTuple):
     made: str
     """Tells apart two blocks with one origin."""
     is_as_made: bool
-    is_plain: bool
-    """Whether the file's name gives every alias."""
     problem: str
 
 
@@ -53,7 +51,6 @@ def aliases_of(file: ItemFile) -> list[str]:
 def summary_of(file: ItemFile, stamp: str = "") -> FileSummary:
     item, first = file.item, file.marks[0] if file.marks and file.is_ours else None
     is_as_made = first is not None and item.id == id_for(item, first)
-    is_as_named = (item.path or "").endswith(f"/{file_name(item)}")
     return FileSummary(
         stamp=stamp,
         aliases=aliases_of(file),
@@ -62,7 +59,6 @@ def summary_of(file: ItemFile, stamp: str = "") -> FileSummary:
         origin=f"{first.key}{first.change}" if first else "",
         made="".join(first.stamps[:1]) if first else "",
         is_as_made=is_as_made,
-        is_plain=is_as_made and is_as_named and len(file.marks) == 1,
         problem=file.problem,
     )
 

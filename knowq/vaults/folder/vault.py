@@ -1,7 +1,7 @@
 """Read a folder vault: its files are the truth, whoever last wrote them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from knowq.project.root import Project
 from knowq.system.files import remove_drafts
@@ -11,8 +11,7 @@ from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.reading import ItemFile
 from knowq.vaults.folder.summaries import claim_on, title_alias
-from knowq.vaults.folder.writing import KEY_DIGITS_IN_NAME, name_digits
-from knowq.vaults.naming import short_hash, slug
+from knowq.vaults.naming import short_hash
 from knowq.vaults.vault_file import fold
 
 
@@ -93,28 +92,26 @@ class FolderVault:
 
     def with_id(self, item_id: str) -> list[ItemFile]:
         """By id or by path. If several files have it, its owner comes first."""
-        files = self._read_all([item_id.lower(), name_digits(item_id)])
+        files = self._read_all(item_id.lower())
         found = (
             [each for each in files if each.item.path == item_id]
             or [each for each in files if each.item.id == item_id]
             or [each for each in files if each.item.id.lower() == item_id.lower()]
         )
-        if not found and self.catalog.complete():
-            return self.with_id(item_id)
         return sorted(found, key=lambda each: claim_on(item_id, each.item.path or ""))
 
     def with_key(self, digest: str) -> list[ItemFile]:
         """The files that have a receipt of the key with this digest."""
-        files = self._read_all([digest, digest[:KEY_DIGITS_IN_NAME]])
+        files = self._read_all(digest)
         return [each for each in files if any(mark.key == digest for mark in each.marks)]
 
     def titled(self, title: str) -> list[Item]:
         """One for each text."""
-        items = (each.item for each in self._read_all([title_alias(title), slug(title.casefold())]))
+        items = (each.item for each in self._read_all(title_alias(title)))
         return list({i.content: i for i in items if fold(i.title) == fold(title)}.values())
 
     def read(self, path: str) -> ItemFile | None:
         return self.folder.read(path)
 
-    def _read_all(self, aliases: Iterable[str]) -> list[ItemFile]:
-        return list(filter(None, map(self.read, sorted(self.catalog.paths(aliases)))))
+    def _read_all(self, alias: str) -> list[ItemFile]:
+        return list(filter(None, map(self.read, self.catalog.paths(alias))))

@@ -19,8 +19,6 @@ from knowq.vaults.folder.reading import (
 )
 from knowq.vaults.naming import UUID, content_digest, short_hash, slug
 
-KEY_DIGITS_IN_NAME = 4
-
 _MOST_STAMPS = 50
 # Git and editors would change a carriage return, and a NUL makes the file binary.
 _UNSAFE = re.compile(f"[\r\0]|(?={CONFLICT_MARKER.pattern})[<>]", re.MULTILINE)
@@ -41,9 +39,9 @@ def mark_of(key: str, receipt: Receipt) -> Mark:
 
 
 def id_for(item: Item, mark: Mark) -> str:
-    """It starts as its key's digest does, so a file's name tells whose receipt it may hold."""
+    """The same in every clone and every release, for one block."""
     rest = short_hash(str(mark._replace(stamps=mark.stamps[:1])), content_digest(item), item.source)
-    return str(uuid.UUID((mark.key[:KEY_DIGITS_IN_NAME] + rest)[:32], version=4))
+    return str(uuid.UUID((mark.key[:4] + rest)[:32], version=4))
 
 
 def name_digits(item_id: str) -> str:

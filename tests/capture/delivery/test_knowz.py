@@ -203,7 +203,18 @@ def test_saving_a_deleted_item_again_says_that_it_is_gone(remote, server):
     enqueue(remote.project, block("a", stamp="2026-09-01"))
     result = remote.json("flush")
     assert (result["applied"][0]["id"], len(server.writes)) == (None, 1)
-    assert "A new --key saves it again" in result["warnings"][0]
+    assert "was deleted" in result["warnings"][0]
+
+
+def test_a_text_that_is_saved_anew_is_looked_for_in_its_item(remote, server):
+    def save(**options):
+        return remote.json("save", "Cut-off", "--body", "15 minutes.", **options)
+
+    del server.items[save()["applied"][0]["id"]]
+    [item] = [each["id"] for each in save()["applied"]]
+    assert (save()["reconciled"], list(server.items)) == (1, [item])
+    remote("update", item, "--body", "20 minutes.")
+    assert codes(save(status=3)) == ["CHANGED_SINCE"]
 
 
 def test_an_item_is_shown_and_amended_under_the_vault_that_holds_it(remote, server):

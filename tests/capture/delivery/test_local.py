@@ -50,6 +50,31 @@ def test_the_same_save_twice_makes_one_item(own):
     assert titles(own) == ["Once"]
 
 
+@pytest.mark.parametrize("retitle", [[], ["--title", "Deadline"]], ids=["same title", "retitled"])
+def test_saving_a_text_that_its_item_has_lost_is_held_with_the_choice(own, retitle):
+    item = save(own, "Cut-off", "15 minutes.")
+    own("amend", item, "--body", "Also for coaches.")
+    assert own.json("save", "Cut-off", "--body", "15 minutes.")["reconciled"] == 1
+    for choice, items in ((["--update", item], 1), (["--send"], 2)):
+        own("update", item, "--body", "15 minutes. Not any more.", *retitle)
+        held = own.json("save", "Cut-off", "--body", "15 minutes.", status=3)
+        assert codes(held) == ["CHANGED_SINCE"] and item in held["remaining"][0]["detail"]
+        [applied] = own.json("pending", "resolve", held["key"], *choice)["applied"]
+        assert (content(own, applied["id"]), len(titles(own))) == ("15 minutes.", items)
+
+
+def test_a_forgotten_text_is_saved_anew_but_no_replay_brings_it_back(own):
+    item = save(own, "Once", "Text")
+    key = own.json("save", "Once", "--body", "Text")["key"]
+    again = block("Once", "Text", key=key, stamp="2026-02-02")
+    enqueue(own.project, again)
+    own("flush")
+    own("forget", item)
+    enqueue(own.project, again)
+    assert (own.json("flush")["reconciled"], titles(own)) == (1, [])
+    assert (own.json("save", "Once", "--body", "Text")["created"], titles(own)) == (1, ["Once"])
+
+
 def test_a_finished_key_cannot_carry_other_content(own):
     save(own, "A", "one", "--key", "k")
     result = own.json("save", "B", "--body", "two", "--key", "k", status=3)
@@ -309,14 +334,15 @@ def test_an_old_title_is_found_among_thousands_of_newer_mentions(local):
 
 def test_forget_leaves_no_copy_and_a_replay_does_not_bring_it_back(local):
     save(local, "Keep", "Other text")
-    item = save(local, "Slip", "zanzibarquux is private")
+    item = save(local, "Slip", "zanzibarquux is private", "--key", "slip")
     local("amend", item, "--body", "So is xylophonequux.")
     local("forget", item)
     files = [
         path for top in (local.project, local.home) for path in top.rglob("*") if path.is_file()
     ]
     assert [path for path in files if b"quux" in path.read_bytes()] == []
-    assert "was deleted" in local("save", "Slip", "--body", "zanzibarquux is private").stdout
+    replay = local("save", "Slip", "--body", "zanzibarquux is private", "--key", "slip")
+    assert "was deleted" in replay.stdout
     assert titles(local) == ["Keep"]
     local("show", item, status=1)
 

@@ -43,14 +43,14 @@ class Bench:
             self.path.write_bytes(text.encode())
         queue = self.queue
         with queue.lock():
-            queue.migrate(queue.read(lambda each: [self.vault.receipts(one.key) for one in each]))
-            reading = routed(self.project, queue.read())
+            queue.migrate(queue.read(self._receipts))
+            reading = routed(self.project, queue.read(self._receipts))
             ready = [group.mutation for group in reading.triage.ready]
             verdicts = dict(
                 zip(ready, deliver(self.vault, ready, os.urandom(4).hex()), strict=True)
             )
             queue.remove({m.identity for m, each in verdicts.items() if isinstance(each, Done)})
-            groups = routed(self.project, queue.read()).triage.groups
+            groups = routed(self.project, queue.read(self._receipts)).triage.groups
         self.warnings = reading.warnings
         self.held = {
             block.line: hold
@@ -59,6 +59,9 @@ class Bench:
             if (hold := group.hold or verdicts.get(group.mutation))
         }
         return [hold.code for hold in self.held.values()]
+
+    def _receipts(self, mutations):
+        return [self.vault.receipts(each.key) for each in mutations]
 
 
 class _SettledQueue(Queue):

@@ -29,15 +29,16 @@ def give_receipts(bench, *names):
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["LF", "CRLF"])
 @pytest.mark.parametrize("name", FLUSHED)
-def test_a_queue_that_the_first_release_flushed_replays_as_done(tmp_path, name, newline):
+def test_a_queue_that_the_first_release_flushed_is_held_and_never_written_again(
+    tmp_path, name, newline
+):
     with Bench(tmp_path) as bench:
         give_receipts(bench, name)
-        held = bench.flush(FLUSHED[name]["queue"].replace("\n", newline))
-        assert held == ["NOT_A_BLOCK"] * name.startswith("cut, and held")
-        # That release never wrote the block which holds the example.
-        assert len(bench.contents()) == ("example" in name)
-        assert ("More text" in bench.left()) == name.startswith("cut")
-        assert "Payload" not in bench.left()
+        for text in (FLUSHED[name]["queue"].replace("\n", newline), None):
+            held = bench.flush(text)
+            assert bool(held) != name.startswith("going back")
+            assert bench.contents() == {}
+            assert ("Payload" in bench.left()) == bool(held)
 
 
 def test_another_change_under_such_a_key_still_collides(tmp_path):
@@ -51,24 +52,20 @@ def test_another_change_under_such_a_key_still_collides(tmp_path):
 NAMES = ["unknown fields, keyed", "swallowed by a fence, keyless", "cut at a timeline, keyed"]
 
 
-def test_real_workers_replay_it_on_a_local_vault(local):
+def test_real_workers_hold_it_on_a_local_vault(local):
     with Bench(local.project) as bench:
         give_receipts(bench, *NAMES)
     for name, blocks in zip(NAMES, (3, 3, 1), strict=True):
         bench.path.write_text(FLUSHED[name]["queue"])
-        for result in (local.json("flush", "--dry-run"), local.json("flush")):
-            assert (result["reconciled"], result["queued"], result["created"]) == (
-                blocks,
-                blocks,
-                0,
-            )
-            assert sum("an earlier flush" in each for each in result["warnings"]) == blocks
+        for options in (["--dry-run"], []):
+            result = local.json("flush", *options, status=3)
+            assert (len(result["remaining"]), result["created"]) == (blocks, 0)
+        local("pending", "resolve", *(f"code:{code}" for code in set(codes(result))), "--done")
+        assert "Payload" not in queue_text(local.project)
     assert local.json("list")["items"] == []
 
 
-def test_real_workers_replay_it_on_knowz_after_a_flush_that_could_not_connect(
-    remote, server, knowq
-):
+def test_real_workers_hold_it_on_knowz_after_a_flush_that_could_not_connect(remote, server, knowq):
     scope = Endpoint.configured(Settings(knowz_mcp_url=server.url)).scope(server.vault)
     project = Project.find(remote.project)
     project.ensure_state_dir()
@@ -81,6 +78,5 @@ def test_real_workers_replay_it_on_knowz_after_a_flush_that_could_not_connect(
         project.queue_file.write_text(FLUSHED[name]["queue"])
         if "keyless" in name:
             assert codes(knowq.with_env(KNOWZ_MCP_URL="ftp://x").json("flush", status=3))
-        assert remote.json("flush")["reconciled"] == blocks
-        assert "Payload" not in queue_text(remote.project)
+        assert len(remote.json("flush", status=3)["remaining"]) == blocks
     assert server.calls == []
