@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from knowq.documents import conversion
 from knowq.documents.conversion import MOST_COLUMNS, Cell, Converted
 
-_HEADING = re.compile(r"(={1,6}|#{1,6})[ \t]++(\S.*)")
+_HEADING = re.compile(r"(={1,6}|#{1,6})[ \t]++(\S.*?)(?: \1)?$")
 _UNDERLINES = "=-~^+"  # From the title down.
 _ATTRIBUTE = re.compile(r":(!?[\w-]++!?):(?:[ \t]++(.*)|$)")
 _DELIMITER = re.compile(r"-{4,}+|\.{4,}+|\+{4,}+|/{4,}+|```.*|\|={3,}+")

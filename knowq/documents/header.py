@@ -1,6 +1,7 @@
 """What a document says of itself: its title, dates, status and names, as ADRs and notes do."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import PurePath
@@ -74,7 +75,7 @@ def read_header(front: FrontMatter, body: str, name: str) -> Header:
 
 def statements(front: FrontMatter, body: str) -> Statements:
     """`body` is empty for a text that does not speak of itself."""
-    said: dict[str, list[str]] = {name: [] for name in (*_LABELS, "aside")}
+    said: dict[str, list[str]] = defaultdict(list)
     for name, value in _said_in(leaves_of(body)) if body else ():
         if len(said[name]) == _MOST_STATEMENTS:  # A log has its latest entry at either end.
             del said[name][_MOST_STATEMENTS // 2]
@@ -144,15 +145,23 @@ def _carries_on(before: str, line: str) -> bool:
     return is_open and not line[:1].isdigit() and (words > 5 or before.endswith(" by"))
 
 
+def opening_heading(leaves: Sequence[Leaf]) -> str:
+    """The heading that opens a document, if all the rest stands under it."""
+    first, *others = leaves or [Leaf("paragraph", "")]
+    is_sole = first.level and not any(0 < each.level <= first.level for each in others)
+    return first.source if is_sole and _can_be_title(first) else ""
+
+
 def _title_heading(leaves: Sequence[Leaf], stem: str, *, is_record: bool) -> str:
-    """A lower heading is a section, unless a record opens with it or the file is named after it."""
+    """A lower heading is a section, unless it is a record's first or the file is named after it."""
     named = set(re.findall(r"[^\W\d_]{3,}", stem.casefold())) - {"index", "readme"}
     for number, leaf in enumerate(each for each in leaves if each.level):
         if _label(leaf.source) or any(_fields(leaf.source)):
             continue
         words = set(re.findall(r"[^\W\d_]{3,}", leaf.source[:LINE_CHARACTERS].casefold()))
-        is_own = is_record or len(named & words) * 2 > len(named) or not named
-        if _can_be_title(leaf) and (leaf.level == 1 or (is_own and not number)):
+        is_named = len(named & words) * 2 > len(named) and opening_heading(leaves)
+        is_own = not number and (is_record or is_named or not named)
+        if _can_be_title(leaf) and (leaf.level == 1 or is_own):
             return leaf.source
         if not _is_about_itself(leaf):
             break
@@ -185,14 +194,14 @@ def _said_in(leaves: Sequence[Leaf]) -> Iterator[tuple[str, str]]:
         is_own = is_head or level <= top
         if section or fields:  # The second as in "## Status: Accepted".
             yield from ((name if is_own else _aside(name), value) for name, value in fields)
-            is_own = is_own and (section != "state" or is_head)
+            is_own = is_head if section in ("state", "title") else is_own
             section = section if is_own else _aside(section)
         elif not (was_first or (level == 1 and is_head)) or _SECTION.fullmatch(line):
             is_head, top = is_head and _is_about_itself(heading), min(top, max(level, 2))
 
 
 def _aside(name: str) -> str:
-    return "aside" if name in ("status", "state") else name
+    return {"status": "aside", "state": "aside", "title": ""}.get(name, name)
 
 
 def _said_under(section: str, leaves: list[Leaf], *, is_head: bool) -> Iterator[tuple[str, str]]:
@@ -209,7 +218,7 @@ def _said_under(section: str, leaves: list[Leaf], *, is_head: bool) -> Iterator[
             is_other_field = (field := _ANY_FIELD.match(line)) and not is_status(field[1])
             if not (is_head or section):
                 yield from (("aside", v) for name, v in fields if name == "status" and v)
-            elif label := _label(line):
+            elif (label := _label(line)) and not _is_status_too(line, opened or section):
                 opened = waiting = label
             elif fields:
                 opened = waiting = ""
@@ -224,6 +233,11 @@ def _said_under(section: str, leaves: list[Leaf], *, is_head: bool) -> Iterator[
                 opened = waiting = ""
                 if is_head and (banner := _BANNER.match(line)):
                     yield "successor", banner[1]
+
+
+def _is_status_too(label: str, under: str) -> bool:
+    """Under Status, "Decided" is one, and not the label of a date."""
+    return under == "status" and label.strip("*_. ").lower() in ("decided", "created")
 
 
 def _table(rows: list[list[str]], section: str) -> Iterator[tuple[str, str]]:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from knowq.documents import Status
 from knowq.documents.conversion import Converted
-from knowq.documents.header import first_heading, names_of, read_header, words_of
-from knowq.documents.markdown import Block, blocks_of, without_markup
+from knowq.documents.header import names_of, opening_heading, read_header, words_of
+from knowq.documents.markdown import Block, blocks_of, leaves_of, without_markup
 from knowq.documents.mdx import without_components
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import MB, text_of, to_lf
 from knowq.text.front_matter import FrontMatter, entry, split_front_matter
 
-VERSION = 3
+VERSION = 4
 """Raise it when a reader's result changes, so that what was kept of a file is read again."""
 FORMATS = {
     **dict.fromkeys((".md", ".markdown"), "Markdown"),
@@ -82,8 +82,8 @@ def read_document(data: bytes, name: str) -> Document:
     front, body = split_front_matter(text) if kind == "text" else (None, text)
     front = front or FrontMatter.parse("".join(entry(*each) for each in properties.items()))
     title = front.text("title")
-    if kind in ("reStructuredText", "AsciiDoc"):  # A chapter's file starts at a lower level.
-        title = title or without_markup(first_heading(body))
+    if kind == "AsciiDoc":  # A chapter's file starts at a lower level.
+        title = title or without_markup(opening_heading(leaves_of(body)))
     document = read_markdown(body, _own_name(name), front, opening_is_title=kind == "Word")
     return document._replace(title=" ".join(title.split()) or without_markup(document.title))
 

@@ -133,7 +133,8 @@ def _plain(line: str) -> str:
 
 def _lists_the_choices(line: str) -> bool:
     choices = (_opening().match(each) for each in re.split(r"[|/,：:]| or ", line))
-    return len({each.lastgroup for each in choices if each}) > 2 and "@" not in line
+    fewest = 2 if re.fullmatch(r"\W*\w+ or \w+\W*", line) else 3
+    return len({each.lastgroup for each in choices if each}) >= fewest and "@" not in line
 
 
 def _statements(line: str, *, leads: bool) -> Iterator[_Statement]:

@@ -20,6 +20,9 @@ def read(text, name="Generator restart.md"):
         ("## How to restart the generator\n", "How to restart the generator"),
         ("## Use diesel\n\n### Status\n\nAccepted", "Use diesel"),
         ("# Steps\n", "Steps"),
+        ("It is in the yard.\n\n## Restart the generator\n", "Generator restart"),
+        ("## Before a generator restart\n\nLook.\n\n## After it\n", "Generator restart"),
+        ("## Steps\n\n## Signs\n\n## Title\n\nIt is on the door.", "Generator restart"),
         ("#Use diesel\n", "Use diesel"),
     ],
 )
@@ -119,6 +122,14 @@ def test_asciidoc_with_underlined_headings():
             *("| $ pump", "# More", "Kept."),
         ],
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [("== Pumps ==\n\n=== Sizes ===\n", "Pumps"), ("== Terms\n\n== Sizes\n", "plant")],
+)
+def test_an_asciidoc_chapter_is_titled_by_the_heading_over_all_of_it(text, title):
+    assert read(text, "plant.adoc").title == title
 
 
 def test_an_asciidoc_table_keeps_its_columns():

@@ -25,9 +25,17 @@ WORDS = {
         *("Accepted on 5 March 2024 by the board", "This ADR has been accepted.", "[[Active]]"),
         *("Accepted, pending rollout", "Partially implemented", "Superseded, in part, by ADR 9"),
         *("Proposed → Accepted", "Accepted, replaced ADR 3", "Amended by ADR 9", "已接受"),
+        "Decided",
         *("Accepted. The old plan (superseded in 2021) is gone", "[Accepted](https://a.example)"),
     ],
-    "proposed": ["On hold", "Not yet approved", "To be approved", "Awaiting approval", "Draft 2"],
+    "proposed": [
+        "On hold",
+        "Not yet approved",
+        "To be approved",
+        "Awaiting approval",
+        "Draft 2",
+        "Accepted or Rejected",
+    ],
     "rejected": [
         *("Not approved", "**Not** accepted", "Cancelled", "Withdrawn by its author"),
         *("Rejected as part of the review", "Rejected, partly because of its cost"),
