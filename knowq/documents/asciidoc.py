@@ -52,7 +52,7 @@ _LONGEST_VALUE = 200  # Attributes may refer to each other, and so double with e
 
 
 def read_asciidoc(text: str) -> Converted:
-    reader = _Reader([line.rstrip() for line in text.split("\n")])
+    reader = _Reader([line.rstrip() for line in text.replace("\xa0", " ").split("\n")])
     body = re.sub(r"\n{3,}+", "\n\n", "\n".join(reader.lines())).strip()
     said = reader.attributes
     # The author's and the revision's lines stand right under the title.

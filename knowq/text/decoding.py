@@ -86,6 +86,7 @@ def require_readable(text: str, path: Path) -> None:
     if (offset := first_unreadable(text)) is not None:
         line = to_lf(text[:offset]).count("\n") + 1
         cause = "the text is not UTF-8 or UTF-16 with a byte-order mark"
+        cause += ", or it holds a NUL character" * (text[offset] == "\0")
         raise KnowqError(f"{path}, line {line}: {cause}.", _SAVE_AS_UTF8)
 
 

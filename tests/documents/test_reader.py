@@ -126,7 +126,7 @@ def test_asciidoc_with_underlined_headings():
 
 @pytest.mark.parametrize(
     ("text", "title"),
-    [("== Pumps ==\n\n=== Sizes ===\n", "Pumps"), ("== Terms\n\n== Sizes\n", "plant")],
+    [("==\xa0Pumps ==\n\n=== Sizes ===\n", "Pumps"), ("== Terms\n\n== Sizes\n", "plant")],
 )
 def test_an_asciidoc_chapter_is_titled_by_the_heading_over_all_of_it(text, title):
     assert read(text, "plant.adoc").title == title
