@@ -10,7 +10,7 @@ from knowq.capture.queue.fields import OPERATIONS, Block, Flaw
 from knowq.capture.queue.payload import decode_payload
 from knowq.capture.references import NO_REFERENCES, References
 from knowq.text.decoding import MB
-from knowq.text.markdown import bare, without_comment
+from knowq.text.lines import bare, without_comment
 from knowq.vaults.base import Item, Receipt
 from knowq.vaults.naming import content_digest, trimmed
 from knowq.vaults.naming import short_hash as short_hash

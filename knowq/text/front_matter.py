@@ -14,6 +14,9 @@ _ENTRY_START = re.compile(r"^(?=[^\s\]}-])", re.MULTILINE)
 _PLAIN = re.compile(r"[^\W\d_](?:[\w,./()'+?!-]| (?=[\w(]))*")
 _NOT_STRINGS = frozenset(["true", "false", "yes", "no", "on", "off", "y", "n", "null"])
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
+_SIMPLE = re.compile(r'"([^\n"\\]+)"|\w[^\n#]*')
+# JSON writers escape an emoji as two halves, which YAML does not allow.
+_SURROGATES = re.compile(r"\\\\|((?:\\u[dD][89a-fA-F][0-9a-fA-F]{2})+)")
 _LONGEST_YAML = 100_000
 _DEEPEST_LIST = 3  # As in `[[[A link]], [[Another]]]`.
 
@@ -96,8 +99,6 @@ def flow(value: object) -> str:
 
 def _storable(text: str) -> str:
     """An escape can name half of a surrogate pair, which no file or database takes."""
-    if text.isascii():
-        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -114,19 +115,14 @@ def _value(written: str) -> str | list[str]:
     """Every scalar is a string. What is not YAML is taken as typed, as in `title: a: b`."""
     if (bare := written.strip()) in ("", "null", "~"):
         return ""
-    if re.fullmatch(r"\w[^\n#]*", bare):
-        return _storable(bare)
-    if bare[0] == '"':  # As `flow` writes it. YAML has no way to read a surrogate pair.
-        with suppress(ValueError):
-            return _storable(json.loads(bare))
-    import yaml  # Most items need none, and a hook must start quickly.
-
+    if simple := _SIMPLE.fullmatch(bare):
+        return _storable(simple[1] or simple[0])
     if len(written) <= _LONGEST_YAML:
-        # libyaml is ten times as fast, but refuses an escaped surrogate.
-        has_libyaml = yaml.__with_libyaml__ and "\\u" not in written
-        with suppress(yaml.YAMLError, ValueError):
-            loader = yaml.CBaseLoader if has_libyaml else yaml.BaseLoader
-            return _strings(yaml.parse(f"key: {written}", loader))
+        import yaml  # Most items need none, and a hook must start quickly.
+
+        whole = _SURROGATES.sub(lambda e: json.loads(f'"{e[1]}"') if e[1] else e[0], written)
+        with suppress(yaml.YAMLError):
+            return _strings(yaml.parse(f"key: {_storable(whole)}", yaml.CBaseLoader))
     return _storable(" ".join(bare.split()).strip("\"'"))
 
 
@@ -147,5 +143,5 @@ def _strings(events: Iterable[object]) -> str | list[str]:
         elif isinstance(event, yaml.ScalarEvent) and not any(
             isinstance(each, yaml.MappingStartEvent) for each in opened[1:]
         ):
-            found.append(_storable(event.value))
+            found.append(event.value)
     return found[1:] if is_list else "".join(found[1:2])

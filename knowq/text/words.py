@@ -14,7 +14,8 @@ from itertools import chain, groupby, pairwise
 from types import MappingProxyType
 from typing import NamedTuple
 
-from knowq.text import stemming
+import snowballstemmer
+
 from knowq.text.stopwords import ENGLISH, IGNORABLE
 
 VERSION = 2
@@ -59,6 +60,15 @@ _LONGEST_TERM = 64
 _REMEMBERED_RUNS = 50_000
 _COMPOUNDING = frozenset({"de", "nl", "sv", "no", "da", "fi", "is", "hu"})
 _SHORTEST_PART = 4
+STEMMERS = {
+    "ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german",
+    "el": "greek", "en": "english", "es": "spanish", "et": "estonian", "eu": "basque",
+    "fa": "persian", "fi": "finnish", "fr": "french", "ga": "irish", "hi": "hindi",
+    "hu": "hungarian", "hy": "armenian", "id": "indonesian", "it": "italian", "lt": "lithuanian",
+    "ne": "nepali", "nl": "dutch", "no": "norwegian", "pl": "polish", "pt": "portuguese",
+    "ro": "romanian", "ru": "russian", "sr": "serbian", "sv": "swedish", "ta": "tamil",
+    "tr": "turkish", "yi": "yiddish",
+}  # fmt: skip
 _STEM_LETTERS = 6  # For a language that has no stemmer.
 
 
@@ -85,7 +95,8 @@ class Analyzer:
         self.language = language
         self._stopwords = stopwords
         self.has_compounds = language in _COMPOUNDING
-        self._stem = stemming.stemmer_for(language) or _first_letters
+        stemmer = STEMMERS.get(language)
+        self._stem = snowballstemmer.stemmer(stemmer).stemWord if stemmer else _first_letters
         self._stems_accents = language != "en"  # Their endings, and their stopwords, have some.
         self._terms_of = lru_cache(_REMEMBERED_RUNS)(self._analyse)
 

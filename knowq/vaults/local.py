@@ -237,12 +237,12 @@ def _item(row: Sequence[Any]) -> Item:
     item = Item(*row[:7])
     if not row[7] and not item.content.startswith("# "):  # Most; and hooks must start quickly.
         return item
+    from knowq.documents.header import saved_status
     from knowq.text.front_matter import FrontMatter
-    from knowq.vaults.headers import status_of
 
     front = FrontMatter.parse(row[7])
     return item._replace(
-        status=status_of(front, item.content),
+        status=saved_status(front, item.content),
         files=front.texts("files"),
         supersedes=front.texts("supersedes"),
         front=row[7],

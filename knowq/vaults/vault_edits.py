@@ -8,7 +8,7 @@ from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, write_atomically
 from knowq.text.decoding import CONFIG_LIMIT, TextFile, decode, read_bytes, to_lf
-from knowq.text.markdown import split_field, without_comment
+from knowq.text.lines import split_field, without_comment
 from knowq.vaults.vault_file import FIRST_LOCAL, VaultEntry, VaultTable, parse_vaults
 
 

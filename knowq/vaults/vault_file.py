@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import read_text
-from knowq.text.markdown import (
+from knowq.text.lines import (
     CONFLICT_MARKER,
     bare,
     closes,

@@ -14,7 +14,7 @@ from knowq.capture.queue.fences import Fence, Fences
 from knowq.capture.queue.fields import Block, Flaw, field_below, read_fields, split_heading
 from knowq.capture.queue.lookalikes import Lookalike, find_lookalikes
 from knowq.text.decoding import first_unreadable
-from knowq.text.markdown import is_rule, line_before
+from knowq.text.lines import is_rule, line_before
 
 BOUNDARY = "<!-- knowq: the block above ends here -->"
 """Written where a loose block would otherwise take in the text that comes to stand below it."""

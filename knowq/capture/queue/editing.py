@@ -9,7 +9,7 @@ from knowq.capture.queue.fields import BODY_LABELS, Block, continues_other_field
 from knowq.capture.queue.payload import encode_payload
 from knowq.project.copies import Accepted
 from knowq.text.decoding import TextFile
-from knowq.text.markdown import lines_from, split_field
+from knowq.text.lines import lines_from, split_field
 
 TITLE = "###"
 """Stands for the heading's title among the labels of fields."""

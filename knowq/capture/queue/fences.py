@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from knowq.capture.queue.fields import Block
-from knowq.text.markdown import follows_a_rule, is_rule, line_before, lines_from, split_fence
+from knowq.text.lines import follows_a_rule, is_rule, line_before, lines_from, split_fence
 
 _RUN = re.compile(r"(?:```|~~~)[^\n]*")
 # Agents also open a fence after a bullet, a label or `[EXAMPLE]`, or name its language.

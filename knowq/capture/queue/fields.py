@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from knowq.text.markdown import lines_from, split_field, without_comment
+from knowq.text.lines import lines_from, split_field, without_comment
 
 # Labels as `split_field` spells them.
 OPERATIONS = ("create", "amend", "update")

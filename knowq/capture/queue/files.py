@@ -20,7 +20,7 @@ from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.text.credentials import redact
 from knowq.text.decoding import TextFile, to_lf
-from knowq.text.markdown import is_rule
+from knowq.text.lines import is_rule
 
 _HEADER = "# Knowz Pending Captures\n\nWhat waits here has not reached a vault yet.\n\n---\n"
 _MOVED_NOTICE = (

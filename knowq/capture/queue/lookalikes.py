@@ -13,7 +13,7 @@ from knowq.capture.queue.fields import (
     split_heading,
     steers,
 )
-from knowq.text.markdown import follows_a_rule, is_rule, line_before, lines_from, split_field
+from knowq.text.lines import follows_a_rule, is_rule, line_before, lines_from, split_field
 
 _SUSPECT = re.compile(
     r"^(?:(?P<heading>###[^\n]{1,70} --(?!\S))"

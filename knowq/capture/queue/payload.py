@@ -8,7 +8,7 @@ import json
 import re
 
 from knowq.capture.queue.fields import BODY_LABELS, STEERING_LABELS
-from knowq.text.markdown import is_rule, split_field
+from knowq.text.lines import is_rule, split_field
 
 _STRUCTURE = re.compile(r"[ \t]*+(?:###|<!-- knowq|<{7}|>{7})|.*(?:```|~~~)")
 _FRAGILE = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]|[^\S\n]$", re.MULTILINE)

@@ -13,7 +13,7 @@ from knowq.capture.messages import Hold
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.queue.blocks import BOUNDARY, ParsedQueue
 from knowq.capture.queue.fields import Block
-from knowq.text.markdown import split_field
+from knowq.text.lines import split_field
 from knowq.vaults.base import Receipt
 
 _FENCE = re.compile(r"```+|~~~+")

@@ -24,7 +24,7 @@ from knowq.search.sources.claims import beyond, from_root, role_of, tidy
 from knowq.system import clock
 from knowq.text.credentials import redact
 from knowq.text.decoding import decode, first_unreadable, read_bytes, read_text, to_lf
-from knowq.text.markdown import closes, is_rule, split_fence
+from knowq.text.lines import closes, is_rule, split_fence
 
 _TITLE_CHARACTERS = 300
 _HEADING = re.compile(r"(#{1,3})[ \t]++(.*)")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import MB, decode, require_readable, to_lf
 from knowq.text.front_matter import FrontMatter, split_front_matter
-from knowq.text.markdown import CONFLICT_MARKER
+from knowq.text.lines import CONFLICT_MARKER
 from knowq.vaults.base import Item
 from knowq.vaults.naming import UUID
 

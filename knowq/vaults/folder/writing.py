@@ -6,7 +6,7 @@ from pathlib import Path
 
 from knowq.text.decoding import TextFile, decode, to_lf
 from knowq.text.front_matter import FrontMatter, entry, split_front_matter
-from knowq.text.markdown import CONFLICT_MARKER
+from knowq.text.lines import CONFLICT_MARKER
 from knowq.vaults.base import Item, Receipt
 from knowq.vaults.folder.reading import (
     CONVERTED,

@@ -1,4 +1,8 @@
-"""The bits of Markdown that the queue and the vault file share, as people really type them."""
+"""Single lines of the queue, the vault file and increments: fields, fences and rules.
+
+Those files are edited in place, byte for byte, and may be cut off inside a fence, so a parser of
+whole documents cannot serve them. That one is `knowq.documents.markdown`.
+"""
 
 import re
 from collections.abc import Iterator
