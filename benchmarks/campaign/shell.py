@@ -26,7 +26,9 @@ from tests.support.waiting import wait_until
 
 CRASHED, KILLED = 70, -9
 
-_LOADED = re.compile(r"knowq\.(api|capture|client|digest|index|recall(?!\.meaning\.))\b")
+_LOADED = re.compile(
+    r"knowq\.(api|capture|client|digest|index|restore|aging|search(?!\.embeddings\.))\b"
+)
 
 
 class Command:

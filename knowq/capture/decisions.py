@@ -129,7 +129,7 @@ def rekey(name_of: Callable[[str], str]) -> Decision:
 def send_anyway() -> Decision:
     permit = f"{clock.timestamp(clock.now())}-{os.urandom(2).hex()}"
 
-    def decide(selection: Selection, block: Block) -> dict[str, str]:
+    def decide(selection: Selection, block: Block) -> dict[str, str] | None:
         _runnable(block)
         if selection.group.is_collision:
             raise KnowqError("Several changes share this key.", "Give each its own with --rekey.")

@@ -11,7 +11,7 @@ EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update":
 ERASED = Done(
     "reconciled",
     None,
-    "Its item was deleted since, and stays so. A save under another key writes it.",
+    "Its item was deleted since, and stays so. A new --key saves it again.",
 )
 _SHORTEST_SENTENCE = 20  # Shorter text turns up inside a paragraph by chance.
 

@@ -59,6 +59,7 @@ _REMEDIES = {
     "BEHIND_HELD_BLOCK": "Settle the earlier block if it is held, then `knowq flush`.",
     "SUPERSEDED_TWIN": "`knowq pending resolve KEY` with --supersede, or with --rekey to send it.",
     "UNREADABLE_FILE": "Mend that file, then `knowq flush`.",
+    "READ_ONLY_DOCUMENT": "Edit the file yourself, then `knowq pending resolve KEY --discard`.",
     "REPEATED_ID": "Delete the copy, or its `id` line, then `knowq flush`.",
     "REFUSED_VAULT": "Correct the vault's ID, or `knowq pending resolve KEY --vault NAME`.",
     "ITEM_TOO_LARGE": "Save the text as a new item, then `knowq pending resolve KEY --discard`.",

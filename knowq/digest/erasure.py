@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from knowq.digest import staging
 from knowq.digest.journal import journal_file, read_journal, write_journal
 from knowq.digest.messages import DigestResult
+from knowq.git import stage
 from knowq.git.repository import GitError, Repository
 from knowq.increments.buffer import NOTES, outbox_of, parse
 from knowq.increments.folder import Draft, IncrementFolder
@@ -55,5 +55,5 @@ def _erase_from(increments: IncrementFolder, path: Path, note_id: str) -> list[s
         copies.remove({c: c.data for c in copies.own() if c.name == increments.name_of(path)})
     with suppress(GitError):  # Or the next commit would take the version that a digest staged.
         if (repository := Repository.holding(increments.project.root)).tracks(path):
-            staging.stage(repository, contents, gone)
+            stage.stage(repository, contents, gone)
     return titles

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from knowq.digest.messages import TRIGGERS, DigestArguments, DigestResult
 from knowq.digest.status import buffer_status
-from knowq.git.repository import GitError, Repository, ask_git, head_of
+from knowq.git.contents import user_name
+from knowq.git.repository import GitError, Repository, head_of
 from knowq.increments.buffer import outbox_of
 from knowq.jobs.messages import JobRequest, JobRunner, RunOptions
 from knowq.project.options import load_options
@@ -82,9 +83,7 @@ def waiting(project: Project, settings: Settings, options: RunOptions) -> Iterat
 
 
 def author_of(project: Project, settings: Settings) -> str:
-    name = settings.author
-    with suppress(GitError):
-        name = name or ask_git(project.root, "config", "user.name")
+    name = settings.author or user_name(project.root)
     with suppress(KeyError, OSError):
         name = name or getpass.getuser()
     return " ".join((name or "unknown").split()).encode(errors="replace").decode()

@@ -11,10 +11,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from knowq.digest import staging
 from knowq.digest.journal import journal_file, read_journal, write_journal
 from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, NotStaged
 from knowq.digest.survey import Survey, Work, held_in
+from knowq.git import stage
 from knowq.git.repository import GitError, Repository
 from knowq.increments.buffer import Buffer, EntryEnd, outbox_of, parse
 from knowq.increments.folder import IncrementFolder
@@ -167,10 +167,10 @@ class Digest:
         self._step.check_lease()
         if self._repository:
             scratch = (self._project.buffer_file, self._project.last_flush_file)
-            gone = staging.tracked_though_ignored(self._repository, scratch)
-            staged = staging.stage(self._repository, contents, gone)
+            gone = stage.tracked_though_ignored(self._repository, scratch)
+            staged = stage.stage(self._repository, contents, gone)
         else:
-            staged = staging.Staging({}, dict.fromkeys(contents, self._no_repository))
+            staged = stage.Staging({}, dict.fromkeys(contents, self._no_repository))
         name_of, refused = self._increments.name_of, staged.refused
         return {
             "staged": tuple(name_of(path) for path in contents if path not in refused),
@@ -179,7 +179,7 @@ class Digest:
             **(self._amend(staged) if may_amend else {}),
         }
 
-    def _amend(self, staged: staging.Staging) -> dict[str, str]:
+    def _amend(self, staged: stage.Staging) -> dict[str, str]:
         repository, commit = self._repository, self._arguments.commit
         if not self._arguments.amend:
             return {}
@@ -192,9 +192,9 @@ class Digest:
         try:
             amended = self._journal.amended
             if not amended or repository.head() != amended:
-                amended = staging.prepare_amend(repository, commit, staged.blobs)
+                amended = stage.prepare_amend(repository, commit, staged.blobs)
                 self._record(amended=amended)
-                staging.amend(repository, commit, amended)
+                stage.amend(repository, commit, amended)
         except GitError as error:
             return {"not_amended": error.cause}
         return {"amended": amended}

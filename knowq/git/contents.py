@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from knowq.git import changes
 from knowq.git.checkout import Checkout
-from knowq.git.repository import Repository, as_lines
+from knowq.git.repository import GitError, Repository, as_lines, ask_git
 
 _LASTING = ("--branches", "--tags", "--remotes")
 _LARGEST = 200_000_000
@@ -38,6 +39,27 @@ def was_tracked_since(checkout: Checkout, path: Path, position: int) -> bool:
     commits = {word.decode() for line in moves.splitlines() for word in line.split()[:2]}
     name = path.relative_to(checkout.top).as_posix()
     return bool(Repository(*checkout).look_up(f"{at}:{name}" for at in ("", "HEAD", *commits)))
+
+
+def deleted_since(root: Path, folder: str, moment: str) -> set[str]:
+    """The files that a commit on this branch has removed, from `root`. Without git, none."""
+    options = ("--diff-filter=D", "--no-renames", "--name-only", "--relative", "-z", "--format=")
+    with suppress(GitError):
+        log = ask_git(root, "log", f"--since={moment}", *options, "--", f":(literal){folder}")
+        return {name.lstrip("\n") for name in log.split("\0")}
+    return set()
+
+
+def is_unmerged(root: Path, name: str) -> bool:
+    with suppress(GitError):
+        return bool(ask_git(root, "ls-files", "--unmerged", "--", f":(literal){name}"))
+    return False
+
+
+def user_name(root: Path) -> str:
+    with suppress(GitError):
+        return ask_git(root, "config", "user.name")
+    return ""
 
 
 def later_names(checkout: Checkout, folder: str) -> Iterator[str]:

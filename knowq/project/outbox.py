@@ -19,10 +19,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from knowq.project.carrying import LiveText
 from knowq.project.copies import Copies, Format, text_of
 from knowq.project.gitignore import WITNESS, ignore_in_clone, keep_out_of_git
-from knowq.project.replaced import Bookmark, LateText, ReplacedCopy
+from knowq.project.late_writes import Bookmark, LateText, LiveText, ReplacedCopy
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, Outage
 from knowq.system.files import (

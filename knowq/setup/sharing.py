@@ -1,11 +1,15 @@
 """`init --shared`: the default vault becomes a folder for git, and its items move there."""
 
-from knowq.digest.labels import choose_english_labels
+from pathlib import Path
+
 from knowq.git.repository import GitError, NoRepository, Repository
 from knowq.project.root import Project
 from knowq.setup.messages import Initialised, KeptPrivate, Published
 from knowq.setup.vaults import require_apart
 from knowq.system.errors import KnowqError
+from knowq.system.files import write_atomically
+from knowq.text.decoding import CONFIG_LIMIT, decode, read_bytes
+from knowq.text.structured import read_toml
 from knowq.vaults.folder.moving import move_items
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.library import Library
@@ -30,7 +34,7 @@ def share(project: Project, outcome: Initialised) -> Initialised:
             updated.append(file)
         vault = _default_vault(project)
     created, had_options = list(outcome.created), project.options_file.exists()
-    if options := choose_english_labels(project):
+    if options := _choose_english_labels(project):
         (updated if had_options else created).append(options)
     former = load_vaults(project).former_id(vault)
     moves = list(move_items(project, former, vault.id or "")) if former else []
@@ -75,3 +79,20 @@ def _default_vault(project: Project) -> VaultEntry:
             f"For a folder as well, add a vault with the ID {SHARED} to {table.file}.",
         )
     return vault
+
+
+def _choose_english_labels(project: Project) -> Path | None:
+    """The file, if it was written. A choice that it has made stands, as does all else in it."""
+    path = project.options_file
+    if path.is_symlink():  # Never write through a link that came with a clone.
+        return None
+    options = read_toml(path)
+    digest = options.setdefault("digest", {})
+    if not isinstance(digest, dict) or "labels" in digest:
+        return None
+    from knowq.text.toml_edits import edited_toml  # Slow to load, and only `init` needs it.
+
+    digest["labels"] = "en"
+    file = decode(read_bytes(path, CONFIG_LIMIT) if path.exists() else b"", path)
+    write_atomically(path, file.encode(edited_toml(file, options, path)))
+    return path

@@ -4,9 +4,9 @@ import pytest
 
 from knowq.capture.mutation import read_mutation
 from knowq.capture.queue.blocks import parse_queue
-from knowq.digest.labels import choose_english_labels
 from knowq.project.options import load_options
 from knowq.project.root import Project
+from knowq.setup.sharing import choose_english_labels
 from tests.support.queue import block, codes, enqueue, queue_text, write_vaults
 
 

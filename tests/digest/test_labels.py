@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from knowq.digest.labels import choose_english_labels
 from knowq.project.root import Project
+from knowq.setup.sharing import choose_english_labels
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from knowq.capture.intake import flush_request
 from knowq.capture.queue.status import BLOCKS, queue_outboxes
 from knowq.digest.intake import digest_request
 from knowq.increments.buffer import outbox_of
-from knowq.project import replaced
+from knowq.project import late_writes
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.project.settings import Settings
@@ -244,7 +244,7 @@ def test_a_kill_in_mid_carry_does_not_double_half_a_record(outbox, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells who writes to a file")
 def test_a_replaced_copy_is_kept_only_while_somebody_has_it_open(outbox, monkeypatch):
-    monkeypatch.setattr(replaced, "_OPEN_IN_FLIGHT_SECONDS", 0)
+    monkeypatch.setattr(late_writes, "_OPEN_IN_FLIGHT_SECONDS", 0)
     copies = outbox.project.state_dir / "retired"
     with outbox.path.open("a"):
         drain(outbox)

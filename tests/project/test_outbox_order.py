@@ -9,14 +9,14 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from knowq.capture.queue.status import BLOCKS
+from knowq.project import late_writes
 from knowq.project import outbox as outbox_module
-from knowq.project import replaced
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.system import files
 
 START = re.compile(r"^### ", re.MULTILINE)
-TRACED = {module.__file__ for module in (outbox_module, replaced, files)}
+TRACED = {module.__file__ for module in (outbox_module, late_writes, files)}
 RECORDS = [f"### {name}\n" for name in "abcde"]
 
 

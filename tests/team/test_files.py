@@ -99,3 +99,10 @@ def test_a_large_vault_is_looked_up_as_a_small_one_and_read_once(ann, monkeypatc
     vault = FolderVault(Project(bob.root), FOLDER)
     assert [each.id for each in vault.titled("Retitled")] == [last]
     assert vault.get(f"knowledge/{bob.files[9].name}")
+
+
+def test_a_document_that_is_not_markdown_is_never_rewritten(ann):
+    (path := ann.root / "knowledge/tides.rst").parent.mkdir(exist_ok=True)
+    path.write_text(text := "Tides\n=====\n\nSail at high water.\n")
+    held = ann.knowq.json("amend", "knowledge/tides.rst", "--body", "Or at noon.", status=3)
+    assert (codes(held), path.read_text()) == (["READ_ONLY_DOCUMENT"], text)

@@ -1,4 +1,4 @@
-"""Two clones share a folder vault and notes, through branches, stashes, merges and rebases."""
+"""Two clones share a folder vault and notes, through all that git does to a checkout."""
 
 import re
 import time
@@ -20,7 +20,13 @@ from tests.support.context import Context
 from tests.support.git import Git
 from tests.support.queue import FOLDER, enqueue, write_vaults
 
-_ROUNDS = 4
+_ROUNDS = 5
+_DESTRUCTIVE = (
+    ["checkout HEAD -- .", "clean -fdx"],
+    ["add --all", "reset --hard", "clean -fdx"],
+    ["stash --all", "stash drop"],
+    ["clean -fdx"],
+)
 _STALE_LOCK_SECONDS = 10
 
 
@@ -37,7 +43,8 @@ class Team(Story):
         self.clones = self._set_up()
         for _ in range(_ROUNDS):
             clone = self.rng.choice(self.clones)
-            self.rng.choice([self._on_main, self._on_a_branch, self._around_a_stash])(clone)
+            usual = [self._on_main, self._on_a_branch, self._around_a_stash]
+            self.rng.choice([*usual, self._destroyed, self._in_a_removed_worktree])(clone)
             self._share(clone)
             if self.world.faults_over.is_set():
                 break
@@ -108,6 +115,34 @@ class Team(Story):
         self._work(clone, amends=False)
         self._commit(clone)
         self._git(clone, "stash", "pop")
+
+    def _destroyed(self, clone: Clone) -> None:
+        self._work(clone)
+        self._leave_waiting(clone)
+        for command in self.rng.choice(_DESTRUCTIVE):
+            self._git(clone, *command.split())
+        self._restore(clone)
+
+    def _in_a_removed_worktree(self, clone: Clone) -> None:
+        path = self.root / "worktree"
+        self._git(clone, "worktree", "add", "--detach", str(path))
+        beside = Clone(clone.knowq.at(path), Git(path, clone.git.env), clone.item)
+        self._work(beside)
+        self._leave_waiting(beside)
+        self.system.await_jobs(path)
+        self._git(clone, "worktree", "remove", "--force", str(path))
+        self._restore(clone)
+
+    def _leave_waiting(self, clone: Clone) -> None:
+        """What is written by hand is covered from the first command that sees it."""
+        enqueue(clone.knowq.project, add_change(self.case, self.name, "create", None))
+        self._note(clone)
+        self.system.run(clone.knowq, "restore")
+
+    def _restore(self, clone: Clone) -> None:
+        self.accepted["times that git destroyed accepted text"] += 1
+        self.system.run(clone.knowq, "restore", "--all")
+        self.system.run(clone.knowq, "flush")
 
     def _share(self, clone: Clone) -> None:
         self._commit(clone)

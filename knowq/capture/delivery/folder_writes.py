@@ -12,15 +12,15 @@ from knowq.capture import preflight
 from knowq.capture.delivery import importing
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
+from knowq.git.contents import deleted_since
 from knowq.system import clock
 from knowq.text.dates import read_date
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt, UnreadableItem
-from knowq.vaults.folder import history
 from knowq.vaults.folder.copies import copies_of
 from knowq.vaults.folder.editing import ITEM_LIMIT, FolderEditor
 from knowq.vaults.folder.ledger import ERASED_PATH, Use
-from knowq.vaults.folder.reading import ItemFile, Mark
+from knowq.vaults.folder.reading import CONVERTED, ItemFile, Mark
 from knowq.vaults.folder.writing import key_digest, mark_of, stamp_digest
 from knowq.vaults.local import LocalVault
 
@@ -140,7 +140,8 @@ class FolderWriter:
     def _deleted(self) -> set[str]:
         """A file can only have been deleted after its block was written."""
         stamps = (_first_stamp(each) for each in self._mutations if not each.knowledge_id)
-        return history.deleted_since(self.vault.folder, min(map(_earliest, stamps)))
+        folder = self.vault.folder
+        return deleted_since(folder.root, folder.name, min(map(_earliest, stamps)))
 
     # Doing it
 
@@ -203,6 +204,9 @@ class FolderWriter:
         if others:
             paths = " and ".join(each.item.path or "" for each in (file, *others[:4]))
             return Hold("ambiguous_target", "REPEATED_ID", f"{paths} have the same id.")
+        if (file.item.path or "").lower().endswith(CONVERTED):
+            detail = f"{file.item.path} is not Markdown, so knowq cannot change it."
+            return Hold("ambiguous_target", "READ_ONLY_DOCUMENT", detail)
         if len(new.content) * 4 > ITEM_LIMIT and len(new.content.encode()) > ITEM_LIMIT:
             detail = f"Item {item.id} would be over the limit of {ITEM_LIMIT // MB} MB."
             return Hold("malformed", "ITEM_TOO_LARGE", detail)

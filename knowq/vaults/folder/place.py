@@ -86,11 +86,9 @@ class Folder(NamedTuple):
         return file
 
     def _is_unmerged(self, name: str) -> bool:
-        from knowq.git.repository import GitError, ask_git
+        from knowq.git.contents import is_unmerged
 
-        with suppress(GitError):
-            return bool(ask_git(self.root, "ls-files", "--unmerged", "--", f":(literal){name}"))
-        return False
+        return is_unmerged(self.root, name)
 
     def read(self, name: str) -> ItemFile | None:
         """None if the file is gone."""

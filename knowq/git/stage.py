@@ -1,4 +1,4 @@
-"""Stage a digest's increments, and fold them into the triggering commit where that is safe.
+"""Stage files, and fold them into the last commit where that is safe.
 
 Both use plumbing: it leaves the user's other staged work alone, and moves HEAD only if HEAD is
 still where it was.
