@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
 from knowq.jobs.messages import Message
 
 
@@ -28,6 +30,9 @@ class Initialised(Message):
     documents: list[str] = []
     """Folders of decision records that `add_vault` could read."""
     warnings: list[str] = []
+    shared_folder: str | None = Field(None, exclude=True)
+    """Where the default vault's files are, if it is a folder."""
+    has_private: bool = Field(False, exclude=True)
 
 
 class ListedVault(Message):

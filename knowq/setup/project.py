@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from knowq.project.gitignore import ignore_for_team
@@ -11,6 +12,8 @@ from knowq.setup.messages import Initialised
 from knowq.setup.sharing import share
 from knowq.setup.vaults import ensure_vaults_file, unread_decisions
 from knowq.system.errors import KnowqError
+from knowq.vaults.folder.place import folders_of
+from knowq.vaults.vault_file import VaultTable, load_vaults
 
 _EXAMPLE = Path(__file__).with_name("example")
 
@@ -25,7 +28,16 @@ def initialise(project: Project, *, shared: bool) -> Initialised:
     outcome = Initialised(created=created, kept=kept, updated=ignore_for_team(project))
     watch(project)
     outcome = share(project, outcome) if shared else outcome
-    return outcome.model_copy(update={"documents": unread_decisions(project)})
+    table = VaultTable()
+    with suppress(KnowqError, OSError):  # The first save will explain it.
+        table = load_vaults(project)
+    folders = folders_of(project, table)
+    facts = {
+        "documents": unread_decisions(project, [folder.path for _, folder in folders]),
+        "shared_folder": next((f.name for entry, f in folders if entry == table.default), None),
+        "has_private": any(entry.is_private for entry in table.vaults),
+    }
+    return outcome.model_copy(update=facts)
 
 
 def copy_example(folder: Path | None) -> Project:

@@ -84,11 +84,8 @@ def require_apart(project: Project, folder: Folder) -> None:
             )
 
 
-def unread_decisions(project: Project) -> list[str]:
+def unread_decisions(project: Project, taken: list[Path]) -> list[str]:
     """The folders that look like decision records, and are in no vault. Shallow ones first."""
-    taken: list[Path] = []
-    with suppress(KnowqError, OSError):
-        taken = [folder.path for _, folder in folders_of(project, load_vaults(project))]
     found, folders = [], [project.root]
     for folder in islice(folders, _MOST_FOLDERS):
         with suppress(OSError), os.scandir(folder) as entries:

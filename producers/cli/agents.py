@@ -1,8 +1,8 @@
-"""`knowq auto`, `hook` and `mcp`: the commands that agents call."""
+"""`knowq auto`, `hook` and `mcp`, which agents call, and `install` and `uninstall`."""
 
 import os
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,7 +12,7 @@ from knowq.agents.messages import AutoResult
 from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
-from producers.cli.reading import describe_found
+from producers.cli.recall import describe_found
 from producers.hooks.entry import DEADLINES, run_hook
 from producers.hooks.protocol import existing_folders
 
@@ -20,6 +20,15 @@ commands = Commands()
 
 # An agent may start its servers anywhere, and names the project in one of these.
 _PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR")
+
+Target = Annotated[
+    Literal["claude", "codex", "cursor", "gemini", "git"],
+    typer.Argument(metavar="TARGET", help="claude, codex, cursor, gemini or git."),
+]
+Shared = Annotated[
+    bool,
+    typer.Option("--shared", help="Use the settings that the team commits, not your own."),
+]
 
 
 @commands.command(
@@ -31,8 +40,7 @@ def auto(
 ) -> None:
     """Classify a chat message and route it, as the prompt hook does. Never saves."""
     outcome = cli.knowq.auto(" ".join(message))
-    for warning in outcome.warnings:
-        cli.notice(warning)
+    cli.notice(*outcome.warnings)
     cli.emit(outcome, _describe(outcome, cli.project))
 
 
@@ -52,6 +60,24 @@ def mcp(cli: Invocation) -> None:
 
     project = cli.project if cli.directory else _agents_project()
     serve(lambda: project if cli.directory else worktrees.current(project))
+
+
+@commands.command("install", "install claude", "install cursor --shared", "install git")
+def install(cli: Invocation, target: Target, shared: Shared = False) -> None:
+    """Register knowq's hooks and MCP server with an agent, or its post-commit hook with git."""
+    from producers.install import installer
+
+    lines = installer.install(cli.project, target, shared=shared)
+    cli.emit({"target": target, "messages": lines}, lines)
+
+
+@commands.command("uninstall", "uninstall claude", "uninstall git")
+def uninstall(cli: Invocation, target: Target, shared: Shared = False) -> None:
+    """Remove what `install` added, and nothing else."""
+    from producers.install import installer
+
+    lines = installer.uninstall(cli.project, target, shared=shared)
+    cli.emit({"target": target, "messages": lines}, lines)
 
 
 def _agents_project() -> Project:

@@ -7,6 +7,9 @@ import typer
 from producers.cli.check_report import as_markdown, as_text
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import (
+    RecordId,
+)
 
 commands = Commands()
 
@@ -30,8 +33,7 @@ def check(
 ) -> None:
     """List the knowledge that this branch touches, and knowledge whose files are gone."""
     result = cli.knowq.check(base=base, shared=markdown)
-    for warning in result.warnings:
-        cli.notice(warning)
+    cli.notice(*result.warnings)
     lines = as_markdown(result) if markdown else as_text(result)
     fails = result.lacks_a_vault or (strict and result.needs_attention)
     cli.emit(result, lines, needs_attention=fails)
@@ -40,9 +42,7 @@ def check(
 @commands.command("verify", "verify 7e5f", "verify docs/adr/0004-dns.md")
 def verify(
     cli: Invocation,
-    record_id: Annotated[
-        str, typer.Argument(metavar="ID", help="Any record's id, or its first characters.")
-    ],
+    record_id: RecordId,
 ) -> None:
     """Mark a record as still true, which clears its age."""
     done = cli.knowq.verify(record_id)
@@ -57,7 +57,6 @@ def verify(
 def brief(cli: Invocation) -> None:
     """Print the standing constraints and the recent decisions, as an agent gets them."""
     result = cli.knowq.brief()
-    for warning in result.warnings:
-        cli.notice(warning)
+    cli.notice(*result.warnings)
     nothing = "Nothing is recorded yet. `knowq note` and `knowq save` record things."
     cli.emit(result, [result.text or nothing], needs_attention=result.lacks_a_vault)

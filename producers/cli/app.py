@@ -3,16 +3,15 @@
 import os
 import sys
 from importlib import import_module
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from knowq import __version__
 from knowq.system.errors import UsageError
-from producers.cli.command import DIRECTORY_OPTION
-from producers.cli.help import Group
+from producers.cli.command import Group
 from producers.cli.invocation import Invocation
+from producers.cli.options import Directory
 
 # Help panel, module in this package, and the commands that its `commands` group defines.
 _MODULES = (
@@ -21,17 +20,15 @@ _MODULES = (
     ("Capture", "capture", ("save", "amend", "update", "import", "flush")),
     ("Capture", "pending", ("pending",)),
     ("Capture", "restore", ("restore", "forget")),
-    ("Recall", "reading", ("search", "list", "index", "show", "export")),
+    ("Recall", "recall", ("search", "list", "index", "show", "export")),
     ("Recall", "vaults", ("vaults",)),
     ("Keep it true", "aging", ("check", "verify", "brief")),
     ("Digest", "digest", ("note", "digest")),
     ("Curate", "curate", ("plan", "curate")),
     ("Curate", "candidates", ("candidates",)),
-    ("Agents", "agents", ("auto", "hook", "mcp")),
-    ("Agents", "install", ("install", "uninstall")),
+    ("Agents", "agents", ("auto", "hook", "mcp", "install", "uninstall")),
     ("Operate", "jobs", ("jobs",)),
-    ("Operate", "stack", ("up", "down", "status", "worker")),
-    ("Operate", "operate", ("doctor", "flower")),
+    ("Operate", "stack", ("up", "down", "status", "worker", "doctor", "flower")),
 )
 
 _HELP = """\
@@ -94,7 +91,7 @@ def _show_version(asked: bool) -> None:
 
 def _global_options(
     context: typer.Context,
-    directory: Annotated[Path | None, DIRECTORY_OPTION] = None,
+    directory: Directory = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,

@@ -14,10 +14,14 @@ from knowq.curate.messages import WHY_APART, ListedQuestion
 from knowq.research.formats import one_line
 from knowq.research.layout import REPORT_NAME
 from knowq.text.decoding import counted
-from producers.cli.capture import Vault
-from producers.cli.command import Commands, NoWait, Timeout
-from producers.cli.curate import ProjectPath
+from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import (
+    NoWait,
+    ProjectPath,
+    Timeout,
+    Vault,
+)
 
 commands = Commands("candidates", "Read, keep and merge the sources that curate found.")
 
@@ -55,8 +59,7 @@ def keep(
     kept = cli.knowq.keep(
         urls, project_path=project_path, vault=vault, no_wait=no_wait, timeout=timeout
     )
-    cli.emit_result(kept, describe)
-    cli.fetch_model_after(kept)
+    cli.emit_result(kept, describe, fetches_model=True)
 
 
 @commands.command("merge", "candidates merge batch-1.json batch-2.json")

@@ -10,14 +10,21 @@ from knowq.capture.mutation import PAYLOAD_LIMIT
 from knowq.capture.summary import describe, describe_save
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import decode
-from producers.cli.command import Commands, NoWait, Supersedes, Timeout
+from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import (
+    DryRun,
+    Files,
+    NoWait,
+    Supersedes,
+    Timeout,
+    Vault,
+)
 
 commands = Commands()
 
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="The item's id.")]
 Body = Annotated[str | None, typer.Option(help="The text; read from stdin if omitted.")]
-Vault = Annotated[str | None, typer.Option(help="A vault's name or ID, or a routing token.")]
 Category = Annotated[str | None, typer.Option(help="Such as Decision, Convention or Pattern.")]
 Key = Annotated[str | None, typer.Option(help="The Idempotency Key; a repeat changes nothing.")]
 AllowSecret = Annotated[
@@ -38,9 +45,7 @@ def save(
     vault: Vault = None,
     category: Category = None,
     key: Key = None,
-    file: Annotated[
-        list[str] | None, typer.Option(help="A file or folder that it is about. Repeatable.")
-    ] = None,
+    file: Files = None,
     supersedes: Supersedes = None,
     allow_secret: AllowSecret = False,
     no_wait: NoWait = False,
@@ -59,8 +64,7 @@ def save(
         no_wait=no_wait,
         timeout=timeout,
     )
-    cli.emit_result(saved, describe_save)
-    cli.fetch_model_after(saved)
+    cli.emit_result(saved, describe_save, fetches_model=True)
 
 
 @commands.command("amend", 'amend 7e5f0000-… --body "The cut-off is now 20 minutes."')
@@ -86,8 +90,7 @@ def amend(
         no_wait=no_wait,
         timeout=timeout,
     )
-    cli.emit_result(saved, describe_save)
-    cli.fetch_model_after(saved)
+    cli.emit_result(saved, describe_save, fetches_model=True)
 
 
 @commands.command("update", "update 7e5f0000-… < runbook.md")
@@ -115,8 +118,7 @@ def update(
         no_wait=no_wait,
         timeout=timeout,
     )
-    cli.emit_result(saved, describe_save)
-    cli.fetch_model_after(saved)
+    cli.emit_result(saved, describe_save, fetches_model=True)
 
 
 @commands.command("import", "import notes/ runbook.md", "import vault-backup")
@@ -140,23 +142,19 @@ def import_files(
     )
     for each in imported.skipped:
         cli.notice(f"Skipped {each.path}: {each.cause}")
-    cli.emit_result(imported, describe)
-    cli.fetch_model_after(imported)
+    cli.emit_result(imported, describe, fetches_model=True)
 
 
 @commands.command("flush", "flush", "flush --dry-run")
 def flush(
     cli: Invocation,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would happen; change nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     no_wait: NoWait = False,
     timeout: Timeout = None,
 ) -> None:
     """Drain knowz-pending.md into the vaults."""
     flushed = cli.knowq.flush(dry_run=dry_run, no_wait=no_wait, timeout=timeout)
-    cli.emit_result(flushed, describe)
-    cli.fetch_model_after(flushed)
+    cli.emit_result(flushed, describe, fetches_model=True)
 
 
 def _body(cli: Invocation, given: str | None) -> str:

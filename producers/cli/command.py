@@ -1,58 +1,46 @@
 """What every command shares: `--json`, `-C`, error messages and exit statuses."""
 
 import inspect
-import math
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from knowq.system.errors import KnowqError, UsageError, explained
-from producers.cli.help import Command, Group
 from producers.cli.invocation import Invocation
+from producers.cli.options import Directory, Json
 from producers.cli.progress import Interrupted
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
 
 
-def _seconds(given: str) -> float:
-    with suppress(ValueError):
-        if 0 <= (seconds := float(given)) < math.inf:
-            return seconds
-    raise typer.BadParameter(f"{given!r} is not a number of seconds.")
-
-
-def whole_number(least: int = 1, most: int = 10**9) -> Callable[[str], int]:
-    """A parser for an option. Typer's own ranges would be printed in the help."""
-
-    def parse(given: str) -> int:
-        with suppress(ValueError):
-            if least <= (number := int(given)) <= most:
-                return number
-        raise typer.BadParameter(f"{given!r} is not a whole number from {least} to {most:,}.")
-
-    return parse
-
-
-DIRECTORY_OPTION = typer.Option(
-    "-C", metavar="DIR", help="Use this project instead of the nearest one.", show_default=False
-)
-NoWait = Annotated[bool, typer.Option("--no-wait", help="Print the job's id and return at once.")]
-Timeout = Annotated[
-    float | None,
-    typer.Option(
-        metavar="SECONDS", parser=_seconds, help="Stop waiting after this long. The job goes on."
-    ),
-]
-Supersedes = Annotated[
-    list[str] | None,
-    typer.Option(metavar="ID", help="An item, note or ADR that this replaces. Repeatable."),
-]
-_Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on stdout.")]
-
 _INTERRUPTED = 130
+
+
+class _PlainHelp:
+    """Help that names what to type. Typer's own shows Python's types, as in `--json <bool>`."""
+
+    def format_help(self: Any, context: Any, formatter: Any) -> None:
+        for parameter in self.get_params(context):
+            placeholder = _placeholder(parameter)
+            parameter.display_type_rich = lambda ctx, shown=placeholder: shown
+        super().format_help(context, formatter)  # type: ignore[misc]
+
+
+class Command(_PlainHelp, TyperCommand):
+    pass
+
+
+class Group(_PlainHelp, TyperGroup):
+    pass
+
+
+def _placeholder(parameter: Any) -> str | None:
+    if parameter.param_type_name == "argument" or parameter.is_flag:
+        return None
+    return str(parameter.metavar or parameter.name.upper())
 
 
 class Commands:
@@ -123,8 +111,8 @@ def _adapted(handler: Callable[..., None]) -> Callable[..., None]:
     parameters = [
         keyword("context", typer.Context, inspect.Parameter.empty),
         *(keyword(each.name, each.annotation, each.default) for each in own),
-        keyword("as_json", _Json, False),
-        keyword("directory", Annotated[Path | None, DIRECTORY_OPTION], None),
+        keyword("as_json", Json, False),
+        keyword("directory", Directory, None),
     ]
     run.__doc__ = handler.__doc__
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -7,15 +7,16 @@ from typing import Annotated, Any
 import typer
 
 from knowq.curate.summary import describe, describe_plan
-from producers.cli.command import Commands, NoWait, Timeout
+from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import (
+    NoWait,
+    ProjectPath,
+    Timeout,
+)
 
 commands = Commands()
 
-ProjectPath = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="The research project. Default: the only one here."),
-]
 Slug = Annotated[str | None, typer.Option(metavar="SLUG", help="The knowledge base's slug.")]
 Root = Annotated[
     Path | None,
@@ -104,5 +105,4 @@ def curate(
         cli.emit(planned, preview.describe(planned))
     else:
         curated: Any = curate(no_wait=no_wait, timeout=timeout)
-        cli.emit_result(curated, describe)
-        cli.fetch_model_after(curated)
+        cli.emit_result(curated, describe, fetches_model=True)

@@ -19,10 +19,14 @@ from knowq.setup.project import copy_example
 from knowq.vaults.local import vault_path
 from knowq.vaults.vault_file import load_vaults
 from producers import summaries
-from producers.cli.command import Commands, NoWait, Timeout
+from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import (
+    NoWait,
+    Timeout,
+)
 from producers.cli.project import emit_submitted_run, left_undone
-from producers.cli.reading import describe_found
+from producers.cli.recall import describe_found
 
 commands = Commands()
 

@@ -6,8 +6,15 @@ import typer
 
 from knowq.digest.messages import TRIGGERS
 from knowq.digest.summary import describe
-from producers.cli.command import Commands, NoWait, Supersedes, Timeout
+from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import (
+    DryRun,
+    Files,
+    NoWait,
+    Supersedes,
+    Timeout,
+)
 
 commands = Commands()
 
@@ -28,9 +35,7 @@ def note(
     ],
     summary: Annotated[str, typer.Argument(metavar="SUMMARY", help="The note, in one line.")],
     detail: Annotated[str | None, typer.Option(help="The reason or the background.")] = None,
-    file: Annotated[
-        list[str] | None, typer.Option(help="A file or folder that the note is about. Repeatable.")
-    ] = None,
+    file: Files = None,
     source: Annotated[
         str | None,
         typer.Option(help='Sets the confidence: "user dialogue", "code analysis" or "guess".'),
@@ -41,8 +46,7 @@ def note(
     noted = cli.knowq.note(
         type, summary, detail=detail, files=file or (), source=source, supersedes=supersedes or ()
     )
-    for warning in noted.warnings:
-        cli.notice(warning)
+    cli.notice(*noted.warnings)
     shown = noted.buffer.relative_to(cli.knowq.root)
     lines = [f"The note is saved on disk in {shown}, for the next digest."]
     cli.emit(noted, [*lines, *(f"It supersedes {each}." for each in noted.supersedes)])
@@ -60,9 +64,7 @@ def digest(
     amend: Annotated[
         bool, typer.Option("--amend", help="Add the increment to the last commit, if that is safe.")
     ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would be written, and change nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     no_wait: NoWait = False,
     timeout: Timeout = None,
 ) -> None:
@@ -75,6 +77,5 @@ def digest(
         no_wait=no_wait,
         timeout=timeout,
     )
-    cli.emit_result(digested, describe)
-    if digested.ended and digested.entries and trigger == "manual" and not (if_due or dry_run):
-        cli.fetch_model_after(digested)  # Any other digest may be a hook's.
+    is_typed = trigger == "manual" and not (if_due or dry_run)  # Any other may be a hook's.
+    cli.emit_result(digested, describe, fetches_model=is_typed and bool(digested.entries))

@@ -62,20 +62,29 @@ class Invocation:
         if needs_attention:
             self.exit_status = NEEDS_ATTENTION
 
-    def notice(self, text: str) -> None:
-        _write(sys.stderr, printable(text))
+    def notice(self, *texts: str) -> None:
+        for text in texts:
+            _write(sys.stderr, printable(text))
 
     def fail(self, error: KnowqError, status: int) -> None:
         self.notice(f"knowq: {error.cause}\n{error.fix}".strip())
         self.emit({"error": error.cause, "fix": error.fix, **error.details}, [])
         self.exit_status = status
 
-    def emit_result(self, result: Result, describe: Callable[[Result], Iterable[str]]) -> None:
+    def emit_result(
+        self,
+        result: Result,
+        describe: Callable[[Result], Iterable[str]],
+        *,
+        fetches_model: bool = False,
+    ) -> None:
         """A job's result or, if nobody waited for it, its id."""
         if result.ended:
             self.emit(result, describe(result), needs_attention=result.needs_attention)
         else:
             self.emit_submitted(result.job_id or "")
+        if fetches_model:
+            self.fetch_model_after(result)
 
     def emit_submitted(self, *job_ids: str) -> None:
         value: dict[str, object] = {"job_id": job_ids[0] if job_ids else None}

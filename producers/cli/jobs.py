@@ -9,8 +9,13 @@ import typer
 from knowq.client.control import JobDetails, JobSummary
 from knowq.jobs.record import JobState
 from producers import summaries
-from producers.cli.command import Commands, NoWait, Timeout, whole_number
+from producers.cli.command import Commands
 from producers.cli.invocation import Invocation, columns
+from producers.cli.options import (
+    Limit,
+    NoWait,
+    Timeout,
+)
 
 commands = Commands("jobs", "List, inspect, wait for, retry and cancel jobs.")
 
@@ -20,9 +25,7 @@ JobId = Annotated[str, typer.Argument(metavar="ID", help="The job's id.")]
 @commands.command("list", "jobs", "jobs list --limit 100 --json", default=True)
 def list_jobs(
     cli: Invocation,
-    limit: Annotated[
-        int, typer.Option(metavar="N", parser=whole_number(), help="Show at most this many.")
-    ] = 20,
+    limit: Limit = 20,
 ) -> None:
     """List the last day's jobs, newest first."""
     found = cli.knowq.jobs(limit=limit)

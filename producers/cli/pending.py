@@ -11,8 +11,12 @@ from knowq.capture.messages import Pending
 from knowq.capture.summary import describe, describe_remaining
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
-from producers.cli.command import Commands, NoWait, Timeout
+from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import (
+    NoWait,
+    Timeout,
+)
 
 commands = Commands("pending", "List the waiting blocks and why they wait, or settle one.")
 

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -10,13 +9,14 @@ import typer
 from knowq.client.sweep import RunResult
 from knowq.project.root import Project
 from knowq.setup.messages import Initialised
-from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
-from knowq.vaults.folder.place import folders_of
-from knowq.vaults.vault_file import VaultTable, load_vaults
 from producers import summaries
-from producers.cli.command import Commands, NoWait, Timeout
+from producers.cli.command import Commands
 from producers.cli.invocation import NEEDS_ATTENTION, Invocation
+from producers.cli.options import (
+    NoWait,
+    Timeout,
+)
 
 commands = Commands()
 
@@ -63,7 +63,7 @@ def _describe_init(project: Project, outcome: Initialised) -> Iterator[str]:
         yield f"\nKept {counted(len(outcome.private), 'item')} private, in this clone:"
         yield from (f"  {each.id}  {each.reason}" for each in outcome.private)
     yield ""
-    yield from _advice(project, has_named_private=bool(outcome.private))
+    yield from _advice(project, outcome)
     yield from outcome.warnings
     for folder in outcome.documents:
         command = f"knowq vaults add {shlex.quote(folder)}"
@@ -71,19 +71,15 @@ def _describe_init(project: Project, outcome: Initialised) -> Iterator[str]:
     yield '\nNext: knowq save "A decision" --body "…", or knowq install claude'
 
 
-def _advice(project: Project, *, has_named_private: bool) -> Iterator[str]:
-    table = VaultTable()
-    with suppress(KnowqError, OSError):  # The first save will explain it.
-        table = load_vaults(project)
+def _advice(project: Project, outcome: Initialised) -> Iterator[str]:
     yield "Commit these files. Notes will go to .ai-context/, which is for the team too."
-    shared = [folder for entry, folder in folders_of(project, table) if entry == table.default]
-    if not shared:
+    if not (folder := outcome.shared_folder):
         yield f"Local vaults live in {project.state_dir}, which git does not track."
         yield "They are private to this clone. `knowq init --shared` shares one through git."
         return
-    yield f"Each item that you save is a file in {shared[0].name}/, which a pull brings to others."
+    yield f"Each item that you save is a file in {folder}/, which a pull brings to others."
     yield "Teammates who have knowq's first release must upgrade, since it cannot read those."
-    if any(entry.is_private for entry in table.vaults) and not has_named_private:
+    if outcome.has_private and not outcome.private:
         yield "This clone has private items left. `knowq init --shared` publishes them."
 
 
@@ -104,7 +100,6 @@ def left_undone(result: RunResult) -> Iterator[str]:
 
 def emit_submitted_run(cli: Invocation, result: RunResult) -> None:
     """For `--no-wait`."""
-    for line in left_undone(result):
-        cli.notice(line)
+    cli.notice(*left_undone(result))
     cli.emit_submitted(*result.job_ids)
     cli.exit_status = NEEDS_ATTENTION if result.errors else 0

@@ -8,6 +8,9 @@ import typer
 from knowq.restore.messages import Restored, Text
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import (
+    RecordId,
+)
 
 commands = Commands()
 
@@ -31,7 +34,7 @@ def restore(
 @commands.command("forget", "forget 7e5f0000")
 def forget(
     cli: Invocation,
-    id: Annotated[str, typer.Argument(metavar="ID", help="Its id, or the start of it.")],
+    id: RecordId,
 ) -> None:
     """Erase a note, or an item of a local or folder vault, with knowq's copies of it."""
     erased = cli.knowq.forget(id)

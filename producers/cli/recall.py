@@ -1,4 +1,4 @@
-"""`knowq search`, `list`, `index`, `show`, `export` and `forget`. Only `index` needs Redis."""
+"""`knowq search`, `list`, `index`, `show` and `export`. Only `index` needs Redis."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,15 +9,21 @@ import typer
 from knowq.aging.messages import FoundItem, MissingVault, Record, ShownItem, Warned
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
-from producers.cli.command import Commands, NoWait, Timeout, whole_number
+from producers.cli.command import Commands
 from producers.cli.invocation import NEEDS_ATTENTION, Invocation, columns
+from producers.cli.options import (
+    Limit,
+    NoWait,
+    RecordId,
+    Timeout,
+    whole_number,
+)
 
 if TYPE_CHECKING:
     from knowq.vaults.export import ExportResult
 
 commands = Commands()
 
-ItemId = Annotated[str, typer.Argument(metavar="ID", help="The item's id.")]
 OnlyVault = Annotated[str | None, typer.Option("--vault", help="Only this vault.")]
 OnlyKind = Annotated[str | None, typer.Option("--kind", help="Only item, note or source.")]
 OnlyFile = Annotated[
@@ -37,9 +43,7 @@ def search(
     query: Annotated[
         list[str] | None, typer.Argument(metavar="QUERY", help="A question, or a few words.")
     ] = None,
-    limit: Annotated[
-        int, typer.Option(metavar="N", parser=whole_number(), help="Show at most this many.")
-    ] = 10,
+    limit: Limit = 10,
     vault: OnlyVault = None,
     kind: OnlyKind = None,
     file: OnlyFile = None,
@@ -94,9 +98,7 @@ def index(
 @commands.command("show", "show 7e5f", "show 7e5f0000-… --versions")
 def show(
     cli: Invocation,
-    item_id: Annotated[
-        str, typer.Argument(metavar="ID", help="Any result's id, or its first characters.")
-    ],
+    item_id: RecordId,
     versions: Annotated[
         bool, typer.Option("--versions", help="Also show an item's earlier versions.")
     ] = False,
@@ -107,8 +109,7 @@ def show(
     except MissingVault as error:
         cli.fail(error, NEEDS_ATTENTION)
         return
-    for warning in item.warnings:
-        cli.notice(warning)
+    cli.notice(*item.warnings)
     fields = item.model_dump(exclude=None if versions else {"versions"})
     cli.emit(fields, _describe(item), needs_attention=item.lacks_a_vault)
 
@@ -126,8 +127,7 @@ def export(
 
 
 def _emit(cli: Invocation, result: "Warned | ExportResult", lines: Iterable[str]) -> None:
-    for warning in result.warnings:
-        cli.notice(warning)
+    cli.notice(*result.warnings)
     cli.emit(result, lines, needs_attention=result.lacks_a_vault)
 
 
