@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from knowq.capture.intake import flush_request
-from knowq.capture.queue.status import has_waiting_blocks
+from knowq.capture.queue.outboxes import has_waiting_blocks
 from knowq.digest.intake import digest_request, post_commit_request
 from knowq.digest.status import buffer_status
 from knowq.git.repository import Repository

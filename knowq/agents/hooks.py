@@ -106,7 +106,7 @@ def _may_lack_vectors(project: Project) -> bool:
 
 
 def _has_text(name: str, project: Project) -> bool:
-    from knowq.capture.queue.status import queue_outboxes
+    from knowq.capture.queue.outboxes import queue_outboxes
     from knowq.increments.buffer import outbox_of
 
     outboxes = [outbox_of(project), *(queue_outboxes(project) if name != "post-commit" else [])]

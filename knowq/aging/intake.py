@@ -121,7 +121,7 @@ def _with_revival(
 def _whole_id(knowledge: "Knowledge", given: str) -> tuple[str, tuple[str, ...]]:
     """With its successors. A server that is down must not cost the caller their text."""
     from knowq.vaults.library import NoSuchItem
-    from knowq.vaults.naming import UUID
+    from knowq.vaults.names import UUID
 
     try:
         found = knowledge.record(given)

@@ -13,7 +13,7 @@ from knowq.search.index import Index
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 from knowq.vaults.library import Library
-from knowq.vaults.naming import UUID
+from knowq.vaults.names import UUID
 
 if TYPE_CHECKING:
     from knowq.aging.places import Places

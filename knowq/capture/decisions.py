@@ -10,7 +10,7 @@ from typing import NamedTuple
 from knowq.aging.intake import item_to_change
 from knowq.capture.messages import Hold, place_handle
 from knowq.capture.mutation import TITLE_LIMIT, Mutation, read_mutation, short_hash
-from knowq.capture.queue.editing import TITLE
+from knowq.capture.queue.edits import TITLE
 from knowq.capture.queue.fields import Block
 from knowq.capture.triage import Group
 from knowq.project.root import Project

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 
-from knowq.capture import access
 from knowq.capture.batches import BatchOutcome, clear_spool
-from knowq.capture.holds import save_holds
 from knowq.capture.intake import flush_request
 from knowq.capture.messages import APPLIED_LISTED, Applied, Done, FlushResult, Hold
-from knowq.capture.plan import Planned
+from knowq.capture.plan import Planned, delivery_in, open_queue
 from knowq.capture.queue.files import Queue
-from knowq.capture.survey import connection_warnings, routed
+from knowq.capture.survey import connection_warnings, routed, save_holds
 from knowq.capture.triage import Triage
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
@@ -23,14 +21,14 @@ _REMARKS_SHOWN = 20
 def finish(
     step: Step, _: Message, planned: Planned, outcomes: Mapping[str, BatchOutcome | Failed]
 ) -> FlushResult | Followed:
-    queue = access.queue(step)
+    queue = open_queue(step)
     if not planned.queued and not queue.exists():
         return FlushResult()
     outcome = _combined(planned, outcomes)
     with queue.lock():
         step.check_lease()
         for vault_id in planned.vault_ids:
-            access.delivery(step, vault_id).conclude(step)
+            delivery_in(step, vault_id).conclude(step)
         _remove(queue, outcome.done, planned)
         left = routed(step.project, queue.read()).triage
         if has_freed := queue.remove_drawn_in(outcome.done.keys(), left):

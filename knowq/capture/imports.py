@@ -7,10 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from knowq.capture.imported import Imported
 from knowq.capture.intake import append_blocks, checked_block, default_target, flush_request
 from knowq.capture.messages import ImportResult, Skipped
-from knowq.capture.mutation import IMPORT_PREFIX, Mutation
+from knowq.capture.mutation import IMPORT_PREFIX, Imported, Mutation
 from knowq.documents.header import NAME_KEY, first_heading
 from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
@@ -21,10 +20,10 @@ from knowq.text.decoding import MB, read_bytes
 from knowq.text.front_matter import FrontMatter, scalar
 from knowq.vaults.base import OwnVault, UnreadableItem
 from knowq.vaults.export_format import Exported, parse_export
+from knowq.vaults.folder.parser import CONVERTED, FILE_LIMIT, SUFFIXES, parse_file
 from knowq.vaults.folder.place import folders_of, walk_markdown
-from knowq.vaults.folder.reading import CONVERTED, FILE_LIMIT, SUFFIXES, parse_file
 from knowq.vaults.library import Library
-from knowq.vaults.naming import short_hash
+from knowq.vaults.names import short_hash
 from knowq.vaults.vault_file import PRIVATE, VaultEntry, fold
 
 MOST_FILES = 50_000

@@ -17,9 +17,9 @@ from knowq.capture.mutation import (
     short_hash,
 )
 from knowq.capture.queue.blocks import parse_queue
-from knowq.capture.queue.editing import render
+from knowq.capture.queue.edits import render
 from knowq.capture.queue.files import Queue
-from knowq.capture.queue.status import has_waiting_blocks, queue_outboxes
+from knowq.capture.queue.outboxes import has_waiting_blocks, queue_outboxes
 from knowq.capture.references import MOST, NO_REFERENCES, References
 from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.root import Project

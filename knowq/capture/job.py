@@ -2,15 +2,14 @@
 
 from knowq.capture.batches import Batch, BatchOutcome
 from knowq.capture.delivery import folder, local  # noqa: F401 - loaded before a pool forks.
-from knowq.capture.delivery.base import delivery_for
 from knowq.capture.finish import finish
 from knowq.capture.messages import FlushArguments
-from knowq.capture.plan import Planned, plan
+from knowq.capture.plan import Planned, delivery_in, plan
 from knowq.jobs.steps import Parts, Step, Steps
 
 
 def apply(step: Step, batch: Batch) -> BatchOutcome:
-    return delivery_for(step.project, step.settings, batch.vault_id).apply(step, batch)
+    return delivery_in(step, batch.vault_id).apply(step, batch)
 
 
 STEPS = Steps(

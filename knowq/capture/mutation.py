@@ -2,19 +2,52 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Literal, cast
 
-from knowq.capture.imported import Imported
-from knowq.capture.queue.fields import OPERATIONS, Block, Flaw
-from knowq.capture.queue.payload import decode_payload
+from pydantic import TypeAdapter
+
+from knowq.capture.queue.fields import OPERATIONS, Block, Flaw, decode_payload
 from knowq.capture.references import NO_REFERENCES, References
 from knowq.text.decoding import MB
 from knowq.text.lines import bare, without_comment
 from knowq.vaults.base import Item, Receipt
-from knowq.vaults.naming import content_digest, trimmed
-from knowq.vaults.naming import short_hash as short_hash
+from knowq.vaults.names import content_digest, trimmed
+from knowq.vaults.names import short_hash as short_hash
 from knowq.vaults.vault_file import fold
+from knowq.vaults.versions import Version
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    origin: str
+    """A digest of what the file is known by."""
+    id: str = ""
+    created: str = ""
+    updated: str = ""
+    front: str = ""
+    exported_as: str = ""
+    """The item's content digest when it was exported."""
+    versions: tuple[Version, ...] = ()
+    earlier_digest: str = ""
+    """The content digest that the same file had when its first heading was its title."""
+
+    @property
+    def line(self) -> str:
+        from knowq.text.front_matter import flow
+
+        return flow({name: value for name, value in asdict(self).items() if value})
+
+    @staticmethod
+    def parse(line: str) -> "Imported":
+        return _adapter().validate_json(line)
+
+
+@cache
+def _adapter() -> TypeAdapter[Imported]:
+    return TypeAdapter(Imported)
+
 
 Operation = Literal["create", "amend", "update"]
 

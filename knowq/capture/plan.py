@@ -5,13 +5,12 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 
-from knowq.capture import access
-from knowq.capture.batches import Batch, BatchOutcome
+from knowq.capture.batches import Batch, BatchOutcome, spool_folder
+from knowq.capture.delivery.base import Delivery, delivery_for
 from knowq.capture.messages import APPLIED_LISTED, Done, FlushArguments
 from knowq.capture.mutation import Mutation
-from knowq.capture.queue.files import Queue, Reading
-from knowq.capture.queue.remainder import Remainder
-from knowq.capture.survey import receipts_of, routed
+from knowq.capture.queue.files import Queue, Reading, Remainder
+from knowq.capture.survey import holds_file, receipts_of, routed
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Plan, Step
 from knowq.text.decoding import counted
@@ -40,7 +39,7 @@ class Planned(Message):
 
 
 def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
-    queue = access.queue(step)
+    queue = open_queue(step)
     if not queue.exists():
         return Plan(Planned())
     reading, migrated = _read_migrated(step, queue)
@@ -56,7 +55,7 @@ def plan(step: Step, arguments: FlushArguments) -> Plan[Planned, Batch]:
     parts: dict[str, Batch] = {}
     identities, remote = {}, set()
     for vault, mutations in ready.items():
-        delivery = access.delivery(step, vault.id)
+        delivery = delivery_in(step, vault.id)
         for batch, carried_mutations in delivery.batches(step, mutations):
             name = f"batch-{len(parts) + 1}"
             parts[name], identities[name] = batch, [each.identity for each in carried_mutations]
@@ -110,13 +109,13 @@ def _sort_out(
     step: Step, reading: Reading, too_new: set[str]
 ) -> tuple[BatchOutcome, dict[VaultEntry, list[Mutation]]]:
     """What is decided without a part, and what each vault is to be sent."""
-    obstacle_for = cache(lambda vault_id: access.delivery(step, vault_id).obstacle(step))
+    obstacle_for = cache(lambda vault_id: delivery_in(step, vault_id).obstacle(step))
     decided = BatchOutcome()
     ready: dict[VaultEntry, list[Mutation]] = {}
     for group in reading.triage.groups:
         if group.is_marked_done:
             if group.vault and group.mutation:  # So that no other checkout sends its copy.
-                access.delivery(step, group.vault.id).mark_done(step, group.mutation)
+                delivery_in(step, group.vault.id).mark_done(step, group.mutation)
             decided.done[group.identity] = Done("reconciled", None)
         elif group.hold and group.hold.code in ("BEHIND_HELD_BLOCK", "FLUSHED_OTHERWISE"):
             decided.held[group.identity] = group.hold  # The finish cannot see these by itself.
@@ -141,7 +140,7 @@ def _busy_servers(
     others = [
         vault
         for vault, mutations in ready.items()
-        if access.delivery(step, vault.id).is_remote
+        if delivery_in(step, vault.id).is_remote
         and all(mutation.target != arguments.saved_to for mutation in mutations)
     ]
     running = dict(step.store.plans_of("capture", step.project.root)) if others else {}
@@ -150,3 +149,23 @@ def _busy_servers(
         if sending := {job: each for job, each in plans.items() if vault.id in each.vault_ids}:
             parts = (part for each in sending.values() for part in each.parts.values())
             yield vault, min(sending), set(chain.from_iterable(parts))
+
+
+def open_queue(step: Step) -> Queue:
+    """Within the bounds of the worker."""
+    project = step.project
+    for path in (
+        project.queue_file,
+        project.legacy_queue_file,
+        project.root / "enterprise.json",
+        project.state_dir,
+        project.state_dir / "retired",
+        spool_folder(project),
+        holds_file(project),
+    ):
+        step.confine(path)
+    return Queue(project)
+
+
+def delivery_in(step: Step, vault_id: str | None) -> Delivery:
+    return delivery_for(step.project, step.settings, vault_id or "")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from knowq.capture.messages import Done, Effect, Hold
 from knowq.capture.mutation import Mutation
 from knowq.vaults.base import AMENDED, Item, OwnVault, Receipt
-from knowq.vaults.naming import trimmed
+from knowq.vaults.names import trimmed
 
 EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}
 ERASED = Done(

@@ -10,7 +10,7 @@ from knowq.capture.decisions import Choice, Decision, Selection, chosen, discard
 from knowq.capture.intake import flush_request
 from knowq.capture.messages import ResolveResult, place_handle
 from knowq.capture.queue.blocks import parse_queue
-from knowq.capture.queue.editing import replace_blocks, with_closing_rule, with_fields
+from knowq.capture.queue.edits import replace_blocks, with_closing_rule, with_fields
 from knowq.capture.queue.fields import Block
 from knowq.capture.queue.files import Queue
 from knowq.capture.survey import waiting_groups

@@ -1,12 +1,14 @@
 """What a flush would do, worked out without changing anything or calling Knowz."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import ValidationError
+
 from knowq.capture.delivery.base import delivery_for
-from knowq.capture.holds import load_holds
 from knowq.capture.messages import Done, FlushResult, HeldBlock, Hold, Pending, Ready, Remaining
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.preflight import EFFECTS, has_history
@@ -14,10 +16,12 @@ from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.files import Queue, Reading
 from knowq.capture.summary import remedy_for
 from knowq.capture.triage import Group, route
+from knowq.jobs.messages import Message
 from knowq.project.options import load_options
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError
+from knowq.system.files import write_atomically
 from knowq.vaults.base import Receipt
 from knowq.vaults.knowz.endpoint import not_connected, read_brand
 from knowq.vaults.routing import resolve_target
@@ -124,3 +128,32 @@ def _foreseen(project: Project, settings: Settings, groups: list[Group]) -> list
         for (index, mutation), known in zip(mutations.items(), foreseen, strict=True):
             verdicts[index] = known or Done(EFFECTS[mutation.operation], None)
     return [verdicts[index] for index in range(len(groups))]
+
+
+class _Stored(Message):
+    version: int = 1
+    holds: dict[str, Hold]
+
+
+def holds_file(project: Project) -> Path:
+    return project.state_dir / f"holds{project.checkout_name and '.'}{project.checkout_name}.json"
+
+
+def save_holds(project: Project, new: Mapping[str, Hold], waiting: Iterable[str]) -> None:
+    """A waiting block that this flush never saw keeps the reason that another one gave."""
+    known = {**load_holds(project), **new}
+    holds = {identity: known[identity] for identity in waiting if identity in known}
+    with suppress(OSError):  # Only an explanation is lost, and the next flush gives it again.
+        if holds:
+            document = _Stored(holds=holds).model_dump_json()
+            write_atomically(holds_file(project), document.encode(), durable=False)
+        else:
+            holds_file(project).unlink(missing_ok=True)
+
+
+def load_holds(project: Project) -> dict[str, Hold]:
+    """By the mutation's identity."""
+    try:
+        return _Stored.model_validate_json(holds_file(project).read_bytes()).holds
+    except (OSError, ValidationError):
+        return {}

@@ -62,6 +62,11 @@ def user_name(root: Path) -> str:
     return ""
 
 
+def remove_settings(checkout: Checkout, section: str) -> None:
+    with suppress(GitError):  # There was none.
+        Repository(*checkout).run("config", "--local", "--remove-section", section)
+
+
 def later_names(checkout: Checkout, folder: str) -> Iterator[str]:
     """Each name that the folder has had since, by this branch's commits and by the index."""
     repository, top = Repository(*checkout), checkout.top

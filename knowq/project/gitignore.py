@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from knowq.git.checkout import Checkout
@@ -79,7 +78,7 @@ def _rules(files: Sequence[Path], top: Path) -> list[str]:
 
 def _retire_merge_drivers(checkout: Checkout) -> None:
     """Earlier releases put them into the clone's settings, for a buffer that git tracked."""
-    from knowq.git.repository import Repository
+    from knowq.git.contents import remove_settings
     from knowq.system.files import write_atomically
 
     attributes = checkout.common_dir / "info" / "attributes"
@@ -88,10 +87,7 @@ def _retire_merge_drivers(checkout: Checkout) -> None:
     if removed:
         write_atomically(attributes, os.fsencode(own))
         for driver in ("knowq", "knowq-notes"):
-            with suppress(KnowqError):
-                Repository(*checkout).run(
-                    "config", "--local", "--remove-section", f"merge.{driver}"
-                )
+            remove_settings(checkout, f"merge.{driver}")
     add_rules(attributes, _AS_CONFLICTS)
 
 

@@ -14,7 +14,7 @@ from knowq.restore.messages import Forgotten
 from knowq.restore.missing import by_id, find_missing
 from knowq.search.collections import erase_from_indexes
 from knowq.system.errors import KnowqError
-from knowq.vaults.folder.erasing import IN_HISTORY
+from knowq.vaults.folder.erasure import IN_HISTORY
 from knowq.vaults.library import Library
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from knowq.capture.queue.status import BLOCKS, queue_outboxes
+from knowq.capture.queue.outboxes import BLOCKS, queue_outboxes
 from knowq.increments.buffer import NOTES, outbox_of
 from knowq.project.copies import Format
 from knowq.project.outbox import Outbox

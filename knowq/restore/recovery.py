@@ -18,7 +18,7 @@ from knowq.restore.missing import Missing, by_id, find_missing
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.system.files import locked
 from knowq.text.credentials import find_credential, redact
-from knowq.vaults.folder.editing import FolderEditor
+from knowq.vaults.folder.editor import FolderEditor
 from knowq.vaults.folder.place import folders_of
 from knowq.vaults.vault_file import FOLDER_PREFIX, load_vaults
 

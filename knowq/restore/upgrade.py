@@ -18,7 +18,7 @@ from knowq.system.files import locked, write_atomically
 from knowq.vaults.folder.copies import ITEMS
 from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.local import LocalVault
-from knowq.vaults.naming import short_hash
+from knowq.vaults.names import short_hash
 
 _UNMERGED = "unmerged"
 _WHY = "why.txt"

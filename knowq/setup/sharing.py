@@ -10,7 +10,7 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import CONFIG_LIMIT, decode, read_bytes
 from knowq.text.structured import read_toml
-from knowq.vaults.folder.moving import move_items
+from knowq.vaults.folder.migration import move_items
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.library import Library
 from knowq.vaults.vault_edits import replace_id

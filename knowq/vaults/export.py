@@ -14,10 +14,10 @@ from knowq.system.files import write_atomically
 from knowq.text.decoding import read_bytes
 from knowq.vaults.base import Item
 from knowq.vaults.export_format import Exported, export_name, parse_export, render_export
+from knowq.vaults.folder.parser import FILE_LIMIT
 from knowq.vaults.folder.place import folders_of
-from knowq.vaults.folder.reading import FILE_LIMIT
 from knowq.vaults.library import Library
-from knowq.vaults.naming import content_digest, short_hash, slug
+from knowq.vaults.names import content_digest, short_hash, slug
 from knowq.vaults.vault_file import PRIVATE, VaultEntry
 
 

@@ -12,8 +12,8 @@ from knowq.system.errors import KnowqError
 from knowq.text.decoding import decode, to_lf
 from knowq.text.front_matter import FrontMatter, flow, split_front_matter
 from knowq.vaults.base import Item
-from knowq.vaults.folder.reading import FIELDS, OWN_KEYS, portable_id
-from knowq.vaults.naming import content_digest, slug
+from knowq.vaults.folder.parser import FIELDS, OWN_KEYS, portable_id
+from knowq.vaults.names import content_digest, slug
 from knowq.vaults.versions import Version, packed
 
 _CHECKSUM, _VERSIONS = "knowq_checksum", "knowq_versions"

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from contextlib import closing
 
-from knowq.capture.queue.status import has_waiting_blocks
+from knowq.capture.queue.outboxes import has_waiting_blocks
 from knowq.project.options import ProjectOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings, config_file

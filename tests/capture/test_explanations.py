@@ -2,7 +2,7 @@
 
 import threading
 
-from knowq.capture.holds import holds_file
+from knowq.capture.survey import holds_file
 from knowq.project.root import Project
 from tests.capture.support import content, save, titles
 from tests.support.knowz import Mishap

@@ -13,7 +13,7 @@ from collections import Counter
 import pytest
 
 from knowq.capture.intake import flush_request
-from knowq.capture.queue.status import BLOCKS, queue_outboxes
+from knowq.capture.queue.outboxes import BLOCKS, queue_outboxes
 from knowq.digest.intake import digest_request
 from knowq.increments.buffer import outbox_of
 from knowq.project import late_writes

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from knowq.capture.queue.status import BLOCKS
+from knowq.capture.queue.outboxes import BLOCKS
 from knowq.project import late_writes
 from knowq.project import outbox as outbox_module
 from knowq.project.outbox import Outbox

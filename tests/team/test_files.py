@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from knowq.project.root import Project
 from knowq.vaults.base import Item
 from knowq.vaults.folder import place
-from knowq.vaults.folder.reading import ItemFile, Mark, parse_file
+from knowq.vaults.folder.parser import ItemFile, Mark, parse_file
+from knowq.vaults.folder.renderer import key_digest, render
 from knowq.vaults.folder.vault import FolderVault
-from knowq.vaults.folder.writing import key_digest, render
 from tests.support.queue import FOLDER, block, codes, enqueue
 
 ID = "6bfdde80-679f-494c-824f-5d7ef477a270"

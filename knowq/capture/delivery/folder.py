@@ -13,7 +13,7 @@ from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
 from knowq.system import logs
 from knowq.vaults.base import Receipt, RefusedVault
-from knowq.vaults.folder.editing import FolderEditor
+from knowq.vaults.folder.editor import FolderEditor
 from knowq.vaults.folder.ledger import Use
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.local import LocalVault, vault_path

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from knowq.capture import preflight
-from knowq.capture.delivery import importing
+from knowq.capture.delivery import imports
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
 from knowq.git.contents import deleted_since
@@ -18,10 +18,10 @@ from knowq.text.dates import read_date
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt, UnreadableItem
 from knowq.vaults.folder.copies import copies_of
-from knowq.vaults.folder.editing import ITEM_LIMIT, FolderEditor
+from knowq.vaults.folder.editor import ITEM_LIMIT, FolderEditor
 from knowq.vaults.folder.ledger import ERASED_PATH, Use
-from knowq.vaults.folder.reading import CONVERTED, ItemFile, Mark
-from knowq.vaults.folder.writing import key_digest, mark_of, stamp_digest
+from knowq.vaults.folder.parser import CONVERTED, ItemFile, Mark
+from knowq.vaults.folder.renderer import key_digest, mark_of, stamp_digest
 from knowq.vaults.local import LocalVault
 
 _ANEW = "Saving it anew writes it again."
@@ -162,8 +162,8 @@ class FolderWriter:
         # An import that needed no write has left its receipt only in this clone.
         remembered = self._uses(mutation.receipt_key)
         uses = [*self._carried(mutation), *(use for use in remembered[-1:] if "/" not in use.path)]
-        step = importing.decide(mutation, self.vault, [use.receipt for use in uses], self._job)
-        if not isinstance(step, importing.Write):
+        step = imports.decide(mutation, self.vault, [use.receipt for use in uses], self._job)
+        if not isinstance(step, imports.Write):
             is_own_work = isinstance(step, Done) and step.effect != "reconciled"
             if isinstance(step, Done):
                 self._note(mutation, step, uses[-1].path if is_own_work else "")
@@ -174,7 +174,7 @@ class FolderWriter:
         if step.item is None:
             return self._create(mutation, step.versions)
         return self._replace(
-            mutation, step.item, importing.updated(step.item, mutation, _now(mutation))
+            mutation, step.item, imports.updated(step.item, mutation, _now(mutation))
         )
 
     def _create(self, mutation: Mutation, versions: Sequence[Item] = ()) -> Done | Hold:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from knowq.capture import preflight
 from knowq.capture.batches import Batch, BatchOutcome, in_batches, read_spool, spooled
-from knowq.capture.delivery import importing
+from knowq.capture.delivery import imports
 from knowq.capture.delivery.base import Delivery
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
@@ -77,8 +77,8 @@ def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[
 def _foresee(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
     if not mutation.imported:
         return _check_receipts(vault, mutation, None) or preflight.check(mutation, vault)
-    step = importing.decide(mutation, vault, vault.receipts(mutation.receipt_key), None)
-    return step.foreseen if isinstance(step, importing.Write) else step
+    step = imports.decide(mutation, vault, vault.receipts(mutation.receipt_key), None)
+    return step.foreseen if isinstance(step, imports.Write) else step
 
 
 def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:
@@ -99,12 +99,12 @@ def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | 
 
 
 def _import(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:
-    step = importing.decide(mutation, vault, vault.receipts(mutation.receipt_key), job)
-    if not isinstance(step, importing.Write):
+    step = imports.decide(mutation, vault, vault.receipts(mutation.receipt_key), job)
+    if not isinstance(step, imports.Write):
         return step
     if step.item is None:
         return Done("created", vault.add(mutation.as_item(now), step.versions))
-    vault.replace(step.item, importing.updated(step.item, mutation, now))
+    vault.replace(step.item, imports.updated(step.item, mutation, now))
     return Done("updated", step.item.id)
 
 

@@ -1,19 +1,19 @@
 """A project's two queue files: read them, migrate old blocks, and remove confirmed ones."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.preflight import has_history
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue
-from knowq.capture.queue.editing import replace_blocks, with_boundary, with_current_labels, with_key
+from knowq.capture.queue.edits import replace_blocks, with_boundary, with_current_labels, with_key
 from knowq.capture.queue.fields import Block, Flaw
-from knowq.capture.queue.remainder import Remainder
+from knowq.capture.queue.outboxes import BLOCKS, queue_outboxes
 from knowq.capture.queue.reuse import Receipts, flushed_otherwise
-from knowq.capture.queue.status import BLOCKS, queue_outboxes
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.project.copies import Copies, among
 from knowq.project.outbox import Outbox
@@ -21,6 +21,32 @@ from knowq.project.root import Project
 from knowq.text.credentials import redact
 from knowq.text.decoding import TextFile, to_lf
 from knowq.text.lines import is_rule
+from knowq.vaults.names import short_hash
+
+_MOST_SPANS = 100
+
+
+class Remainder(NamedTuple):
+    """What is left of a queue without its blocks, so that a finish need not parse it again.
+
+    It has offsets and no text, since it goes through Redis.
+    """
+
+    digest: str
+    spans: list[tuple[int, int]]
+
+    @classmethod
+    def of(cls, text: str, blocks: Sequence[Block]) -> "Remainder | None":
+        starts, ends = [0, *(b.end for b in blocks)], [*(b.start for b in blocks), len(text)]
+        spans = [(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
+        return cls(short_hash(text), spans) if len(spans) <= _MOST_SPANS else None
+
+    def cut_from(self, text: str) -> str | None:
+        """None if the text has changed since."""
+        if short_hash(text) != self.digest:
+            return None
+        return "".join(text[start:end] for start, end in self.spans)
+
 
 _HEADER = "# Knowz Pending Captures\n\nWhat waits here has not reached a vault yet.\n\n---\n"
 _MOVED_NOTICE = (

@@ -8,7 +8,7 @@ from knowq.project.root import Project
 from knowq.search.documents import Budget, Changes, Document
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
-from knowq.vaults.folder.reading import ItemFile
+from knowq.vaults.folder.parser import ItemFile
 from knowq.vaults.folder.summaries import Served, summary_of
 from knowq.vaults.folder.vault import FolderVault
 

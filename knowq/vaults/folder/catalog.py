@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from knowq.system.files import make_ignored_folder, status_stamp, write_atomically
+from knowq.vaults.folder.parser import ItemFile
 from knowq.vaults.folder.place import Folder
-from knowq.vaults.folder.reading import ItemFile
 from knowq.vaults.folder.summaries import FileSummary, Served, aliases_of, sort_out, summary_of
 
 _VERSION = 4

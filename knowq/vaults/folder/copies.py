@@ -2,7 +2,7 @@
 
 from knowq.project.copies import Accepted, Copies, Copy, Format
 from knowq.project.root import Project
-from knowq.vaults.folder.reading import parse_file, read_marks
+from knowq.vaults.folder.parser import parse_file, read_marks
 
 
 class _Items(Format):

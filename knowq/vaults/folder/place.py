@@ -11,7 +11,7 @@ from knowq.project.root import Project
 from knowq.system.errors import KnowqError, explained
 from knowq.text.decoding import read_bytes
 from knowq.vaults.base import RefusedVault
-from knowq.vaults.folder.reading import (
+from knowq.vaults.folder.parser import (
     CONFLICT,
     FILE_LIMIT,
     SUFFIXES,

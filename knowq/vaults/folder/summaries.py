@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from knowq.vaults.folder.reading import ItemFile
-from knowq.vaults.folder.writing import id_for, name_digits
-from knowq.vaults.naming import content_digest, short_hash
+from knowq.vaults.folder.parser import ItemFile
+from knowq.vaults.folder.renderer import id_for, name_digits
+from knowq.vaults.names import content_digest, short_hash
 from knowq.vaults.vault_file import fold
 
 

@@ -8,10 +8,10 @@ from knowq.system.files import remove_drafts
 from knowq.vaults.base import AMENDED, Erased, Item, Listing, UnreadableItem
 from knowq.vaults.folder.catalog import Catalog
 from knowq.vaults.folder.ledger import Ledger
+from knowq.vaults.folder.parser import ItemFile
 from knowq.vaults.folder.place import Folder
-from knowq.vaults.folder.reading import ItemFile
 from knowq.vaults.folder.summaries import claim_on, title_alias
-from knowq.vaults.naming import short_hash
+from knowq.vaults.names import short_hash
 from knowq.vaults.vault_file import fold
 
 
@@ -75,7 +75,7 @@ class FolderVault:
                 yield (item := item._replace(content=before, updated=day))
 
     def forget(self, item_id: str) -> Erased | None:
-        from knowq.vaults.folder.erasing import erase
+        from knowq.vaults.folder.erasure import erase
 
         return erase(self, item_id)
 

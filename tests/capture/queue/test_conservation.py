@@ -6,7 +6,7 @@ import pytest
 
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue.blocks import parse_queue
-from knowq.capture.queue.editing import render, replace_blocks
+from knowq.capture.queue.edits import render, replace_blocks
 from tests.capture.queue.careless import check, write_queue
 from tests.capture.queue.draining import Bench
 from tests.capture.support import content, save

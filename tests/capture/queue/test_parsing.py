@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue
-from knowq.capture.queue.editing import render, replace_blocks, with_key
+from knowq.capture.queue.edits import render, replace_blocks, with_key
 from knowq.capture.triage import group_blocks
 from knowq.text.decoding import decode, to_lf
 from knowq.vaults.routing import resolve_target

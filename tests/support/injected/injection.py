@@ -16,7 +16,7 @@ WITH_COUNTING_KIND = "/with-the-counting-kind"
 _FILES, _DIGEST = "knowq.system.files", "knowq.digest.run:Digest"
 _QUEUE = "knowq.capture.queue.files:Queue"
 _SENDER = "knowq.capture.delivery.knowz_sender:KnowzSender"
-_EDITOR = "knowq.vaults.folder.editing:FolderEditor"
+_EDITOR = "knowq.vaults.folder.editor:FolderEditor"
 
 # The point; whether it is before or after a function; that function; and one that must be calling.
 POINTS = [
@@ -37,7 +37,7 @@ POINTS = [
     ("capture.sent", "after", f"{_SENDER}._announce", None),
     ("capture.answered", "before", "knowq.vaults.knowz.ledger:OpenEntry.add_receipt", "_settle"),
     ("capture.confirmed", "after", "knowq.vaults.knowz.ledger:OpenEntry.add_receipt", "_settle"),
-    ("share.switched", "before", "knowq.vaults.folder.moving:move_items", None),
+    ("share.switched", "before", "knowq.vaults.folder.migration:move_items", None),
     ("share.written", "before", "knowq.vaults.local:LocalVault.note_moved", None),
     ("digest.drafted", "before", "knowq.jobs.steps:Step.check_lease", "write@folder"),
     ("digest.written", "before", f"{_DIGEST}._clear", None),

@@ -7,8 +7,8 @@ import pytest
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.dates import read_date
+from knowq.vaults.folder.parser import parse_file
 from knowq.vaults.folder.place import Folder
-from knowq.vaults.folder.reading import parse_file
 
 PATH = "docs/adr/0007-berth_plan.md"
 ID = "6bfdde80-679f-494c-824f-5d7ef477a270"

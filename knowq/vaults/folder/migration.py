@@ -8,10 +8,10 @@ from knowq.project.root import Project
 from knowq.text.credentials import find_credential
 from knowq.text.decoding import MB
 from knowq.vaults.base import Item, Receipt
-from knowq.vaults.folder.editing import ITEM_LIMIT, FolderEditor
-from knowq.vaults.folder.writing import mark_of
+from knowq.vaults.folder.editor import ITEM_LIMIT, FolderEditor
+from knowq.vaults.folder.renderer import mark_of
 from knowq.vaults.local import LocalVault, vault_path
-from knowq.vaults.naming import content_digest
+from knowq.vaults.names import content_digest
 
 _BATCH = 250
 

@@ -11,10 +11,10 @@ from knowq.text.decoding import MB
 from knowq.vaults.base import AMENDED, Item, Receipt, with_references
 from knowq.vaults.folder.copies import ITEMS
 from knowq.vaults.folder.ledger import Use
+from knowq.vaults.folder.parser import ItemFile, Mark, parse_file
 from knowq.vaults.folder.place import failed_read
-from knowq.vaults.folder.reading import ItemFile, Mark, parse_file
+from knowq.vaults.folder.renderer import file_name, id_for, mark_of, render
 from knowq.vaults.folder.vault import FolderVault
-from knowq.vaults.folder.writing import file_name, id_for, mark_of, render
 
 ITEM_LIMIT = 4 * MB  # However it is escaped or encoded, its file can then be read.
 

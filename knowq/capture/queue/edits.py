@@ -5,8 +5,13 @@ from itertools import pairwise
 
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, short_hash, written_key
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue, with_line_feeds
-from knowq.capture.queue.fields import BODY_LABELS, Block, continues_other_field, split_heading
-from knowq.capture.queue.payload import encode_payload
+from knowq.capture.queue.fields import (
+    BODY_LABELS,
+    Block,
+    continues_other_field,
+    encode_payload,
+    split_heading,
+)
 from knowq.project.copies import Accepted
 from knowq.text.decoding import TextFile
 from knowq.text.lines import lines_from, split_field

@@ -6,7 +6,7 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import sync_folder
 from knowq.vaults.base import Erased, Item
 from knowq.vaults.folder.copies import copies_of
-from knowq.vaults.folder.reading import ItemFile, parse_file
+from knowq.vaults.folder.parser import ItemFile, parse_file
 from knowq.vaults.folder.summaries import summary_of
 from knowq.vaults.folder.vault import FolderVault
 

@@ -9,7 +9,7 @@ from knowq.text.decoding import MB, decode, require_readable, to_lf
 from knowq.text.front_matter import FrontMatter, split_front_matter
 from knowq.text.lines import CONFLICT_MARKER
 from knowq.vaults.base import Item
-from knowq.vaults.naming import UUID
+from knowq.vaults.names import UUID
 
 if TYPE_CHECKING:  # A hook seldom finds a file changed, and must start quickly.
     from knowq.documents.reader import Document

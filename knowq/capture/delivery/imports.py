@@ -7,7 +7,7 @@ from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
 from knowq.capture.preflight import is_same_text
 from knowq.vaults.base import Item, OwnVault, Receipt
-from knowq.vaults.naming import content_digest
+from knowq.vaults.names import content_digest
 from knowq.vaults.versions import unpacked
 
 _FORGOTTEN = "A file's item was forgotten, and stays so until the file changes."

@@ -16,7 +16,7 @@ _MAY_HOLD_BLOCKS = re.compile(r"###|payload|content|target vault|<{7}|\0", re.IG
 
 class _Blocks(Format):
     def read(self, name: str, text: str) -> list[Accepted]:
-        from knowq.capture.queue.editing import accepted_blocks
+        from knowq.capture.queue.edits import accepted_blocks
 
         return accepted_blocks(text)
 
