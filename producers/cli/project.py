@@ -78,7 +78,6 @@ def _advice(project: Project, outcome: Initialised) -> Iterator[str]:
         yield "They are private to this clone. `knowq init --shared` shares one through git."
         return
     yield f"Each item that you save is a file in {folder}/, which a pull brings to others."
-    yield "Teammates who have knowq's first release must upgrade, since it cannot read those."
     if outcome.has_private and not outcome.private:
         yield "This clone has private items left. `knowq init --shared` publishes them."
 
