@@ -1,21 +1,5 @@
 const form = document.getElementById("filters");
 
-const PLAIN = { ß: "ss", ø: "o", ł: "l", đ: "d", ı: "i", æ: "ae", œ: "oe", ς: "σ", "’": "'" };
-const SPELLED_OUT = { ä: "ae", ö: "oe", ü: "ue", ø: "oe", å: "aa" };
-const swap = (text, table) => [...text].map((letter) => table[letter] ?? letter).join("");
-const lower = (text) => text.normalize("NFKC").toLowerCase();
-const fold = (text) => swap(lower(text).normalize("NFD").replace(/[\u0300-\u036f]/g, ""), PLAIN);
-// Düsseldorf is found as Dusseldorf and as Duesseldorf.
-const searchable = (text) => `${fold(text)} ${fold(swap(lower(text), SPELLED_OUT))}`;
-
-// A short word must start a word, or "end" would find "recommend". A longer one may be part of
-// a compound, as "pumpe" is of "Wärmepumpe".
-function matcher(word) {
-  if (!/^[a-z0-9]{1,3}$/.test(word)) return (text) => text.includes(word);
-  const start = new RegExp(`(^|[^a-z0-9])${word}`);
-  return (text) => start.test(text);
-}
-
 const textOf = (parent, selector) =>
   [...parent.querySelectorAll(selector)].map((each) => each.textContent).join(" ");
 const sections = [...document.querySelectorAll(".question")].map((element) => {
@@ -31,7 +15,7 @@ const everyCard = sections.flatMap(({ cards }) => cards);
 
 function applyFilters() {
   const { words, question, tier, state } = Object.fromEntries(new FormData(form));
-  const matchers = fold(words).split(/[\s,;:?!"“”„()]+/).filter(Boolean).map(matcher);
+  const matchers = wordsOf(words).map(matcher);
   const hasWords = (text) => matchers.every((matches) => matches(text));
   for (const { element, cards, text } of sections) {
     const isChosen = !question || element.id === question;

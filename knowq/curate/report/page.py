@@ -8,38 +8,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from knowq.curate.report.cards import chapters_of
 from knowq.curate.review.project import Review
+from knowq.pages.environment import assets, environment_with
 from knowq.research.details import WEIGHTS, CuratorDetails
-from knowq.research.formats import one_line
 from knowq.research.merge import TIERS
-from knowq.text.decoding import counted, printable
 
 _FOLDER = Path(__file__).parent
 _THINNEST_PERCENT = 0.5
 
 
-def render(review: Review) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(_FOLDER),
-        autoescape=True,
-        finalize=_as_text,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["counted"] = counted
-    environment.filters["marked"] = _marked
-    environment.filters["with_code"] = _with_code
-    style, script = ((_FOLDER / name).read_text("utf-8") for name in ("page.css", "page.js"))
+def render(review: Review, back: str = "") -> str:
+    """`back` is the address of the page that lists the reports, if there is one."""
+    style = assets("base.css") + (_FOLDER / "page.css").read_text("utf-8")
+    script = assets("words.js") + (_FOLDER / "page.js").read_text("utf-8")
     chapters = chapters_of(review)
     counting = [card for each in chapters for card in each.cards]
     apart = [card for each in chapters for cards in each.set_apart.values() for card in cards]
     states = {card.number: card.state for card in (*counting, *apart) if card.state}
-    return environment.get_template("page.html").render(
+    template = environment_with(_FOLDER).get_template("page.html")
+    return template.render(
+        back=back,
         review=review,
         chapters=chapters,
         total=len(states),
@@ -54,28 +45,6 @@ def render(review: Review) -> str:
             f"default-src 'none'; base-uri 'none'; form-action 'none'; "
             f"style-src {_hash(style)}; script-src {_hash(script)}"
         ),
-    )
-
-
-def _as_text(value: object) -> object:
-    """Applied to every value, before it is escaped."""
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return printable(one_line(value))
-    return value
-
-
-def _marked(pieces: Iterable[tuple[str, bool]]) -> Markup:
-    return Markup().join(
-        Markup("<mark>{}</mark>" if is_marked else "{}").format(printable(piece))
-        for piece, is_marked in pieces
-    )
-
-
-def _with_code(advice: str) -> Markup:
-    """Our own messages put commands between backticks."""
-    return Markup().join(
-        Markup("<code>{}</code>" if number % 2 else "{}").format(piece)
-        for number, piece in enumerate(advice.split("`"))
     )
 
 

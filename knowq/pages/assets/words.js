@@ -1,0 +1,18 @@
+// Match words in a page that has no server to ask.
+const PLAIN = { ß: "ss", ø: "o", ł: "l", đ: "d", ı: "i", æ: "ae", œ: "oe", ς: "σ", "’": "'" };
+const SPELLED_OUT = { ä: "ae", ö: "oe", ü: "ue", ø: "oe", å: "aa" };
+const swap = (text, table) => [...text].map((letter) => table[letter] ?? letter).join("");
+const lower = (text) => text.normalize("NFKC").toLowerCase();
+const fold = (text) => swap(lower(text).normalize("NFD").replace(/[\u0300-\u036f]/g, ""), PLAIN);
+// Düsseldorf is found as Dusseldorf and as Duesseldorf.
+const searchable = (text) => `${fold(text)} ${fold(swap(lower(text), SPELLED_OUT))}`;
+
+// A short word must start a word, or "end" would find "recommend". A longer one may be part of
+// a compound, as "pumpe" is of "Wärmepumpe".
+function matcher(word) {
+  if (!/^[a-z0-9]{1,3}$/.test(word)) return (text) => text.includes(word);
+  const start = new RegExp(`(^|[^a-z0-9])${word}`);
+  return (text) => start.test(text);
+}
+
+const wordsOf = (text) => fold(text).split(/[\s,;:?!"“”„()]+/).filter(Boolean);
