@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import chain, groupby
 
 from knowq.agents.message import CONTEXT_TAG
-from knowq.documents import worded
+from knowq.aging.standing import standing_of
 from knowq.search.results import Found
 from knowq.search.snippets import day_of
 from knowq.text.quotes import quoted
 
 # These keep a context under 10,000 characters, past which agents show only a preview.
 _NAME_CHARACTERS = 160
-_SNIPPET_CHARACTERS = 780
+_STANDING_CHARACTERS, _SNIPPET_CHARACTERS = 200, 780
 _TEMPLATE_CHARACTERS = 4000
 _FACT_CHARACTERS = 30
 _QUOTED = (
@@ -79,9 +79,7 @@ def _quote(found: Found) -> list[str]:
     sort = document.claims.role or (found.kind if found.kind != "item" else "")
     guess = "a guess" * document.claims.is_guess
     facts = [_line(each, _FACT_CHARACTERS) for each in (day_of(document), sort, guess)]
-    status = _line(worded(document.status, document.claims.status_word), _NAME_CHARACTERS)
-    if found.superseded_by:
-        status = f"no longer holds: {status} by {_line(found.superseded_by[0], _NAME_CHARACTERS)}"
+    status = _line(standing_of(found), _STANDING_CHARACTERS)
     lines = [f"> {title} ({', '.join(filter(None, [f'ID {record_id}', *facts, status]))})"]
     snippet = _line(found.snippet, _SNIPPET_CHARACTERS)
     return lines if found.snippet in ("", found.title) else [*lines, f">   {snippet}"]

@@ -42,8 +42,11 @@ class FileCache(NamedTuple):
     @classmethod
     def watching(cls, project: Project, vault_folders: Iterable[Path]) -> "FileCache":
         """An empty one. Make it before reading, so that a change meanwhile is not missed."""
-        tops = [project.context_dir, project.state_dir / "vaults", *vault_folders]
+        from knowq.aging.verdicts import PRIVATE_VERDICTS
+
+        tops = [project.state_dir / "vaults", *vault_folders]
         watched = [*tops, project.vaults_file, project.legacy_vaults_file, project.buffer_file]
+        watched.append(project.state_dir / PRIVATE_VERDICTS)
         if checkout := project.checkout:  # A rename moves knowledge to another file.
             watched += [checkout.git_dir / "HEAD", checkout.git_dir / "index"]
         entries = [entry for top in tops for entry in _below(str(top))]

@@ -3,22 +3,18 @@
 The file cache nearly always says "nothing new", so the index is imported only when it does not.
 """
 
-import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from knowq.agents.conversation import Conversation
 from knowq.agents.file_cache import FileCache
 from knowq.project.root import Project
-from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:
     from knowq.aging.knowledge import Knowledge
     from knowq.search.results import Found
 
-_MOST_RECORDS = 6
 _PATIENCE_SECONDS = 1.5
 
 
@@ -55,16 +51,17 @@ def news_on(project: Project, paths: list[str], conversation_id: str) -> str | N
         return None
 
     from knowq.agents import context
+    from knowq.aging.knowledge import Knowledge
+    from knowq.vaults.library import Library
 
-    new = {
-        each.id: (path, each)
-        for path, records in _records_on(project, in_doubt, cache).items()
-        for each in records
-        if is_new(each.id, path)
-    }
-    shown, rest = list(new)[:_MOST_RECORDS], list(new)[_MOST_RECORDS:]
-    claimed = conversation.claim([*shown, *(_counted(each, new[each][0]) for each in rest)])
-    return context.on_files([new[each] for each in shown if each in claimed], more=len(rest))
+    with Knowledge(Library(project), patience=_PATIENCE_SECONDS, may_load_model=False) as knowledge:
+        on_paths = _records_on(knowledge, in_doubt, cache).items()
+        new = {e.id: (path, e) for path, records in on_paths for e in records if is_new(e.id, path)}
+        groups = knowledge.with_rivals(each for _, each in new.values())
+        shown = {each.id: (new[sides[0].id][0], each) for sides in groups for each in sides}
+    rest = [_counted(each, path) for each, (path, _) in new.items() if each not in shown]
+    claimed = conversation.claim([*shown, *rest])
+    return context.on_files([shown[each] for each in shown if each in claimed], more=len(rest))
 
 
 def _counted(record_id: str, path: str) -> str:
@@ -73,43 +70,29 @@ def _counted(record_id: str, path: str) -> str:
 
 
 def _records_on(
-    project: Project, paths: list[str], cache: FileCache | None
+    knowledge: "Knowledge", paths: list[str], cache: FileCache | None
 ) -> dict[str, list["Found"]]:
     """Ask the index, and leave its answer in the cache."""
     from knowq.aging.files import holding_on
-    from knowq.aging.knowledge import Knowledge
-    from knowq.vaults.library import Library
+    from knowq.search.collections import collections_of
 
-    deadline, is_new = time.monotonic() + _PATIENCE_SECONDS, cache is None
-    cache = cache or FileCache.watching(project, _vault_folders(project))
-    with Knowledge(Library(project), patience=_PATIENCE_SECONDS, may_load_model=False) as knowledge:
-        found = {path: holding_on(knowledge, path) for path in paths}
-        if is_new:
-            cache.named.extend(_named(knowledge, deadline))
-    if time.monotonic() < deadline and not knowledge.unread:  # Else it has not seen everything.
+    project = knowledge.library.project
+    if cache is None:
+        folders = (each.folder(project) for each in collections_of(knowledge.library.table))
+        cache = FileCache.watching(project, [project.root / each for each in folders if each])
+        cache.named.extend(_named(knowledge))
+    found = {path: holding_on(knowledge, path) for path in paths}
+    if knowledge.has_time and not knowledge.unread:  # Else it has not seen everything.
         cache.ids.update({path: [each.id for each in found[path]] for path in paths})
         cache.save(project)
     return found
 
 
-def _vault_folders(project: Project) -> list[Path]:
-    from knowq.vaults.library import Library
-
-    folders = []
-    for vault in Library(project).table.usable:
-        if vault.storage == "folder":
-            from knowq.vaults.folder.place import Folder
-
-            with suppress(KnowqError):
-                folders.append(Folder.of(project, vault.id or "").path)
-    return folders
-
-
-def _named(knowledge: "Knowledge", deadline: float) -> set[str]:
+def _named(knowledge: "Knowledge") -> set[str]:
     """The names that records give, and every name that git has given those since."""
     names: set[str] = set()
     new = knowledge.records.values_of("file")
-    while new and time.monotonic() < deadline:
+    while new and knowledge.has_time:
         names |= new
         renames = (each for name in new for each in knowledge.places.log.renames_of(name))
         new = {each.change.path for each in renames} - names

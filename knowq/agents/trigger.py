@@ -1,5 +1,6 @@
 """Act on a classified message: look its question up, or prepare an offer. This never saves."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from knowq.agents.classifier import Intent
@@ -91,7 +92,9 @@ def _look_up(knowledge: Knowledge, question: str) -> Outcome:
             return Outcome("query", first.name, failure=error)
         if found := worth_giving(question, results, knowledge.documents_searched()):
             name = next((each.vault for each in found if each.kind == "item"), chosen)
-            return Outcome("query", name or NOTES.vault.name, tuple(found))
+            return Outcome(
+                "query", name or NOTES.vault.name, tuple(chain(*knowledge.with_rivals(found)))
+            )
         if library.warnings:
             return Outcome("query", first.name, failure=KnowqError(library.warnings[0]))
     return Outcome("query", chosen)

@@ -50,8 +50,7 @@ class Ages:
     def is_stale(self, found: Found) -> bool:
         """Whether every file that it names is gone, and nobody has verified it since."""
         document, has_file = found.document, self._places.tree.has_file
-        stated = (path for path in document.files if path not in document.claims.mentions)
-        if not document.files or any(map(has_file, stated)):
+        if not document.files or any(map(has_file, document.stated_files)):
             return False
         places = self.places(found)
         if not places or not all(map(self._places.is_gone, places)):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from knowq.aging.files import in_order
 from knowq.aging.knowledge import Knowledge
+from knowq.aging.standing import standing_of
 from knowq.project.root import Project
 from knowq.search.passages import readable
 from knowq.search.results import Found
@@ -19,7 +20,7 @@ from knowq.vaults.library import Library
 
 TOKENS = 1000
 
-_MOST_DECISIONS, _MOST_OTHERS = 15, 5
+_MOST_RULES, _MOST_DECISIONS, _MOST_OTHERS = 100, 15, 5
 _KEPT_FOR_DECISIONS = 200
 _TITLE_CHARACTERS, _RULE_CHARACTERS = 160, 320
 _SHORT_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -58,14 +59,13 @@ def brief_of(project: Project, *, patience: float = math.inf) -> Brief:
 def compile_brief(knowledge: Knowledge) -> Brief:
     if not (count := knowledge.records.count()):
         return Brief(_PARTIAL if knowledge.is_partial else "")
-    rules = [
-        each
-        for each in _reliable(knowledge, knowledge.records.labelled("role", ["constraint"]))
-        if not _names_a_file(knowledge, each)
-    ]
+    constraints = _reliable(knowledge, knowledge.records.labelled("role", ["constraint"]))
+    general = [each for each in constraints if not _names_a_file(knowledge, each)]
+    rules = _first(knowledge, general, _MOST_RULES)
     decided = _reliable(knowledge, knowledge.records.labelled("role", ["decision"]))
-    decisions = [_line(each) for each in islice(decided, _MOST_DECISIONS)]
-    others = [_line(each) for each in islice(_reliable(knowledge, _saved(knowledge)), _MOST_OTHERS)]
+    decisions = [*map(_line, _first(knowledge, decided, _MOST_DECISIONS))]
+    saved = _reliable(knowledge, _saved(knowledge))
+    others = [*map(_line, _first(knowledge, saved, _MOST_OTHERS))]
 
     total = _PARTIAL if knowledge.is_partial else f"Of {counted(count, 'record')} in all,"
     closing = f"{total} {_CLOSING}"
@@ -73,7 +73,7 @@ def compile_brief(knowledge: Knowledge) -> Brief:
     room = TOKENS - tokens_in(f"{_OPENING}\n\n{closing}\n{more.format(count)}")
     kept = min(_KEPT_FOR_DECISIONS, sum(tokens_in(each.text) for each in decisions))
     lines = _section("Constraints:", _rules(rules, room - kept), room - kept)
-    if left_out := len(rules) - len(lines[1:]):
+    if (left_out := len(general) - len(lines[1:])) > 0:
         lines.append(_Line(more.format(left_out), None))
     for heading, section in (("Recent decisions:", decisions), ("Also saved lately:", others)):
         lines += _section(heading, section, room - sum(tokens_in(each.text) for each in lines))
@@ -93,10 +93,20 @@ def _reliable(knowledge: Knowledge, records: Iterable[Found]) -> Iterator[Found]
             yield each
 
 
+def _first(knowledge: Knowledge, records: Iterable[Found], count: int) -> list[Found]:
+    """Each beside its newest rival. Their age is left out, to save room."""
+    found: dict[str, Found] = {}
+    for each in islice(records, count):
+        rivals = knowledge.conflicts.rivals(each)
+        for side in (each, *rivals[:1]):
+            others = tuple(_short(rival.id) for rival in knowledge.conflicts.rivals(side))
+            found.setdefault(side.id, side._replace(contested_by=others))
+    return [*found.values()]
+
+
 def _names_a_file(knowledge: Knowledge, found: Found) -> bool:
     document = found.document
-    is_stated = len(document.files) > len(document.claims.mentions)
-    return is_stated or bool(document.files and knowledge.ages.places(found))
+    return bool(document.stated_files or (document.files and knowledge.ages.places(found)))
 
 
 def _saved(knowledge: Knowledge) -> list[Found]:
@@ -133,9 +143,13 @@ def _line(found: Found, *, with_text: bool = False) -> _Line:
     rest = readable(body).removeprefix(readable(title)).strip(" .")
     whole = f"{title.rstrip('.')}. {rest}" if rest else title
     said = _cut(whole, _RULE_CHARACTERS) if with_text else _cut(title, _TITLE_CHARACTERS)
-    short_id = found.id[:8] if _SHORT_ID.fullmatch(found.id) else " ".join(found.id.split())
-    facts = ", ".join(filter(None, [day_of(document), short_id]))
+    doubt = standing_of(found) if found.contested_by else ""
+    facts = ", ".join(filter(None, [day_of(document), _short(found.id), doubt]))
     return _Line(f"> {quoted(said)} ({inert(facts)})", found.id if said == whole else None)
+
+
+def _short(record_id: str) -> str:
+    return record_id[:8] if _SHORT_ID.fullmatch(record_id) else " ".join(record_id.split())
 
 
 def _cut(text: str, limit: int) -> str:

@@ -1,17 +1,25 @@
-"""Which current records a branch touches, and which have lost their files."""
+"""What a branch touches or deletes, and which records are stale or in conflict."""
 
+import hashlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from knowq.aging.ages import WITH_CHANGES
 from knowq.aging.files import in_order
 from knowq.aging.knowledge import Knowledge
-from knowq.aging.messages import CheckResult, Stale, Touched
-from knowq.aging.places import Place
-from knowq.git.branch import DEEPEN, Branch, branch_from
+from knowq.aging.messages import Checked, CheckResult, Conflict, Stale, Touched
+from knowq.git.branch import DEEPEN, Branch, branch_from, files_at_fork
 from knowq.git.changes import with_folders
 from knowq.git.history import MOST_COMMITS, Log
 from knowq.search.results import Found
 from knowq.search.snippets import opening
+from knowq.search.sources import entries
+from knowq.search.sources.claims import document_of
+from knowq.search.sources.notes import holds_notes
+from knowq.vaults.folder.parser import SUFFIXES, parse_file
+
+Entry = TypeVar("Entry", bound=Checked)
 
 
 def check(knowledge: Knowledge, base: str | None) -> CheckResult:
@@ -19,11 +27,11 @@ def check(knowledge: Knowledge, base: str | None) -> CheckResult:
     branch = branch_from(log, base)
     with ThreadPoolExecutor(1) as beside:  # In a fresh clone, git works while the files are read.
         reading = beside.submit(lambda: log.is_whole)
-        ages = knowledge.ages
+        ages, lineage = knowledge.ages, knowledge.lineage
     is_whole = reading.result()
     changed = {name for path in branch.changed for name in with_folders(path)}
     touched, stale = list[Touched](), list[Stale]()
-    for record in in_order(knowledge.lineage.current(knowledge.records.labelled("file"))):
+    for record in in_order(lineage.current(knowledge.records.labelled("file"))):
         places = ages.places(record)
         # An earlier name counts only if it is not another file's now.
         hit = {
@@ -34,32 +42,70 @@ def check(knowledge: Knowledge, base: str | None) -> CheckResult:
         }
         if hit:
             verified = _is_verified_on(branch, knowledge, record)
-            facts = _facts(record, places)
-            touched.append(Touched.of(record, changed=[*hit], verified=verified, **facts))
+            touched.append(_checked(Touched, knowledge, record, changed=[*hit], verified=verified))
         if ages.is_stale(record):
             unsure = not (is_whole or any(each.removal or each.shown in hit for each in places))
-            stale.append(Stale.of(record, unsure=unsure, **_facts(record, places)))
-    problems, said = knowledge.lineage.problems(), knowledge.warnings(of_all=True)
-    said["warnings"] += [*branch.warnings, *knowledge.lineage.unknown(), *_unseen_history(log)]
-    is_open = not (all(each.verified for each in touched) and all(each.unsure for each in stale))
-    is_blind = said["lacks_a_vault"] or bool(base and not branch.base)
+            stale.append(_checked(Stale, knowledge, record, unsure=unsure))
+    pairs, removed = (
+        knowledge.conflicts.pairs(),
+        [*map(lineage.applied, _removed(knowledge, branch))],
+    )
+    said = knowledge.warnings(of_all=True)
+    said["warnings"] += [*branch.warnings, *lineage.unknown(), *_unseen_history(log)]
+    disputed = [*(each for pair in pairs for each in pair), *lineage.in_cycles()]
     return CheckResult(
         base=branch.base,
         touched=touched,
         stale=stale,
-        problems=problems,
-        needs_attention=is_open or is_blind or bool(problems),
+        conflicts=[_conflict(knowledge, pair) for pair in pairs],
+        removed=[Checked.of(each, snippet=opening(each.document)) for each in removed],
+        problems=lineage.problems(),
+        needs_attention=said["lacks_a_vault"]
+        or bool(base and not branch.base)
+        or not all(each.verified for each in touched)
+        or any(_is_new_on(branch, knowledge, each) for each in disputed)
+        or any(e.document.claims.role or e.document.stated_files for e in lineage.current(removed)),
         **said,
     )
 
 
-def _facts(record: Found, places: list[Place]) -> dict[str, object]:
-    document = record.document
-    return {
-        "category": document.category or document.claims.role.capitalize(),
-        "snippet": opening(document),
-        "files": list(dict.fromkeys(each.shown for each in places)),
-    }
+def conflicts_in(knowledge: Knowledge) -> list[Conflict]:
+    return [_conflict(knowledge, pair) for pair in knowledge.conflicts.pairs()]
+
+
+def _conflict(knowledge: Knowledge, pair: tuple[Found, Found]) -> Conflict:
+    ids = [each.id for each in pair]
+    digest = hashlib.sha256("\n".join(sorted(ids)).encode(errors="replace")).hexdigest()
+    return Conflict(
+        id=digest[:12], records=ids, sides=[_checked(Checked, knowledge, e) for e in pair]
+    )
+
+
+def _checked(kind: type[Entry], knowledge: Knowledge, record: Found, **more: object) -> Entry:
+    files = list(dict.fromkeys(each.shown for each in knowledge.ages.places(record)))
+    record = knowledge.with_standing(record)
+    return kind.of(record, snippet=opening(record.document), files=files, **more)
+
+
+def _removed(knowledge: Knowledge, branch: Branch) -> Iterator[Found]:
+    """One that the branch has only moved, or reworded under its title, is not removed."""
+    records, root = knowledge.records, knowledge.library.project.root
+    paths = (path for path in sorted(branch.changed) if path.lower().endswith(SUFFIXES))
+    places = {path: place for path in paths if (place := records.folder_holding(path))}
+    now = records.having("path", places)
+    for path, data in files_at_fork(root, branch, places):
+        place = places[path]
+        if place.kind == "note":
+            before = [*entries.in_version(root, path, data)] if holds_notes(path) else []
+        elif records.having("path", [knowledge.places.follow(path).path]):
+            continue
+        else:
+            before = [document_of(parse_file(path, data).item)]
+        standing = (*now, *records.having("id", (each.id for each in before)))
+        kept = {name for each in standing for name in (each.id, each.title)}
+        for each in before:
+            if each.title and kept.isdisjoint((each.id, each.title)) and not each.claims.verifies:
+                yield Found(each, place.kind, place.vault.name)
 
 
 def _unseen_history(log: Log) -> list[str]:
@@ -67,6 +113,15 @@ def _unseen_history(log: Log) -> list[str]:
         return [f"This clone is shallow, so older renames are not seen. {DEEPEN}"]
     cause = log.problem or f"only the newest {MOST_COMMITS:,} commits are read"
     return [f"Older renames are not seen: {cause}."] if log.head and not log.is_whole else []
+
+
+def _is_new_on(branch: Branch, knowledge: Knowledge, record: Found) -> bool:
+    """Whether the branch brings it, or has edited it. A file of notes holds older ones too."""
+    if record.kind == "item" and record.document.path in branch.changed:
+        return True
+    graph, origin = knowledge.places.log.graph, knowledge.ages.origins.of(record)
+    fork = graph.positions.get(branch.fork or "")
+    return not origin or (fork is not None and not graph.holds(fork, origin.position))
 
 
 def _is_verified_on(branch: Branch, knowledge: Knowledge, record: Found) -> bool:
@@ -79,9 +134,4 @@ def _is_verified_on(branch: Branch, knowledge: Knowledge, record: Found) -> bool
         return any(
             each.document.claims.verified_at == f"{log.head} {WITH_CHANGES}" for each in fresh
         )
-    fork = log.graph.positions.get(branch.fork or "")
-    origins = map(ages.origins.of, notes)
-    return any(
-        not each or (fork is not None and not log.graph.holds(fork, each.position))
-        for each in origins
-    )
+    return any(_is_new_on(branch, knowledge, each) for each in notes)

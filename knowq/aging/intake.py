@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from knowq.project.root import Project
+from knowq.search.documents import Document
+from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:
@@ -23,6 +25,9 @@ class Older(NamedTuple):
     ids: list[str]
     successors: dict[str, tuple[str, ...]]
     """What stood in each one's place before."""
+    files: Sequence[str] = ()
+    """A successor takes these, and the category, unless it is given its own."""
+    category: str | None = None
 
     def warnings(self, own_id: str | None) -> list[str]:
         return [
@@ -38,8 +43,12 @@ def older_records(project: Project, given: Sequence[str]) -> Older:
     if not given:
         return Older([], {})
     with _knowledge(project) as knowledge:
-        successors = dict(_whole_id(knowledge, each.strip()) for each in given)
-    return Older(sorted(successors), successors)
+        older = sorted((_record(knowledge, each.strip()) for each in given), key=lambda e: e.id)
+        places = (place for each in older for place in knowledge.ages.places(each))
+        files = {each.shown for each in places if not (each.removal and each.state == "gone")}
+    successors = {each.id: each.superseded_by for each in older}
+    categories = (e.document.category or e.document.claims.role.capitalize() for e in older)
+    return Older([*successors], successors, sorted(files), next(filter(None, categories), None))
 
 
 def item_to_change(project: Project, given: str) -> str:
@@ -60,18 +69,17 @@ def still_superseded(project: Project, item_id: str) -> list[str]:
     return []
 
 
-def older_for_note(
-    project: Project, summary: str, written: Callable[[Sequence[str]], str], given: Sequence[str]
-) -> Older:
+def with_revival(
+    project: Project, summary: str, written: Callable[[Sequence[str]], str], ids: list[str]
+) -> list[str]:
     from knowq.search.sources.notes import Notes
 
-    older = older_records(project, given)
     # A vault file or an index that cannot be read must not keep a note from being taken.
     with suppress(KnowqError, OSError):
         if Notes(project).may_hold(" ".join(summary.split())):
             with _knowledge(project) as knowledge:
-                return older._replace(ids=_with_revival(knowledge, written, older.ids))
-    return older
+                return _with_revival(knowledge, written, ids)
+    return ids
 
 
 def missing_files(root: Path, paths: Iterable[str]) -> list[str]:
@@ -118,18 +126,17 @@ def _with_revival(
     return list(dict.fromkeys([*given, *successors]))
 
 
-def _whole_id(knowledge: "Knowledge", given: str) -> tuple[str, tuple[str, ...]]:
-    """With its successors. A server that is down must not cost the caller their text."""
+def _record(knowledge: "Knowledge", given: str) -> Found:
+    """A server that is down must not cost the caller their text."""
     from knowq.vaults.library import NoSuchItem
     from knowq.vaults.names import UUID
 
     try:
-        found = knowledge.record(given)
+        return knowledge.record(given)
     except KnowqError as error:
         if UUID.fullmatch(given) and not isinstance(error, NoSuchItem):
-            return given.lower(), ()
+            return Found(Document(given.lower(), "", ""), "item", "")
         raise KnowqError(f"Nothing was saved. {error.cause}", error.fix) from None
-    return found.id, found.superseded_by
 
 
 def _knowledge(project: Project, patience: float = math.inf) -> "Knowledge":

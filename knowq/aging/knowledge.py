@@ -1,6 +1,7 @@
 """What a project knows: a searcher whose results have their status among the other records."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -17,9 +18,10 @@ from knowq.system.errors import KnowqError
 
 if TYPE_CHECKING:  # Most searches need no git, and a hook has no time to load what reads it.
     from knowq.aging.ages import Ages
+    from knowq.aging.conflicts import Conflicts
     from knowq.aging.places import Places
 
-_MOST_SIMILAR = 3
+_MOST_SIMILAR, _MOST_RIVALS, _MOST_GIVEN = 3, 2, 6
 
 
 class Knowledge(Searcher):
@@ -32,6 +34,10 @@ class Knowledge(Searcher):
     def absent(self) -> list[str]:
         """The vaults and notes whose files this checkout lacks, and why."""
         return self.absences(self._with_records())
+
+    @property
+    def has_time(self) -> bool:
+        return time.monotonic() < self._deadline
 
     @property
     def is_partial(self) -> bool:
@@ -67,6 +73,40 @@ class Knowledge(Searcher):
         from knowq.aging.ages import Ages
 
         return Ages(self.library.project, self.records, self.places)
+
+    @cached_property
+    def conflicts(self) -> "Conflicts":
+        from knowq.aging.conflicts import Conflicts
+
+        def files_of(found: Found) -> dict[str, str]:
+            return {each.names[0]: each.path for each in self.ages.places(found)}
+
+        return Conflicts(self.records, self.lineage, files_of)
+
+    def with_standing(self, found: Found) -> Found:
+        """With all that is known of whether it holds. `standing_of` puts that in words."""
+        if found.kind not in ("item", "note"):
+            return found
+        found = self.lineage.applied(found)
+        found = found._replace(contested_by=tuple(e.id for e in self.conflicts.rivals(found)))
+        if not (found.document.files and self.ages.places(found)):
+            return found
+        return found._replace(
+            stale=found.document.status == "current" and self.ages.is_stale(found),
+            commits_since=self.ages.commits_since(found) if self.places.log.head else None,
+        )
+
+    def with_rivals(self, records: Iterable[Found]) -> Iterator[list[Found]]:
+        """As many as an agent is given at once, each in a group with what contests it."""
+        seen: set[str] = set()
+        for first in (each for each in records if each.id not in seen):
+            rivals = self.conflicts.rivals(first)[:_MOST_RIVALS]
+            sides = [first, *(each._replace(snippet=opening(each.document)) for each in rivals)]
+            new = [each for each in sides if each.id not in seen]
+            seen.update(each.id for each in new)
+            if len(seen) > _MOST_GIVEN:
+                return
+            yield [*map(self.with_standing, new)]
 
     @property
     def unread(self) -> list[str]:

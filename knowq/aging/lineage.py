@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
+from itertools import combinations, starmap
 
 from knowq.aging.records import Records
 from knowq.search.documents import Document
@@ -24,7 +25,9 @@ class Lineage:
         self._newer: dict[str, dict[str, None]] = {}
         """Each id's direct successors. All ids here are in lower case."""
         self._unknown: list[tuple[Found, str]] = []
-        linked = records.labelled("standing")
+        linked = [
+            each for each in records.labelled("standing") if not each.document.claims.verifies
+        ]
         stated = [
             (each, reference, is_newer)
             for each in linked
@@ -41,8 +44,17 @@ class Lineage:
                 self._link(others, own)  # One that is not known here may be on a server.
             elif other and not is_newer:
                 self._link(own, others)
+        self._compatible: set[frozenset[str]] = set()
+        for holds, rival, both_hold in records.verdicts():
+            self._records |= {
+                each.id.lower(): each for each in records.having("id", [holds, rival])
+            }
+            if both_hold:
+                self._compatible.add(frozenset((holds, rival)))
+            else:
+                self._link(rival.lower(), holds.lower())
         self._outdated_notes = {
-            (_subject(each.title), _is_compiled(each.document)): each
+            (_subject(each.title), is_compiled(each.document)): each
             for key, each in self._records.items()
             if each.kind == "note" and (key in self._newer or each.document.status != "current")
         }
@@ -57,7 +69,29 @@ class Lineage:
         return found._replace(document=found.document._replace(status=status), superseded_by=latest)
 
     def current(self, records: Iterable[Found]) -> Iterator[Found]:
-        return (each for each in records if self.applied(each).document.status == "current")
+        return filter(self.is_current, records)
+
+    def is_current(self, found: Found) -> bool:
+        return self.applied(found).document.status == "current"
+
+    def may_both_hold(self, one: Found, other: Found) -> bool:
+        return frozenset((one.id, other.id)) in self._compatible
+
+    def in_cycles(self) -> list[Found]:
+        return [self._records[key] for key in self._newer if key in self._after(key)]
+
+    def forks(self) -> dict[str, list[Found]]:
+        """The rival successors of each record that has some."""
+        forks = {}
+        for key in sorted(key for key, newer in self._newer.items() if len(newer) > 1):
+            ends = [({each} | self._after(each)) - self._newer.keys() for each in self._newer[key]]
+            last = [self._records[each] for each in sorted(set().union(*ends))]
+            # A record that names its own successors was split on purpose.
+            split = self._records[key].document.claims.superseded_by if key in self._records else ()
+            is_open = not all(starmap(self.may_both_hold, combinations(last, 2)))
+            if len(last) > max(len(split), *map(len, ends)) and is_open:
+                forks[key] = last
+        return forks
 
     def successors(self, found: Found) -> list[Found]:
         return [self._records[each] for each in self._newer.get(found.id.lower(), ())]
@@ -129,7 +163,7 @@ class Lineage:
         document = found.document
         if found.kind != "note" or not self._outdated_notes or found.id.lower() in self._records:
             return found
-        other = self._outdated_notes.get((_subject(found.title), not _is_compiled(document)))
+        other = self._outdated_notes.get((_subject(found.title), not is_compiled(document)))
         mark = _LORE_MARK.search(other.document.text) if other else None
         return other if other and (not mark or document.created[:10] < mark[1]) else found
 
@@ -147,15 +181,12 @@ class Lineage:
             )
 
     def _forks(self, keys: set[str]) -> Iterator[str]:
-        for key in sorted(key for key in keys if len(self._newer[key]) > 1):
-            ends = [({each} | self._after(each)) - self._newer.keys() for each in self._newer[key]]
-            last = sorted(set().union(*ends))
-            # A record that names its own successors was split on purpose.
-            split = self._records[key].document.claims.superseded_by if key in self._records else ()
-            if len(last) > max(len(split), *map(len, ends)):
+        for key, last in self.forks().items():
+            if key in keys:
+                names = self._named([each.id.lower() for each in last])
                 yield (
-                    f"{self._named([key])} has {len(last)} successors: {self._named(last)}. "
-                    "Record which holds, with `--supersedes` and the id of each that does not."
+                    f"{self._named([key])} has {len(last)} successors: {names}. "
+                    "Say which holds with `knowq review choose ID`."
                 )
 
     def _named(self, keys: list[str]) -> str:
@@ -176,7 +207,7 @@ def _outlives(older: Document, newer: Document) -> bool:
     return older.id == newer.id or (older.claims.is_partly_superseded and not is_exact)
 
 
-def _is_compiled(document: Document) -> bool:
+def is_compiled(document: Document) -> bool:
     return (document.path or "").endswith(_COMPILED)
 
 

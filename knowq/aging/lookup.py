@@ -52,7 +52,7 @@ def search(
     else:
         found = knowledge.about_file(within, only, limit)
     awaits = bool(query.strip()) and not (found or exact) and knowledge.lacks_vectors()
-    items = [*map(FoundItem.of, found)]
+    items = [FoundItem.of(knowledge.with_standing(each)) for each in found]
     return SearchResult(items=items, awaits_meanings=awaits, **knowledge.warnings())
 
 
@@ -60,7 +60,10 @@ def listing(
     knowledge: Knowledge, limit: int | None, vault: str | None, kind: str | None, only: Filter
 ) -> ListResult:
     within = knowledge.select(vault, _kind(kind) or ("item" if only == EVERYTHING else None))
-    items = [*map(ListedItem.of, knowledge.newest(within, only, limit))]
+    listed = knowledge.newest(within, only, limit)
+    # A local vault lists only titles.
+    whole = {e.id: e for e in knowledge.records.having("id", (each.id for each in listed))}
+    items = [ListedItem.of(knowledge.with_standing(whole.get(e.id, e))) for e in listed]
     return ListResult(items=items, **knowledge.warnings())
 
 
@@ -85,13 +88,13 @@ def show(
         alike = knowledge.records.having("id", [shown.item.id])
         known = [each for each in alike if each.id == shown.item.id]
         found = known[0] if known else Found(Document.of(shown.item), "item", shown.vault.name)
-    found = knowledge.lineage.applied(found)
+    found = knowledge.with_standing(found)
     earlier = [Version(**each._asdict()) for each in shown.earlier_versions] if shown else []
     return ShownItem.of(
         found,
         versions=earlier if versions else None,
         author=_author(knowledge, found, own_name),
-        **_standing(knowledge, found),
+        **_details(knowledge, found),
     )
 
 
@@ -120,7 +123,7 @@ def _kind(given: str | None) -> Kind | None:
     return kinds[name]
 
 
-def _standing(knowledge: Knowledge, found: Found) -> dict[str, Any]:
+def _details(knowledge: Knowledge, found: Found) -> dict[str, Any]:
     """What replaced it, where its files are, and its age."""
     from knowq.git.branch import DEEPEN
 
@@ -131,13 +134,13 @@ def _standing(knowledge: Knowledge, found: Found) -> dict[str, Any]:
     unmet = [p for p in found.document.files if p not in named and _may_be_ours(p)]
     older, named_older = lineage.predecessors(found), found.document.claims.supersedes
     related = (*older, *lineage.successors(found), *lineage.latest(found))
+    related += (*knowledge.conflicts.rivals(found),)
     notes = [each.document for each in ages.verifications(found)]
     is_cut = bool(places) and log.is_shallow
     return {
         "files": list(dict.fromkeys([*(each.shown for each in places), *unmet])),
         "renamed": {p.names[0] + p.slash: p.shown for p in places if p.names[0] != p.path},
         "gone": [each.shown for each in places if knowledge.places.is_gone(each)],
-        "commits_since": ages.commits_since(found) if places and log.head else None,
         "verified": next((Verification(by=n.claims.author, at=n.created) for n in notes), None),
         "supersedes": [each.id for each in older] or [e for e in named_older if "://" not in e],
         "related": list({e.id: Related.of(lineage.applied(e)) for e in related}.values()),

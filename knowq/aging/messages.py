@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field
 
+from knowq.aging.standing import standing_of
 from knowq.jobs.messages import Message
 from knowq.search.documents import Kind
 from knowq.search.results import Found
@@ -38,6 +39,14 @@ class Record(Message):
     """Whether this clone saved it before its vault was shared, and has not published it."""
     superseded_by: list[str] = []
     """The ids of what stands in its place today."""
+    contested_by: list[str] = []
+    """The ids of current records that may say otherwise."""
+    stale: bool = False
+    """Whether all its files are gone."""
+    commits_since: int | None = None
+    """That changed its files, since it was written or last verified. None without either."""
+    standing: str = "current"
+    """All of that in words."""
 
     @classmethod
     def of(cls, found: Found, **more: object) -> Self:
@@ -45,7 +54,10 @@ class Record(Message):
 
         fields = found.document._asdict() | {"content": found.document.text} | found._asdict()
         derived = {"date": day_of(found.document), "private": found.vault.endswith(PRIVATE)}
-        derived["status_word"] = found.document.claims.status_word
+        derived |= {
+            "status_word": found.document.claims.status_word,
+            "standing": standing_of(found),
+        }
         return cls.model_validate(fields | derived | more)
 
 
@@ -109,12 +121,10 @@ class ShownItem(Warned, Record):
     """Today's name, by the one that the record has."""
     gone: list[str] = []
     author: str | None = None
-    commits_since: int | None = None
-    """That changed its files, since it was written or last verified. None without either."""
     verified: Verification | None = None
     supersedes: list[str] = []
     related: list[Related] = []
-    """What it supersedes, what superseded it, and what stands in its place today."""
+    """What it supersedes, what superseded it, what stands in its place today, and its rivals."""
 
 
 class Checked(Record):
@@ -122,6 +132,11 @@ class Checked(Record):
     snippet: str
     files: list[str]
     """By today's names."""
+
+    @classmethod
+    def of(cls, found: Found, **more: object) -> Self:
+        category = found.document.category or found.document.claims.role.capitalize()
+        return super().of(found, category=category, **more)
 
 
 class Touched(Checked):
@@ -135,11 +150,22 @@ class Stale(Checked):
     """Whether its files may only have been renamed, before this clone's history starts."""
 
 
+class Conflict(Message):
+    id: str
+    """The same in every clone."""
+    records: list[str]
+    """The two ids, the older first."""
+    sides: list[Checked]
+
+
 class CheckResult(Warned):
     base: str | None
     """None if no files could be compared."""
     touched: list[Touched]
     stale: list[Stale]
+    conflicts: list[Conflict]
+    removed: list[Checked]
+    """The records that the branch deletes."""
     problems: list[str]
     """Cycles and forks among the records that supersede each other."""
     needs_attention: bool = Field(False, exclude=True)

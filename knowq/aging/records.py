@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from knowq.aging.verdicts import Verdict, private_verdicts
 from knowq.search.collections import Collection
 from knowq.search.documents import EVERYTHING, Document
 from knowq.search.index import Index
@@ -34,6 +35,7 @@ class Records:
         self.unread = unread
         self._library = library
         self._indexes = indexes
+        self._vaults = [index for each, index in indexes.items() if each.kind == "item"]
         self._places = places
 
     def labelled(self, name: str, values: Iterable[str] | None = None) -> list[Found]:
@@ -44,10 +46,37 @@ class Records:
         wanted = list(values)
         return self._found(lambda index: index.having(field, wanted))
 
+    def titled(self, term: str, limit: int) -> list[Found]:
+        """So many of each vault, with this term in their titles."""
+        return self._found(lambda index: index.titled(term, limit))
+
+    def namesakes(self) -> list[Found]:
+        """The items whose title another item of their vault has too."""
+        return self._found(lambda index: index.namesakes() if index in self._vaults else [])
+
+    def verdicts(self) -> Iterator[Verdict]:
+        """With today's ids. One on a record that is not here counts for nothing."""
+        said = [(each, Document("", "", "")) for each in private_verdicts(self._library.project)]
+        for note in (each.document for each in self.labelled("role", ["verdict"])):
+            claims = note.claims
+            rivals = (*claims.supersedes, *claims.beside)
+            said += ((Verdict(claims.verifies, e, e in claims.beside), note) for e in rivals)
+        for verdict, source in said:
+            holds, rival = self.named((each, source) for each in verdict[:2])
+            if holds and rival:
+                yield verdict._replace(holds=holds.id, rival=rival.id)
+
+    def folder_holding(self, path: str) -> Collection | None:
+        project = self._library.project
+        return next((e for e in self._indexes if path.startswith(f"{e.folder(project)}/")), None)
+
+    def is_private(self, found: Found) -> bool:
+        holders = (each for each, index in self._indexes.items() if index.having("id", [found.id]))
+        return all(each.is_private(self._library.project) for each in holders)
+
     def newest_items(self, limit: int) -> list[Found]:
         """So many of each vault."""
-        vaults = [index for each, index in self._indexes.items() if each.kind == "item"]
-        return self._found(lambda index: index.newest(EVERYTHING, limit) if index in vaults else [])
+        return self._found(lambda each: each.newest(EVERYTHING, limit) * (each in self._vaults))
 
     def has_label(self, name: str) -> bool:
         sql = "SELECT 1 FROM labels WHERE name = ? LIMIT 1"
@@ -114,8 +143,7 @@ class Records:
     def _files(self) -> dict[str, str]:
         """Each item's id, by its file."""
         sql = "SELECT coalesce(path, id), id FROM documents WHERE path NOT NULL OR id LIKE '%/%'"
-        vaults = (index for each, index in self._indexes.items() if each.kind == "item")
-        return dict(row for index in vaults for row in index.rows(sql))
+        return dict(row for index in self._vaults for row in index.rows(sql))
 
     @cached_property
     def _names(self) -> dict[str, dict[str, str]]:

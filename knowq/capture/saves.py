@@ -25,7 +25,8 @@ def save(
     runner: JobRunner,
 ) -> SaveResult:
     older = older_records(project, supersedes)
-    references = References(tuple(sorted(set(files))), tuple(older.ids))
+    references = References(tuple(sorted(set(files or older.files))), tuple(older.ids))
+    draft = draft._replace(category=draft.category or older.category)
     saved = _flushed(project, queue_create(project, draft, references), runner)
     if not saved.ended:
         return saved

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from knowq.aging.heads import note_written
-from knowq.aging.intake import missing_files, older_for_note
+from knowq.aging.intake import missing_files, older_records, with_revival
+from knowq.aging.verdicts import Verdict, keep_privately
 from knowq.digest.messages import Noted
 from knowq.increments.buffer import outbox_of
 from knowq.increments.entry import VERIFICATION, Entry
 from knowq.project.root import Project
+from knowq.search.results import Found
 from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.credentials import find_credential
@@ -52,10 +54,13 @@ class Note(NamedTuple):
 
 
 def take_note(project: Project, note: Note) -> Noted:
-    def superseding(ids: Sequence[str]) -> str:
-        return note._replace(supersedes=ids).text
+    older = older_records(project, note.supersedes)
+    heir = note._replace(files=note.files or older.files)
 
-    older = older_for_note(project, note.summary, superseding, note.supersedes)
+    def superseding(ids: Sequence[str]) -> str:
+        return heir._replace(supersedes=ids).text
+
+    older = older._replace(ids=with_revival(project, note.summary, superseding, older.ids))
     note_id = add_note(project, superseding(older.ids))
     note_written(project, note_id)
     return Noted(
@@ -76,6 +81,34 @@ def verify(knowledge: "Knowledge", record_id: str, author: str) -> "Verified":
     summary = f"Still true on {time}: {found.id}"
     add_note(knowledge.library.project, _entry(VERIFICATION, summary, fields))
     return Verified(verified=found.id, title=found.title, by=author, at=time)
+
+
+def both_hold(knowledge: "Knowledge", one: str, other: str) -> None:
+    """Say of a conflict that it is none, so that nobody is asked again."""
+    _give_verdict(knowledge, knowledge.record(one), knowledge.record(other), both_hold=True)
+
+
+def choose(knowledge: "Knowledge", record_id: str) -> list[str]:
+    """Make a record supersede its rivals, and return their ids."""
+    found = knowledge.record(record_id)
+    if not (rivals := knowledge.conflicts.rivals(found)):
+        raise KnowqError(
+            f"{found.id} is in no conflict.",
+            "`knowq review` lists the conflicts. To replace another record, use --supersedes.",
+        )
+    for rival in rivals:
+        _give_verdict(knowledge, found, rival, both_hold=False)
+    return [each.id for each in rivals]
+
+
+def _give_verdict(knowledge: "Knowledge", one: Found, other: Found, *, both_hold: bool) -> None:
+    project = knowledge.library.project
+    if any(map(knowledge.records.is_private, (one, other))):
+        keep_privately(project, Verdict(one.id, other.id, both_hold))
+        return
+    fields = {"Verifies": one.id, "Holds beside" if both_hold else "Supersedes": other.id}
+    summary = f"{'Both hold' if both_hold else 'Chosen'} on {clock.timestamp(clock.now())}"
+    add_note(project, _entry(VERIFICATION, summary, {k: _as_id(v) for k, v in fields.items()}))
 
 
 def add_note(project: Project, text: str) -> str:

@@ -46,6 +46,7 @@ _LABELS = {
     **dict.fromkeys(("confidence", "置信度"), "confidence"),
     **dict.fromkeys(("supersedes", "取代"), "supersedes"),
     "verifies": "verifies",
+    "holds beside": "beside",
     "verified by": "verifier",
     "verified at commit": "commit",
 }

@@ -28,7 +28,9 @@ _WORD = re.compile(
 )
 _CODE = re.compile(r"`([^`\n]{1,300}+)`")
 _PATH = re.compile(r"(?=.*[^\W\d])[\w.@+-]++(?:/[\w.@+$()\[\]-]++)*/[\w.@+$\[\]*-]*+")
-_NAMES_A_RECORD = re.compile(r"^\W{0,9}(?:supersedes|verifies|取代)\W?[:：]", re.IGNORECASE)
+_NAMES_A_RECORD = re.compile(
+    r"^\W{0,9}(?:supersedes|verifies|holds beside|取代)\W?[:：]", re.IGNORECASE
+)
 _MAY_HAVE_A_PATH = re.compile(r"\.[^\W_]|[/\\]|file")
 _LONGEST_PATH = 300
 

@@ -45,7 +45,7 @@ class Collection(NamedTuple):
 
     def absence(self, project: Project) -> KnowqError | None:
         """Why this checkout lacks some or all of its files. One that never had any lacks none."""
-        if (folder := self._folder(project)) is None:
+        if (folder := self.folder(project)) is None:
             return None
         is_there, checkout = (project.root / folder).is_dir(), project.checkout
         if is_there and not (checkout and (checkout.git_dir / "info" / "sparse-checkout").exists()):
@@ -79,11 +79,11 @@ class Collection(NamedTuple):
         """Whether its records stay in this clone: it is a local vault, or git ignores it."""
         from knowq.git.tree import is_ignored
 
-        if (folder := self._folder(project)) is None:
+        if (folder := self.folder(project)) is None:
             return not self.is_in_files
         return is_ignored(project.root, f"{folder}/increments" if self.kind == "note" else folder)
 
-    def _folder(self, project: Project) -> str | None:
+    def folder(self, project: Project) -> str | None:
         """From the root. A vault whose ID is refused has none, and says so when it is read."""
         if self.kind == "note":
             return project.context_dir.name

@@ -21,13 +21,15 @@ class Claims(NamedTuple):
     mentions: Sequence[str] = ()
     """Those of its files that only its text names. They may be no files at all."""
     role: str = ""
-    """`constraint`, `decision`, `verification`, or none of them."""
+    """`constraint`, `decision`, `verification`, `verdict`, or none of them."""
     author: str = ""
     is_guess: bool = False
     verifies: str = ""
     verified_at: str = ""
     status_word: str = ""
     """Its own word for a status that is `unknown`."""
+    beside: Sequence[str] = ()
+    """Of a verdict: the records that hold as well as the one that it verifies."""
 
 
 class Document(NamedTuple):
@@ -52,6 +54,11 @@ class Document(NamedTuple):
     @property
     def is_kept_source(self) -> bool:
         return self.title.startswith(KEPT_SOURCE)
+
+    @property
+    def stated_files(self) -> list[str]:
+        """Without those that only its text names."""
+        return [path for path in self.files if path not in self.claims.mentions]
 
     @property
     def is_note(self) -> bool:

@@ -159,6 +159,14 @@ class Index:
         where = f"{field} IN (SELECT value FROM json_each(?))"
         return list(self._documents(where, json.dumps(list(values))))
 
+    def titled(self, term: str, limit: int) -> list[Document]:
+        where = "number IN (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)"
+        return list(self._documents(where, f'title : "{term}"', limit))
+
+    def namesakes(self) -> list[Document]:
+        repeated = "SELECT lower(title) FROM documents GROUP BY 1 HAVING count(*) > 1"
+        return list(self._documents(f"lower(title) IN ({repeated})"))
+
     def passing(self, only: Filter) -> list[int] | None:
         """The numbers of the documents that pass; None if the filter asks for nothing."""
         wanted = []

@@ -31,6 +31,10 @@ class Found(NamedTuple):
     """Of a hit in our own ranking; a server gives none."""
     superseded_by: tuple[str, ...] = ()
     """The ids of what stands in its place today."""
+    contested_by: tuple[str, ...] = ()
+    """This and the next two are known once `Knowledge.with_standing` has seen it."""
+    stale: bool = False
+    commits_since: int | None = None
 
     @property
     def id(self) -> str:

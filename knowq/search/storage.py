@@ -12,7 +12,7 @@ from knowq.search.documents import Claims, Document
 from knowq.system.files import create_private
 from knowq.text import words
 
-_FORMAT = 9
+_FORMAT = 10
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """

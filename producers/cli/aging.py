@@ -22,7 +22,8 @@ def check(
         typer.Option(metavar="REV", help="Compare with this. Default: the main branch."),
     ] = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with status 3 if anything needs a look.")
+        bool,
+        typer.Option("--strict", help="Exit with status 3 if what this branch did needs a look."),
     ] = False,
     markdown: Annotated[
         bool,
@@ -31,7 +32,7 @@ def check(
         ),
     ] = False,
 ) -> None:
-    """List the knowledge that this branch touches, and knowledge whose files are gone."""
+    """List the knowledge that this branch touches or deletes, and what is stale or contested."""
     result = cli.knowq.check(base=base, shared=markdown)
     cli.notice(*result.warnings)
     lines = as_markdown(result) if markdown else as_text(result)

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 from knowq.aging.messages import Checked, CheckResult, Stale, Touched
 from knowq.text.credentials import redact
 from knowq.text.decoding import counted
 
 _MOST_FILES = 5
-_MOST_CHARACTERS = 25_000  # For each list: GitHub refuses a comment of over 65,536.
-_MOST_REMARKS = 10
+_MOST_CHARACTERS = 10_000  # For each list: GitHub refuses a comment of over 65,536.
+_MOST_REMARKS = _MOST_CONFLICTS = 10
 _ADVICE = (
     "If one still holds, run `knowq verify ID`. "
-    "If not, record what holds now with `knowq note` or `knowq save`, and `--supersedes ID`."
+    "If not, record what holds now with `knowq note` or `knowq save`, and `--supersedes ID`.",
+    "To retire a record, supersede it before you delete it, so that the team learns why.",
+    "`knowq review choose ID` makes one side of a conflict supersede the other. "
+    "If both hold, run `knowq review dismiss CONFLICT`.",
 )
 
 
@@ -21,11 +25,11 @@ def as_text(result: CheckResult) -> Iterator[str]:
         yield f"{heading}:"
         for each in records:
             yield f"  {each.category or 'Item'}: {each.title}{_remark(each)}"
-            yield f"    {', '.join(_files(each))}"
+            yield from [f"    {', '.join(_files(each))}"] * bool(each.files)
             yield f"    {', '.join(filter(None, [each.id, each.date]))}"
         yield ""
     yield from result.problems
-    yield _ADVICE if result.touched or result.stale else _nothing(result)
+    yield _advice(result) or _nothing(result)
 
 
 def as_markdown(result: CheckResult) -> Iterator[str]:
@@ -41,7 +45,7 @@ def as_markdown(result: CheckResult) -> Iterator[str]:
         yield ""
     for remarks in (result.problems, result.warnings):
         yield from (f"> {_text(each[:600])}\n" for each in remarks[:_MOST_REMARKS])
-    yield _ADVICE if result.touched or result.stale else _text(_nothing(result))
+    yield _advice(result) or _text(_nothing(result))
 
 
 def _sections(result: CheckResult) -> Iterator[tuple[str, Sequence[Checked]]]:
@@ -50,6 +54,17 @@ def _sections(result: CheckResult) -> Iterator[tuple[str, Sequence[Checked]]]:
         yield f"{count} on files that differ from {result.base}", result.touched
     if result.stale:
         yield f"{counted(len(result.stale), 'record')} whose files are gone", result.stale
+    if result.removed:
+        yield f"{counted(len(result.removed), 'record')} that this branch deletes", result.removed
+    for conflict in result.conflicts[:_MOST_CONFLICTS]:
+        yield f"Conflict {conflict.id}, of two records that may disagree", conflict.sides
+
+
+def _advice(result: CheckResult) -> str:
+    more = len(result.conflicts[_MOST_CONFLICTS:])
+    applies = (more, result.touched or result.stale, result.removed, result.conflicts)
+    texts = (f"`knowq review` lists {counted(more, 'more conflict')}.", *_ADVICE)
+    return "\n\n".join(compress(texts, applies))
 
 
 def _nothing(result: CheckResult) -> str:
@@ -64,7 +79,7 @@ def _entry(record: Checked) -> str:
     lines = [
         f"- **{category}:** {_text(record.title)}{_remark(record)} ({facts})",
         *([_text(said)] if said else []),
-        ", ".join(map(_code, _files(record))),
+        *filter(None, [", ".join(map(_code, _files(record)))]),
     ]
     return "\\\n  ".join(lines)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from knowq.aging.messages import FoundItem, MissingVault, Record, ShownItem, Warned
+from knowq.documents import worded
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
 from producers.cli.command import Commands
@@ -80,6 +81,8 @@ def list_items(
     rows = [(each.id, each.updated[:10], each.vault, _titled(each)) for each in listed.items]
     is_plain = not (kind or category or file)
     _emit(cli, listed, columns(rows) or ["No items yet." if is_plain else "Nothing found."])
+    if is_plain and not (listed.items or vault) and cli.knowq.list(kind="note", limit=1).items:
+        cli.notice("This project has notes. `knowq list --kind note` lists them.")
 
 
 @commands.command("index", "index", "index --rebuild")
@@ -136,11 +139,14 @@ def describe_found(found: FoundItem) -> str:
     lines = [_titled(found), *([found.snippet] if found.snippet != found.title else []), place]
     lines += [found.url] if found.url else []
     lines += [f"Superseded by {', '.join(found.superseded_by)}"] * bool(found.superseded_by)
-    return "\n  ".join(lines)
+    is_news = found.status == "current" != found.standing
+    return "\n  ".join([*lines, *[found.standing[0].upper() + found.standing[1:]] * is_news])
 
 
 def _titled(record: Record) -> str:
-    return record.title if record.status == "current" else f"{record.title} ({record.status})"
+    words = ["contested"] * bool(record.contested_by) + ["stale"] * record.stale
+    words += [worded(record.status, record.status_word)] * (record.status != "current")
+    return f"{record.title} ({', '.join(words)})" if words else record.title
 
 
 def _describe(item: ShownItem) -> Iterator[str]:
@@ -157,6 +163,8 @@ def _describe_standing(item: ShownItem) -> Iterator[str]:
     for other in item.related:
         if other.id in item.supersedes:
             yield f"Supersedes: {other.title} ({other.id})"
+        elif other.id in item.contested_by:
+            yield f"Contested by: {other.title} ({other.id})"
         else:
             again = "" if other.status == "current" else f", itself {other.status}"
             yield f"Superseded by: {other.title} ({other.id}){again}"

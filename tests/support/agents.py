@@ -30,9 +30,13 @@ def context_in(stdout):
     return json.loads(stdout)["hookSpecificOutput"]["additionalContext"] if stdout else None
 
 
+def context_of(knowq, hook, **fields):
+    return context_in(knowq.process("hook", hook, stdin=event(**fields)).stdout)
+
+
 def prompt(knowq, text, **fields):
     """The context that the prompt hook adds, if any."""
-    return context_in(knowq.process("hook", "prompt", stdin=event(prompt=text, **fields)).stdout)
+    return context_of(knowq, "prompt", prompt=text, **fields)
 
 
 def failures(knowq):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from textwrap import dedent
@@ -22,6 +23,7 @@ from knowq.increments.mentions import mentioned_paths, stated_files, superseded_
 from knowq.search.documents import Claims, Document
 from knowq.search.sources.claims import beyond, from_root, role_of, tidy
 from knowq.system import clock
+from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from knowq.text.decoding import decode, first_unreadable, read_bytes, read_text, to_lf
 from knowq.text.lines import closes, is_rule, split_fence
@@ -65,7 +67,17 @@ def of_buffer(root: Path, name: str) -> Iterator[Document]:
 
 
 def of_file(root: Path, name: str) -> Iterator[Document]:
-    text = read_text(root / name, buffer.LIMIT)
+    return _in_file(root, name, read_text(root / name, buffer.LIMIT))
+
+
+def in_version(root: Path, name: str, data: bytes) -> Iterator[Document]:
+    """The notes in a file as some commit has it."""
+    with suppress(KnowqError):
+        yield from _in_file(root, name, to_lf(decode(data, root / name).text))
+
+
+def _in_file(root: Path, name: str, text: str) -> Iterator[Document]:
+    """Of an increment or a compiled file."""
     file_day = _DAY.search(f"{Path(name).name} {text[:500]}")
     meta = dict(_META.findall(text[:1000]))
     for block, mark, category, entry in _entries(text):
@@ -122,10 +134,12 @@ def _note(
     verifies = stated(fields, "verifies").strip("`")
     if verifies and (moment := _MOMENT.search(entry.summary)):
         time, category = moment[0], VERIFICATION
+    older, beside = superseded_ids(fields), [*filter(None, [stated(fields, "beside").strip("`")])]
     claims = claims._replace(
-        supersedes=[*map(safe, superseded_ids(fields))],
+        supersedes=[*map(safe, older)],
+        beside=beside,
         mentions=() if verifies else mentions,
-        role="verification" if verifies else role_of(category),
+        role=("verdict" if older or beside else "verification") if verifies else role_of(category),
         author=safe(stated(fields, "verifier") or claims.author),
         verifies=verifies,
         verified_at=stated(fields, "commit"),

@@ -15,6 +15,11 @@ _WITH_NOTES = re.compile(
 _MAY_BE_LINKS = ("increments", "increments/archive", "archive")
 
 
+def holds_notes(path: str) -> bool:
+    """The buffer is not in git, and is read by itself."""
+    return bool(_WITH_NOTES.fullmatch(path))
+
+
 class Notes:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -44,7 +49,7 @@ class Notes:
         root = self._project.root
         links = (f"{self._folder}/{name}" for name in _MAY_BE_LINKS)
         for top in (self._folder, *(name for name in links if (root / name).is_symlink())):
-            yield from walk(root, top, lambda name: bool(_WITH_NOTES.fullmatch(name)))
+            yield from walk(root, top, holds_notes)
         with suppress(OSError):
             # A clone may bring a link to any file of the user's.
             buffer = self._project.buffer_file.resolve()
