@@ -34,7 +34,7 @@ def share(project: Project, outcome: Initialised) -> Initialised:
             updated.append(file)
         vault = _default_vault(project)
     created, had_options = list(outcome.created), project.options_file.exists()
-    if options := _choose_english_labels(project):
+    if options := choose_english_labels(project):
         (updated if had_options else created).append(options)
     former = load_vaults(project).former_id(vault)
     moves = list(move_items(project, former, vault.id or "")) if former else []
@@ -81,7 +81,7 @@ def _default_vault(project: Project) -> VaultEntry:
     return vault
 
 
-def _choose_english_labels(project: Project) -> Path | None:
+def choose_english_labels(project: Project) -> Path | None:
     """The file, if it was written. A choice that it has made stands, as does all else in it."""
     path = project.options_file
     if path.is_symlink():  # Never write through a link that came with a clone.

@@ -32,6 +32,11 @@ def test_every_result_has_its_fields_and_can_be_shown(knowq):
         "private": False,
         "url": None,
         "superseded_by": [],
+        "status_word": "",
+        "contested_by": [],
+        "stale": False,
+        "commits_since": None,
+        "standing": "current",
     }
     assert (note["kind"], note["path"], note["vault"]) == ("note", ".ai-context/buffer.md", "Notes")
     assert knowq.json("show", item["id"][:6], "--versions")["content"] == item["snippet"]
