@@ -90,4 +90,4 @@ def test_a_document_is_named_by_any_path_to_it_and_a_moved_folder_is_missed(team
     (team.git.folder / "adr").rename(team.git.folder / "decisions")
 
     assert "no folder adr" in team.knowq.json("search", "tabs", status=3)["warnings"][0]
-    assert "no folder adr" in team.knowq.json("vaults")["vaults"][-1]["remarks"][0]
+    assert "no folder adr" in team.knowq.json("vaults", status=3)["vaults"][-1]["problems"][0]
