@@ -91,12 +91,9 @@ class Mutation:
         """Equal for mutations with the same effect on one vault."""
         if self.imported:
             return content_digest(self.as_item(""))
-        return short_hash(*self.effect_parts, trimmed(self.payload + self.references.as_text))
-
-    @property
-    def effect_parts(self) -> tuple[str, str, str]:
-        """What makes its fingerprint, besides the payload."""
-        return self.operation, self.knowledge_id.lower() or self.semantic_key, self.new_title or ""
+        text = trimmed(self.payload + self.references.as_text)
+        item = self.knowledge_id.lower() or self.semantic_key
+        return short_hash(self.operation, item, self.new_title or "", text)
 
     @property
     def identity(self) -> str:

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from knowq.system.errors import KnowqError, Outage
 from knowq.system.files import LOCK_WAIT_SECONDS, create_private, locked, sync_folder
@@ -57,16 +58,21 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            name = getattr(error, "sqlite_errorname", "")
-            if name.startswith("SQLITE_BUSY"):
-                raise Outage(f"{self.path} is locked by another process.", "Try again.") from None
-            is_damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-            raise KnowqError(
-                f"{self.path}: {error}.",
-                _WAY_BACK
-                if is_damaged
-                else "Check the free disk space and the folder's permissions, then try again.",
-            ) from None
+            raise self._worded(error) from None
+
+    def rows(self, sql: str, *parameters: object) -> list[Any]:
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._worded(error) from None
+
+    def _worded(self, error: sqlite3.Error) -> KnowqError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith("SQLITE_BUSY"):
+            return Outage(f"{self.path} is locked by another process.", "Try again.")
+        is_damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        usual = "Check the free disk space and the folder's permissions, then try again."
+        return KnowqError(f"{self.path}: {error}.", _WAY_BACK if is_damaged else usual)
 
     def absorb(self, path: Path) -> None:
         """Add the rows that only the file at `path` has, in their order."""

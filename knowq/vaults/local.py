@@ -92,13 +92,13 @@ class LocalVault:
 
     def listings(self, limit: int | None) -> Iterator[Listing]:
         sql = "SELECT id, title, updated FROM items ORDER BY number DESC LIMIT ?"
-        return (Listing(*row) for row in self._rows(sql, limit or -1))
+        return (Listing(*row) for row in self._db.rows(sql, limit or -1))
 
     def items(self) -> Iterator[Item]:
         return filter(None, (self.get(each.id) for each in self.listings(None)))
 
     def count(self) -> int:
-        return int(self._rows("SELECT count(*) FROM items")[0][0])
+        return int(self._db.rows("SELECT count(*) FROM items")[0][0])
 
     def problems(self) -> list[str]:
         return []
@@ -108,28 +108,30 @@ class LocalVault:
 
     def is_forgotten(self, item_id: str) -> bool:
         sql = "SELECT 1 FROM receipts WHERE item_id = ? AND item_id NOT IN (SELECT * FROM moved)"
-        return bool(self._rows(sql, item_id)) and not self.get(item_id)
+        return bool(self._db.rows(sql, item_id)) and not self.get(item_id)
 
     def titled(self, title: str) -> list[Item]:
-        rows = self._rows(f"SELECT {_ITEM} FROM items WHERE folded_title = ?", fold(title))
+        rows = self._db.rows(f"SELECT {_ITEM} FROM items WHERE folded_title = ?", fold(title))
         return [self._changed.get(row[0].lower()) or _item(row) for row in rows]
 
     def earlier_versions(self, item: Item) -> Iterator[Item]:
         """Newest first."""
         sql = "SELECT title, content, length, written FROM versions WHERE item_id = ?"
         content = item.content
-        for title, whole, length, written in self._rows(f"{sql} ORDER BY rowid DESC", item.id):
+        for title, whole, length, written in self._db.rows(f"{sql} ORDER BY rowid DESC", item.id):
             content = content[:length] if whole is None else whole
             yield Item(item.id, title, content, updated=written)
 
     def receipts(self, key: str) -> list[Receipt]:
         sql = "SELECT fingerprint, stamp, item_id, job FROM receipts WHERE key = ? ORDER BY rowid"
-        return [Receipt(*row) for row in self._rows(sql, key)]
+        return [Receipt(*row) for row in self._db.rows(sql, key)]
 
     def receipts_of(self, item_id: str) -> list[tuple[str, Receipt]]:
         """Each with its key."""
         sql = "SELECT key, fingerprint, stamp, item_id, job FROM receipts WHERE item_id = ?"
-        return [(row[0], Receipt(*row[1:])) for row in self._rows(f"{sql} ORDER BY rowid", item_id)]
+        return [
+            (row[0], Receipt(*row[1:])) for row in self._db.rows(f"{sql} ORDER BY rowid", item_id)
+        ]
 
     # Telling a reader what has changed
 
@@ -137,7 +139,7 @@ class LocalVault:
         """Differs after every change: each adds an item or a version, or else removes an item."""
         sql = """SELECT (SELECT count(*) FROM items), (SELECT max(number) FROM items),
             (SELECT max(rowid) FROM versions)"""
-        count, item, version = (value or 0 for value in self._rows(sql)[0])
+        count, item, version = (value or 0 for value in self._db.rows(sql)[0])
         return f"{count} {item} {version} {self._mark(item, version)}"
 
     def has_only_grown_since(self, position: str) -> bool:
@@ -146,7 +148,7 @@ class LocalVault:
             return False
         count, item, version = map(int, parts.groups()[:3])
         sql = "SELECT (SELECT count(*) FROM items) - count(*) FROM items WHERE number > ?"
-        return self._rows(sql, item)[0][0] == count and self._mark(item, version) == parts[4]
+        return self._db.rows(sql, item)[0][0] == count and self._mark(item, version) == parts[4]
 
     def stamps(self, since: str = "") -> dict[str, str]:
         """For each item written after that position, a value that changes with the item."""
@@ -154,14 +156,14 @@ class LocalVault:
         sql = """SELECT id, updated || ' ' || (
                 SELECT count(*) FROM versions WHERE item_id = items.id COLLATE BINARY) FROM items"""
         amended = "WHERE id IN (SELECT item_id FROM versions WHERE rowid > ?)"
-        changed = self._rows(f"{sql} {amended}", version) if since else []
-        return dict(changed + self._rows(f"{sql} WHERE number > ? ORDER BY number", item))
+        changed = self._db.rows(f"{sql} {amended}", version) if since else []
+        return dict(changed + self._db.rows(f"{sql} WHERE number > ? ORDER BY number", item))
 
     def _mark(self, item: int, version: int) -> str:
         """Tells these rows from others that were given the same numbers."""
         sql = """SELECT (SELECT id FROM items WHERE number = ?),
             (SELECT item_id || length || written FROM versions WHERE rowid = ?)"""
-        return hashlib.sha256(repr(self._rows(sql, item, version)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr(self._db.rows(sql, item, version)).encode()).hexdigest()[:16]
 
     # Writing, inside `transaction()`
 
@@ -218,7 +220,7 @@ class LocalVault:
         )
 
     def _stored(self, item_id: str) -> Item | None:
-        rows = self._rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
+        rows = self._db.rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
         return _item(rows[0]) if rows else None
 
     def _store(self, item: Item) -> None:
@@ -227,10 +229,6 @@ class LocalVault:
             "WHERE id = ?",
             (item.title, item.content, item.category, item.updated, item.front, item.id),
         )
-
-    def _rows(self, sql: str, *parameters: object) -> list[Any]:
-        with self._db.explained():
-            return self._db.execute(sql, parameters).fetchall()
 
 
 def _item(row: Sequence[Any]) -> Item:

@@ -47,7 +47,8 @@ class LocalDelivery(Delivery):
 
     def mark_done(self, step: "Step", mutation: Mutation) -> None:
         with self._opened(step) as vault, vault.transaction():
-            if mutation.imported or _check_receipts(vault, mutation, None) is None:
+            receipts = vault.receipts(mutation.key)
+            if mutation.imported or _check_receipts(vault, mutation, receipts, None) is None:
                 receipt = Receipt(mutation.fingerprint, mutation.stamp, None)
                 vault.add_receipt(mutation.receipt_key, receipt)
 
@@ -75,17 +76,19 @@ def deliver(vault: LocalVault, mutations: Sequence[Mutation], job: str) -> list[
 
 
 def _foresee(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
+    receipts = vault.receipts(mutation.receipt_key)
     if not mutation.imported:
-        return _check_receipts(vault, mutation, None) or preflight.check(mutation, vault)
-    step = imports.decide(mutation, vault, vault.receipts(mutation.receipt_key), None)
+        return _check_receipts(vault, mutation, receipts, None) or preflight.check(mutation, vault)
+    step = imports.decide(mutation, vault, receipts, None)
     return step.foreseen if isinstance(step, imports.Write) else step
 
 
 def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:
+    receipts = vault.receipts(mutation.receipt_key)
     if mutation.imported:
-        verdict = _import(vault, mutation, job, now)
-    elif known := _check_receipts(vault, mutation, job):
-        if not mutation.is_anew(vault.receipts(mutation.key)):
+        verdict = _import(vault, mutation, imports.decide(mutation, vault, receipts, job), now)
+    elif known := _check_receipts(vault, mutation, receipts, job):
+        if not mutation.is_anew(receipts):
             return known
         verdict = known  # With a receipt of its own, its replay cannot pass for yet another wish.
     else:
@@ -93,13 +96,14 @@ def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | 
     if isinstance(verdict, Done):
         writer = "" if verdict.effect == "reconciled" else job
         receipt = Receipt(mutation.fingerprint, mutation.stamp, verdict.item_id, writer)
-        if not any(each[:2] == receipt[:2] for each in vault.receipts(mutation.receipt_key)):
+        if not any(each[:2] == receipt[:2] for each in receipts):
             vault.add_receipt(mutation.receipt_key, receipt)
     return verdict
 
 
-def _import(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:
-    step = imports.decide(mutation, vault, vault.receipts(mutation.receipt_key), job)
+def _import(
+    vault: LocalVault, mutation: Mutation, step: Done | Hold | imports.Write, now: str
+) -> Done | Hold:
     if not isinstance(step, imports.Write):
         return step
     if step.item is None:
@@ -108,11 +112,12 @@ def _import(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done |
     return Done("updated", step.item.id)
 
 
-def _check_receipts(vault: LocalVault, mutation: Mutation, job: str | None) -> Done | Hold | None:
+def _check_receipts(
+    vault: LocalVault, mutation: Mutation, receipts: Sequence[Receipt], job: str | None
+) -> Done | Hold | None:
     earlier = mutation.under_previous_key()
-    if earlier and preflight.has_history(earlier, vault.receipts(earlier.key)):
-        mutation = earlier
-    receipts = vault.receipts(mutation.key)
+    if earlier and preflight.has_history(earlier, before := vault.receipts(earlier.key)):
+        mutation, receipts = earlier, before
     known = preflight.check_receipts(mutation, receipts, job)
     if not isinstance(known, Done) or not known.item_id:
         return known

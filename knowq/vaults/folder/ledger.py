@@ -153,5 +153,4 @@ class Ledger:
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
         if "_db" not in self.__dict__ and not (self.folder / "ledger.db").exists():
             return []
-        with self._db.explained():
-            return self._db.execute(sql, parameters).fetchall()
+        return self._db.rows(sql, *parameters)
