@@ -34,11 +34,13 @@ if TYPE_CHECKING:
     from knowq.curate.messages import Candidates, CurateResult, Merged, Planned, WrittenReport
     from knowq.curate.preview import Preview
     from knowq.digest.messages import DigestResult, Noted
+    from knowq.harvest.messages import HarvestResult
     from knowq.index.messages import IndexResult
     from knowq.jobs.messages import JobResult
     from knowq.project.settings import Settings
     from knowq.research.layout import ResearchProject
     from knowq.restore.messages import Forgotten, Restored
+    from knowq.review.messages import Answered, Review
     from knowq.setup.messages import Initialised, Vaults
     from knowq.vaults.export import ExportResult
 
@@ -415,6 +417,58 @@ class Knowq:
         with self._knowledge() as knowledge:
             text = compile_brief(knowledge).text
             return BriefResult(text=text, **knowledge.warnings(of_all=True))
+
+    # What waits for a person
+
+    @operation
+    def harvest(self, *, no_wait: bool = False, timeout: float | None = None) -> HarvestResult:
+        """Turn what Claude Code remembers of this project into proposals. Shares nothing."""
+        from knowq.harvest.intake import run_harvest
+
+        return run_harvest(self._project, self._runner(no_wait, timeout))
+
+    @operation
+    def review(self) -> Review:
+        """The proposals, conflicts, stale records and held blocks. Needs no Redis."""
+        from knowq.review.entries import review
+
+        with self._knowledge() as knowledge:
+            return review(knowledge)
+
+    @operation
+    def accept(
+        self,
+        ids: Texts,
+        *,
+        title: str | None = None,
+        body: str | None = None,
+        category: str | None = None,
+        vault: str | None = None,
+        files: Texts = (),
+        timeout: float | None = None,
+    ) -> Answered:
+        """Save proposals, each once. A `title` or a `body` edits a single one first."""
+        from knowq.review.answers import Edits, accept
+
+        edits = Edits(title, body, category, vault, self._place.from_root(files))
+        with self._knowledge() as knowledge:
+            return accept(knowledge, as_tuple(ids), edits, self._runner(timeout=timeout))
+
+    @operation
+    def dismiss(self, ids: Texts) -> Answered:
+        """Drop proposals for good, or say that a stale record or both sides of a conflict hold."""
+        from knowq.review.answers import dismiss
+
+        with self._knowledge() as knowledge:
+            return dismiss(knowledge, self._place.record_ids(ids), self._author())
+
+    @operation
+    def choose(self, record: str) -> Answered:
+        """Make a record supersede those that contest it."""
+        from knowq.review.answers import choose
+
+        with self._knowledge() as knowledge:
+            return choose(knowledge, self._place.record_id(record))
 
     # Research
 

@@ -25,6 +25,7 @@ _POINTS = (
     *("capture.apply.recorded", "capture.cleanup"),
     *("outbox.retired", "outbox.replaced", "outbox.carried"),
     *("digest.drafted", "digest.written", "digest.cleared", "digest.staged", "digest.finished"),
+    *("harvest.plan.claimed", "harvest.proposed"),
     *("curate.curator.searched", "curate.page.cached", "curate.batch.written"),
     *("curate.curator.recorded", "curate.merged", "curate.metrics.written", "curate.published"),
 )

@@ -21,7 +21,7 @@ from benchmarks.campaign.baseline import PlainCelery
 from benchmarks.campaign.checker import Problem
 from benchmarks.campaign.embedded import EmbeddedKnowq
 from benchmarks.campaign.injector import Injector
-from benchmarks.campaign.stories import bulk, notes, queues, research, team
+from benchmarks.campaign.stories import bulk, memories, notes, queues, research, team
 from benchmarks.campaign.stories.base import Story, World
 from tests.support.knowz import KnowzServer
 from tests.support.web import Web
@@ -29,7 +29,14 @@ from tests.support.web import Web
 log = logging.getLogger(__name__)
 
 # Each user plays these in turn. Knowz and the index are always in use, since faults wait for them.
-_USERS = (("knowz",), ("index",), ("team",), ("notes", "research"), ("local", "folder", "bulk"))
+_USERS = (
+    ("knowz",),
+    ("index",),
+    ("team",),
+    ("notes", "research"),
+    ("local", "folder", "bulk"),
+    ("memories",),
+)
 _STORIES: dict[str, type[Story]] = {
     "local": queues.LocalQueue,
     "folder": queues.FolderQueue,
@@ -37,11 +44,20 @@ _STORIES: dict[str, type[Story]] = {
     "index": queues.IndexedQueue,
     "bulk": bulk.BulkQueue,
     "notes": notes.Notes,
+    "memories": memories.Memories,
     "team": team.Team,
     "research": research.Research,
 }
 # The others wait for so many faults from one start to the next, or their work would take the CPU.
-_FAULTS_A_STORY = {"team": 24, "notes": 6, "research": 10, "local": 5, "folder": 5, "bulk": 10}
+_FAULTS_A_STORY = {
+    "team": 24,
+    "notes": 6,
+    "research": 10,
+    "local": 5,
+    "folder": 5,
+    "bulk": 10,
+    "memories": 16,
+}
 _INJECTORS = 3
 _SERVER_TIMEOUT_SECONDS = 4
 _NO_WORK_SECONDS = 600

@@ -27,7 +27,7 @@ from tests.support.waiting import wait_until
 CRASHED, KILLED = 70, -9
 
 _LOADED = re.compile(
-    r"knowq\.(api|capture|client|digest|index|restore|aging|search(?!\.embeddings\.))\b"
+    r"knowq\.(api|capture|client|digest|harvest|review|index|restore|aging|search(?!\.embeddings\.))\b"
 )
 
 

@@ -13,7 +13,7 @@ from knowq.system.errors import KnowqError
 PLAN = "plan"
 FINISH = "finish"
 
-_MODULES = ("knowq.capture.kind", "knowq.digest.kind", "knowq.curate.kind", "knowq.index.kind")
+_MODULES = tuple(f"knowq.{k}.kind" for k in ("capture", "digest", "curate", "index", "harvest"))
 
 
 class Pool(NamedTuple):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from knowq.capture.delivery.dispatch_log import log_path, open_log
 from knowq.git import changes
+from knowq.harvest import proposals
 from knowq.increments.increment import INCREMENTS
 from knowq.project.copies import Copies, text_of
 from knowq.project.root import Project
@@ -61,6 +62,9 @@ def _merge(project: Project, arrived: Path) -> None:
     if (path := arrived / log_path(project).name).exists():
         with closing(open_log(log_path(project))) as log:
             log.absorb(path)
+    if (path := arrived / proposals.FILE).exists():
+        with closing(proposals.Proposals(project)) as own:
+            own.absorb(path)
     Copies(project).take_over(arrived / project.copies_dir.name)
     for folder in (EARLIER_COPIES, "retired", "spool"):
         for path in filter(Path.is_file, list((arrived / folder).rglob("*"))):

@@ -1,4 +1,4 @@
-"""`knowq auto`, `hook` and `mcp`, which agents call, and `install` and `uninstall`."""
+"""`knowq auto`, `hook` and `mcp`, which agents call, `install`, `uninstall` and `harvest`."""
 
 import os
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from knowq.agents.messages import AutoResult
 from knowq.project.root import Project
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
+from producers.cli.options import NoWait, Timeout
 from producers.cli.recall import describe_found
 from producers.hooks.entry import DEADLINES, run_hook
 from producers.hooks.protocol import existing_folders
@@ -29,6 +30,14 @@ Shared = Annotated[
     bool,
     typer.Option("--shared", help="Use the settings that the team commits, not your own."),
 ]
+
+
+@commands.command("harvest", "harvest")
+def harvest(cli: Invocation, no_wait: NoWait = False, timeout: Timeout = None) -> None:
+    """Turn what Claude Code remembers of this project into proposals. Shares nothing."""
+    from knowq.harvest.messages import describe
+
+    cli.emit_result(cli.knowq.harvest(no_wait=no_wait, timeout=timeout), describe)
 
 
 @commands.command(

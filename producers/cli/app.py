@@ -23,10 +23,11 @@ _MODULES = (
     ("Recall", "recall", ("search", "list", "index", "show", "export")),
     ("Recall", "vaults", ("vaults",)),
     ("Keep it true", "aging", ("check", "verify", "brief")),
+    ("Keep it true", "review", ("review",)),
     ("Digest", "digest", ("note", "digest")),
     ("Curate", "curate", ("plan", "curate")),
     ("Curate", "candidates", ("candidates",)),
-    ("Agents", "agents", ("auto", "hook", "mcp", "install", "uninstall")),
+    ("Agents", "agents", ("auto", "hook", "mcp", "harvest", "install", "uninstall")),
     ("Operate", "jobs", ("jobs",)),
     ("Operate", "stack", ("up", "down", "status", "worker", "doctor", "flower")),
 )

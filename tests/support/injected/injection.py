@@ -45,6 +45,8 @@ POINTS = [
     ("digest.staged", "after", "knowq.git.stage:stage", None),
     ("digest.amended", "after", "knowq.git.stage:amend", None),
     ("digest.finished", "after", f"{_DIGEST}._conclude", None),
+    ("harvest.proposed", "after", "knowq.harvest.proposals:Proposals.propose", None),
+    ("review.saved", "before", "knowq.harvest.proposals:Proposals.accept", None),
     ("curate.curator.searched", "before", "knowq.curate.curator:_Curator._write_batch", None),
     ("curate.page.cached", "after", "knowq.research.cache:FetchCache.write", None),
     ("curate.batch.written", "after", "knowq.curate.curator:_Curator._write_batch", None),
