@@ -24,6 +24,9 @@ class Event(NamedTuple):
     prompt: str = ""
     files: tuple[Path, ...] = ()
     """Those that a tool has just read or edited."""
+    agent: str = "claude"
+    folder: Path | None = None
+    """Where the agent works."""
 
 
 def on_start(project: Project, event: Event) -> str | None:
@@ -66,9 +69,10 @@ def on_prompt(project: Project, event: Event) -> str | None:
 
     from knowq.agents import context
     from knowq.agents.conversation import Conversation
+    from knowq.agents.rules import Agent
     from knowq.agents.trigger import consider
 
-    outcome = consider(project, event.prompt, intent)
+    outcome = consider(project, event.prompt, intent, Agent(event.agent, event.folder))
     if outcome.failure:
         raise outcome.failure
     if outcome.vault is None:
@@ -82,13 +86,16 @@ def on_prompt(project: Project, event: Event) -> str | None:
 
 
 def on_tool(project: Project, event: Event) -> str | None:
-    """The records on the files in hand."""
+    """The records and the rules on the files in hand."""
     from knowq.agents.files import by_project, news_on
+    from knowq.agents.rules import Agent, rules_on
 
     owned = by_project(project, event.files).items()
     for subproject in dict(owned).keys() - {project}:
         watch_outboxes(subproject)
-    return "\n".join(filter(None, (news_on(*each, event.conversation) for each in owned)))
+    news = [news_on(*each, event.conversation) for each in owned]
+    rules = rules_on(project, dict(owned), Agent(event.agent, event.folder), event.conversation)
+    return "\n".join(filter(None, [*news, rules]))
 
 
 def has_chores(name: str, project: Project) -> bool:

@@ -7,6 +7,7 @@ from knowq.agents.classifier import Intent
 from knowq.agents.message import speech_in, typed_in
 from knowq.agents.questions import question_in
 from knowq.agents.router import route
+from knowq.agents.rules import CLAUDE, Agent, search_for
 from knowq.agents.vocabulary import keywords
 from knowq.aging.knowledge import Knowledge
 from knowq.project.root import Project
@@ -42,7 +43,7 @@ class Outcome(NamedTuple):
     """Why the vault could not be searched."""
 
 
-def consider(project: Project, message: str, intent: Intent) -> Outcome:
+def consider(project: Project, message: str, intent: Intent, agent: Agent = CLAUDE) -> Outcome:
     message = typed_in(message)
     # Masked before it is cut or split, so that no part of a credential goes into a search.
     speech = speech_in(redact(message))
@@ -51,7 +52,7 @@ def consider(project: Project, message: str, intent: Intent) -> Outcome:
     if not (question := question_in(speech, intent)):
         return Outcome(intent)
     with Knowledge(Library(project), patience=_PATIENCE_SECONDS) as knowledge:
-        return _look_up(knowledge, question)._replace(intent=intent)
+        return _look_up(knowledge, question, agent)._replace(intent=intent)
 
 
 def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome:
@@ -74,7 +75,7 @@ def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome
     return Outcome("save", vault.name, template=vault.template or _USUAL_TEMPLATE)
 
 
-def _look_up(knowledge: Knowledge, question: str) -> Outcome:
+def _look_up(knowledge: Knowledge, question: str, agent: Agent) -> Outcome:
     from knowq.agents.evidence import worth_giving
 
     library = knowledge.library
@@ -84,10 +85,11 @@ def _look_up(knowledge: Knowledge, question: str) -> Outcome:
     # "How do we store sessions?" sounds like a pattern, but may have been saved as a decision.
     for within in _searches([*routed, *unrouted]) if keywords(question) else []:
         first = within[0].vault
-        # A server is told only the core of the question.
-        query = question if NOTES in within else keywords(question)
         try:
-            results = knowledge.search(query, _CANDIDATES, within)
+            if NOTES in within:
+                results = search_for(agent, knowledge, question, _CANDIDATES, within)
+            else:  # A server is told only the core of the question.
+                results = knowledge.search(keywords(question), _CANDIDATES, within)
         except KnowqError as error:
             return Outcome("query", first.name, failure=error)
         if found := worth_giving(question, results, knowledge.documents_searched()):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from knowq.aging.files import in_order, on_path
 from knowq.aging.lineage import Lineage
 from knowq.aging.records import Records
+from knowq.documents.rules import read_rules, rule_files_above
 from knowq.search.collections import SOURCES, Collection, collections_of, index_folder
 from knowq.search.documents import EVERYTHING, Document, Filter
 from knowq.search.results import Found
@@ -153,6 +154,8 @@ class Knowledge(Searcher):
         if (found := self.with_id(given)) is None:
             shown = self.library.show(given)
             found = Found(Document.of(shown.item), "item", shown.vault.name)
+        if found.kind == "rule":
+            raise KnowqError(f"{found.id} is a rule file, which does not age.", "Edit that file.")
         return self.lineage.applied(found)
 
     def similar(self, title: str, text: str, own_id: str | None) -> list[Found]:
@@ -167,7 +170,10 @@ class Knowledge(Searcher):
     def _resolved(self, only: Filter) -> Filter:
         if only.file is None:
             return only
-        return only._replace(ids=tuple(each.id for each in on_path(self, only.file)))
+        root, file = self.library.project.root, only.file
+        rules = read_rules(root, rule_files_above(root, [f"{file}/"]))
+        ids = [each.path for each in rules if each.concerns(file) or each.concerns(f"{file}/")]
+        return only._replace(ids=(*(each.id for each in on_path(self, file)), *ids))
 
     def _with_successors(self, best: list[Found], limit: int) -> list[Found]:
         if not best or best[0].kind == "source":

@@ -119,7 +119,7 @@ def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
 def _kind(given: str | None) -> Kind | None:
     kinds: dict[str | None, Kind | None] = {each: each for each in (None, *get_args(Kind))}
     if (name := given and given.lower().removesuffix("s")) not in kinds:
-        raise UsageError(f"There is no kind {given!r}.", "Choose from: item, note, source.")
+        raise UsageError(f"There is no kind {given!r}.", "Choose from: item, note, rule, source.")
     return kinds[name]
 
 

@@ -12,6 +12,7 @@ from knowq.search.collections import (
     collections_of,
     index_folder,
     remove_indexes_of_gone_worktrees,
+    rule_collections,
 )
 from knowq.search.embeddings import download, store
 from knowq.search.embeddings.model import Model, named_model, why_unusable
@@ -31,7 +32,7 @@ def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
     model, warnings = _model(step, arguments)
     remove_indexes_of_gone_worktrees(step.project)
     documents, batches, failures = 0, list[Batch](), []
-    for collection in collections_of(load_vaults(step.project)):
+    for collection in _collections(step):
         try:
             with _opened(step, collection) as index:
                 _update(step, index, rebuild=arguments.rebuild)
@@ -55,7 +56,7 @@ def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
 
 def embed(step: Step, batch: Batch) -> Embedded:
     model = named_model(step.settings.embeddings, step.project.root)
-    listed = (c for c in collections_of(load_vaults(step.project)) if c.key == batch.collection)
+    listed = (c for c in _collections(step) if c.key == batch.collection)
     if model is None or (collection := next(listed, None)) is None:
         return Embedded()
     with _opened(step, collection) as index:
@@ -69,7 +70,7 @@ def finish(
     surveyed: Surveyed,
     outcomes: Mapping[str, Embedded | Failed],
 ) -> IndexResult:
-    for collection in collections_of(load_vaults(step.project)):
+    for collection in _collections(step):
         # What is left now goes with a later job.
         with suppress(KnowqError, OSError, sqlite3.Error), _opened(step, collection) as index:
             if index.path.exists():
@@ -94,6 +95,10 @@ def batched(collection: str, waiting: Sequence[tuple[int, int]]) -> Iterator[Bat
         if held >= size or number == waiting[-1][0]:
             yield Batch(collection=collection, first=first, last=number)
             first, held = None, 0
+
+
+def _collections(step: Step) -> list[Collection]:
+    return [*collections_of(load_vaults(step.project)), *rule_collections(step.project)]
 
 
 def _model(step: Step, arguments: IndexArguments) -> tuple[Model | None, list[str]]:

@@ -13,11 +13,12 @@ from knowq.search.documents import UNLIMITED, Budget, Kind, Source
 from knowq.search.index import Index
 from knowq.search.sources.local import LocalItems
 from knowq.search.sources.notes import Notes
+from knowq.search.sources.rules import Rules, rule_files
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
 from knowq.vaults.base import RefusedVault
 from knowq.vaults.local import vault_path
-from knowq.vaults.vault_file import VaultEntry, VaultTable, load_vaults
+from knowq.vaults.vault_file import PRIVATE, VaultEntry, VaultTable, load_vaults
 
 _WORKTREES = "worktrees"
 
@@ -25,13 +26,15 @@ _WORKTREES = "worktrees"
 class Collection(NamedTuple):
     kind: Kind
     vault: VaultEntry
-    """Notes and sources have one by name only."""
+    """Notes, sources and rules have one by name only."""
+    files: tuple[str, ...] = ()
+    """Of rules, which may lie anywhere."""
 
     @property
     def key(self) -> str:
         """Names it in a job, and names its file."""
         if self.kind != "item":
-            return f"{self.kind}s"
+            return f"{self.kind}s" + "-private" * self.vault.name.endswith(PRIVATE)
         vault_id = (self.vault.id or "").encode(errors="replace")
         return f"vault-{hashlib.sha256(vault_id).hexdigest()[:16]}"
 
@@ -80,7 +83,7 @@ class Collection(NamedTuple):
         from knowq.git.tree import is_ignored
 
         if (folder := self.folder(project)) is None:
-            return not self.is_in_files
+            return not self.is_in_files or self.vault.name.endswith(PRIVATE)
         return is_ignored(project.root, f"{folder}/increments" if self.kind == "note" else folder)
 
     def folder(self, project: Project) -> str | None:
@@ -112,6 +115,8 @@ class Collection(NamedTuple):
             return LocalItems(vault_path(project, self.vault.id or ""))
         if self.kind == "note":
             return Notes(project)
+        if self.kind == "rule":
+            return Rules(project, self.files)
         from knowq.search.sources.curated import CuratedSources
 
         return CuratedSources(project)
@@ -129,6 +134,12 @@ def is_indexed(vault: VaultEntry) -> bool:
 def collections_of(table: VaultTable) -> list[Collection]:
     vaults = {vault.id: vault for vault in table.usable if is_indexed(vault)}
     return [*(Collection("item", vault) for vault in vaults.values()), NOTES, SOURCES]
+
+
+def rule_collections(project: Project) -> list[Collection]:
+    """They are apart from `collections_of`, since rules neither age nor conflict."""
+    named = zip(("Rules", f"Rules{PRIVATE}"), rule_files(project), strict=True)
+    return [Collection("rule", VaultEntry(name, None), (*files,)) for name, files in named if files]
 
 
 def has_own_knowledge(project: Project) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from knowq.vaults.base import Item
 
-Kind = Literal["item", "note", "source"]
+Kind = Literal["item", "note", "rule", "source"]
 
 KEPT_SOURCE = "Kept source: "
 """Starts the title of an item whose text is from outside the team. Every vault keeps a title."""

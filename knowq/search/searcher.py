@@ -3,14 +3,17 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, islice, zip_longest
 from typing import Self
 
+from knowq.documents.rules import place_of
 from knowq.search.collections import (
     NOTES,
     SOURCES,
     Collection,
     collections_of,
+    rule_collections,
 )
 from knowq.search.documents import EVERYTHING, Budget, Document, Filter, Kind
 from knowq.search.duplicates import near_duplicates
@@ -67,11 +70,13 @@ class Searcher:
             index.close()
 
     def select(self, vault: str | None = None, kind: Kind | None = None) -> list[Collection]:
-        """One vault, or one kind; else all, with the notes. A missing one gets a warning."""
+        """One vault, or one kind; else all, with notes and rules. A missing one gets a warning."""
         if vault and kind not in (None, "item"):
             raise KindNotInVault(str(kind))
         if kind == "source":
             return [SOURCES]
+        if kind == "rule":
+            return self.rules
         project, wants_notes = self.library.project, kind == "note" or not (vault or kind)
         absent = self.absences([NOTES] * wants_notes)
         has_notes = kind == "note" or (
@@ -81,7 +86,11 @@ class Searcher:
         entries = [] if is_notes_only else self.library.entries(vault)
         vaults = [Collection("item", each) for each in entries]
         self.library.warnings += [*self.absences(vaults), *absent]
-        return [*vaults, *[NOTES] * has_notes]
+        return [*vaults, *[NOTES] * has_notes, *(() if vault or kind else self.rules)]
+
+    @cached_property
+    def rules(self) -> list[Collection]:
+        return rule_collections(self.library.project)
 
     def absences(self, among: Iterable[Collection]) -> list[str]:
         return [str(error) for each in among if (error := each.absence(self.library.project))]
@@ -171,7 +180,8 @@ class Searcher:
     def with_id(self, given: str) -> Found | None:
         """What has this id, or else alone has an id that starts so. Servers are not asked."""
         found: dict[str, Found] = {}
-        for each in collections_of(self.library.table):
+        rules = self.rules if place_of(given) else []
+        for each in (*collections_of(self.library.table), *rules):
             try:
                 documents = self._index(each).with_id_prefix(given, _NAMED_CHOICES + 1)
             except KnowqError as error:
@@ -248,7 +258,7 @@ def _once_each(results: Iterable[Found]) -> Iterator[Found]:
     seen: set[tuple[str, str]] = set()
     for each in results:
         document = each.document
-        text = document.text if each.kind == "item" else ""
+        text = document.text if each.kind == "item" and each.id != document.path else ""
         names = {(name, text) for name in (document.id, document.key) if name}
         if seen.isdisjoint(names):
             seen |= names

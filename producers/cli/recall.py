@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 commands = Commands()
 
 OnlyVault = Annotated[str | None, typer.Option("--vault", help="Only this vault.")]
-OnlyKind = Annotated[str | None, typer.Option("--kind", help="Only item, note or source.")]
+OnlyKind = Annotated[str | None, typer.Option("--kind", help="Only item, note, rule or source.")]
 OnlyFile = Annotated[
     str | None,
     typer.Option("--file", metavar="PATH", help="Only what names this file or a folder above it."),
@@ -152,7 +152,7 @@ def _titled(record: Record) -> str:
 def _describe(item: ShownItem) -> Iterator[str]:
     yield _titled(item)
     yield ", ".join(filter(None, [item.id, item.vault, item.category, item.updated]))
-    yield from filter(None, [item.source if item.kind == "source" else item.path])
+    yield from filter(None, [item.source if item.kind in ("source", "rule") else item.path])
     yield from _describe_standing(item)
     yield f"\n{item.content}"
     for number, version in enumerate(item.versions or (), 1):

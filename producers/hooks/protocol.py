@@ -32,7 +32,7 @@ class Payload(NamedTuple):
     conversation: str = ""
     """A subagent has one of its own, since it sees nothing of its parent's."""
     is_of_subagent: bool = False
-    is_from_cursor: bool = False
+    agent: str = "claude"
     source: str = ""
     """What started the session, or who sent the prompt."""
     prompt: str = ""
@@ -58,7 +58,7 @@ def read_payload() -> Payload:
         folders=existing_folders([fields.get("cwd"), *(roots if isinstance(roots, list) else [])]),
         conversation=session and session + text("agent_id"),
         is_of_subagent=bool(text("agent_id")),
-        is_from_cursor="workspace_roots" in fields,
+        agent=_agent_of(fields),
         source=text("source"),
         prompt=text("prompt"),
         tool=text("tool_name", "toolName"),
@@ -67,14 +67,16 @@ def read_payload() -> Payload:
 
 
 def event_of(name: str, payload: Payload, root: Path) -> Event:
+    folder = next(iter(payload.folders), root)
+    event = Event(payload.conversation, agent=payload.agent, folder=folder.resolve())
     if name == "tool":
         from producers.hooks.tool_files import files_in
 
-        files = files_in(next(iter(payload.folders), root), payload.tool, payload.arguments)
-        return Event(payload.conversation, files=files)
+        return event._replace(files=files_in(folder, payload.tool, payload.arguments))
     # Cursor runs Claude Code's prompt hook too, but may drop what it prints: nothing is counted.
-    is_unheard = name == "prompt" and payload.is_from_cursor
-    return Event("" if is_unheard else payload.conversation, payload.source, payload.prompt)
+    if name == "prompt" and payload.agent == "cursor":
+        event = event._replace(conversation="")
+    return event._replace(source=payload.source, prompt=payload.prompt)
 
 
 def can_take_context(payload: Payload) -> bool:
@@ -84,9 +86,9 @@ def can_take_context(payload: Payload) -> bool:
 
 def reply(event: str, payload: Payload, context: str) -> str:
     """It holds context and nothing else, so it can neither grant nor refuse a permission."""
-    if payload.event in _CURSORS or (payload.is_from_cursor and not payload.event):
+    if payload.event in _CURSORS or (payload.agent == "cursor" and not payload.event):
         return json.dumps({"additional_context": context})
-    if payload.event in _GEMINIS or "GEMINI_PROJECT_DIR" in os.environ:
+    if payload.agent == "gemini":
         from knowq.agents.context import without_angle_brackets
 
         context = without_angle_brackets(context)
@@ -98,6 +100,18 @@ def reply(event: str, payload: Payload, context: str) -> str:
 def existing_folders(candidates: list[Any]) -> tuple[Path, ...]:
     named = (each for each in candidates if isinstance(each, str))
     return tuple(map(Path, filter(os.path.isdir, named)))
+
+
+def _agent_of(fields: dict[str, Any]) -> str:
+    """By what only that agent sends. Cursor and VS Code also run Claude Code's hooks."""
+    event = fields.get("hook_event_name")
+    if "workspace_roots" in fields or event in _CURSORS:
+        return "cursor"
+    if event in _GEMINIS or "GEMINI_PROJECT_DIR" in os.environ:
+        return "gemini"
+    if "turn_id" in fields or fields.get("tool_name") == "apply_patch":
+        return "codex"
+    return "copilot" if "timestamp" in fields else "claude"
 
 
 def _read_json() -> object:
