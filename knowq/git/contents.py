@@ -1,9 +1,10 @@
 """What git's commits and stashes hold at some paths, and where a folder has gone."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from knowq.git import changes
 from knowq.git.checkout import Checkout
@@ -18,8 +19,12 @@ Files = Iterator[tuple[Path, bytes]]
 
 
 def in_head(repository: Repository, paths: Iterable[Path]) -> Files:
-    names = {f"HEAD:{path.relative_to(repository.top).as_posix()}": path for path in paths}
-    return _read(repository, names)
+    """By listing their folders: for each `HEAD:path`, git would unpack the whole folder anew."""
+    names = {path.relative_to(repository.top).as_posix(): path for path in paths}
+    folders = {f"{PurePosixPath(name).parent}/" for name in names}
+    listed = repository.ask("ls-tree", "-z", "HEAD", "--", *folders) if repository.head() else ""
+    entries = (entry.partition("\t") for entry in listed.split("\0"))
+    return _read(repository, [(at.split()[2], names[n]) for at, _, n in entries if n in names])
 
 
 def in_history(repository: Repository, places: Sequence[Path]) -> Files:
@@ -88,12 +93,14 @@ def _reachable(repository: Repository, revisions: Sequence[str], places: Sequenc
     options = ("--objects", "--full-history", "--missing=allow-any", "--stdin")
     listed = repository.run("rev-list", *options, *revisions, stdin=as_lines(["--", *paths]))
     objects = (line.partition(" ") for line in os.fsdecode(listed).split("\n"))
-    return _read(repository, {id: repository.top / name for id, _, name in objects if name})
+    return _read(repository, [(id, repository.top / name) for id, _, name in objects if name])
 
 
-def _read(repository: Repository, paths: dict[str, Path]) -> Files:
-    found = repository.look_up(paths)
-    blobs = {name: each for name, each in found.items() if each.type == "blob"}
-    by_id = {blob.id: paths[name] for name, blob in blobs.items()}
-    for blob_id, data in repository.read(each for each in blobs.values() if each.size <= _LARGEST):
-        yield by_id[blob_id], data
+def _read(repository: Repository, versions: Sequence[tuple[str, Path]]) -> Files:
+    paths = defaultdict(list)
+    for object_id, path in versions:
+        paths[object_id].append(path)
+    found = repository.look_up(paths).values()
+    blobs = (each for each in found if each.type == "blob" and each.size <= _LARGEST)
+    for blob_id, data in repository.read(blobs):
+        yield from ((path, data) for path in paths[blob_id])

@@ -160,7 +160,8 @@ class Copies:
     def _remove(self, places: Sequence[Path]) -> None:
         for place in places:
             place.unlink(missing_ok=True)
-        for folder in sorted({each for place in places for each in place.parents}, reverse=True):
+        folders = {place.parent for place in places}
+        for folder in sorted(folders.union(*(each.parents for each in folders)), reverse=True):
             if self.folder in folder.parents:
                 with suppress(OSError):  # It has other copies.
                     folder.rmdir()
