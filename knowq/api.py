@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         SearchResult,
         ShownItem,
         Verified,
+        WhyResult,
     )
     from knowq.capture.messages import FlushResult, ImportResult, Pending, ResolveResult, SaveResult
     from knowq.client.backlog import Status
@@ -331,7 +332,7 @@ class Knowq:
         file: PathLike | None = None,
         exact: bool = False,
     ) -> SearchResult:
-        """Search the vaults and the notes by words and meaning, best first.
+        """Search the vaults, the notes and the commits by words and meaning, best first.
 
         With a `file` and no query, gives what bears on that file, constraints first.
         """
@@ -360,11 +361,19 @@ class Knowq:
 
     @operation
     def show(self, id: str, *, versions: bool = False) -> ShownItem:
-        """An item, a note or a source in full, by its id or the start of it."""
+        """A record, a source or a commit in full, by its id or the start of it."""
         from knowq.aging import lookup
 
         with self._knowledge() as knowledge:
             return lookup.show(knowledge, self._place.record_id(id), versions, self._author)
+
+    @operation
+    def why(self, path: PathLike, *, limit: int = 10) -> WhyResult:
+        """The records on a file, and the commits behind it or its lines, as in `a.py:10-20`."""
+        from knowq.aging import lookup
+
+        with self._knowledge() as knowledge:
+            return lookup.why(knowledge, self._here, str(path), limit)
 
     @operation
     def export(self, directory: PathLike, *, vault: str | None = None) -> ExportResult:

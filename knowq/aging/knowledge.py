@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # Most searches need no git, and a hook has no time to load w
     from knowq.aging.ages import Ages
     from knowq.aging.conflicts import Conflicts
     from knowq.aging.places import Places
+    from knowq.history.search import History
 
 _MOST_SIMILAR, _MOST_RIVALS, _MOST_GIVEN = 3, 2, 6
 
@@ -30,6 +31,14 @@ class Knowledge(Searcher):
         super().__exit__()
         if "places" in self.__dict__:
             self.places.log.close()
+        if "history" in self.__dict__:
+            self.history.close()
+
+    @cached_property
+    def history(self) -> "History":
+        from knowq.history.search import History
+
+        return History(self)
 
     @cached_property
     def absent(self) -> list[str]:

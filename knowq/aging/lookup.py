@@ -1,4 +1,4 @@
-"""Answer `search`, `list` and `show`, and say whether a record may be verified."""
+"""Answer `search`, `list`, `show` and `why`, and say whether a record may be verified."""
 
 import os
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from knowq.aging.knowledge import Knowledge
 from knowq.aging.messages import (
+    Commit,
     FoundItem,
     ListedItem,
     ListResult,
@@ -17,6 +18,7 @@ from knowq.aging.messages import (
     ShownItem,
     Verification,
     Version,
+    WhyResult,
 )
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.search.results import Found
@@ -27,14 +29,12 @@ from knowq.vaults.library import NoSuchItem
 def filter_for(
     root: Path, here: Path, category: str | None, file: str | os.PathLike[str] | None
 ) -> Filter:
-    """A file counts from where the caller stands if it is there, else from the root."""
     if file is None:
         return Filter(category)
     from knowq.increments.mentions import without_place
 
     written = without_place(os.fspath(file).replace("\\", "/"))
-    path = here / written if os.path.lexists(here / written) else root / written
-    return Filter(category, os.path.relpath(path.parent.resolve() / path.name, root))
+    return Filter(category, _from_root(root, here, written))
 
 
 def search(
@@ -46,14 +46,41 @@ def search(
     only: Filter,
     exact: bool,
 ) -> SearchResult:
-    within = knowledge.select(vault, _kind(kind))
+    within = knowledge.select(vault, sort := _kind(kind))
+    commits = []
     if query.strip() or only == EVERYTHING:
         found = knowledge.search(query, limit, within, only=only, exact=exact)
+        if sort in (None, "commit") and not vault:
+            commits = knowledge.history.search(query, limit, only, exact=exact)
     else:
         found = knowledge.about_file(within, only, limit)
+        commits = knowledge.history.newest(only, limit) if sort == "commit" else []
     awaits = bool(query.strip()) and not (found or exact) and knowledge.lacks_vectors()
-    items = [FoundItem.of(knowledge.with_standing(each)) for each in found]
-    return SearchResult(items=items, awaits_meanings=awaits, **knowledge.warnings())
+    return SearchResult(
+        items=[FoundItem.of(knowledge.with_standing(each)) for each in found],
+        commits=[*map(FoundItem.of, commits)],
+        awaits_meanings=awaits,
+        **knowledge.warnings(),
+    )
+
+
+def why(knowledge: Knowledge, here: Path, given: str, limit: int) -> WhyResult:
+    from knowq.history.why import commits_behind, split_lines
+
+    root, (written, lines) = knowledge.library.project.root, split_lines(given, here)
+    path = ".." if "\0" in written else _from_root(root, here, written)
+    if not written.strip() or path.split("/")[0] == "..":
+        raise UsageError(f"{written!r} is no path in {root}.", "Name a file of this project.")
+    within = knowledge.select() if knowledge.library.project.has_own_files else []
+    records = [
+        *map(knowledge.with_standing, knowledge.about_file(within, Filter(file=path), limit))
+    ]
+    commits, remarks = commits_behind(knowledge.history, root, path, lines, limit)
+    if not (records or commits or os.path.lexists(root / path)):
+        raise KnowqError(f"There is no file {path}, nor any word of one.", "Check the path.")
+    knowledge.remarks += remarks
+    found = {"records": [*map(FoundItem.of, records)], "commits": [*map(Commit.of, commits)]}
+    return WhyResult.model_validate({"path": path, **found, **knowledge.warnings()})
 
 
 def listing(
@@ -61,6 +88,7 @@ def listing(
 ) -> ListResult:
     within = knowledge.select(vault, _kind(kind) or ("item" if only == EVERYTHING else None))
     listed = knowledge.newest(within, only, limit)
+    listed += knowledge.history.newest(only, limit) if _kind(kind) == "commit" else []
     # A local vault lists only titles.
     whole = {e.id: e for e in knowledge.records.having("id", (each.id for each in listed))}
     items = [ListedItem.of(knowledge.with_standing(whole.get(e.id, e))) for e in listed]
@@ -74,6 +102,8 @@ def show(
     library = knowledge.library
     shown = library.find_own(given, versions=versions)
     found = None if shown else knowledge.with_id(given)
+    if not (shown or found) and (commit := knowledge.history.with_id(given)):
+        return _shown_commit(knowledge, commit)
     if not shown and (found is None or (versions and found.kind == "item")):
         try:
             shown = library.show(found.id if found else given, versions=versions)
@@ -116,10 +146,33 @@ def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
     return found, f"{head} {WITH_CHANGES}" if has_changes else head
 
 
+def _from_root(root: Path, here: Path, written: str) -> str:
+    """A file counts from where the caller stands if it is there, else from the root."""
+    path = here / written if os.path.lexists(here / written) else root / written
+    return os.path.relpath(path.parent.resolve() / path.name, root)
+
+
+def _shown_commit(knowledge: Knowledge, commit: Found) -> ShownItem:
+    from knowq.git.commits import files_of
+
+    history, document = knowledge.history, commit.document
+    reverts = [Related.of(each) for each in map(history.with_id, commit.superseded_by) if each]
+    return ShownItem.of(
+        commit,
+        content=document.text or document.title,
+        author=document.claims.author,
+        files=files_of(knowledge.library.project.root, commit.id),
+        related=reverts,
+        warnings=["This checkout lacks this commit."] * (not history.is_in_head(commit.id)),
+    )
+
+
 def _kind(given: str | None) -> Kind | None:
     kinds: dict[str | None, Kind | None] = {each: each for each in (None, *get_args(Kind))}
     if (name := given and given.lower().removesuffix("s")) not in kinds:
-        raise UsageError(f"There is no kind {given!r}.", "Choose from: item, note, rule, source.")
+        raise UsageError(
+            f"There is no kind {given!r}.", f"Choose from: {', '.join(get_args(Kind))}."
+        )
     return kinds[name]
 
 

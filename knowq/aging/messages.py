@@ -27,7 +27,7 @@ class Record(Message):
     id: str
     title: str
     vault: str
-    """`Notes` for a note, and `Sources` for a source."""
+    """`Notes` for a note, `Sources` for a source, and `Commits` for a commit."""
     kind: Kind
     path: str | None
     """Of its file, from the project's root."""
@@ -65,17 +65,46 @@ class FoundItem(Record):
     snippet: str
     url: str | None = None
     """A source's address, as `candidates keep` takes it."""
+    author: str | None = None
+    """A commit's."""
 
     @classmethod
     def of(cls, found: Found, **more: object) -> Self:
         url = found.document.source if found.kind == "source" else None
-        return super().of(found, url=url, **more)
+        author = found.document.claims.author if found.kind == "commit" else None
+        return super().of(found, url=url, author=author, **more)
 
 
 class SearchResult(Warned):
     items: list[FoundItem]
+    commits: list[FoundItem] = []
+    """Each has its hash as its `id`."""
     awaits_meanings: bool = Field(False, exclude=True)
     """Whether it found nothing, but might once `index` has run."""
+
+
+class Commit(Message):
+    id: str
+    title: str
+    content: str
+    date: str
+    author: str
+    status: str
+    superseded_by: list[str] = []
+    """Its revert."""
+
+    @classmethod
+    def of(cls, found: Found) -> Self:
+        commit = found.document
+        own = {"content": commit.text or commit.title, "date": commit.created[:10]}
+        fields = commit._asdict() | commit.claims._asdict() | found._asdict()
+        return cls.model_validate(fields | own)
+
+
+class WhyResult(Warned):
+    path: str
+    records: list[FoundItem]
+    commits: list[Commit]
 
 
 class ListedItem(Record):

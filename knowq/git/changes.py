@@ -39,8 +39,7 @@ def of_commits(root: Path, ids: list[str], promisor: str | None) -> list[Commit]
     """
     if promisor is None:
         return _read(root, ids)
-    if fetch_missing(root, promisor, _trees(root, ids)):
-        raise GitError("this partial clone lacks the folders of older commits")
+    fetch_trees(root, ids, promisor)
     commits = _read(root, ids, "-M100%")  # Equal contents are known by their ids.
     compared = {each.id: blobs for each in commits if (blobs := _compared_blobs(each))}
     missing = fetch_missing(root, promisor, set().union(*compared.values()))
@@ -49,14 +48,15 @@ def of_commits(root: Path, ids: list[str], promisor: str | None) -> list[Commit]
     return [again.get(e.id) or e._replace(is_complete=e.id not in compared) for e in commits]
 
 
-def _trees(root: Path, ids: list[str]) -> list[str]:
-    """Of these commits and their parents."""
+def fetch_trees(root: Path, ids: list[str], promisor: str) -> None:
+    """Of these commits and their parents, in one fetch."""
 
     def listed(field: str, commits: list[str]) -> list[str]:
         options = ("--no-walk", "--stdin", f"--format={field}")
         return run_git(root, "log", *options, stdin=as_lines(commits)).decode().split()
 
-    return listed("%T", [*ids, *listed("%P", ids)])
+    if fetch_missing(root, promisor, listed("%T", [*ids, *listed("%P", ids)])):
+        raise GitError("this partial clone lacks the folders of older commits")
 
 
 def _compared_blobs(commit: Commit) -> set[str]:

@@ -1,10 +1,12 @@
-"""The index job. The plan takes in the current words; the parts embed the passages that are new."""
+"""The index job. Its plan takes in the records' words. Its parts read commits, and embed."""
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 
+from knowq.git.repository import GitError
+from knowq.history.index import KEY, CommitIndex
 from knowq.index.messages import Batch, Embedded, IndexArguments, IndexResult, Surveyed
 from knowq.jobs.steps import Failed, Parts, Plan, Step, Steps
 from knowq.search.collections import (
@@ -16,13 +18,16 @@ from knowq.search.collections import (
 )
 from knowq.search.embeddings import download, store
 from knowq.search.embeddings.model import Model, named_model, why_unusable
-from knowq.search.index import Index
+from knowq.search.index import SourceIndex
 from knowq.system.errors import KnowqError, Outage
 from knowq.vaults.vault_file import load_vaults
 
 # Some seconds of work: enough to repay loading the model, and few enough to share out.
 _PASSAGES_A_BATCH = 256
+_COMMITS_A_BATCH = 2_000
 _MOST_BATCHES = 200
+# So many take some minutes. Older ones are found by their words, and ordered by the judge.
+_EMBEDDED_COMMITS = 25_000
 _MOST_WARNINGS = 20
 _SECONDS_A_TURN = 30
 
@@ -45,6 +50,10 @@ def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
             raise
         except KnowqError as error:
             failures.append(f"{collection.vault.name} was left out. {error}")
+    try:
+        batches += _commit_batches(step, model, rebuild=arguments.rebuild)
+    except GitError as error:
+        failures.append(f"The commits were left out: {error.cause}.")
     surveyed = Surveyed(
         documents=documents,
         model=model.name if model else None,
@@ -56,6 +65,8 @@ def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
 
 def embed(step: Step, batch: Batch) -> Embedded:
     model = named_model(step.settings.embeddings, step.project.root)
+    if batch.collection == KEY:
+        return _take_in_commits(step, model, batch)
     listed = (c for c in _collections(step) if c.key == batch.collection)
     if model is None or (collection := next(listed, None)) is None:
         return Embedded()
@@ -75,10 +86,13 @@ def finish(
         with suppress(KnowqError, OSError, sqlite3.Error), _opened(step, collection) as index:
             if index.path.exists():
                 store.tidy(index)
+    with _history(step) as history:
+        commits = history.count() if history.head else 0
     reasons = {each.reason for each in outcomes.values() if isinstance(each, Failed)}
-    failed = [f"Some passages were not embedded. {reason}" for reason in sorted(reasons)]
+    failed = [f"Some texts were not indexed. {reason}" for reason in sorted(reasons)]
     return IndexResult(
         documents=surveyed.documents,
+        commits=commits,
         embedded=sum(each.passages for each in outcomes.values() if isinstance(each, Embedded)),
         model=surveyed.model,
         warnings=surveyed.warnings,
@@ -86,9 +100,11 @@ def finish(
     )
 
 
-def batched(collection: str, waiting: Sequence[tuple[int, int]]) -> Iterator[Batch]:
+def batched(
+    collection: str, waiting: Sequence[tuple[int, int]], least: int = _PASSAGES_A_BATCH
+) -> Iterator[Batch]:
     """Share out documents, each given by its number and the passages that it lacks."""
-    size = max(_PASSAGES_A_BATCH, sum(passages for _, passages in waiting) / _MOST_BATCHES)
+    size = max(least, sum(passages for _, passages in waiting) / _MOST_BATCHES)
     first, held = None, 0
     for number, passages in waiting:
         first, held = first or number, held + passages
@@ -99,6 +115,48 @@ def batched(collection: str, waiting: Sequence[tuple[int, int]]) -> Iterator[Bat
 
 def _collections(step: Step) -> list[Collection]:
     return [*collections_of(load_vaults(step.project)), *rule_collections(step.project)]
+
+
+def _commit_batches(step: Step, model: Model | None, *, rebuild: bool) -> list[Batch]:
+    """The words of all before the meanings of any, and each from the newest commit back."""
+    with _history(step) as index:
+        if rebuild or not step.settings.history:
+            index.discard()
+        if index.problem:
+            raise GitError(index.problem)
+        if not index.head:
+            return []
+        index.mended(index.take_in_graph)
+        unread = dict.fromkeys(index.unread()[::-1], 1)
+        reads = batched(KEY, [*unread.items()], _COMMITS_A_BATCH)
+        batches = [each.model_copy(update={"embeds": False}) for each in reads][::-1]
+        if model:
+            index.mended(partial(store.adopt, index, model))
+            waiting = unread | dict(store.waiting(index))
+            recent = [
+                (n, waiting[n]) for n in index.latest(_EMBEDDED_COMMITS)[::-1] if n in waiting
+            ]
+            batches += [*batched(KEY, recent)][::-1]
+        return batches
+
+
+def _take_in_commits(step: Step, model: Model | None, batch: Batch) -> Embedded:
+    with _history(step) as index:
+        if not index.head:
+            return Embedded()
+        index.mended(index.take_in_graph)  # HEAD may have moved since the plan.
+        read = index.mended(partial(index.read, batch.first, batch.last))
+        if not (model and batch.embeds):
+            return Embedded(commits=read)
+        passages = store.fill(index, model, batch.first, batch.last, step.progressed)
+        return Embedded(commits=read, passages=passages)
+
+
+def _history(step: Step) -> closing[CommitIndex]:
+    step.confine(index_folder(step.project))
+    index = CommitIndex(step.project, step.settings.history)
+    index.may_use_copy = False
+    return closing(index)
 
 
 def _model(step: Step, arguments: IndexArguments) -> tuple[Model | None, list[str]]:
@@ -112,7 +170,7 @@ def _model(step: Step, arguments: IndexArguments) -> tuple[Model | None, list[st
     return (None, [str(problem)]) if problem else (model, [])
 
 
-def _update(step: Step, index: Index, *, rebuild: bool) -> None:
+def _update(step: Step, index: SourceIndex, *, rebuild: bool) -> None:
     if rebuild:
         index.discard()
     index.update(_SECONDS_A_TURN)
@@ -121,7 +179,7 @@ def _update(step: Step, index: Index, *, rebuild: bool) -> None:
         index.update(_SECONDS_A_TURN)
 
 
-def _confine_files(step: Step, index: Index) -> None:
+def _confine_files(step: Step, index: SourceIndex) -> None:
     """Of all that is read, only folders and the buffer may be links."""
     changes = index.source.changes("")
     folders = {(step.project.root / name).parent for name in (changes.stamps if changes else ())}
@@ -130,7 +188,7 @@ def _confine_files(step: Step, index: Index) -> None:
 
 
 @contextmanager
-def _opened(step: Step, collection: Collection) -> Iterator[Index]:
+def _opened(step: Step, collection: Collection) -> Iterator[SourceIndex]:
     step.confine(index_folder(step.project))
     with closing(collection.open(step.project)) as index:
         if step.settings.workspaces and collection.kind != "item":

@@ -22,18 +22,23 @@ class Batch(Message):
     collection: str
     first: int
     last: int
+    embeds: bool = True
+    """Else it only takes in the words of some commits."""
 
 
 class Embedded(PartOutcome):
     passages: int = 0
+    commits: int = 0
 
     @property
     def tally(self) -> str:
-        return tally({"embedded": self.passages})
+        return tally({"commits read": self.commits, "embedded": self.passages})
 
 
 class IndexResult(JobResult):
     documents: int = 0
+    commits: int = 0
+    """Those that a search of this checkout can find."""
     embedded: int = 0
     """The passages that this job embedded."""
     model: str | None = None

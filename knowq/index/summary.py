@@ -8,6 +8,7 @@ from knowq.text.decoding import counted
 
 def describe(result: IndexResult) -> Iterator[str]:
     documents = counted(result.documents, "document")
+    documents += f" and {counted(result.commits, 'commit')}" * bool(result.commits)
     if result.model:
         embedded = counted(result.embedded, "new passage")
         yield f"Indexed {documents}, and embedded {embedded} with {result.model}."

@@ -57,6 +57,7 @@ class Settings(BaseModel, frozen=True):
 
     # Recall
     embeddings: Annotated[str | None, BeforeValidator(_switch_as_word)] = None
+    history: bool = True
 
     # Digest
     author: str | None = None

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
+from knowq.search.embeddings.protocol import Scope
 from knowq.search.index import Index
 from knowq.search.results import WordMatch
 from knowq.text.words import Query, compound_credit
@@ -35,7 +36,7 @@ class Bm25:
         self.shares = {term: weight / sum(weights.values()) for term, weight in weights.items()}
         """How much of the query each term is."""
 
-    def candidates(self, index: Index, count: int, among: list[int] | None) -> set[int]:
+    def candidates(self, index: Index, count: int, scope: Scope) -> set[int]:
         """The numbers of documents that include the best `count`."""
         having, most = self._having[index], max(_MOST_RANKED, count)
         terms = sorted(having, key=having.__getitem__)
@@ -45,7 +46,7 @@ class Bm25:
 
         def add(*expressions: str) -> None:
             for expression in dict.fromkeys(filter(None, expressions)):
-                found.update(_best(index, expression, count, most, among))
+                found.update(_best(index, expression, count, most, scope))
 
         add(self._joined("OR", rare), self._joined("AND", self._query.required if having else ()))
         if common and (len(found) < count or sum(map(self.shares.__getitem__, common)) > 0.5):
@@ -115,14 +116,14 @@ def _compounds(term: str, indexes: Sequence[Index]) -> dict[str, float]:
     return {other: credit for other in found if (credit := compound_credit(term, other))}
 
 
-def _best(
-    index: Index, expression: str, count: int, most: int, among: list[int] | None
-) -> list[int]:
+def _best(index: Index, expression: str, count: int, most: int, scope: Scope) -> list[int]:
     # The plus keeps SQLite from running the whole match once for each number.
-    passes = "?2 IS NULL OR +rowid IN (SELECT value FROM json_each(?2))"
-    matching = f"SELECT rowid FROM words WHERE words MATCH ?1 AND ({passes})"
-    given = (expression, None if among is None else json.dumps(among))
-    floor = index.rows(f"{matching} ORDER BY rowid DESC LIMIT 1 OFFSET ?3", *given, most)
-    ranked = f"AND rowid > ?3 ORDER BY bm25(words, {_TITLE_WEIGHT}, 1), rowid DESC LIMIT ?4"
+    matching = """SELECT rowid FROM words WHERE words MATCH ?1
+        AND (?2 IS NULL OR +rowid IN (SELECT value FROM json_each(?2)))
+        AND +rowid NOT IN (SELECT value FROM json_each(?3))"""
+    among = None if scope.among is None else json.dumps(scope.among)
+    given = (expression, among, json.dumps(scope.hidden))
+    floor = index.rows(f"{matching} ORDER BY rowid DESC LIMIT 1 OFFSET ?4", *given, most)
+    ranked = f"AND rowid > ?4 ORDER BY bm25(words, {_TITLE_WEIGHT}, 1), rowid DESC LIMIT ?5"
     rows = index.rows(f"{matching} {ranked}", *given, floor[0][0] if floor else 0, count)
     return [row[0] for row in rows]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from knowq.project.root import Project
 from knowq.search import index
 from knowq.search.documents import UNLIMITED, Budget, Kind, Source
-from knowq.search.index import Index
+from knowq.search.index import SourceIndex
 from knowq.search.sources.local import LocalItems
 from knowq.search.sources.notes import Notes
 from knowq.search.sources.rules import Rules, rule_files
@@ -98,13 +98,13 @@ class Collection(NamedTuple):
             return Folder.of(project, self.vault.id or "").name
         return None
 
-    def open(self, project: Project, budget: Budget = UNLIMITED) -> Index:
+    def open(self, project: Project, budget: Budget = UNLIMITED) -> SourceIndex:
         """Worktrees share their local vaults, but each has its own files."""
         shared = index_folder(project) / f"{self.key}.db"
         if not (self.is_in_files and project.checkout_name):
-            return Index(shared, self._documents(project, budget))
+            return SourceIndex(shared, self._documents(project, budget))
         own = shared.parent / _WORKTREES / project.checkout_name / shared.name
-        return Index(own, self._documents(project, budget), seed=shared)
+        return SourceIndex(own, self._documents(project, budget), seed=shared)
 
     def _documents(self, project: Project, budget: Budget) -> Source:
         if self.vault.storage == "folder":

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from knowq.vaults.base import Item
 
-Kind = Literal["item", "note", "rule", "source"]
+Kind = Literal["item", "note", "rule", "source", "commit"]
 
 KEPT_SOURCE = "Kept source: "
 """Starts the title of an item whose text is from outside the team. Every vault keeps a title."""
@@ -117,6 +117,8 @@ class Filter(NamedTuple):
     """From the project's root. A document passes if it names this or a folder above it."""
     ids: tuple[str, ...] | None = None
     """`Knowledge` turns `file` into these, since only git knows a file's earlier names."""
+    since: str | None = None
+    """A day, as 2026-03-02. A document passes if it was written or changed then or later."""
 
 
 EVERYTHING = Filter()

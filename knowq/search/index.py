@@ -30,13 +30,10 @@ _MOST_MENDS = 3  # Another process that met the same damage may discard our new 
 
 
 class Index:
+    """Its reading and its repair. A subclass says how it is brought up to date."""
+
     def __init__(
-        self,
-        path: Path,
-        source: Source,
-        analyzer: Analyzer | None = None,
-        *,
-        seed: Path | None = None,
+        self, path: Path, analyzer: Analyzer | None = None, *, seed: Path | None = None
     ) -> None:
         """A new index starts as a copy of `seed`, so that its vectors need not be made again."""
         self.path = path
@@ -45,22 +42,15 @@ class Index:
         self.may_use_copy = True
         """Whether a private copy stands in for a file that cannot be written."""
         self._is_copy = False
-        self.source = source
         self._seed = seed
         self._deadline = math.inf
 
     def close(self) -> None:
         self._disconnect()
-        self.source.close()
 
     def update(self, patience: float = math.inf) -> None:
-        """Take in the source's changes. What does not fit in `patience` seconds is left."""
+        """Take in what has changed. What does not fit in `patience` seconds is left."""
         self._deadline = time.monotonic() + patience
-        if not self.path.exists() and not (self._seed and self._seed.exists()):
-            changes = self.source.changes("")
-            if changes is None or not changes.stamps:  # Reading nothing creates nothing.
-                self.database, self.is_current = storage.blank(self.analyzer.language), True
-                return
         self.mended(self._catch_up)
 
     def mended(self, work: Callable[[], Value]) -> Value:
@@ -142,10 +132,13 @@ class Index:
 
     def newest(self, only: Filter, limit: int | None) -> list[Document]:
         numbers = self.passing(only)
-        where = "?1 IS NULL OR number IN (SELECT value FROM json_each(?1))"
+        where = """(?1 IS NULL OR number IN (SELECT value FROM json_each(?1)))
+            AND number NOT IN (SELECT value FROM json_each(?3))"""
         among = None if numbers is None else json.dumps(numbers)
         order = "ORDER BY updated DESC, number DESC LIMIT ?2"
-        return list(self._documents(f"{where} {order}", among, limit or -1))
+        return list(
+            self._documents(f"{where} {order}", among, limit or -1, json.dumps(self.hidden()))
+        )
 
     def labelled(self, name: str, values: Iterable[str] | None = None) -> list[Document]:
         """Those with this label: with one of these values, or with any."""
@@ -176,13 +169,66 @@ class Index:
         if only.ids is not None:
             sql = "SELECT number FROM documents WHERE id IN (SELECT value FROM json_each(?))"
             wanted.append((sql, json.dumps(only.ids)))
+        if only.since is not None:
+            sql = "SELECT number FROM documents WHERE max(created, updated) >= ?"
+            wanted.append((sql, only.since))
         found = [{row[0] for row in self.rows(*each)} for each in wanted]
         return sorted(set.intersection(*found)) if found else None
+
+    def hidden(self) -> list[int]:
+        """The numbers of the documents that no search shows."""
+        return []
 
     def _documents(self, where: str, *parameters: object) -> Iterator[Document]:
         return map(storage.from_row, self.rows(f"{_DOCUMENTS} WHERE {where}", *parameters))
 
     # Writing
+
+    def _stay_empty(self) -> None:
+        """Reading nothing creates nothing."""
+        self.database, self.is_current = storage.blank(self.analyzer.language), True
+
+    def _catch_up(self) -> None:
+        raise NotImplementedError
+
+    def _cursor(self) -> str:
+        if not (row := self.database.execute("SELECT cursor FROM state").fetchone()):
+            raise sqlite3.DatabaseError("the index has no state")
+        return str(row[0])
+
+    def _lock(self) -> AbstractContextManager[object]:
+        if self._is_copy:
+            return nullcontext()
+        wait = min(self._deadline - time.monotonic(), LOCK_WAIT_SECONDS)
+        return locked(self.path.with_suffix(".lock"), wait)
+
+    def _disconnect(self) -> None:
+        if database := self.__dict__.pop("database", None):
+            database.close()
+
+
+class SourceIndex(Index):
+    def __init__(
+        self,
+        path: Path,
+        source: Source,
+        analyzer: Analyzer | None = None,
+        *,
+        seed: Path | None = None,
+    ) -> None:
+        super().__init__(path, analyzer, seed=seed)
+        self.source = source
+
+    def close(self) -> None:
+        super().close()
+        self.source.close()
+
+    def update(self, patience: float = math.inf) -> None:
+        if not self.path.exists() and not (self._seed and self._seed.exists()):
+            changes = self.source.changes("")
+            if changes is None or not changes.stamps:
+                return self._stay_empty()
+        return super().update(patience)
 
     def _catch_up(self) -> None:
         cursor = self._cursor()
@@ -204,21 +250,6 @@ class Index:
         except LockTimeout:
             if time.monotonic() < self._deadline:
                 raise
-
-    def _cursor(self) -> str:
-        if not (row := self.database.execute("SELECT cursor FROM state").fetchone()):
-            raise sqlite3.DatabaseError("the index has no state")
-        return str(row[0])
-
-    def _lock(self) -> AbstractContextManager[object]:
-        if self._is_copy:
-            return nullcontext()
-        wait = min(self._deadline - time.monotonic(), LOCK_WAIT_SECONDS)
-        return locked(self.path.with_suffix(".lock"), wait)
-
-    def _disconnect(self) -> None:
-        if database := self.__dict__.pop("database", None):
-            database.close()
 
 
 def erase(path: Path, document_id: str) -> None:

@@ -66,8 +66,8 @@ def rank(
     bm25, count = Bm25(query, indexes, fewest_documents), count + _CANDIDATES
     scopes = []
     for index in indexes:
-        among = index.passing(only)
-        scopes.append(Scope(str(index.path), sorted(bm25.candidates(index, count, among)), among))
+        scope = Scope(str(index.path), [], index.passing(only), index.hidden())
+        scopes.append(scope._replace(wanted=sorted(bm25.candidates(index, count, scope))))
     compared = compare(text, scopes, count) if compare else None
     candidates = [
         _Candidate(index, number, words, close.get(number))

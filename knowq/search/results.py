@@ -20,6 +20,8 @@ class Evidence(NamedTuple):
     words: WordMatch
     cosine: float | None
     """Of its closest passage. None without a model, or until it is embedded."""
+    judged: float | None = None
+    """The judge's logit, if it was asked."""
 
 
 class Found(NamedTuple):

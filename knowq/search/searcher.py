@@ -73,10 +73,8 @@ class Searcher:
         """One vault, or one kind; else all, with notes and rules. A missing one gets a warning."""
         if vault and kind not in (None, "item"):
             raise KindNotInVault(str(kind))
-        if kind == "source":
-            return [SOURCES]
-        if kind == "rule":
-            return self.rules
+        if kind in ("source", "rule", "commit"):
+            return self.rules if kind == "rule" else [SOURCES] * (kind == "source")
         project, wants_notes = self.library.project, kind == "note" or not (vault or kind)
         absent = self.absences([NOTES] * wants_notes)
         has_notes = kind == "note" or (
@@ -94,6 +92,10 @@ class Searcher:
 
     def absences(self, among: Iterable[Collection]) -> list[str]:
         return [str(error) for each in among if (error := each.absence(self.library.project))]
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
 
     @property
     def is_caught_up(self) -> bool:
@@ -120,7 +122,7 @@ class Searcher:
         opened = self.library.from_each(within, read, lambda each: each.vault.name)
         indexes = {index: each for each, index in opened.items() if isinstance(index, Index)}
         ranking = rank(
-            list(indexes), query, limit, compare=self._compare(indexes), only=only, exact=exact
+            list(indexes), query, limit, compare=self.comparer(indexes), only=only, exact=exact
         )
 
         def found(hit: Ranked) -> Found:
@@ -209,14 +211,14 @@ class Searcher:
         vaults = [each for each in collections_of(self.library.table) if each.kind == "item"]
         opened = self.library.from_each(vaults, self._index, lambda each: each.vault.name)
         names = {index: each.vault.name for each, index in opened.items()}
-        hits = near_duplicates(list(names), title, text, own_id, self._compare(names))
+        hits = near_duplicates(list(names), title, text, own_id, self.comparer(names))
         return list(_once_each(Found(hit.document, "item", names[hit.found_in]) for hit in hits))
 
     def _index(self, collection: Collection) -> Index:
         if collection not in self._indexes:
             index = collection.open(self.library.project, Budget(self._deadline, self._skims))
             try:
-                index.update(self._deadline - time.monotonic())
+                index.update(self.seconds_left)
             except KnowqError:
                 index.close()
                 raise
@@ -231,7 +233,8 @@ class Searcher:
             Found(each, "item", vault.name, snippet(each, shares, english())) for each in documents
         ]
 
-    def _compare(self, indexes: Iterable[Index]) -> Compare | None:
+    def comparer(self, indexes: Iterable[Index]) -> Compare | None:
+        """None if they have no vectors, or there is no model."""
         if not any(index.rows("SELECT 1 FROM vectors LIMIT 1") for index in indexes):
             return None
         model = configured_model(self.library.project.root)
@@ -250,7 +253,7 @@ class Searcher:
         return compare
 
     def _model_seconds(self) -> float:
-        return min(self._deadline - time.monotonic(), _MODEL_SECONDS)
+        return min(self.seconds_left, _MODEL_SECONDS)
 
 
 def _once_each(results: Iterable[Found]) -> Iterator[Found]:

@@ -12,7 +12,7 @@ from knowq.search.documents import Claims, Document
 from knowq.system.files import create_private
 from knowq.text import words
 
-_FORMAT = 10
+_FORMAT = 11
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """
@@ -37,7 +37,16 @@ _TABLES = """
     CREATE TABLE passages (
         document INT, position INT, digest INT NOT NULL, PRIMARY KEY (document, position)
     ) WITHOUT ROWID;
-    CREATE TABLE vectors (digest INTEGER PRIMARY KEY, vector BLOB NOT NULL)
+    CREATE TABLE vectors (digest INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+
+    -- Only the index of commits fills these. Numbers rise from parent to child.
+    CREATE TABLE commits (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, parents TEXT NOT NULL,
+        is_request INT NOT NULL, merge INT DEFAULT 0, request INT DEFAULT 0, is_read INT DEFAULT 0);
+    CREATE INDEX unread ON commits (number) WHERE NOT is_read;
+    -- A head lacks the numbers that it lists, and all after the last that there was when it came.
+    CREATE TABLE heads (id TEXT NOT NULL UNIQUE, last INT NOT NULL, lacks TEXT NOT NULL);
+    CREATE TABLE reverts (number INT, target TEXT, title TEXT, UNIQUE (number, target))
 """
 _BUSY_SECONDS = 5  # Every transaction is short, so a longer wait means a frozen process.
 # With these the file is sound, but cannot be used here or now.

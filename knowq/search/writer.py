@@ -1,9 +1,11 @@
 """Bring an index's tables in line with its source. Callers hold the index's lock."""
 
+import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from knowq.search.documents import Changes, Claims, Document, Source
 from knowq.search.passages import passages
@@ -16,6 +18,27 @@ from knowq.text.words import Analyzer
 _BATCH_SECONDS = 0.25
 _COLUMNS = ", ".join(Document._fields)
 _VALUES = ", ".join("?" * len(Document._fields))
+
+
+class Entry(NamedTuple):
+    """A document as it is stored."""
+
+    values: tuple[object, ...]
+    title: str
+    body: str
+    length: int
+    digests: list[int]
+    labels: list[tuple[str, str]]
+
+
+def entry_of(document: Document, analyzer: Analyzer) -> Entry:
+    """Most of the work, which needs no lock."""
+    title, body = analyzer.terms(document.title), analyzer.terms(document.text)
+    names = dict.fromkeys(analyzer.terms(" ".join(document.names)))
+    title += [term for term in names if term not in title]
+    digests = [each.digest for each in passages(document.title, document.text)]
+    words = _countable(title), _countable(body)
+    return Entry(as_row(document), *words, len(title) + len(body), digests, [*_labels(document)])
 
 
 class Writer:
@@ -40,6 +63,17 @@ class Writer:
             if time.monotonic() >= deadline:
                 break
         return is_done
+
+    def put(self, entries: Mapping[int, Entry]) -> None:
+        """Under numbers of the caller's choice, and in its transaction."""
+        sql = (
+            "SELECT number, length FROM documents WHERE number IN (SELECT value FROM json_each(?))"
+        )
+        for row in self._execute(sql, (json.dumps(list(entries)),)).fetchall():
+            self._remove(*row)
+        for number in sorted(entries):  # FTS5 starts a new segment at each step backwards.
+            self._add(number, b"", entries[number])
+        self._store_totals()
 
     def erase(self, document_id: str) -> None:
         """Leave no trace of a document, whether or not it has already been removed."""
@@ -81,13 +115,12 @@ class Writer:
         sql = f"SELECT number, length, {_COLUMNS} FROM documents WHERE origin = ?"
         old = {row[2]: row for row in self._execute(sql, (origin,))}
         for document in {each.id: each for each in map(_storable, new)}.values():
-            values = as_row(document)
             row = old.pop(document.id, None)
-            if row is None or row[2:] != values:
+            if row is None or row[2:] != as_row(document):
                 if row:
                     self._remove(*row[:2])
                 # It keeps its number, so a search that is under way does not lose it.
-                self._add(row[0] if row else None, origin, document, values)
+                self._add(row[0] if row else None, origin, entry_of(document, self._analyzer))
         for row in old.values():
             self._remove(*row[:2])
         if stamp is None:
@@ -95,27 +128,17 @@ class Writer:
         else:
             self._execute("REPLACE INTO origins VALUES (?, ?, ?)", (origin, stamp, problem))
 
-    def _add(
-        self, number: int | None, origin: bytes, document: Document, values: tuple[object, ...]
-    ) -> None:
-        title, body = self._analyzer.terms(document.title), self._analyzer.terms(document.text)
-        names = dict.fromkeys(self._analyzer.terms(" ".join(document.names)))
-        title += [term for term in names if term not in title]
-        length = len(title) + len(body)
+    def _add(self, number: int | None, origin: bytes, entry: Entry) -> None:
         sql = f"INSERT INTO documents (number, origin, length, {_COLUMNS}) VALUES (?,?,?,{_VALUES})"
-        number = self._execute(sql, (number, origin, length, *values)).lastrowid
-        self._execute(
-            "INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)",
-            (number, _countable(title), _countable(body)),
-        )
-        for position, passage in enumerate(passages(document.title, document.text)):
-            self._execute(
-                "INSERT INTO passages VALUES (?, ?, ?)", (number, position, passage.digest)
-            )
-        for label in _labels(document):
+        number = self._execute(sql, (number, origin, entry.length, *entry.values)).lastrowid
+        sql = "INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)"
+        self._execute(sql, (number, entry.title, entry.body))
+        for position, digest in enumerate(entry.digests):
+            self._execute("INSERT INTO passages VALUES (?, ?, ?)", (number, position, digest))
+        for label in entry.labels:
             self._execute("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", (number, *label))
         self._added_documents += 1
-        self._added_length += length
+        self._added_length += entry.length
 
     def _remove(self, number: int, length: int) -> None:
         for rows in (

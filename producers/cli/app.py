@@ -20,7 +20,7 @@ _MODULES = (
     ("Capture", "capture", ("save", "amend", "update", "import", "flush")),
     ("Capture", "pending", ("pending",)),
     ("Capture", "restore", ("restore", "forget")),
-    ("Recall", "recall", ("search", "list", "index", "show", "export")),
+    ("Recall", "recall", ("search", "why", "list", "index", "show", "export")),
     ("Recall", "vaults", ("vaults",)),
     ("Keep it true", "aging", ("check", "verify", "brief")),
     ("Keep it true", "review", ("review",)),

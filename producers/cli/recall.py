@@ -1,4 +1,4 @@
-"""`knowq search`, `list`, `index`, `show` and `export`. Only `index` needs Redis."""
+"""`knowq search`, `why`, `list`, `index`, `show` and `export`. Only `index` needs Redis."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from knowq.aging.messages import FoundItem, MissingVault, Record, ShownItem, Warned
+from knowq.aging.messages import (
+    Commit,
+    FoundItem,
+    MissingVault,
+    Record,
+    ShownItem,
+    Warned,
+    WhyResult,
+)
 from knowq.documents import worded
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
@@ -25,8 +33,12 @@ if TYPE_CHECKING:
 
 commands = Commands()
 
+_HASH_DIGITS, _COMMIT_LINES = 10, 12
+
 OnlyVault = Annotated[str | None, typer.Option("--vault", help="Only this vault.")]
-OnlyKind = Annotated[str | None, typer.Option("--kind", help="Only item, note, rule or source.")]
+OnlyKind = Annotated[
+    str | None, typer.Option("--kind", help="Only item, note, rule, commit or source.")
+]
 OnlyFile = Annotated[
     str | None,
     typer.Option("--file", metavar="PATH", help="Only what names this file or a folder above it."),
@@ -50,14 +62,28 @@ def search(
     file: OnlyFile = None,
     exact: Annotated[bool, typer.Option("--exact", help="Every word must occur.")] = False,
 ) -> None:
-    """Search the project's vaults and notes, by words and by meaning."""
+    """Search the project's vaults, notes and commits, by words and by meaning."""
     if not query and file is None:
         raise UsageError("There is nothing to search for.", "Give a QUERY, or --file PATH.")
     words = " ".join(query or ())
     found = cli.knowq.search(words, limit=limit, vault=vault, kind=kind, file=file, exact=exact)
-    _emit(cli, found, [*map(describe_found, found.items)] or ["Nothing found."])
+    lines = _below(map(describe_found, found.items), map(describe_found, found.commits))
+    _emit(cli, found, lines or ["Nothing found."])
     if found.awaits_meanings:
         cli.notice("Some texts can be found only by their words so far. Try `knowq index` first.")
+
+
+@commands.command("why", "why billing/refunds.py:42", "why billing/refunds.py:40-60", "why billing")
+def why(
+    cli: Invocation,
+    path: Annotated[
+        str, typer.Argument(metavar="PATH[:LINE[-LINE]]", help="A file, its lines, or a folder.")
+    ],
+    limit: Limit = 10,
+) -> None:
+    """Show the records on a file, and the commits that gave its lines their meaning."""
+    found = cli.knowq.why(path, limit=limit)
+    _emit(cli, found, describe_why(found))
 
 
 @commands.command(
@@ -106,7 +132,7 @@ def show(
         bool, typer.Option("--versions", help="Also show an item's earlier versions.")
     ] = False,
 ) -> None:
-    """Show an item, a note or a source in full."""
+    """Show a record, a source or a commit in full."""
     try:
         item = cli.knowq.show(item_id, versions=versions)
     except MissingVault as error:
@@ -134,7 +160,29 @@ def _emit(cli: Invocation, result: "Warned | ExportResult", lines: Iterable[str]
     cli.emit(result, lines, needs_attention=result.lacks_a_vault)
 
 
+def describe_why(found: WhyResult) -> list[str]:
+    lines = _below(map(describe_found, found.records), map(_describe_commit, found.commits))
+    return lines or [f"Nothing is known about {found.path}."]
+
+
+def _below(records: Iterable[str], commits: Iterable[str]) -> list[str]:
+    above, below = list(records), list(commits)
+    return [*above, *["\nCommits:" if above else "Commits:"] * bool(below), *below]
+
+
+def _describe_commit(commit: Commit) -> str:
+    text = commit.content.splitlines() if commit.content != commit.title else []
+    if len(text) > _COMMIT_LINES:
+        text[_COMMIT_LINES:] = [f"… `knowq show {commit.id[:_HASH_DIGITS]}` has the rest."]
+    title = commit.title + " (reverted)" * bool(commit.superseded_by)
+    lines = [title, *text, f"{commit.id[:_HASH_DIGITS]}, {commit.date}, {commit.author}"]
+    lines += (f"Reverted by {each[:_HASH_DIGITS]}" for each in commit.superseded_by)
+    return "\n  ".join(filter(str.strip, lines))
+
+
 def describe_found(found: FoundItem) -> str:
+    if found.kind == "commit":
+        return _describe_commit(Commit(**dict(found), content=found.snippet))
     place = ", ".join(filter(None, [f"{found.id} in {found.vault}", found.date]))
     lines = [_titled(found), *([found.snippet] if found.snippet != found.title else []), place]
     lines += [found.url] if found.url else []
@@ -167,9 +215,10 @@ def _describe_standing(item: ShownItem) -> Iterator[str]:
             yield f"Contested by: {other.title} ({other.id})"
         else:
             again = "" if other.status == "current" else f", itself {other.status}"
-            yield f"Superseded by: {other.title} ({other.id}){again}"
+            verb = "Reverted" if item.kind == "commit" else "Superseded"
+            yield f"{verb} by: {other.title} ({other.id}){again}"
     if item.author:
-        yield f"Recorded by {item.author}"
+        yield f"{'Written' if item.kind == 'commit' else 'Recorded'} by {item.author}"
     if item.verified:
         yield f"Verified by {item.verified.by} on {item.verified.at[:10]}"
     earlier = {new: f" (was {old})" for old, new in item.renamed.items()}

@@ -29,7 +29,8 @@ def serve(project: Callable[[], Project]) -> None:
     server = _Server("knowq", version=__version__, instructions=GUIDANCE)
     logs.configure(logging.StreamHandler(), redact)
     tools = Tools(project)
-    reading = (tools.search, tools.list, tools.show, tools.brief, tools.check, tools.job_result)
+    recall = (tools.search, tools.why, tools.list, tools.show, tools.brief, tools.check)
+    reading = (*recall, tools.job_result)
     adding = (tools.save, tools.amend, tools.note, tools.verify)
     for tool in (*reading, *adding, tools.flush, tools.digest, tools.curate):
         server.add_tool(

@@ -31,7 +31,7 @@ def agent(knowq, tmp_path_factory):
 def test_the_tools_are_structured_and_ask_before_saving(agent):
     tools = agent.tools()
 
-    reading = {"search", "list", "show", "brief", "check", "job_result"}
+    reading = {"search", "why", "list", "show", "brief", "check", "job_result"}
     assert set(tools) == reading | {"save", "amend", "note", "verify", "flush", "digest", "curate"}
     assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == reading
     assert all(tool.output_schema for tool in tools.values())

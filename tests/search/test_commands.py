@@ -21,6 +21,7 @@ def test_every_result_has_its_fields_and_can_be_shown(knowq):
     item, note = knowq.json("search", "how are fares rounded?")["items"]
 
     assert item | {"id": ""} == {
+        "author": None,
         "id": "",
         "title": "Fares are whole cents",
         "vault": "Team",
@@ -58,7 +59,10 @@ def test_a_plain_list_has_items_and_a_filter_brings_notes(knowq, project):
     )
     assert kinds("list", "--file", "tax.py", command=knowq.at(project / "billing")) == ["note"]
     assert kinds("list", "--file", project / "billing") == ["note"]
-    assert "Choose from: item, note, source" in knowq("list", "--kind", "x", status=2).stderr
+    assert (
+        "Choose from: item, note, rule, source, commit"
+        in knowq("list", "--kind", "x", status=2).stderr
+    )
     knowq("search", status=2)
 
 

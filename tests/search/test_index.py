@@ -140,7 +140,7 @@ def test_a_damaged_index_is_made_anew(known, damage):
 def test_an_index_that_is_harmed_again_while_it_is_mended_is_made_anew(known, mishap):
     known.save("Item")
     source = LocalItems(vault_path(known.project, LOCAL))
-    with closing(index.Index(known.project.state_dir / "index.db", source)) as opened:
+    with closing(index.SourceIndex(known.project.state_dir / "index.db", source)) as opened:
         opened.may_use_copy = False
         opened.update()
         mishaps = [mishap, _scramble]
@@ -193,7 +193,7 @@ def test_a_read_only_state_folder_is_searched_as_it_is_now(known, has_index):
 def test_an_index_that_is_deleted_while_a_job_has_it_open_is_made_anew(known):
     known.save("One")
     source = LocalItems(vault_path(known.project, LOCAL))
-    with closing(index.Index(known.root / "index" / "a.db", source)) as opened:
+    with closing(index.SourceIndex(known.root / "index" / "a.db", source)) as opened:
         opened.may_use_copy = False
         opened.update()
         opened.path.unlink()

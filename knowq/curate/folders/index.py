@@ -16,7 +16,7 @@ from knowq.jobs.workspaces import require_visible
 from knowq.search.documents import Changes, Document
 from knowq.search.embeddings import store
 from knowq.search.embeddings.model import Model
-from knowq.search.index import Index
+from knowq.search.index import SourceIndex
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, make_ignored_folder
@@ -49,7 +49,7 @@ class FolderDocuments:
         """Nothing stays open."""
 
 
-class FolderIndex(Index):
+class FolderIndex(SourceIndex):
     def __init__(self, folder: Path, files: LocalFiles, language: Language) -> None:
         folder = files.base.confine(folder).resolve()
         require_visible(folder)

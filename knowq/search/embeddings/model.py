@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from knowq.project.switches import is_off, plain_setting
 from knowq.system.errors import KnowqError, explained
 from knowq.system.home import home_dir
 
@@ -22,7 +23,6 @@ TOKENIZER = "tokenizer.json"
 POOLING, MODULES = "1_Pooling/config.json", "modules.json"
 PROMPTS = "config_sentence_transformers.json"
 
-_OFF = ("off", "false", "no", "none", "0")
 _DEFAULT_NAMES = ("", "on", "true", "yes", "1", "all-minilm-l6-v2", DEFAULT.lower())
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _LIBRARIES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
@@ -135,7 +135,7 @@ class Model(NamedTuple):
 def named_model(setting: str | None, root: Path) -> Model | None:
     """None if meanings are switched off. A relative folder starts at `root`."""
     name = (setting or "").strip()
-    if name.lower() in _OFF:
+    if is_off(name):
         return None
     if name.lower() in (*_DEFAULT_NAMES, "sentence-transformers/all-minilm-l6-v2"):
         name = DEFAULT
@@ -146,14 +146,7 @@ def named_model(setting: str | None, root: Path) -> Model | None:
 
 
 def configured_model(root: Path) -> Model | None:
-    """The settings are slow to import, so they are loaded only if their file may name a model."""
-    setting = os.environ.get("KNOWQ_EMBEDDINGS", "").strip() or None
-    with suppress(OSError):
-        if not setting and b"mbeddings" in _config_bytes():
-            from knowq.project.settings import load_settings
-
-            setting = load_settings(root).embeddings
-    return named_model(setting, root)
+    return named_model(plain_setting("embeddings", root), root)
 
 
 def missing_library() -> str | None:
@@ -185,7 +178,3 @@ def why_unusable(model: Model) -> KnowqError | None:
         + (f"could not be downloaded ({failure})." if failure else "has not been downloaded."),
         "`knowq index` fetches it; KNOWQ_EMBEDDINGS=off does without it.",
     )
-
-
-def _config_bytes() -> bytes:
-    return (home_dir() / "config.toml").read_bytes().replace(b"\0", b"").lower()

@@ -15,6 +15,8 @@ class Scope(NamedTuple):
     """To be compared however far off they are."""
     among: list[int] | None
     """Those that may be named as the closest; None for all."""
+    hidden: list[int]
+    """Those that may not."""
 
 
 class Closeness(NamedTuple):

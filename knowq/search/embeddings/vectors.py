@@ -54,6 +54,7 @@ class _Matrix:
         contrasts = moved / lengths / np.linalg.norm(query - centre)
         best = np.maximum.reduceat(contrasts, self._starts)
         order = np.argsort(-best)
+        order = order[~np.isin(self._numbers[order], scope.hidden)]
         if scope.among is not None:
             order = order[np.isin(self._numbers[order], scope.among)]
         wanted = np.flatnonzero(np.isin(self._numbers, scope.wanted))

@@ -55,9 +55,11 @@ def judge(
 ) -> list[float] | None:
     """A logit for each passage: above 0 if it more likely answers the question than not.
 
-    None if the judge is not here, cannot be loaded, or takes longer than `seconds`.
+    None if the judge is not here, cannot be loaded, takes longer than `seconds`, or cannot read
+    the question's script.
     """
-    if model is None or not model.judge.is_here:
+    foreign = sum(1 if each >= "\u0250" else -1 for each in question if each.isalpha())
+    if model is None or not model.judge.is_here or foreign > 0:
         return None
     request = {"judge": question[:LONGEST_TEXT], "passages": [p[:LONGEST_TEXT] for p in passages]}
     with suppress(KnowqError, OSError, ImportError):

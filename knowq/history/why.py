@@ -1,0 +1,64 @@
+"""The commits that explain a file, or some of its lines."""
+
+import re
+from pathlib import Path
+
+from knowq.git import commits
+from knowq.git.blame import blame
+from knowq.git.branch import DEEPEN
+from knowq.git.repository import GitError
+from knowq.history.search import History
+from knowq.search.results import Found
+from knowq.system.errors import KnowqError, UsageError
+from knowq.text.decoding import counted
+
+# Also as a compiler gives a line and a column, and as GitHub's addresses end.
+_LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d{1,9})?:?", re.DOTALL)
+
+
+def split_lines(given: str, here: Path) -> tuple[str, range | None]:
+    """`a.py:10-20` is a path and its lines, unless a file has that very name."""
+    if not (found := _LINES.fullmatch(given)) or (here / given).exists():
+        return given, None
+    first, last = int(found[2]), int(found[3] or found[2])
+    if not 0 < first <= last:
+        raise UsageError(f"{given} names no lines.", "Write PATH:LINE or PATH:FIRST-LAST, from 1.")
+    return found[1], range(first, last + 1)
+
+
+def commits_behind(
+    history: History, root: Path, path: str, lines: range | None, limit: int
+) -> tuple[list[Found], list[str]]:
+    """The latest first, and what could not be told. A folder or a deleted file has its latest."""
+    file, warnings = root / path, []
+    if lines:
+        _require_lines(file, path, lines)
+    if not history.index.head:
+        cause = history.index.problem or "history is off, or the project has no commit"
+        return [], [f"No commits are shown: {cause}."]
+    try:
+        ids = commits.on_path(root, path, limit if not file.is_file() else 1)
+        if file.is_file() and ids:
+            found = blame(root, path, lines)
+            ids = found.commits
+            warnings += ["Some of these lines are not committed yet."] * found.has_uncommitted
+            warnings += [
+                f"Some lines are older than this shallow clone. {DEEPEN}"
+            ] * found.is_cut_off
+        elif file.exists() and not ids:
+            warnings.append(f"No commit has {path} yet.")
+    except GitError as error:
+        return [], [f"No commits are shown: {error.cause}."]
+    if len(ids) > limit:
+        warnings.append(f"{counted(len(ids) - limit, 'more commit')} wrote fewer or earlier lines.")
+    documents = history.index.from_git(history.index.latest_first(ids[:limit]))
+    return [*map(history.found, documents)], warnings
+
+
+def _require_lines(file: Path, path: str, lines: range) -> None:
+    if not file.is_file():
+        raise KnowqError(f"There is no file {path}.", "Name a file, or leave out the lines.")
+    with file.open("rb") as rows:
+        count = sum(1 for _ in rows)
+    if lines[0] > count:
+        raise KnowqError(f"{path} has only {counted(count, 'line')}.", "Name one that it has.")
