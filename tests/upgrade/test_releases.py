@@ -65,7 +65,7 @@ def test_a_releases_state_opens_whole_and_a_replay_applies_nothing_twice(
     assert codes(knowq.json("pending")) == ["UNRESOLVED_VAULT", "OUTCOME_UNKNOWN"]
     assert knowq.json("jobs", "wait", state["finished"])["created"] == 2
 
-    deployment.start_worker("capture", "digest", "curate", **server.environment)
+    deployment.start_worker("capture", "digest", "curate", "index", **server.environment)
     flush, curate = state["unfinished"]
     assert knowq.json("jobs", "wait", flush, status=3)["created"] == 1
     curated = knowq.json("jobs", "wait", curate)
@@ -90,4 +90,4 @@ def test_a_releases_state_opens_whole_and_a_replay_applies_nothing_twice(
     notes.fill(state["buffer"])
     assert knowq.json("digest")["repeats"] == 1
     assert notes.count("Mirrors cache them.") == 1
-    assert knowq.json("doctor", status=None)["ok"]
+    assert (said := knowq.json("doctor", status=None))["ok"], said

@@ -1,6 +1,7 @@
 """Whatever an agent meant is applied once and whole, or waits in the file with a reason."""
 
 import random
+import shutil
 
 import pytest
 
@@ -56,6 +57,7 @@ def test_a_saved_block_is_read_whole_wherever_the_queue_was_cut_off(tmp_path):
     with Bench(tmp_path) as bench:
         for seed in range(300):
             text = write_queue(seed, ["item"], ordinary=False).text
+            shutil.rmtree(bench.project.copies_dir, ignore_errors=True)
             bench.path.write_bytes(text[: random.Random(seed).randrange(len(text))].encode())
             with bench.queue.lock():
                 bench.queue.append(render(saved))
