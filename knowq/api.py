@@ -112,7 +112,7 @@ class Knowq:
         """
         from knowq.setup.project import initialise
 
-        return initialise(self._project, shared=shared)
+        return initialise(self._project, self._runner(no_wait=True), shared=shared)
 
     @operation
     def vaults(self) -> Vaults:

@@ -150,7 +150,7 @@ def read_history(data: bytes) -> None:
         )
     )
     commit = _git(_repository(), "fast-import", "--force", "--quiet", stdin=stream)
-    [found] = of_commits(_repository(), [commit])
+    [found] = of_commits(_repository(), [commit], None)
     assert {each.path for each in found.changes} == {n.decode(errors="replace") for n in names}
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.git.repository import GitError, Repository
+from knowq.git.repository import GitError, Repository, run_git
 
 _INDEX_WAIT_SECONDS = 2.0
 
@@ -21,6 +21,15 @@ class Staging(NamedTuple):
     """The object id for each of git's paths, or None if it is to leave git."""
     refused: dict[Path, str]
     removed: Sequence[Path] = ()
+
+
+def create_repository(folder: Path, history: bytes) -> None:
+    """From a stream for `git fast-import`, whose branch is `main`."""
+    run_git(folder, "init", "--quiet", "--template=")
+    repository = Repository(folder, folder / ".git")
+    repository.run("symbolic-ref", "HEAD", "refs/heads/main")
+    repository.run("fast-import", "--quiet", stdin=history)
+    repository.run("reset", "--quiet", "--hard")
 
 
 def tracked_though_ignored(repository: Repository, paths: Iterable[Path]) -> list[Path]:

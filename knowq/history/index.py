@@ -7,6 +7,7 @@ import sqlite3
 import time
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from knowq.git import commits
 from knowq.git.repository import GitError, NoRepository
@@ -29,11 +30,15 @@ _HEAD = "SELECT last, lacks FROM heads WHERE id = ?"
 _IN_HEAD = "number NOT IN (SELECT value FROM json_each(?1))"
 
 
+def path_of(project: Project) -> Path:
+    return index_folder(project) / f"{KEY}.db"
+
+
 class CommitIndex(Index):
     """It is empty without git, without a commit, or if the user does not want it."""
 
     def __init__(self, project: Project, is_wanted: bool) -> None:
-        super().__init__(index_folder(project) / f"{KEY}.db")
+        super().__init__(path_of(project))
         self._root, self._checkout = project.root, project.checkout
         self.head, self.problem = "", ""
         try:

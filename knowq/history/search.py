@@ -113,15 +113,15 @@ class History:
         return only._replace(ids=())
 
 
-def is_answer(question: str, commit: Found) -> bool:
-    """Whether the judge says that it answers. Without the judge, none does."""
+def is_answer(question: str, commit: Found, doubt: float = 0) -> bool:
+    """Whether the judge says so, by a margin of `doubt`. Without the judge, no commit answers."""
     if commit.evidence is None or commit.evidence.judged is None:
         return False
     analyzer, document = english(), commit.document
     names = analyzer.topics(" ".join(_NAME.findall(question)))
     lacks_a_name = bool(names.difference(analyzer.terms(f"{document.title}\n{document.text}")))
-    doubts = _FOR_MISSING_NAME * lacks_a_name + _FOR_NO_BODY * _has_no_body(document)
-    return commit.evidence.judged + doubts >= _ANSWERS
+    lacks = _FOR_MISSING_NAME * lacks_a_name + _FOR_NO_BODY * _has_no_body(document)
+    return commit.evidence.judged + lacks >= _ANSWERS + doubt
 
 
 def _once_each(hits: Iterable[Ranked]) -> Iterator[Ranked]:

@@ -20,6 +20,16 @@ class KeptPrivate(Message):
     reason: str
 
 
+class Known(Message):
+    records: int = 0
+    rule_files: int = 0
+    commits: int = 0
+    unread_commits: int = 0
+    """The index job reads them in the background."""
+    ask: str | None = None
+    """A command that will have an answer."""
+
+
 class Initialised(Message):
     created: list[Path]
     kept: list[Path]
@@ -30,6 +40,7 @@ class Initialised(Message):
     documents: list[str] = []
     """Folders of decision records that `add_vault` could read."""
     warnings: list[str] = []
+    known: Known = Known()
     shared_folder: str | None = Field(None, exclude=True)
     """Where the default vault's files are, if it is a folder."""
     has_private: bool = Field(False, exclude=True)

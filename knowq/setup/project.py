@@ -5,11 +5,18 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from knowq.git.repository import GitError
+from knowq.git.stage import create_repository
+from knowq.index.messages import IndexResult
+from knowq.jobs.messages import JobRunner
 from knowq.project.gitignore import ignore_for_team
 from knowq.project.root import Project
 from knowq.restore.watch import watch
+from knowq.search.embeddings.model import configured_model
+from knowq.search.following import index_request
 from knowq.setup.messages import Initialised
 from knowq.setup.sharing import share
+from knowq.setup.survey import survey
 from knowq.setup.vaults import ensure_vaults_file, unread_decisions
 from knowq.system.errors import KnowqError
 from knowq.vaults.folder.place import folders_of
@@ -18,8 +25,8 @@ from knowq.vaults.vault_file import VaultTable, load_vaults
 _EXAMPLE = Path(__file__).with_name("example")
 
 
-def initialise(project: Project, *, shared: bool) -> Initialised:
-    """Create what is missing and keep what exists."""
+def initialise(project: Project, runner: JobRunner, *, shared: bool) -> Initialised:
+    """Create what is missing and keep what exists. `runner` starts on the history."""
     created, kept = list[Path](), list[Path]()
     is_new = ensure_vaults_file(project)
     (created if is_new else kept).extend(filter(None, [project.find_vaults_file()]))
@@ -32,7 +39,12 @@ def initialise(project: Project, *, shared: bool) -> Initialised:
     with suppress(KnowqError, OSError):  # The first save will explain it.
         table = load_vaults(project)
     folders = folders_of(project, table)
+    known, model = survey(project), configured_model(project.root)
+    if known.unread_commits or (known.commits and model and model.is_here):
+        with suppress(KnowqError):  # A search reads on, and names `knowq index`.
+            runner.run(index_request(project), IndexResult)
     facts = {
+        "known": known,
         "documents": unread_decisions(project, [folder.path for _, folder in folders]),
         "shared_folder": next((f.name for entry, f in folders if entry == table.default), None),
         "has_private": any(entry.is_private for entry in table.vaults),
@@ -52,4 +64,6 @@ def copy_example(folder: Path | None) -> Project:
             target = folder / source.relative_to(_EXAMPLE)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
+    with suppress(GitError):  # All but `why` works without git.
+        create_repository(folder, _EXAMPLE.with_name("example.history").read_bytes())
     return Project.at(folder)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.aging.messages import FoundItem
+from knowq.aging.messages import FoundItem, WhyResult
 from knowq.client.sweep import RunResult
 from knowq.jobs.messages import Message
 from knowq.project.root import Project
@@ -26,12 +26,13 @@ from producers.cli.options import (
     Timeout,
 )
 from producers.cli.project import emit_submitted_run, left_undone
-from producers.cli.recall import describe_found
+from producers.cli.recall import describe_found, describe_why
 
 commands = Commands()
 
 # It shares enough with its answer to be found by words, since the demo downloads no model.
 _QUESTION = "Why would a reservation not expire over a holiday?"
+_FILE, _LINE = "loans/reminders.py", 3
 _HEADINGS = {
     "capture": "Capture: a decision and other lessons that agents had queued go into the vault.",
     "digest": "Digest: the notes from a coding session become one dated file.",
@@ -44,6 +45,7 @@ class Recalled(Message):
     items: list[FoundItem]
     context: str | None
     """What the prompt hook gives an agent for that question."""
+    why: WhyResult
 
 
 @commands.command("demo", "demo", "demo ~/knowq-demo")
@@ -74,6 +76,7 @@ def demo(
         question=_QUESTION,
         items=example.search(_QUESTION, limit=1).items,
         context=on_prompt(project, Event(prompt=_QUESTION)),
+        why=example.why(f"{_FILE}:{_LINE}" if project.checkout else _FILE),
     )
     lines = [*_jobs(result), *_written(project, result), *_recall(recalled), *_next_steps(project)]
     fields = result.model_dump(mode="json") | {"recall": recalled}
@@ -105,6 +108,9 @@ def _recall(recalled: Recalled) -> Iterator[str]:
     yield from [*map(describe_found, recalled.items)] or ["Nothing found."]
     yield "\n== If they ask their coding agent instead, knowq's prompt hook hands it this."
     yield recalled.context or "Nothing."
+    yield "\n== History: before they change a line, they ask why it is as it is."
+    yield f"$ knowq why {_FILE}:{_LINE}"
+    yield from describe_why(recalled.why)
 
 
 def _next_steps(project: Project) -> Iterator[str]:
@@ -113,7 +119,7 @@ def _next_steps(project: Project) -> Iterator[str]:
     for arguments in (
         'save "Renewals stop at three" --body "More kept popular titles out for months."',
         'search "When do renewals stop?"',
-        "search --file loans/reminders.py",
+        'search "Did overdue fines fall?"',
         "brief",
         "candidates report",
         "down",

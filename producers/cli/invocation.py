@@ -43,12 +43,15 @@ class Invocation:
 
         return Knowq(directory, observer=Display(self.notice))
 
-    def fetch_model_after(self, result: JobResult) -> None:
-        """For a command that a person typed, once its job has run."""
+    def fetch_model(self) -> None:
+        """Only for a command that a person typed."""
         from knowq.client.model import fetch_model_unasked
 
+        fetch_model_unasked(self.project, self.notice)
+
+    def fetch_model_after(self, result: JobResult) -> None:
         if result.ended and result.job_id:
-            fetch_model_unasked(self.project, self.notice)
+            self.fetch_model()
 
     # Output. Users' text goes through here, so that it cannot steer the terminal.
 

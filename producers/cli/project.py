@@ -8,7 +8,7 @@ import typer
 
 from knowq.client.sweep import RunResult
 from knowq.project.root import Project
-from knowq.setup.messages import Initialised
+from knowq.setup.messages import Initialised, Known
 from knowq.text.decoding import counted
 from producers import summaries
 from producers.cli.command import Commands
@@ -31,6 +31,8 @@ def init(
 ) -> None:
     """Give this project a vault and a place for notes. Keeps what exists."""
     outcome = cli.knowq.init(shared=shared)
+    if outcome.known.commits:
+        cli.fetch_model()
     cli.emit(outcome, _describe_init(cli.project, outcome))
 
 
@@ -69,6 +71,18 @@ def _describe_init(project: Project, outcome: Initialised) -> Iterator[str]:
         command = f"knowq vaults add {shlex.quote(folder)}"
         yield f"{folder} looks like decision records. `{command}` makes them searchable."
     yield '\nNext: knowq save "A decision" --body "…", or knowq install claude'
+    yield from _describe_known(outcome.known)
+
+
+def _describe_known(known: Known) -> Iterator[str]:
+    counts = {"commit": known.commits, "record": known.records, "rule file": known.rule_files}
+    if not (listed := [counted(count, noun) for noun, count in counts.items() if count]):
+        yield "\nknowq knows nothing here yet."
+        return
+    names = " and ".join(filter(None, [", ".join(listed[:-1]), listed[-1]]))
+    older = f", and is reading {counted(known.unread_commits, 'older commit')}"
+    yield f"\nknowq already knows {names} here{older * bool(known.unread_commits)}. Ask it:"
+    yield f"  {known.ask}"
 
 
 def _advice(project: Project, outcome: Initialised) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Commits in `search`, `list` and `show`, as git's history changes under them."""
 
+import shlex
 import subprocess
 
 import pytest
@@ -217,3 +218,13 @@ def test_the_judge_orders_commits_and_drops_the_unrelated(git, api, judge_folder
     hits = api.search("Why do we keep fares in cents?").commits
 
     assert hits[0].id == answer and not any("logo" in each.title for each in hits)
+
+
+def test_init_says_what_is_known_and_what_to_ask(git, knowq):
+    git.commit(CENTS, {"the fares.py": "cents = 1\n", "CLAUDE.md": "# Style\n\nUse tabs.\n"})
+    git.commit("Halve fares\n\nBecause the council asked.", {"the fares.py": "cents = 2\n"})
+
+    *_, known, ask = knowq("init").stdout.splitlines()
+
+    assert known == "knowq already knows 3 commits and 1 rule file here. Ask it:"
+    assert "the council asked" in knowq(*shlex.split(ask)[1:]).stdout

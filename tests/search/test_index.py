@@ -179,7 +179,7 @@ def test_a_read_only_state_folder_is_searched_as_it_is_now(known, has_index):
     known.save("B", "plan")
     state = [known.project.state_dir, *known.project.state_dir.rglob("*")]
     for path in state:
-        path.chmod(0o555)
+        path.chmod(0o500)
     before = [path.read_bytes() for path in known.index_files()]
 
     output = subprocess.check_output([sys.executable, "-c", _SEARCH_WITHOUT_RIGHTS, known.root])

@@ -26,8 +26,15 @@ def test_the_demo_runs_all_three_jobs_and_a_second_run_changes_nothing(knowq, tm
     assert answer["title"] == "Decision: Reservations expire after five opening days"
     assert f"> {answer['title']} (ID {answer['id']}" in result["recall"]["context"]
     found = demo.json("search", "reservation")["items"]
-    assert found[2]["snippet"].startswith("A nightly job") and "Source" not in found[2]["snippet"]
-    assert [each["kind"] for each in found] == ["item", "item", "note"]
+    [note] = [each for each in found if each["kind"] == "note"]
+    assert note["snippet"].startswith("A nightly job") and "Source" not in note["snippet"]
+    assert sorted(each["kind"] for each in found) == ["item", "item", "note"]
+    why = result["recall"]["why"]
+    assert [each["title"] for each in (*why["records"], *why["commits"])] == [
+        "Reminders go out three days before the due date",
+        "Send reminders three days ahead",
+        "Remind readers before a loan is due",
+    ]
     assert "Reminders go out" in Path(result["digest"]["increment"]).read_text()
     [merged] = demo.project.rglob("candidates.json")
     candidates = json.loads(merged.read_text())["candidates"]
