@@ -1,11 +1,11 @@
-"""Decide which results answer a question well enough to be given unasked.
+"""Decide which results are worth giving unasked: for a question, an order or a change of mind.
 
-The figures were chosen on questions about two public sets of decision records; see
+The figures were chosen on public decision records and real prompts; see
 `benchmarks.speaking`.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from knowq.agents.message import tokens
@@ -16,13 +16,13 @@ from knowq.text.words import english, straddles
 MOST_FINDINGS = 3
 
 # A result's strength is its cosine, with these added.
-_FOR_COVERAGE, _FOR_TITLE, _FOR_NAMES = 0.2, 0.08, 0.08
-_FLOOR = 0.43
+_FOR_COVERAGE, _FOR_TITLE, _FOR_NAMES = 0.1, 0.05, 0.08
+_FLOOR = 0.375
 # Without a cosine, it is made of the shares of the subject in the text and in its best passage.
 _FOR_SHARE, _FOR_TITLE_ALONE, _WORDS_FLOOR = 0.2, 0.1, 0.29
 _BEHIND_THE_BEST = 0.15
 # "Why is this slow?" is about the work in hand, and a long question is near to everything.
-_FOR_DOUBT = 0.12
+_FOR_DOUBT, _FOR_DOUBT_BY_WORDS = 0.22, 0.12
 _IN_HAND = frozenset({"you", "your", "youre", "this", "these", "those", "above", "ok", "okay"})
 # Each of these is half as telling, and so is each sentence after the first.
 _MAYBE_IN_HAND = frozenset(
@@ -34,6 +34,13 @@ _FEW_DOCUMENTS = 5
 _UNRELATED = 0.2
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _READ_CHARACTERS = 20_000
+# For an order, the judge's logit is added to the cosine. It is asked only if it may tip the scale.
+_ORDER_FLOOR, _ORDER_FOR_TITLE, _ORDER_FOR_DOUBT = 0.37, 0.1, 0.05
+_FOR_LOGIT, _HIGH_LOGIT = 0.02, 4
+_USUAL_COSINE = 0.35  # Of a record that is not embedded yet.
+_MOST_FOR_A_CHANGE = 2
+
+Judge = Callable[[str, Sequence[str]], list[float] | None]
 
 
 class _Question(NamedTuple):
@@ -57,6 +64,42 @@ def worth_giving(question: str, results: Sequence[Found], documents: int) -> lis
             margins[newer] = max(margins[newer], margins[each.id])
     lowest = max([0, *(each - _BEHIND_THE_BEST for each in margins.values())])
     return [each for each in results if margins[each.id] >= lowest][:MOST_FINDINGS]
+
+
+def borne_on(order: str, results: Sequence[Found], judge: Judge) -> list[Found]:
+    """The rules and decisions that an order may go against. Without the judge there are none."""
+    asked = _read(order)
+    binding = filter(_is_binding, results[:MOST_FINDINGS]) if asked.suits_the_model else ()
+    near = [(each, _nearness(asked, each) - _ORDER_FOR_DOUBT * asked.doubts) for each in binding]
+    near = [each for each in near if each[1] + _FOR_LOGIT * _HIGH_LOGIT >= _ORDER_FLOOR]
+    logits = near and judge(order, [f"{each.title}\n{each.snippet}" for each, _ in near])
+    scores = [
+        (n + _FOR_LOGIT * logit, e) for (e, n), logit in zip(near, logits or (), strict=False)
+    ]
+    lowest = max([_ORDER_FLOOR, *(score - _BEHIND_THE_BEST for score, _ in scores)])
+    return [each for score, each in scores if score >= lowest]
+
+
+def perhaps_replaced(statement: str, results: Sequence[Found]) -> list[Found]:
+    """What a new decision may reverse. The hook speaks anyway, so closeness is enough."""
+    asked = _read(statement)
+    records = (each for each in results if _is_binding(each) and each.kind != "rule")
+    floor = _USUAL_COSINE + _ORDER_FOR_TITLE
+    return [each for each in records if _nearness(asked, each) >= floor][:_MOST_FOR_A_CHANGE]
+
+
+def _is_binding(found: Found) -> bool:
+    """So is an item that was saved without a category, but not a mere page of a folder."""
+    document = found.document
+    is_unsorted = found.kind == "item" and not document.category and found.id != document.path
+    is_rule = found.kind == "rule" or document.claims.role or is_unsorted
+    return bool(is_rule) and document.status == "current" and not document.is_kept_source
+
+
+def _nearness(asked: _Question, found: Found) -> float:
+    cosine = found.evidence.cosine if found.evidence and asked.suits_the_model else None
+    in_title = not asked.subject.isdisjoint(english().terms(found.title))
+    return (_USUAL_COSINE if cosine is None else cosine) + _ORDER_FOR_TITLE * in_title
 
 
 def _read(question: str) -> _Question:
@@ -84,15 +127,16 @@ def _margin(asked: _Question, found: Found, documents: int) -> float:
 
     if evidence and cosine is not None:
         margin = cosine + _FOR_COVERAGE * evidence.words.coverage + _FOR_TITLE * bool(in_title)
-        margin -= _FLOOR
+        margin -= _FLOOR + _FOR_DOUBT * asked.doubts
     else:
         near = in_title | asked.subject.intersection(analyzer.terms(found.snippet))
         of_title = len(in_title) / (len(analyzer.topics(keywords(found.title))) or 1)
-        margin = _FOR_SHARE * (share + len(near) / len(subject)) - _WORDS_FLOOR
+        margin = _FOR_SHARE * (share + len(near) / len(subject))
+        margin -= _WORDS_FLOOR + _FOR_DOUBT_BY_WORDS * asked.doubts
         margin += _FOR_TITLE_ALONE * (bool(in_title) + of_title)
         if len(subject) == 1 and not (in_title or asked.names):
             margin -= _FOR_SHARE  # One word is in some text or other.
-    margin += _FOR_NAMES * names - _FOR_DOUBT * asked.doubts
+    margin += _FOR_NAMES * names
 
     is_among_few = evidence is None or documents <= _FEW_DOCUMENTS  # A server gives its best few.
     is_named = len(subject) < _LONG_QUESTION and (in_title or share > 0.5)

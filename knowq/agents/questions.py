@@ -1,4 +1,4 @@
-"""Find what a message asks, however it is phrased. An instruction asks nothing.
+"""Find what a message asks, however it is phrased, and whether an order has a subject.
 
 Every prompt comes through here, and lists of words cost less to load than patterns.
 """
@@ -9,6 +9,7 @@ from itertools import dropwhile
 from knowq.agents.classifier import Intent
 from knowq.agents.cues import with_cues
 from knowq.agents.message import Speech, tokens
+from knowq.text.stopwords import ENGLISH
 
 
 def _phrases(listed: str) -> tuple[str, ...]:
@@ -38,6 +39,32 @@ _TELLING = _phrases(
     "summarise summarize walk_me show_me"
 )
 _WHOLE_CHARACTERS = 240
+_CUES_OF_A_SUBJECT = ("SYSTEM", "SCREEN", "GENERAL", "LEISURE")
+_ROUTINE = frozenset(
+    [
+        "test",
+        "tests",
+        "code",
+        "changes",
+        "continue",
+        "proceed",
+        "ahead",
+        "try",
+        "yes",
+        "yeah",
+        "sure",
+        "good",
+        "great",
+        "thanks",
+        "looks",
+        "works",
+        "done",
+        "typo",
+        "first",
+        "one",
+        "out",
+    ]
+)
 
 
 def question_in(speech: Speech, intent: Intent) -> str | None:
@@ -54,6 +81,15 @@ def question_in(speech: Speech, intent: Intent) -> str | None:
     if any(map(_orders, words)) and not any(_asks(each) and not _orders(each) for each in words):
         return None
     return " ".join(asked) if asked and len(speech.text) > _WHOLE_CHARACTERS else speech.text
+
+
+def has_subject(speech: Speech) -> bool:
+    """No record can bear on an order such as "Rename this and run the tests"."""
+    words = (each for each in with_cues(tokens(speech.text)) if len(each) > 2 and each.isascii())
+    return any(
+        each in _CUES_OF_A_SUBJECT if each.isupper() else not (each in ENGLISH or each in _ROUTINE)
+        for each in words
+    )
 
 
 def _is_filler(word: str) -> bool:
