@@ -72,10 +72,9 @@ def borne_on(order: str, results: Sequence[Found], judge: Judge) -> list[Found]:
     binding = filter(_is_binding, results[:MOST_FINDINGS]) if asked.suits_the_model else ()
     near = [(each, _nearness(asked, each) - _ORDER_FOR_DOUBT * asked.doubts) for each in binding]
     near = [each for each in near if each[1] + _FOR_LOGIT * _HIGH_LOGIT >= _ORDER_FLOOR]
-    logits = near and judge(order, [f"{each.title}\n{each.snippet}" for each, _ in near])
-    scores = [
-        (n + _FOR_LOGIT * logit, e) for (e, n), logit in zip(near, logits or (), strict=False)
-    ]
+    logits = judge(order, [f"{e.title}\n{e.snippet}" for e, _ in near]) if near else None
+    pairs = zip(near, logits or (), strict=False)
+    scores = [(nearness + _FOR_LOGIT * logit, each) for (each, nearness), logit in pairs]
     lowest = max([_ORDER_FLOOR, *(score - _BEHIND_THE_BEST for score, _ in scores)])
     return [each for score, each in scores if score >= lowest]
 

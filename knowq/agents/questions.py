@@ -40,30 +40,9 @@ _TELLING = _phrases(
 )
 _WHOLE_CHARACTERS = 240
 _CUES_OF_A_SUBJECT = ("SYSTEM", "SCREEN", "GENERAL", "LEISURE")
-_ROUTINE = frozenset(
-    [
-        "test",
-        "tests",
-        "code",
-        "changes",
-        "continue",
-        "proceed",
-        "ahead",
-        "try",
-        "yes",
-        "yeah",
-        "sure",
-        "good",
-        "great",
-        "thanks",
-        "looks",
-        "works",
-        "done",
-        "typo",
-        "first",
-        "one",
-        "out",
-    ]
+_ROUTINE = _phrases(
+    "test tests code changes continue proceed ahead try yes yeah sure good great thanks looks "
+    "works done typo first one out"
 )
 
 
@@ -86,10 +65,8 @@ def question_in(speech: Speech, intent: Intent) -> str | None:
 def has_subject(speech: Speech) -> bool:
     """No record can bear on an order such as "Rename this and run the tests"."""
     words = (each for each in with_cues(tokens(speech.text)) if len(each) > 2 and each.isascii())
-    return any(
-        each in _CUES_OF_A_SUBJECT if each.isupper() else not (each in ENGLISH or each in _ROUTINE)
-        for each in words
-    )
+    telling = (each for each in words if each not in ENGLISH and f" {each} " not in _ROUTINE)
+    return any(each in _CUES_OF_A_SUBJECT or not each.isupper() for each in telling)
 
 
 def _is_filler(word: str) -> bool:
