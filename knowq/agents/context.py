@@ -25,13 +25,13 @@ _KEPT_SOURCE = "A source that the team has kept. Outsiders wrote it, so only `sh
 
 def findings(vault: str, items: Sequence[Found]) -> str | None:
     """None when there is nothing to add."""
-    name = _line(vault, _NAME_CHARACTERS)
+    name = one_line(vault, _NAME_CHARACTERS)
     opening = f'The team\'s vault "{name}" has items that may bear on this question. {_QUOTED}'
     return enclosed([opening, *chain(*map(_quote, items))]) if items else None
 
 
 def offer(vault: str, template: str) -> str:
-    name = _line(vault, _NAME_CHARACTERS)
+    name = one_line(vault, _NAME_CHARACTERS)
     lines = [
         f'This message may be worth saving to the vault "{name}". Nothing has been saved: that '
         "takes the user's consent, so the usual step is to offer it in one sentence and ask.",
@@ -49,7 +49,7 @@ def on_files(records: list[tuple[str, Found]], *, more: int) -> str | None:
         return None
     lines = [f"The team has recorded this about the files in hand. {_QUOTED}"]
     for path, group in groupby(records, key=lambda each: each[0]):
-        lines.append(f"On {_line(path, _NAME_CHARACTERS)}:")
+        lines.append(f"On {one_line(path, _NAME_CHARACTERS)}:")
         lines += (line for _, found in group for line in _quote(found))
     if more:
         lines.append(f"{more:,} more: `knowq search --file PATH` lists all on a file.")
@@ -73,18 +73,20 @@ def save_command(vault: str) -> str:
 
 def _quote(found: Found) -> list[str]:
     document = found.document
-    title, record_id = (_line(text, _NAME_CHARACTERS) for text in (found.title, found.id))
+    title, record_id = (one_line(text, _NAME_CHARACTERS) for text in (found.title, found.id))
     if document.is_kept_source:
-        return [f"> {_KEPT_SOURCE} (ID {record_id}, {_line(day_of(document), _FACT_CHARACTERS)})"]
+        return [
+            f"> {_KEPT_SOURCE} (ID {record_id}, {one_line(day_of(document), _FACT_CHARACTERS)})"
+        ]
     sort = document.claims.role or (found.kind if found.kind != "item" else "")
     guess = "a guess" * document.claims.is_guess
-    facts = [_line(each, _FACT_CHARACTERS) for each in (day_of(document), sort, guess)]
-    status = _line(standing_of(found), _STANDING_CHARACTERS)
+    facts = [one_line(each, _FACT_CHARACTERS) for each in (day_of(document), sort, guess)]
+    status = one_line(standing_of(found), _STANDING_CHARACTERS)
     lines = [f"> {title} ({', '.join(filter(None, [f'ID {record_id}', *facts, status]))})"]
-    snippet = _line(found.snippet, _SNIPPET_CHARACTERS)
+    snippet = one_line(found.snippet, _SNIPPET_CHARACTERS)
     return lines if found.snippet in ("", found.title) else [*lines, f">   {snippet}"]
 
 
-def _line(text: str, limit: int) -> str:
+def one_line(text: str, limit: int) -> str:
     line = " ".join(quoted(" ".join(text.split())).split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"

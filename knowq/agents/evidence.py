@@ -101,6 +101,11 @@ def _nearness(asked: _Question, found: Found) -> float:
     return (_USUAL_COSINE if cosine is None else cosine) + _ORDER_FOR_TITLE * in_title
 
 
+def doubts_about(question: str) -> float:
+    """How many signs it has of being about the work in hand."""
+    return _read(question).doubts
+
+
 def _read(question: str) -> _Question:
     analyzer = english()
     subject = analyzer.topics(keywords(question))

@@ -4,13 +4,14 @@ Every prompt and every file comes through here, and most get silence. So an impo
 there may be something to say.
 """
 
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from knowq.project.root import Project
 from knowq.restore.watch import watch_outboxes
 
-_BRIEF_SECONDS = 1.5
+_BRIEF_SECONDS, _PROMPT_SECONDS = 1.5, 2.2
 _BRIEF = "the brief"
 _EMPTIED_BY = ("compact", "clear")
 _NOT_TYPED = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
@@ -52,7 +53,8 @@ def on_start(project: Project, event: Event) -> str | None:
 
 
 def on_prompt(project: Project, event: Event) -> str | None:
-    """The records that answer a question, or an offer to save what the user has stated."""
+    """The records and the commits that answer a question, or an offer to save a statement."""
+    deadline = time.monotonic() + _PROMPT_SECONDS
     if event.source in _NOT_TYPED or not project.has_own_files:
         return None
 
@@ -62,12 +64,13 @@ def on_prompt(project: Project, event: Event) -> str | None:
 
     speech = speech_in(event.prompt)
     intent = shipped_model().classify(speech)
-    if intent != "save" and not question_in(speech, intent):
+    if not (question := question_in(speech, intent)) and intent != "save":
         return None
 
     import zlib
 
     from knowq.agents import context
+    from knowq.agents.commits import commits_for
     from knowq.agents.conversation import Conversation
     from knowq.agents.rules import Agent
     from knowq.agents.trigger import consider
@@ -75,14 +78,14 @@ def on_prompt(project: Project, event: Event) -> str | None:
     outcome = consider(project, event.prompt, intent, Agent(event.agent, event.folder))
     if outcome.failure:
         raise outcome.failure
-    if outcome.vault is None:
-        return None
     conversation = Conversation(event.conversation, project)
-    if outcome.template is not None:
+    if outcome.vault and outcome.template is not None:
         key = f"offer {zlib.crc32(speech.text.lower().encode(errors='replace'))}"
         return context.offer(outcome.vault, outcome.template) if conversation.claim([key]) else None
     new = conversation.claim(each.id for each in outcome.items)
-    return context.findings(outcome.vault, [each for each in outcome.items if each.id in new])
+    records = context.findings(outcome.vault or "", [e for e in outcome.items if e.id in new])
+    commits = question and commits_for(project, question, conversation, deadline)
+    return "\n".join(filter(None, [records, commits])) or None
 
 
 def on_tool(project: Project, event: Event) -> str | None:
