@@ -1,25 +1,32 @@
 """Flower as a read-only window on the workers. Importing this needs the `flower` extra."""
 
+import ast
 import asyncio
 import logging
 import os
 import re
 import signal
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from celery import Celery
+from celery.events.state import State
 from flower.app import Flower
 from flower.options import options
 from flower.urls import settings as web_settings
 from flower.utils import prepend_url
 from flower.views import BaseHandler
+from redis import RedisError
 from tornado.httputil import HTTPHeaders, HTTPServerRequest
 from tornado.ioloop import IOLoop, PeriodicCallback
 from tornado.web import ErrorHandler, OutputTransform
 
-from knowq.jobs import kinds
+from knowq.jobs import keys, kinds
 from knowq.jobs.connection import celery_settings, drop_celery_variables, open_redis, public_address
+from knowq.jobs.messages import WakeUp
+from knowq.jobs.store import JobStore
 from knowq.system.errors import KnowqError, UsageError
 from knowq.system.hosts import is_loopback
 
@@ -27,14 +34,17 @@ LOGIN_VARIABLE = "FLOWER_BASIC_AUTH"
 _PREFIX_VARIABLE = "FLOWER_URL_PREFIX"
 _REFRESH_SECONDS = 1.0
 _PREFIXED = ("login_url", "static_url_prefix")
-_NAMED = ("project", "job", "step")
+_LIVE_SECONDS = 2  # A task that ended since then may still have its own events on their way.
+_WRAPPING = b"""<style>
+#tasks-table td.overflow-auto {white-space: normal !important; min-width: 18em}
+</style></head>"""
 
 _OPTIONS = {
     # Its controls bypass the job record; `knowq jobs retry` and `cancel` do not.
     "read_only": True,
     "enable_events": False,  # Our workers always send them.
     "tasks_columns": "name,kwargs,state,result,received,runtime,worker,uuid",
-    "max_tasks": 10_000,
+    "max_tasks": keys.MOST_TASKS,
     "purge_offline_workers": 300,  # A restarted worker has a new name.
 }
 
@@ -76,12 +86,16 @@ def serve(
             "Choose another with --port or --address.",
         ) from None
 
-    def refresh() -> None:
+    history = _History(redis_url, app.events.state)
+
+    async def refresh() -> None:
         # By itself, Flower's API knows only the workers that ran before it started.
         if any(w.alive and name not in app.workers for name, w in app.events.state.workers.items()):
             app.update_workers()
         loop.run_in_executor(None, on_refresh)
+        await history.catch_up()
 
+    loop.run_until_complete(history.catch_up(lag=0))
     PeriodicCallback(refresh, _REFRESH_SECONDS * 1000).start()
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, app.stop)
@@ -100,6 +114,9 @@ def _application(redis_url: str, address: str, port: int, logins: list[str]) -> 
     drop_celery_variables()
     # Flower lists only the queues that have a worker, but the others are the ones that grow.
     BaseHandler.get_active_queue_names = lambda _: list(kinds.queues())
+    # Its table would cut a cause off at the edge of its column.
+    render = BaseHandler.render_string
+    BaseHandler.render_string = lambda *a, **k: render(*a, **k).replace(b"</head>", _WRAPPING, 1)
     BaseHandler.get_broker = lambda _: _Queues(redis_url)
 
     celery = Celery("knowq", fixups=[])
@@ -120,13 +137,52 @@ def _prefix() -> str:
     return f"/{path}" if path else ""
 
 
+_places: dict[str, set[str]] = defaultdict(set)
+
+
 def _as_shown(task: Any) -> Any:
     """Only the project, the job and the step fit their column. A failure's cause is its result."""
-    task.result = task.result or task.exception
-    if named := re.findall(r"'(project|job|step)': (['\"])(.*?)\2", task.kwargs or ""):
-        values = {name: value for name, _, value in named}
-        task.kwargs = ", ".join(f"{name} {values[name]}" for name in _NAMED if name in values)
+    with suppress(ValueError, SyntaxError):
+        task.result = task.result or task.exception
+        task.result = ast.literal_eval((task.result or "").removeprefix("StepFailed"))
+    if str(task.result).startswith("nothing to do"):  # A repeated message is no success.
+        task.state = "IGNORED"
+    with suppress(ValueError, SyntaxError, TypeError):
+        named = WakeUp.model_validate(ast.literal_eval(task.kwargs))
+        place = f" ({named.place})" if len(_places[named.project]) > 1 else ""
+        task.kwargs = f"project {named.project}{place}, job {named.job}, step {named.step}"
     return task
+
+
+class _History:
+    """Gives Flower the tasks that ended while it was not listening."""
+
+    def __init__(self, redis_url: str, state: Any) -> None:
+        self._store, self._state, self._last = JobStore(open_redis(redis_url)), state, "0"
+
+    async def catch_up(self, lag: float = _LIVE_SECONDS) -> None:
+        def read() -> Any:
+            until = int((self._store.now() - lag) * 1000)
+            return self._store.redis.xrange(keys.TASKS, f"({self._last}", until)
+
+        with suppress(RedisError):
+            for position, ended in await asyncio.to_thread(read):
+                self._last = position
+                self._take_in(ended)
+
+    def _take_in(self, ended: dict[str, Any]) -> None:
+        named = ast.literal_eval(ended["kwargs"])
+        _places[named.get("project")].add(named.get("place"))
+        if (known := self._state.tasks.get(ended["uuid"])) and known.name and known.ready:
+            return
+        started, runtime = float(ended.pop("started")), float(ended.pop("runtime"))
+        last = "failed" if ended["exception"] else "succeeded"
+        for kind, at in (("received", started), ("started", started), (last, started + runtime)):
+            event = {name: value or None for name, value in ended.items()} | {"runtime": runtime}
+            times = {"timestamp": at, "local_received": at, "clock": 0}
+            # Not Flower's own method, which would count it into today's metrics.
+            State.event(self._state, event | times | {"type": f"task-{kind}"})
+        self._state.search_engine.upsert(self._state.tasks[ended["uuid"]])
 
 
 class _Queues:

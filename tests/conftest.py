@@ -10,6 +10,7 @@ from tests.support.deployment import Deployment, RedisServer
 from tests.support.git import Git
 from tests.support.queue import write_vaults
 from tests.support.research import Research
+from tests.support.tools import require_tool
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -135,3 +136,14 @@ def model_folder(judge_folder, tmp_path_factory):
     """The default model without the judge."""
     folder = tmp_path_factory.mktemp("model") / judge_folder.name
     return shutil.copytree(judge_folder, folder, ignore=shutil.ignore_patterns("judge"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = require_tool("chromium")
+    with sync_playwright() as playwright:
+        # No name resolves, so the browser's own background calls go nowhere.
+        rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium, args=[rules])

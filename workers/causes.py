@@ -8,7 +8,10 @@ from redis import RedisError
 from knowq.system.errors import KnowqError, explained
 
 _QUOTED = re.compile(r"“[^”]*”|\"[^\"]*\"|(?<!\w)'.*?'(?!\w)")
-_PATH = re.compile(r"(?<![\w:/])/[^\s:,()]*[^\s:,().]")
+_PATH = re.compile(
+    r"(?:(?<![\w:/])|(?<=folder:))/[^\s:,()]*[^\s:,().]"
+    r"|(?<![^\s(])[^\s:,()]+\.(?:md|mdx|rst|txt|adoc|html?|pdf|docx)\b"
+)
 # Other files and folders may be named after a topic or a note.
 _OUR_FILES = re.compile(
     r"knowz-\w+\.md|buffer\.md|(?:plan|binding|candidates)\.json|[\w.-]+\.(?:db|lock|toml|yaml)"

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
@@ -173,15 +173,21 @@ class Runner:
         )
         result, follow_up = ended if isinstance(ended, Followed) else (ended, None)
         output = result.model_copy(update={"job_id": job}).model_dump_json()
-        if follow_up is None:
-            return lambda: _reported(self.store.record_outcome(step.lease, output), result.tally)
-        follow_up, new_id = follow_up.model_copy(update={"caller": request.caller}), new_job_id()
+        attention = ""
+        if result.needs_attention:  # Celery knows no state between success and failure.
+            cause = result.cause or f"knowq jobs wait {job} says why."
+            attention = f"{result.tally}. {self._for_flower(step.lease, KnowqError(cause))}"
+        ended_as, new_id = Report(result.tally, attention), new_job_id()
 
         def record() -> Report:
-            if not (recorded := self.store.record_finish(step.lease, output, follow_up, new_id)):
+            if follow_up is None:
+                is_lost = self.store.record_outcome(step.lease, output) is Recorded.LOST
+                return _LOST if is_lost else ended_as
+            following = follow_up.model_copy(update={"caller": request.caller})
+            if not (recorded := self.store.record_finish(step.lease, output, following, new_id)):
                 return _LOST
-            wake_up = WakeUp.for_job(new_id, follow_up) if recorded == new_id else None
-            return Report(result.tally, follow_up=wake_up)
+            wake_up = WakeUp.for_job(new_id, following) if recorded == new_id else None
+            return replace(ended_as, follow_up=wake_up)
 
         return record
 

@@ -1,6 +1,8 @@
 """A Celery task for each step of each kind. It runs the step, and tells Celery the truth."""
 
 import logging
+import time
+from contextlib import suppress
 from typing import Any
 
 from billiard.exceptions import WorkerLostError
@@ -10,7 +12,7 @@ from celery.worker.request import Request
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from knowq.jobs import kinds
+from knowq.jobs import keys, kinds
 from knowq.jobs.kinds import FINISH
 from knowq.jobs.messages import WakeUp
 from workers import lifecycle  # noqa: F401 - a spawned process imports only this module.
@@ -54,7 +56,7 @@ def send(app: Celery, wake_up: WakeUp) -> None:
 
 
 def run_step(task: Task, **message: Any) -> str:
-    wake_up = WakeUp.model_validate(message)
+    wake_up, started = WakeUp.model_validate(message), time.time()
     try:
         report = runner_on(task.request.hostname).run(wake_up)
     except RedisError as error:
@@ -66,10 +68,28 @@ def run_step(task: Task, **message: Any) -> str:
         raise
     except Exception as error:
         log.warning("could not send the next steps; the reconciler will: %s", error)
+    _remember(task, started, report)
     if report.failure:
         task.request.chord = None  # It has been counted, and must not fail its chord.
         raise StepFailed(report.failure)
     return report.summary
+
+
+def _remember(task: Task, started: float, report: Report) -> None:
+    """Celery's events reach only a Flower that is listening."""
+    request = task.request
+    ended = {
+        "uuid": request.id,
+        "name": task.name,
+        "kwargs": repr(request.kwargs),
+        "hostname": request.hostname,
+        "started": started,
+        "runtime": time.time() - started,
+        "result": "" if report.failure else repr(report.summary),
+        "exception": repr(StepFailed(report.failure)) if report.failure else "",
+    }
+    with suppress(RedisError):
+        job_store().redis.xadd(keys.TASKS, ended, maxlen=keys.MOST_TASKS)
 
 
 def _wake_next(task: Task, done: WakeUp, report: Report) -> None:

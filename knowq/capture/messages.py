@@ -102,6 +102,10 @@ class FlushResult(JobResult):
     def needs_attention(self) -> bool:
         return bool(self.remaining)
 
+    @property
+    def cause(self) -> str:
+        return "".join(f"{held.code}: {held.detail}" for held in self.remaining[:1])
+
 
 class Similar(Message):
     id: str

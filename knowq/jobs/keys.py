@@ -15,6 +15,10 @@ DUE_STEPS = "knowq:due"
 WORKERS = "knowq:workers"
 """Hash: each worker's last heartbeat."""
 
+TASKS = "knowq:tasks"
+"""Stream: how each of the last `MOST_TASKS` tasks ended, for Flower."""
+MOST_TASKS = 10_000
+
 WATCHED = "knowq:watched"
 """String: set for a few seconds at a time while Flower runs."""
 
@@ -59,8 +63,23 @@ def failing(service: str) -> str:
 
 
 def fetched(job_id: str) -> str:
-    """Hash for each running curate: the pages and robots.txt files that its curators have got."""
+    """Hash for each running curate: the files and robots.txt that its curators have read."""
     return f"knowq:fetched:{job_id}"
+
+
+def pages(base: str) -> str:
+    """Hash for each knowledge base: compressed pages that a curate's finish has yet to store."""
+    return f"knowq:pages:{base}"
+
+
+def cached(base: str) -> str:
+    """Hash for each knowledge base, while a curate runs: its cache's entries, without the texts."""
+    return f"knowq:cached:{base}"
+
+
+def merged(job_id: str) -> str:
+    """String for each curate: its result, from before it clears up. Expires after a day."""
+    return f"knowq:merged:{job_id}"
 
 
 def metrics_rows(job_id: str) -> str:

@@ -53,6 +53,11 @@ class JobResult(Message):
         """Whether something is held or a part failed (exit status 3)."""
         return False
 
+    @property
+    def cause(self) -> str:
+        """Why it needs attention. Flower shows it without what is quoted, and without paths."""
+        return ""
+
 
 class Caller(Message):
     """Whom a job runs for."""
@@ -139,10 +144,13 @@ class WakeUp(Message):
     remote: bool = False
     project: str = ""
     """The name of the project's folder, for Flower."""
+    place: str = ""
+    """A short hash of its path, which tells projects of one name apart."""
 
     @classmethod
     def for_job(cls, job_id: str, request: JobRequest) -> "WakeUp":
-        return cls(kind=request.kind, job=job_id, step=kinds.PLAN, project=request.project.name)
+        name, place = request.project.name, hashlib.sha256(bytes(request.project)).hexdigest()[:6]
+        return cls(kind=request.kind, job=job_id, step=kinds.PLAN, project=name, place=place)
 
     def of_step(self, step: str, *, remote: bool = False) -> "WakeUp":
         return self.model_copy(update={"step": step, "remote": remote})

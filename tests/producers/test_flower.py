@@ -9,11 +9,12 @@ import time
 
 import httpx2
 import pytest
+from playwright.sync_api import expect
 
 from knowq.jobs import kinds
 from tests.support.knowz import Mishap
 from tests.support.queue import LOCAL, block, enqueue, write_vaults
-from tests.support.research import Research
+from tests.support.research import Research, save
 from tests.support.waiting import wait_until
 
 IDLE_SECONDS = 3
@@ -102,8 +103,8 @@ def test_a_failed_step_is_a_failure_with_its_cause_and_without_the_users_text(
             [plan] = wait_until(lambda: ended("curate.plan", "FAILURE"))
             wait_until(
                 lambda: any(
-                    job in each["kwargs"] and each["result"] == "'1 created, 1 held'"
-                    for each in ended("capture.finish", "SUCCESS")
+                    job in each["kwargs"] and "1 created, 1 held" in each["exception"]
+                    for each in ended("capture.finish", "FAILURE")
                 ),
                 "the finish, with its counts",
             )
@@ -114,10 +115,48 @@ def test_a_failed_step_is_a_failure_with_its_cause_and_without_the_users_text(
             table = {"draw": 1, "start": 0, "length": 99, "search[value]": "state:FAILURE"}
             table |= {"order[0][column]": 0, "columns[0][data]": "name", "order[0][dir]": "asc"}
             rows = flower.get("/tasks/datatable", params=table).json()["data"]
-            assert [row["result"] for row in rows] == [part["exception"], plan["exception"]]
+            causes = [row["result"] for row in rows if row["name"] != "capture.finish"]
+            assert [f"StepFailed({cause!r})" for cause in causes] == [
+                part["exception"],
+                plan["exception"],
+            ]
             metrics = flower.get("/metrics").text
             assert re.search(r'task="curate.plan",type="task-failed".*} 1', metrics)
             assert "private" not in flower.get("/api/tasks").text + page + metrics
     finally:
         process.terminate()
         knowq.finish(process)
+
+
+def test_in_a_browser_it_has_the_jobs_that_it_missed_and_their_whole_causes(
+    own_knowq, browser, tmp_path
+):
+    for parent in ("one", "two"):
+        (project := tmp_path / parent / "Bob's café").mkdir(parents=True)
+        Research(project)
+        save(project / "private/notes.odt", "Of a kind that is not read.")
+        own_knowq.at(project)("curate", "--search", "folder:private", status=3)
+    own_knowq("down")
+    process, page = own_knowq.spawn("flower", "--port", "0"), browser.new_page()
+    try:
+        url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+        write_vaults(own_knowq.project, Team=LOCAL)
+        enqueue(own_knowq.project, block("private", vault="No such vault"))
+        own_knowq("flush", status=3)
+        wait_until(lambda: "1 held" in httpx2.get(f"{url}/api/tasks", trust_env=False).text)
+
+        page.goto(f"{url}/tasks")
+
+        finishes = page.locator("#tasks-table tbody tr", has_text=".finish", has_not_text="IGNORED")
+        expect(finishes).to_contain_text(["FAILURE"] * 3)
+        held, *curates = finishes.all_inner_texts()
+        assert "1 held. " in held and "vault" in held
+        assert all("no curator succeeded" in each and "1 .odt" in each for each in curates)
+        assert len({re.search(r"project Bob's café \(\w+\)", each)[0] for each in curates}) == 2
+        assert "private" not in page.inner_text("body")
+        cells = page.locator("#tasks-table td")
+        assert cells.evaluate_all("cells => cells.every(c => c.scrollWidth <= c.clientWidth + 1)")
+    finally:
+        page.close()
+        process.terminate()
+        own_knowq.finish(process)
