@@ -133,7 +133,7 @@ def _publish(web: Web, data: Path) -> None:
 
 def _curate(knowq: Knowq, *, is_cold: bool = False) -> float:
     here = _planned(knowq)
-    [pool] = (each["pid"] for each in knowq.json("up")["workers"] if "curate" in each["queues"])
+    [pool] = (each["pid"] for each in knowq.json("up")["workers"] if "curate.web" in each["queues"])
     if is_cold:
         psutil.Process(pool).wait(60)
     return _timed_curate(here, EXECUTABLE)

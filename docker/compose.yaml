@@ -107,9 +107,18 @@ services:
 
   curate:
     <<: *worker
-    command: [knowq, worker, --queue, curate]
+    command: [knowq, worker, --queue, curate.files]
     environment:
-      <<: [*worker-settings, *proxy]
+      <<: *worker-settings
+      KNOWQ_SEARCH: ${KNOWQ_SEARCH:-}
+
+  # It reads what strangers wrote, so it gets no project and cannot change the model.
+  curate-web:
+    <<: *worker
+    command: [knowq, worker, --queue, curate.web]
+    volumes: [{type: volume, source: model, target: /var/lib/knowq, read_only: true}]
+    environment:
+      <<: [*redis-url, *model, *proxy]
       KNOWQ_SEARXNG_URL: http://searxng:8080
       KNOWQ_SEARCH: ${KNOWQ_SEARCH:-}
       KNOWQ_SEARCH_CONCURRENCY: ${KNOWQ_SEARCH_CONCURRENCY:-}

@@ -44,4 +44,4 @@ def _expect_curate() -> None:
     from knowq.system.errors import KnowqError
 
     with suppress(KnowqError):  # The command will meet it too, and say so.
-        Stack.of_user().expect("curate")
+        Stack.of_user().expect("curate.files")

@@ -36,7 +36,18 @@ _CAUSES = {
 
 class EmbeddedKnowq(System):
     queues = tuple(kinds.queues())
-    stories = ("local", "folder", "knowz", "notes", "team", "research", "index", "bulk", "memories")
+    stories = (
+        "local",
+        "folder",
+        "knowz",
+        "notes",
+        "team",
+        "research",
+        "far",
+        "index",
+        "bulk",
+        "memories",
+    )
 
     def __init__(self, shell: Path, knowq: Knowq) -> None:
         super().__init__(shell)

@@ -27,6 +27,7 @@ _POINTS = (
     *("digest.drafted", "digest.written", "digest.cleared", "digest.staged", "digest.finished"),
     *("harvest.plan.claimed", "harvest.proposed"),
     *("curate.curator.searched", "curate.page.cached", "curate.batch.written"),
+    *("curate.page.sent", "curate.cleared"),
     *("curate.curator.recorded", "curate.merged", "curate.metrics.written", "curate.published"),
 )
 _INDEX_POINTS = ("index.plan.claimed", "index.embed.claimed", "index.finish.claimed")

@@ -21,7 +21,7 @@ from benchmarks.campaign.baseline import PlainCelery
 from benchmarks.campaign.checker import Problem
 from benchmarks.campaign.embedded import EmbeddedKnowq
 from benchmarks.campaign.injector import Injector
-from benchmarks.campaign.stories import bulk, memories, notes, queues, research, team
+from benchmarks.campaign.stories import bulk, far_workers, memories, notes, queues, research, team
 from benchmarks.campaign.stories.base import Story, World
 from tests.support.knowz import KnowzServer
 from tests.support.web import Web
@@ -33,7 +33,7 @@ _USERS = (
     ("knowz",),
     ("index",),
     ("team",),
-    ("notes", "research"),
+    ("notes", "research", "far"),
     ("local", "folder", "bulk"),
     ("memories",),
 )
@@ -47,12 +47,14 @@ _STORIES: dict[str, type[Story]] = {
     "memories": memories.Memories,
     "team": team.Team,
     "research": research.Research,
+    "far": far_workers.FarWorkers,
 }
 # The others wait for so many faults from one start to the next, or their work would take the CPU.
 _FAULTS_A_STORY = {
     "team": 24,
     "notes": 6,
     "research": 10,
+    "far": 20,
     "local": 5,
     "folder": 5,
     "bulk": 10,

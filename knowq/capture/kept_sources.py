@@ -42,7 +42,7 @@ def _queue(project: Project, sources: Sequence[KeptSource], target: str) -> list
     for source in sources:
         title = source.distinct_title if source.title.casefold() in titles else source.title
         key = KEEP_PREFIX + short_hash(target.casefold(), source.body)
-        if item := by_address.get(address_in(source.body)):
+        if item := by_address.get(address_in(source.body)) or by_address.get(source.url):
             already.append(Applied(key=key, effect="reconciled", id=item.id, vault=item.vault))
             continue
         titles.add(title.casefold())

@@ -1,39 +1,50 @@
-"""One curator: search, score, fetch the survivors, and write the batch."""
+"""A curator finds the sources for one question, on the web or in folders, and judges them.
+
+One for the web touches no file, so it can run on any machine. One for folders leaves its sources
+in the project, so that their text stays out of Redis.
+"""
 
 import asyncio
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import AsyncExitStack, aclosing, suppress
+from contextlib import aclosing
 from datetime import datetime
+from pathlib import Path
+from typing import cast
 
 from knowq.curate.fetch.client import WebClient
+from knowq.curate.fetch.content import stored_text
 from knowq.curate.fetch.download import Downloader
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
-from knowq.curate.fetch.sources import Fetched, SourceReader
+from knowq.curate.fetch.pages import Fetched, Page, PageStore
 from knowq.curate.folders.files import LocalFiles
-from knowq.curate.folders.provider import Folders
-from knowq.curate.language import Language
-from knowq.curate.messages import WAVE
+from knowq.curate.folders.search import FolderSearch
 from knowq.curate.notes import JobNotes
-from knowq.curate.preparation import Assignment
-from knowq.curate.providers.catalog import Hit, require_configured
-from knowq.curate.providers.searches import Findings, open_providers, search_all
-from knowq.curate.scores.batch import build_batch
+from knowq.curate.preparation import Assignment, Brief
+from knowq.curate.providers.catalog import (
+    Answer,
+    Hit,
+    choose_providers,
+    folder_of,
+    require_configured,
+)
+from knowq.curate.providers.searches import Results, open_providers, search_all
+from knowq.curate.scores.batch import Found
 from knowq.curate.scores.dimensions import Scored, Scorer
-from knowq.curate.scores.similarity import similarity_for
+from knowq.curate.scores.models import Models
+from knowq.curate.scores.relevance import Assessor
+from knowq.documents import Status
 from knowq.jobs.messages import PartOutcome
-from knowq.jobs.semaphore import Semaphore
 from knowq.jobs.steps import Step
 from knowq.research.cache import FetchCache
-from knowq.research.details import CuratorDetails, SearchDetails
+from knowq.research.details import SearchDetails
 from knowq.research.layout import KnowledgeBase, ResearchProject
+from knowq.research.outcomes import Unavailable
 from knowq.research.scratch import Scratch
-from knowq.system.clock import now, timestamp
-from knowq.system.errors import Outage, explained, is_disk_full
+from knowq.research.urls import cache_key, path_of
+from knowq.system.clock import now
+from knowq.system.errors import KnowqError, Outage, explained, is_disk_full
 from knowq.system.files import locked
-
-_WAVE_WAIT_SECONDS = 1500  # Within the time limit of a step.
+from knowq.text.decoding import counted
 
 
 class CuratorOutcome(PartOutcome):
@@ -41,154 +52,170 @@ class CuratorOutcome(PartOutcome):
     ended: datetime
     searches: list[SearchDetails] = []
     error: str | None = None
-    candidates: int = 0
-    fetched: int = 0
-    cache_hits: int = 0
-    reasons: dict[str, int] = {}
+    is_refused: bool = False
+    """Whether the error is in its worker's settings, so that it searched nothing."""
+    found: list[Found] = []
+    below_threshold: int = 0
     warnings: list[str] = []
 
     @property
     def failure(self) -> str | None:
         return self.error
 
+    @property
+    def tally(self) -> str:
+        return counted(sum(search.hits for search in self.searches), "hit")
 
-def run_curator(step: Step, assignment: Assignment) -> CuratorOutcome:
-    require_configured(list(assignment.queries), step.settings, step.missing_accounts)
-    return asyncio.run(_Curator(step, assignment).run())
+
+def run_curator(step: Step, task: Assignment) -> CuratorOutcome:
+    if task.is_for_web:
+        return asyncio.run(_WebCurator(step, task).run())
+    try:
+        return _FolderCurator(step, task).run()
+    except OSError as error:
+        if is_disk_full(error):
+            raise Outage(explained(error).cause, explained(error).fix) from None
+        raise
+
+
+def web_access(step: Step, task: Assignment) -> tuple[tuple[str, ...], AddressGuard]:
+    """The providers to ask, and where to fetch from. Only a worker for the web can tell."""
+    names = choose_providers(task.named, step.settings, step.missing_accounts)
+    require_configured(names, step.settings, step.missing_accounts)
+    return names, AddressGuard(step.settings.fetch_allow_networks)
+
+
+def assessor_for(step: Step, brief: Brief) -> Assessor:
+    question, language = brief.question, brief.language
+    models = Models(question.query, language, step.settings.embeddings, step.project.root)
+    return Assessor(question, language, models)
 
 
 class _Curator:
-    def __init__(self, step: Step, assignment: Assignment) -> None:
-        self._step = step
-        self._task = assignment
-        self._redis = step.store.redis
-        self._base = KnowledgeBase(assignment.arguments.knowledge_root, step.confine)
-        self._project = ResearchProject(assignment.arguments.project_path, step.confine)
-        self._scratch = Scratch(self._project, step.lease.job)
-        self._files = LocalFiles(self._base)
-        self._notes = JobNotes(self._redis, step.lease.job)
-        self._similarity = similarity_for(
-            step.settings.embeddings, step.project.root, assignment.language
-        )
+    def __init__(self, step: Step, task: Assignment) -> None:
+        self._step, self._task, self._started = step, task, now()
+        self._notes = JobNotes(step.store.redis, step.lease.job)
+        self._assessor = assessor_for(step, task.brief)
+        self._scorer = Scorer(self._assessor, task.market, task.job_started.date())
+        self._most = task.defaults.max_candidates_per_sq
 
-    async def run(self) -> CuratorOutcome:
-        async with AsyncExitStack() as stack:
-            if self._task.in_waves:
-                wave = Semaphore(self._redis, f"wave:{self._step.lease.job}", WAVE)
-                await stack.enter_async_context(wave.acquired(_WAVE_WAIT_SECONDS))
-                self._step.restart_clock()
-            return await self._curate()
+    def _passes(self, scored: Scored) -> bool:
+        return scored.dimensions.score >= self._task.defaults.score_threshold
 
-    async def _curate(self) -> CuratorOutcome:
-        started = now()
-        if self._task.arguments.fresh:
-            with suppress(OSError):  # Writing the batch will say what is wrong.
-                self._scratch.watch_merges()
-        hits, searches, warnings = await self._search()
-        errors = [f"{search.provider}: {search.error}" for search in searches if search.error]
-        if errors and not hits:
-            return CuratorOutcome(started=started, ended=now(), searches=searches, error=errors[0])
-        warnings += [f"Some searches failed: {error}" for error in errors[:1]]
-        try:
-            outcome = await self._write_batch(hits, searches, started)
-        except OSError as error:
-            failure = explained(error)
-            if is_disk_full(error):  # Only this may pass; each attempt pays for its searches.
-                raise Outage(failure.cause, failure.fix) from None
-            return CuratorOutcome(
-                started=started, ended=now(), searches=searches, error=str(failure)
-            )
-        warnings += self._similarity.warnings
-        return outcome.model_copy(update={"warnings": outcome.warnings + warnings})
-
-    async def _write_batch(
-        self, hits: list[Hit], searches: list[SearchDetails], started: datetime
-    ) -> CuratorOutcome:
-        task = self._task
-        language, today = Language(task.language), task.job_started.date()
-        scorer = Scorer(task.question, language, task.market, today, self._similarity)
-        ranked = scorer.rank(hits)
-        passing = [
-            each for each in ranked if each.dimensions.score >= task.defaults.score_threshold
-        ]
-        survivors = passing[: task.defaults.max_candidates_per_sq]
-        fetched = await self._fetch(survivors)
-        pairs = zip(survivors, fetched, strict=True)
-        batch, sources = build_batch(pairs, scorer, timestamp(task.job_started), self._body_of)
-        matched = {word for source in sources for word in source.matched}
-        details = CuratorDetails(
-            sub_question_id=task.question.id,
-            job_id=self._step.lease.job,
-            ok=True,
-            started_at=started,
-            ended_at=now(),
-            coverage_verdict=task.verdict,
-            searches=searches,
-            filtered_below_threshold=len(ranked) - len(passing),
-            sources=sources,
-            question=task.question.query,
-            relevance_by="words and meaning" if self._similarity.model else "words",
-            unmatched=[word for word in scorer.judge.keywords if word not in matched],
-        )
-        with locked(self._project.lock):
-            self._step.check_lease()
-            self._scratch.write(batch, details)
-
-        fetches = [entry["fetch"] for entry in batch]
+    def _outcome(self, results: Results, found: list[Found], below: int) -> CuratorOutcome:
+        errors = [f"{each.provider}: {each.error}" for each in results.searches if each.error]
+        warnings = [f"Some searches failed: {error}" for error in errors[:1] if results.hits]
         return CuratorOutcome(
-            started=started,
-            ended=details.ended_at,
-            searches=searches,
-            candidates=len(batch),
-            fetched=sum(fetch["status"] == "ok" for fetch in fetches),
-            cache_hits=sum(fetch["status"] == "ok" and fetch["from_cache"] for fetch in fetches),
-            reasons=Counter(fetch["reason"] for fetch in fetches if "reason" in fetch),
-            warnings=[
-                f"A page was read but not stored: {each.problem}"
-                for each in fetched
-                if each.fields.get("reason") == "cache_write_failed"
-            ][:1],
+            started=self._started,
+            ended=now(),
+            searches=results.searches,
+            error=errors[0] if errors and not results.hits else None,
+            found=found,
+            below_threshold=below,
+            warnings=results.warnings + warnings + self._assessor.models.warnings,
         )
 
-    def _body_of(self, url: str) -> str:
-        entry = FetchCache(self._base).read(url)
-        return entry.body if entry else ""
 
-    async def _search(self) -> Findings:
-        countries = self._task.market.countries
-        async with open_providers(
-            self._task.queries,
-            self._step.settings,
-            self._redis,
-            Folders(self._files, self._task.question.query, self._similarity, self._notes),
-            country=countries[0] if 0 < len(countries) <= 3 else "",
-            most_hits=3 * self._task.defaults.max_candidates_per_sq,
-        ) as providers:
-            return await search_all(providers, self._task.queries)
+class _WebCurator(_Curator):
+    async def run(self) -> CuratorOutcome:
+        step, task, settings = self._step, self._task, self._step.settings
+        try:
+            names, guard = web_access(step, task)
+        except KnowqError as error:
+            return CuratorOutcome(started=now(), ended=now(), error=str(error), is_refused=True)
+        queries = {name: asked for name, asked in task.queries.items() if name in names}
+        countries = task.market.countries
+        country = countries[0] if 0 < len(countries) <= 3 else ""
+        async with open_providers(queries, settings, step.store.redis, country) as providers:
+            results = await search_all(providers, queries)
+        ranked = self._scorer.rank(results.hits)
+        passing = list(filter(self._passes, ranked))
+        step.check_lease()
+        async with aclosing(WebClient(guard, settings)) as client:
+            found = await self._read_all(client, passing[: self._most])
+        return self._outcome(results, found, len(ranked) - len(passing))
 
-    async def _fetch(self, survivors: Sequence[Scored]) -> list[Fetched]:
-        settings, task, notes = self._step.settings, self._task, self._notes
-        client = WebClient(AddressGuard(settings.fetch_allow_networks), settings)
-        downloader = Downloader(client, self._redis, notes, settings)
+    async def _read_all(self, client: WebClient, survivors: list[Scored]) -> list[Found]:
+        task, redis = self._task, self._step.store.redis
         fetcher = Fetcher(
-            SourceReader(downloader, self._files, task.arguments.normalize_pdf_body),
-            FetchCache(self._base),
-            self._redis,
-            notes,
+            Downloader(client, redis, self._notes, self._step.settings),
+            PageStore(redis, task.arguments.knowledge_root, self._step.lease.job),
+            redis,
             task.defaults.fetch_cache_max_age_days,
             task.market.code,
+            task.arguments.normalize_pdf_body,
         )
-        async with aclosing(client):
-            fetches = [
-                asyncio.create_task(
-                    fetcher.fetch_file(hit.url, hit.file)
-                    if hit.file
-                    else fetcher.fetch_page(hit.url)
-                )
-                for hit, *_ in survivors
-            ]
-            try:
-                return await asyncio.gather(*fetches)
-            finally:  # One that met the closed client would be cached as the source's failure.
-                for fetch in fetches:
-                    fetch.cancel()
+
+        async def read(hit: Hit, relevance: float) -> Found:
+            page, finding = await fetcher.fetch(hit.url), None
+            if body := page.entry.body:  # The finish judges the rest, from the cache.
+                finding = await asyncio.to_thread(self._assessor.of_page, hit, relevance, body)
+            return Found(hit=hit, relevance=relevance, fetched=page.fetched, finding=finding)
+
+        reads = [asyncio.create_task(read(s.hit, s.dimensions.relevance)) for s in survivors]
+        try:
+            return await asyncio.gather(*reads)
+        finally:  # One that met the closed client would be cached as the source's failure.
+            for each in reads:
+                each.cancel()
+
+
+class _FolderCurator(_Curator):
+    def run(self) -> CuratorOutcome:
+        step, arguments = self._step, self._task.arguments
+        files = LocalFiles(KnowledgeBase(arguments.knowledge_root, step.confine))
+        folders = FolderSearch(files, self._assessor, self._notes, 3 * self._most)
+        results = self._search(folders)
+        ranked, judged = self._scorer.rank(results.hits), {}
+        for hit, dimensions in ranked[: self._most]:
+            document, excerpts = folders.read[hit]
+            finding = self._assessor.of_excerpts(hit, dimensions.relevance, document.text, excerpts)
+            status = cast(Status | None, document.status or None)
+            stated = {"status": status, "status_word": document.claims.status_word}
+            judged[hit] = finding.model_copy(update=stated)
+        # A file is judged before the threshold, since it costs no fetch.
+        rescored = self._scorer.score([(hit, each.relevance) for hit, each in judged.items()])
+        found = [
+            Found(hit=hit, relevance=0, fetched=self._copy(files, hit.url), finding=judged[hit])
+            for hit, _ in filter(self._passes, rescored)
+        ]
+        below = len(judged) - len(found) + sum(not self._passes(s) for s in ranked[self._most :])
+        outcome = self._outcome(results, found, below)
+        self._leave(outcome)
+        return outcome.model_copy(update={"found": []})
+
+    def _search(self, folders: FolderSearch) -> Results:
+        answers = []
+        for name, queries in self._task.queries.items():
+            for query in queries:
+                try:
+                    answers.append((name, query, folders.search(folder_of(name) or Path(), query)))
+                except (KnowqError, OSError) as error:
+                    answers.append((name, query, Answer([], error=str(explained(error)))))
+        return Results.of(answers)
+
+    def _copy(self, files: LocalFiles, url: str) -> Fetched:
+        """Into the cache, unless that has this edition. The job's other curators find a note."""
+        cache, path = FetchCache(files.base), path_of(url)
+        assert path
+        try:
+            stamp = files.stamp(path)
+            if (entry := cache.read(url)) and entry.etag == stamp:
+                note = self._notes.recall(cache_key(url))
+                cached = Fetched(url=url, is_cached=True)
+                return Fetched.model_validate_json(note) if note else cached
+            document = files.read(path)
+            body = stored_text(document, self._task.arguments.normalize_pdf_body)
+            page = Page.of(url, status="ok", body=body, fetch_method="direct", etag=stamp)
+            page = page.noting(pdf_pages=document.pdf_pages, truncated=document.truncated)
+        except (KnowqError, OSError) as error:
+            page = Page.unavailable(url, Unavailable("webfetch_refused", str(error)))
+        self._notes.remember(cache_key(url), page.fetched.model_dump_json())
+        return page.store_in(cache).fetched
+
+    def _leave(self, outcome: CuratorOutcome) -> None:
+        project = ResearchProject(self._task.arguments.project_path, self._step.confine)
+        with locked(project.lock):
+            self._step.check_lease()
+            scratch = Scratch(project, self._step.lease.job)
+            scratch.write(self._task.brief.question.id, outcome.model_dump(mode="json"))

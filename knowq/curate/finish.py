@@ -1,34 +1,45 @@
-"""After the curators: merge in plan order, record the metrics, and sum up."""
+"""After the curators: store their pages, merge in plan order, record the metrics, and sum up."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
-from itertools import chain
+from typing import Any, NamedTuple
 
-from knowq.curate.curator import CuratorOutcome
+from knowq.curate.curator import CuratorOutcome, assessor_for
+from knowq.curate.fetch.pages import Page, PageStore
+from knowq.curate.markets import Market
 from knowq.curate.messages import CurateArguments, CurateResult
 from knowq.curate.notes import JobNotes
 from knowq.curate.plans import is_from_pipeline
-from knowq.curate.providers.catalog import folder_of, reaches_open_web
+from knowq.curate.preparation import Brief
+from knowq.curate.providers.catalog import folder_of, is_remote, reaches_open_web
 from knowq.curate.review.history import with_earlier
 from knowq.curate.review.project import review
 from knowq.curate.review.questions import weakness_of
+from knowq.curate.scores.batch import Found, Judged, build_batch
+from knowq.curate.scores.dimensions import Scorer
+from knowq.curate.scores.relevance import Assessor
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
+from knowq.research.cache import FetchCache
 from knowq.research.candidates import merge_batches, read_batch, read_candidates
-from knowq.research.details import CuratorDetails, Verdict, read_details, write_details
+from knowq.research.details import MEANS, CuratorDetails, read_details, write_details
+from knowq.research.formats import write_json
 from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.research.merge import TIERS, Candidate, is_fetched, tier_of
 from knowq.research.metrics import metrics_row, record_row
 from knowq.research.privacy import keep_private
 from knowq.research.scratch import Scratch
-from knowq.research.urls import normalize
+from knowq.research.urls import is_web_url, normalize
 from knowq.search.following import with_indexing
-from knowq.system.clock import now
+from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked
 from knowq.text.decoding import counted
+
+_JUDGED_AT_ONCE = 4
 
 
 class Dispatch(Message):
@@ -37,11 +48,21 @@ class Dispatch(Message):
     started: datetime
     topic: str
     knowledge_slug: str
-    providers: tuple[str, ...]
-    questions: dict[str, str]
-    """Step name to sub-question id, in plan order."""
-    verdicts: dict[str, Verdict]
+    folders: list[str]
+    market: Market
+    most_candidates: int
+    briefs: list[Brief]
+    """In plan order."""
+    steps: dict[str, list[str]]
+    """The curators of each question."""
+    web_steps: list[str]
     sets_aside: bool
+    warnings: list[str]
+
+
+class _Batch(NamedTuple):
+    entries: list[Candidate]
+    details: CuratorDetails
     warnings: list[str]
 
 
@@ -51,84 +72,190 @@ def finish(
     dispatch: Dispatch,
     by_step: Mapping[str, CuratorOutcome | Failed],
 ) -> CurateResult | Followed:
+    job, redis = step.lease.job, step.store.redis
     project = ResearchProject(arguments.project_path, step.confine)
-    scratch = Scratch(project, step.lease.job)
-    notes = JobNotes(step.store.redis, step.lease.job)
-    outcomes = {
-        question: _as_outcome(step, name, by_step[name])
-        for name, question in dispatch.questions.items()
-    }
-    dispatch.warnings.extend(keep_out_of_git(step, arguments, dispatch.providers))
+    scratch, notes = Scratch(project, job), JobNotes(redis, job)
+    pages = PageStore(redis, arguments.knowledge_root, job)
+    if noted := notes.result():  # An earlier attempt has cleared away what the curators left.
+        result = CurateResult.model_validate_json(noted)
+    else:
+        outcomes = {name: _outcome(step, dispatch, scratch, name, o) for name, o in by_step.items()}
+        if (web := [outcomes[name] for name in dispatch.web_steps]) and all(
+            each.is_refused for each in web
+        ):
+            raise KnowqError(web[0].error or "")
+        dispatch.warnings.extend(keep_out_of_git(step, arguments, dispatch.folders))
+        cache = FetchCache(KnowledgeBase(arguments.knowledge_root, step.confine))
+        collector = _Collector(step, dispatch, cache, pages)
+        batches = [
+            collector.batch(brief, [outcomes[name] for name in dispatch.steps[brief.question.id]])
+            for brief in dispatch.briefs
+        ]
+        with locked(project.lock):
+            step.check_lease()
+            result = _conclude(scratch, notes, arguments, dispatch, batches)
+        if any(each.error for each in outcomes.values()):  # A retry needs the others' sources.
+            return with_indexing(step, result, written=result.fetched)
+        notes.keep_result(result.model_dump_json())
     with locked(project.lock):
-        step.check_lease()
-        batches = _read_batches(scratch, outcomes, notes.has_merged())
-        candidates = _merge(scratch, batches, dispatch.sets_aside)
-        result = _result(arguments, dispatch, outcomes, candidates)
-        if outdated := _outdated(candidates, batches):
-            result.warnings.append(
-                f"{counted(outdated, 'source')} changed since the merge that candidates.json "
-                "still describes; --fresh renews it."
-            )
-        row = metrics_row(
-            "curate",
-            dispatch.started,
-            now(),
-            result.curators,
-            result.cost_usd,
-            result.max_agent_duration_ms,
-        )
-        try:
-            record_row(project.metrics, row, replacing=notes.announce_row(row))
-        except (OSError, KnowqError) as error:
-            result.warnings.append(f"run-metrics.json was not written: {error}")
-        for question in (question for question, each in outcomes.items() if not each.error):
-            try:
-                _publish(scratch, question, remembers=not dispatch.sets_aside)
-            except (OSError, KnowqError) as error:
-                result.warnings.append(f"The batch of {question} is merged, but not kept: {error}")
-        for question in result.failed_sub_questions:
-            with suppress(OSError, KnowqError):  # The result has the reason too.
-                _record_failure(project, question, outcomes[question], dispatch, step.lease.job)
-        result = _with_next_steps(result, project, candidates, outcomes)
         scratch.remove()
         _remove_abandoned_scratch(step, project)
-    notes.forget_fetches()
+    notes.forget()
+    if not step.store.open_jobs("curate") - {job}:
+        pages.forget_cache()
     return with_indexing(step, result, written=result.fetched)
 
 
-def keep_out_of_git(step: Step, arguments: CurateArguments, providers: Iterable[str]) -> list[str]:
+def keep_out_of_git(step: Step, arguments: CurateArguments, folders: Iterable[str]) -> list[str]:
     """Before the curators, and again before the merge: a checkout may have come between."""
     return keep_private(
         step.project,
         KnowledgeBase(arguments.knowledge_root, step.confine),
         ResearchProject(arguments.project_path, step.confine),
-        filter(None, map(folder_of, providers)),
+        filter(None, map(folder_of, folders)),
     )
 
 
-def _as_outcome(step: Step, name: str, outcome: CuratorOutcome | Failed) -> CuratorOutcome:
-    if isinstance(outcome, CuratorOutcome):
-        return outcome
-    record = step.store.step(step.lease.job, name)
-    started = record.started or now()
-    return CuratorOutcome(started=started, ended=record.finished or started, error=outcome.reason)
+def _outcome(
+    step: Step, dispatch: Dispatch, scratch: Scratch, name: str, given: CuratorOutcome | Failed
+) -> CuratorOutcome:
+    if isinstance(given, Failed):
+        record = step.store.step(step.lease.job, name)
+        started = record.started or now()
+        return CuratorOutcome(started=started, ended=record.finished or started, error=given.reason)
+    if name in dispatch.web_steps:  # It comes from any machine, so nothing in it may name a file.
+        searches = [each for each in given.searches if is_remote(each.provider)]
+        found = [
+            each
+            for each in given.found
+            if is_remote(each.hit.provider)
+            and all(map(is_web_url, (each.hit.url, each.fetched.url)))
+        ]
+        return given.model_copy(update={"searches": searches, "found": found})
+    question = next(question for question, names in dispatch.steps.items() if name in names)
+    try:
+        return CuratorOutcome.model_validate(scratch.read(question))
+    except (OSError, KnowqError, ValueError) as error:
+        return given.model_copy(update={"error": f"Its batch is lost: {error}"})
 
 
-def _read_batches(
-    scratch: Scratch, outcomes: dict[str, CuratorOutcome], has_merged: bool
-) -> list[list[Candidate]]:
-    """A batch that has gone missing turns its curator's outcome into a failure."""
-    batches = []
-    for question, outcome in outcomes.items():
+class _Collector:
+    """Makes each question's batch from what its curators found and what the cache holds."""
+
+    def __init__(self, step: Step, dispatch: Dispatch, cache: FetchCache, pages: PageStore) -> None:
+        self._step, self._dispatch, self._cache = step, dispatch, cache
+        self._failures: dict[str, Page] = {}
+        for page in pages.unload(cache) if dispatch.web_steps else ():
+            step.restart_clock()
+            if not page.ok:
+                self._failures[normalize(page.entry.url)] = page
+
+    def batch(self, brief: Brief, outcomes: Sequence[CuratorOutcome]) -> _Batch:
+        dispatch, assessor = self._dispatch, assessor_for(self._step, brief)
+        found = [each for outcome in outcomes for each in outcome.found]
+        with ThreadPoolExecutor(_JUDGED_AT_ONCE) as pool:
+            judged = list(pool.map(lambda each: self._judged(assessor, each), found))
+        self._step.restart_clock()
+        scorer = Scorer(assessor, dispatch.market, dispatch.started.date())
+        entries, sources = build_batch(
+            judged, scorer, timestamp(dispatch.started), dispatch.most_candidates
+        )
+        errors = [each.error for each in outcomes if each.error]
+        has_failed = bool(errors) and not found
+        used = (each.finding.means for each in judged)
+        means = min(used, key=MEANS.index, default=assessor.models.means)
+        matched = {word for source in sources for word in source.matched}
+        details = CuratorDetails(
+            sub_question_id=brief.question.id,
+            job_id=self._step.lease.job,
+            ok=not has_failed,
+            error=errors[0] if has_failed else None,
+            started_at=min(each.started for each in outcomes),
+            ended_at=max(each.ended for each in outcomes),
+            coverage_verdict=brief.coverage,
+            searches=[search for each in outcomes for search in each.searches],
+            filtered_below_threshold=sum(each.below_threshold for each in outcomes),
+            sources=sources,
+            question=brief.question.query,
+            relevance_by="words" if means == "words" else "words and meaning",
+            verdicts_by=means,
+            unmatched=[word for word in assessor.keywords if word not in matched],
+        )
+        unstored = [p for p, _, _ in judged if p.entry.reason == "cache_write_failed"]
+        warnings = [f"A page was read but not stored: {p.fetched.problem}" for p in unstored[:1]]
+        warnings += [f"Some searches failed: {error}" for error in errors if not has_failed]
+        warnings += [warning for each in outcomes for warning in each.warnings]
+        return _Batch(entries, details, warnings + assessor.models.warnings)
+
+    def _judged(self, assessor: Assessor, found: Found) -> Judged:
+        url, finding = found.fetched.url, found.finding
+        failure = self._failures.get(normalize(url))
+        if failure and failure.entry.reason == "cache_write_failed":
+            page = failure.noting(url=url)
+        elif entry := self._cache.read(url) or (failure and failure.entry):
+            page = Page(entry=entry, fetched=found.fetched)
+        else:
+            page = Page.unstored(url, found.fetched.problem or "it was lost on its way")
+        # A far worker may lack the models that this one has.
+        is_weaker = finding and MEANS.index(finding.means) < MEANS.index(assessor.models.means)
+        if finding is None or (is_weaker and is_web_url(url)):
+            finding = assessor.of_page(found.hit, found.relevance, page.entry.body)
+        return Judged(page, found.hit, finding)
+
+
+def _conclude(
+    scratch: Scratch,
+    notes: JobNotes,
+    arguments: CurateArguments,
+    dispatch: Dispatch,
+    batches: list[_Batch],
+) -> CurateResult:
+    project, good = scratch.project, [each.entries for each in batches if each.details.ok]
+    candidates = _merge(scratch, good, dispatch.sets_aside)
+    warnings = dispatch.warnings + [warning for each in batches for warning in each.warnings]
+    if outdated := _outdated(candidates, good):
+        warnings.append(
+            f"{counted(outdated, 'source')} changed since the merge that candidates.json "
+            "still describes; --fresh renews it."
+        )
+    for batch in batches:
         try:
-            if outcome.error:
-                continue
-            # If an earlier attempt merged it, another job's may have taken its place since.
-            if (path := scratch.find_batch(question)).exists() or not has_merged:
-                batches.append(read_batch(path))
+            _publish(project, batch, remembers=not dispatch.sets_aside)
         except (OSError, KnowqError) as error:
-            outcomes[question] = outcome.model_copy(update={"error": f"Its batch is lost: {error}"})
-    return batches
+            warnings.append(f"The batch of {batch.details.sub_question_id} is not kept: {error}")
+    counts = _counts(batches)
+    row = metrics_row(
+        "curate",
+        dispatch.started,
+        now(),
+        len(batches),
+        counts["cost_usd"],
+        counts["max_agent_duration_ms"],
+    )
+    try:
+        record_row(project.metrics, row, replacing=notes.announce_row(row))
+    except (OSError, KnowqError) as error:
+        warnings.append(f"run-metrics.json was not written: {error}")
+    reviewed, tiers = review(project, candidates), Counter(tier_of(e["score"]) for e in candidates)
+    curated = {each.details.sub_question_id for each in batches if each.details.ok}
+    weaknesses = {
+        section.id: weakness
+        for section in reviewed.sections
+        if section.id in curated and (weakness := weakness_of(section))
+    }
+    return CurateResult(
+        **counts,
+        topic=dispatch.topic,
+        project_path=arguments.project_path,
+        knowledge_slug=dispatch.knowledge_slug,
+        candidates=len(candidates),
+        tiers={tier: tiers[tier] for tier in TIERS},
+        weak_sub_questions=list(weaknesses),
+        weaknesses=weaknesses,
+        set_apart=reviewed.set_apart,
+        from_pipeline=is_from_pipeline(project),
+        warnings=list(dict.fromkeys(warnings)),
+    )
 
 
 def _merge(scratch: Scratch, batches: list[list[Candidate]], sets_aside: bool) -> list[Candidate]:
@@ -148,47 +275,56 @@ def _merge(scratch: Scratch, batches: list[list[Candidate]], sets_aside: bool) -
     return merge_batches(project, meanwhile + batches)[0]
 
 
-def _publish(scratch: Scratch, question: str, *, remembers: bool) -> None:
-    before = None
+def _publish(project: ResearchProject, batch: _Batch, *, remembers: bool) -> None:
+    """A failed curator leaves the earlier batch, and what was known of it, in place."""
+    details, before = batch.details, None
     with suppress(OSError, KnowqError):  # Damaged details are simply replaced.
-        before = read_details(scratch.project, question) if remembers else None
-    scratch.publish(question)
-    latest = before and read_details(scratch.project, question)
-    if before and latest and (remembering := with_earlier(latest, before)).earlier:
-        write_details(scratch.project, remembering)
+        before = read_details(project, details.sub_question_id)
+    if details.ok:
+        write_json(project.batch(details.sub_question_id), batch.entries)
+        details = with_earlier(details, before) if before and remembers else details
+    elif before:
+        kept = ("sources", "earlier", "question", "relevance_by", "verdicts_by", "unmatched")
+        details = details.model_copy(update={name: getattr(before, name) for name in kept})
+    write_details(project, details)
 
 
-def _with_next_steps(
-    result: CurateResult,
-    project: ResearchProject,
-    candidates: list[Candidate],
-    outcomes: Mapping[str, CuratorOutcome],
-) -> CurateResult:
-    curated = {question for question, each in outcomes.items() if not each.error}
-    reviewed = review(project, candidates)
-    weaknesses = {
-        section.id: weakness
-        for section in reviewed.sections
-        if section.id in curated and (weakness := weakness_of(section))
+def _counts(batches: list[_Batch]) -> dict[str, Any]:
+    everyone = [each.details for each in batches]
+    failures = {each.sub_question_id: each.error for each in everyone if not each.ok}
+    fetches = [entry["fetch"] for each in batches for entry in each.entries]
+    good = [each for each in fetches if each["status"] == "ok"]
+    searches = [search for each in everyone for search in each.searches]
+    providers = list(dict.fromkeys(search.provider for search in searches))
+    verdicts = Counter(each.coverage_verdict for each in everyone)
+    slowest = max(each.ended_at - each.started_at for each in everyone)
+    return {
+        "providers": providers,
+        "open_web": reaches_open_web(providers),
+        "curators": len(everyone),
+        "coverage": {name: verdicts[name] for name in ("covered", "partial", "uncovered")},
+        "fetched": len(good),
+        "cache_hits": sum(each["from_cache"] for each in good),
+        "unavailable": len(fetches) - len(good),
+        "reasons": dict(Counter(e["reason"] for e in fetches if "reason" in e).most_common()),
+        "queries_issued": len(searches),
+        "cost_usd": round(sum(search.cost_usd for search in searches), 4),
+        "max_agent_duration_ms": round(slowest.total_seconds() * 1000),
+        "failed_sub_questions": list(failures),
+        "failures": failures,
+        "empty_sub_questions": [e.sub_question_id for e in everyone if e.ok and not e.sources],
+        "verdicts_by": min((each.verdicts_by for each in everyone), key=MEANS.index),
     }
-    return result.model_copy(
-        update={
-            "weak_sub_questions": list(weaknesses),
-            "weaknesses": weaknesses,
-            "set_apart": reviewed.set_apart,
-            "from_pipeline": is_from_pipeline(project),
-        }
-    )
 
 
 def _remove_abandoned_scratch(step: Step, project: ResearchProject) -> None:
-    """A job that this Redis does not know may be running on another, so it gets a week."""
+    """A job with a failed curator may be retried, and an unknown one may run on another Redis."""
     for job in project.jobs_with_scratch():
-        scratch, is_over = Scratch(project, job), False
+        scratch, is_cancelled = Scratch(project, job), False
         with suppress(KnowqError):
-            is_over = step.store.progress(job).state in ("done", "cancelled")
+            is_cancelled = step.store.progress(job).state == "cancelled"
         with suppress(OSError, KnowqError):
-            if is_over or scratch.is_stale():
+            if is_cancelled or scratch.is_stale():
                 scratch.remove()
 
 
@@ -199,62 +335,6 @@ def _outdated(candidates: list[Candidate], batches: list[list[Candidate]]) -> in
         fetched = filter(is_fetched, entries)
         return {normalize(each["url"]): str(each["fetch"].get("content_hash")) for each in fetched}
 
-    return len(hashes(chain(*batches)).items() - hashes(candidates).items())
-
-
-def _record_failure(
-    project: ResearchProject, question: str, outcome: CuratorOutcome, dispatch: Dispatch, job: str
-) -> None:
-    earlier = read_details(project, question)
-    details = CuratorDetails(
-        sub_question_id=question,
-        job_id=job,
-        ok=False,
-        error=outcome.error,
-        started_at=outcome.started,
-        ended_at=outcome.ended,
-        coverage_verdict=dispatch.verdicts[question],
-        searches=outcome.searches,
-    )
-    kept = ("sources", "earlier", "question", "relevance_by", "unmatched") if earlier else ()
-    write_details(project, details.model_copy(update={k: getattr(earlier, k) for k in kept}))
-
-
-def _result(
-    arguments: CurateArguments,
-    dispatch: Dispatch,
-    outcomes: Mapping[str, CuratorOutcome],
-    candidates: list[Candidate],
-) -> CurateResult:
-    everyone = list(outcomes.values())
-    failures = {question: each.error for question, each in outcomes.items() if each.error}
-    reasons = sum((Counter(each.reasons) for each in everyone), Counter[str]())
-    searches = [search for each in everyone for search in each.searches]
-    verdicts = Counter(dispatch.verdicts.values())
-    tiers = Counter(tier_of(entry["score"]) for entry in candidates)
-    slowest = max(each.ended - each.started for each in everyone)
-    warnings = dispatch.warnings + [warning for each in everyone for warning in each.warnings]
-    return CurateResult(
-        topic=dispatch.topic,
-        project_path=arguments.project_path,
-        knowledge_slug=dispatch.knowledge_slug,
-        providers=list(dispatch.providers),
-        open_web=reaches_open_web(dispatch.providers),
-        curators=len(everyone),
-        coverage={verdict: verdicts[verdict] for verdict in ("covered", "partial", "uncovered")},
-        candidates=len(candidates),
-        tiers={tier: tiers[tier] for tier in TIERS},
-        fetched=sum(each.fetched for each in everyone),
-        cache_hits=sum(each.cache_hits for each in everyone),
-        unavailable=reasons.total(),
-        reasons=dict(reasons.most_common()),
-        queries_issued=len(searches),
-        cost_usd=round(sum(search.cost_usd for search in searches), 4),
-        max_agent_duration_ms=round(slowest.total_seconds() * 1000),
-        failed_sub_questions=list(failures),
-        failures=failures,
-        empty_sub_questions=[
-            q for q, each in outcomes.items() if not (each.error or each.candidates)
-        ],
-        warnings=list(dict.fromkeys(warnings)),
+    return len(
+        hashes(each for batch in batches for each in batch).items() - hashes(candidates).items()
     )

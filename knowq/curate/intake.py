@@ -128,7 +128,9 @@ def named_providers(
     project: Project, settings: Settings, given: Sequence[str], here: Path
 ) -> tuple[str, ...]:
     """`--search`, else the setting, else `knowq.toml`. With none, the worker chooses."""
-    named = [name.strip() for entry in given for name in entry.split(",") if name.strip()]
+    # A folder's own name may have a comma.
+    split = ([e] if (here / e.removeprefix(FOLDER)).is_dir() else e.split(",") for e in given)
+    named = [name.strip() for names in split for name in names if name.strip()]
     if named or settings.search:
         start = here if named else project.root
         return tuple(_resolved(name, start) for name in named or settings.search)

@@ -1,13 +1,16 @@
 """The curate job: plan once, one curator for each sub-question, then the merge."""
 
-from knowq.curate.curator import CuratorOutcome, run_curator
-from knowq.curate.fetch.guard import AddressGuard
+from collections import defaultdict
+
+from knowq.curate.curator import CuratorOutcome, run_curator, web_access
+from knowq.curate.fetch.pages import PageStore
 from knowq.curate.finish import Dispatch, finish, keep_out_of_git
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
-from knowq.curate.providers.catalog import folder_of, require_configured
+from knowq.curate.providers.catalog import folder_of
 from knowq.jobs.kinds import FINISH, PLAN
 from knowq.jobs.steps import Parts, Plan, Step, Steps
+from knowq.research.cache import FetchCache
 from knowq.research.candidates import read_candidates
 from knowq.research.formats import write_json
 from knowq.research.layout import KnowledgeBase, ResearchProject
@@ -18,35 +21,42 @@ from knowq.system.files import locked, write_atomically
 
 def plan(step: Step, arguments: CurateArguments) -> Plan[Dispatch, Assignment]:
     project = ResearchProject(arguments.project_path, step.confine)
-    prepared = prepare(arguments, step.settings, step.confine, step.missing_accounts)
-    _check_before_searching(step, arguments, prepared)
-    prepared.warnings.extend(keep_out_of_git(step, arguments, prepared.providers))
+    prepared = prepare(arguments, step.settings, step.confine)
+    # What would fail every curator, or the merge, fails here, and costs no query.
+    cache = FetchCache(KnowledgeBase(arguments.knowledge_root, step.confine))
+    for folder in filter(None, map(folder_of, prepared.folders)):
+        step.require_visible(folder)
+    if step.is_embedded and prepared.assignments[-1].is_for_web:  # Its workers are all alike.
+        web_access(step, prepared.assignments[-1])
+    if not arguments.fresh:
+        read_candidates(project)
+    prepared.warnings.extend(keep_out_of_git(step, arguments, prepared.folders))
     _write_envelopes(step, project, prepared)
     if arguments.fresh:
         Scratch(project, step.lease.job).watch_merges()
-    parts = {_step_name(each.question.id): each for each in prepared.assignments}
+    parts, steps = {}, defaultdict(list)
+    for task in prepared.assignments:
+        question = task.brief.question.id
+        name = f"question:{question}" if question in (PLAN, FINISH) else question
+        name += ":web" if name in parts else ""  # Its folders have a curator of their own.
+        parts[name] = task
+        steps[question].append(name)
+    if web := [name for name, task in parts.items() if task.is_for_web]:
+        PageStore(step.store.redis, arguments.knowledge_root, step.lease.job).announce(cache)
     dispatch = Dispatch(
         started=prepared.started,
         topic=prepared.plan.topic,
         knowledge_slug=prepared.binding.knowledge_slug or arguments.knowledge_root.name,
-        providers=prepared.providers,
-        questions={name: each.question.id for name, each in parts.items()},
-        verdicts={each.sq_id: each.coverage_verdict for each in prepared.coverage.sub_questions},
+        folders=prepared.folders,
+        market=prepared.market.market,
+        most_candidates=prepared.binding.curator_defaults.max_candidates_per_sq,
+        briefs=[parts[names[0]].brief for names in steps.values()],
+        steps=steps,
+        web_steps=web,
         sets_aside=arguments.fresh and project.candidates.exists(),
         warnings=prepared.warnings,
     )
-    return Plan(dispatch, parts)
-
-
-def _check_before_searching(step: Step, arguments: CurateArguments, prepared: Preparation) -> None:
-    """What would fail every curator, or the merge, fails here once and costs no query."""
-    require_configured(prepared.providers, step.settings, step.missing_accounts)
-    AddressGuard(step.settings.fetch_allow_networks)
-    step.confine(KnowledgeBase(arguments.knowledge_root).fetch_cache)
-    for folder in filter(None, map(folder_of, prepared.providers)):
-        step.require_visible(folder)
-    if not arguments.fresh:
-        read_candidates(ResearchProject(arguments.project_path, step.confine))
+    return Plan(dispatch, parts, remote=web)
 
 
 def _write_envelopes(step: Step, project: ResearchProject, prepared: Preparation) -> None:
@@ -66,10 +76,6 @@ def _write_envelopes(step: Step, project: ResearchProject, prepared: Preparation
             write_json(project.coverage, envelope, durable=False)
         except (OSError, KnowqError) as error:
             prepared.warnings.append(f"wiki-coverage.json was not written: {error}")
-
-
-def _step_name(question_id: str) -> str:
-    return f"question:{question_id}" if question_id in (PLAN, FINISH) else question_id
 
 
 STEPS = Steps(

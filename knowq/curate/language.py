@@ -17,6 +17,24 @@ _STOPWORDS = {
     ).items()
 }
 _ENOUGH_TERMS = 7  # No snippet or passage holds all of a long question.
+# Words that a question on any subject might use.
+_GENERAL = {
+    "en": """achieve actually affect allow apply approach available average become best better
+        biggest cause challenge change common compare consider currently depend describe determine
+        differ difference different effect evidence example exist expect experience explain factor
+        general get give good happen high identify impact important include influence involve issue
+        key kind known large lead level likely long look low main major make many matter mean much
+        need offer often soon quickly
+        overall particular play possible potential practice provide reach really
+        recent regarding relate relevant remain require result role say see show significant
+        specific take today type typical use usually various way work""",
+    "de": """aktuell allgemein anwenden Auswirkung bedeuten beeinflussen Beispiel bekannt benötigen
+        besonders bestehen betreffen bieten brauchen derzeit durchschnittlich Einfluss eigentlich
+        erreichen erwarten erzielen existieren Faktor funktionieren führen gelten groß gut
+        Herausforderung heute hinsichtlich hoch konkret lassen machen möglich nutzen relevant Rolle
+        spielen tatsächlich typisch typischerweise üblich unterscheiden Unterschied verschieden
+        viel wesentlich wichtig wichtigste zeigen""",
+}
 
 
 def detect_language(text: str, likely: Iterable[str]) -> str:
@@ -43,10 +61,16 @@ def _analyzer(code: str) -> Analyzer:
     return Analyzer(code, _STOPWORDS[code] if is_listed else _STOPWORDS["en"] | ENGLISH)
 
 
+@cache
+def _general_terms(code: str) -> frozenset[str]:
+    return frozenset(_analyzer(code).topics_in_order(_GENERAL.get(code, "")))
+
+
 class Language:
     def __init__(self, code: str) -> None:
         self.code = code
         self.analyzer = _analyzer(code)
+        self.general = _general_terms(code)
 
     def keywords(self, text: str) -> list[str]:
         return self.analyzer.keywords(text)
@@ -86,6 +110,18 @@ class Subject:
 
     def mentions_in(self, text: str) -> dict[str, float]:
         return self.mentions(Counter(self.language.analyzer.terms(text)))
+
+    def keywords_among(self, mentions: Mapping[str, float]) -> list[str]:
+        """As the question spells them."""
+        words = self.language.keywords(self.text)
+        return [word for word in words if self.language.terms(word).keys() <= mentions.keys()]
+
+    def lacking(self, mentions: Mapping[str, float]) -> float:
+        """The weighted share of its specific terms that are not mentioned."""
+        weights = {t: w for t, w in self.weights.items() if t not in self.language.general}
+        return sum(w for t, w in weights.items() if t not in mentions) / (
+            sum(weights.values()) or 1
+        )
 
     def share(self, mentions: Mapping[str, float]) -> float:
         """The weighted share of the terms that are mentioned, or of enough of them."""

@@ -1,12 +1,12 @@
 """A curate job's arguments and result. Producers import this, so it stays light."""
 
+import math
 from pathlib import Path
 from typing import Any, Literal
 
-from knowq.jobs.messages import JobResult, Message, tally
-
-WAVE = 8
-"""The most curators of one job that run at once."""
+from knowq.documents import Status, worded
+from knowq.jobs.messages import JobResult, Message
+from knowq.text.decoding import counted
 
 
 class CurateArguments(Message):
@@ -30,6 +30,7 @@ class WebPlan(Message):
 
 Cause = Literal[
     "unanswered",
+    "only_a_name",
     "below_threshold",
     "no_hits",
     "unreadable",
@@ -40,6 +41,7 @@ Cause = Literal[
 ]
 _PROBLEMS: dict[Cause, str] = {
     "unanswered": "No source answers {}",
+    "only_a_name": "The sources only mention {}, since one word asks nothing",
     "below_threshold": "No candidates for {}: no hit was close enough",
     "no_hits": "No candidates for {}: the searches found nothing",
     "unreadable": "The sources that might answer {} could not be read",
@@ -81,10 +83,25 @@ class ListedSource(Message):
     answers: bool | None
     fetch: str
     fetch_problem: str
+    heading: str
     passage: str
     matched: list[str]
     set_apart: Apart | None
     """Why it no longer counts for this question."""
+    status: Status | None
+    """None if it states none."""
+    status_word: str
+
+    @property
+    def label(self) -> str:
+        """Its status, unless that needs no word."""
+        is_plain = self.status is None or self.status == "current"
+        return "" if is_plain else worded(str(self.status), self.status_word)
+
+
+def shown_score(score: float) -> str:
+    """Rounded down, so that it never reaches a tier that the score does not."""
+    return f"{math.floor(score * 100 + 1e-9) / 100:.2f}"
 
 
 class ListedQuestion(Message):
@@ -98,6 +115,12 @@ class ListedQuestion(Message):
     @property
     def heading(self) -> str:
         return self.query or ("Not in the plan" if self.id else "For no question")
+
+    def verdict_on(self, source: ListedSource) -> str:
+        if source.answers is not False:
+            return "likely answer" if source.answers else ""
+        is_a_name = self.weakness and self.weakness.cause == "only_a_name"
+        return "mention" if is_a_name and source.matched else "loose match"
 
 
 class KnownRecord(Message):
@@ -134,14 +157,24 @@ class CurateResult(JobResult):
     """The team's own records that bear on each question. `Knowq.curate` looks them up."""
     set_apart: int = 0
     """Of `candidates`, those that no longer count for any question."""
+    verdicts_by: Literal["words", "meaning", "judge"] = "words"
+    """The weakest means that any of its verdicts rests on."""
     from_pipeline: bool = False
     """Whether cogni-knowledge wrote the plan, and so has a next phase to run."""
     warnings: list[str]
 
     @property
     def tally(self) -> str:
-        counts = self.model_dump(include={"candidates", "fetched", "unavailable"})
-        return tally({**counts, "curators failed": len(self.failed_sub_questions)})
+        failed = len(self.failed_sub_questions)
+        if failed == self.curators:
+            return "no curator succeeded"
+        counts = f"{counted(self.candidates, 'candidate')}, {self.fetched} fetched"
+        counts += f", {self.unavailable} unavailable" if self.unavailable else ""
+        return counts + (f", {counted(failed, 'curator')} failed" if failed else "")
+
+    @property
+    def cause(self) -> str:
+        return next(iter(self.failures.values()), "A page could not be stored.")
 
     @property
     def needs_attention(self) -> bool:

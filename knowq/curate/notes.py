@@ -14,6 +14,7 @@ class JobNotes:
     def __init__(self, redis: Any, job_id: str) -> None:
         self._redis = redis
         self._fetched = keys.fetched(job_id)
+        self._result = keys.merged(job_id)
         self._rows = keys.metrics_rows(job_id)
 
     def recall(self, name: str) -> str | None:
@@ -24,12 +25,20 @@ class JobNotes:
         pipeline = self._redis.pipeline()
         pipeline.hset(self._fetched, name, note).expire(self._fetched, _DAY).execute()
 
-    def forget_fetches(self) -> None:
+    def add(self, packed_bytes: int) -> int:
+        """Returns the size of all the pages that the job has sent."""
+        pipeline = self._redis.pipeline().hincrby(self._fetched, "bytes", packed_bytes)
+        return int(pipeline.expire(self._fetched, _DAY).execute()[0])
+
+    def forget(self) -> None:
         self._redis.delete(self._fetched)
 
-    def has_merged(self) -> bool:
-        """Whether an earlier attempt at the finish got as far as its row."""
-        return bool(self._redis.exists(self._rows))
+    def keep_result(self, result: str) -> None:
+        self._redis.set(self._result, result, ex=_DAY)
+
+    def result(self) -> str | None:
+        result: str | None = self._redis.get(self._result)
+        return result
 
     def announce_row(self, row: Row) -> list[Row]:
         """Returns the rows that earlier attempts at the finish may have written."""

@@ -2,10 +2,13 @@
 
 from importlib import import_module
 
-from knowq.curate.fetch.fetcher import FetchNote
-from knowq.curate.fetch.sources import Fetched
+from knowq.curate.fetch.pages import Fetched, Page
 from knowq.curate.http import tls_context
+from knowq.curate.scores.batch import Found
+from knowq.curate.scores.passages import outline_of
+from knowq.curate.scores.relevance import Finding
 from knowq.documents.html import load_extractor
+from knowq.documents.reader import read_markdown
 from knowq.research.cache import CacheEntry
 from knowq.research.details import CuratorDetails, SearchDetails
 
@@ -13,5 +16,6 @@ for module in ("httpcore2._backends.anyio", "anyio._backends._asyncio"):
     import_module(module)
 load_extractor()
 tls_context()
-for model in (CacheEntry, Fetched, FetchNote, SearchDetails, CuratorDetails):
+outline_of(read_markdown("Status: *accepted*").text)
+for model in (CacheEntry, Fetched, Page, Finding, Found, SearchDetails, CuratorDetails):
     model.model_rebuild()

@@ -1,7 +1,7 @@
 """Everything that is settled once, before any curator runs. Nothing here writes."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -12,8 +12,8 @@ from knowq.curate.coverage.score import Coverage, QuestionCoverage, score_covera
 from knowq.curate.coverage.wiki import Wiki
 from knowq.curate.language import Language, detect_language
 from knowq.curate.markets import Market, ResolvedMarket, resolve_market
-from knowq.curate.messages import WAVE, CurateArguments
-from knowq.curate.providers.catalog import Query, choose_providers, traits_of
+from knowq.curate.messages import CurateArguments
+from knowq.curate.providers.catalog import REMOTE, Query, choose_providers, folder_of, traits_of
 from knowq.curate.queries import Known, QueryWriter
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
@@ -29,19 +29,28 @@ from knowq.text.decoding import counted
 log = logging.getLogger(__name__)
 
 
+class Brief(Message):
+    question: Question
+    language: str
+    coverage: Verdict
+
+
 class Assignment(Message):
     """All that one curator needs."""
 
     arguments: CurateArguments
-    question: Question
-    language: str
+    brief: Brief
     market: Market
     defaults: CuratorDefaults
-    verdict: Verdict
-    queries: dict[str, list[Query]]
-    """By provider."""
     job_started: datetime
-    in_waves: bool
+    queries: dict[str, list[Query]]
+    """By provider: only folders, or only the web."""
+    named: tuple[str, ...]
+    """Empty if the worker chooses among them, by the keys that it has."""
+
+    @property
+    def is_for_web(self) -> bool:
+        return not any(map(folder_of, self.queries))
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class Preparation:
     market: ResolvedMarket
     wiki_root: Path
     coverage: Coverage
-    providers: tuple[str, ...]
+    folders: list[str]
     assignments: list[Assignment]
     warnings: list[str]
 
@@ -61,7 +70,6 @@ def prepare(
     arguments: CurateArguments,
     settings: Settings,
     confine: Confine = anywhere,
-    missing_accounts: Collection[str] = (),
 ) -> Preparation:
     started = now()
     base = KnowledgeBase(arguments.knowledge_root, confine)
@@ -73,34 +81,38 @@ def prepare(
         raise KnowqError(f"{project.plan} names no `market`.", 'Add one, such as "global".')
     override = arguments.market_config and confine(arguments.market_config)
     resolved = resolve_market(code, override)
-    providers = choose_providers(arguments.search, settings, missing_accounts)
+    named = (
+        choose_providers(arguments.search, settings) if arguments.search or settings.search else ()
+    )
+    folders = [name for name in named if folder_of(name)]
+    web = [name for name in named or REMOTE if name not in folders]
     wiki = Wiki(binding.wiki_root(base), confine)
     coverage, warnings = _coverage(plan, wiki)
     if not resolved.market.authority_sources:
         warnings.append("The market config lists no authority_sources, so none is favoured.")
     covered = {entry.sq_id: entry for entry in coverage.sub_questions}
 
-    def assign(question: Question) -> Assignment:
+    def assign(question: Question) -> Iterator[Assignment]:
         market = resolved.market
         likely = [plan.output_language, market.language, *market.languages_supported]
         language = Language(detect_language(question.query, likely))
         known = _known(covered[question.id], wiki)
         writer = QueryWriter(question, language, market, known, started.date(), plan.topic)
-        return Assignment(
-            arguments=arguments,
-            question=question,
-            language=language.code,
-            market=market,
-            defaults=binding.curator_defaults,
-            verdict=covered[question.id].coverage_verdict,
-            queries={name: writer.for_provider(traits_of(name)) for name in providers},
-            job_started=started,
-            in_waves=len(questions) > WAVE,
-        )
+        verdict = covered[question.id].coverage_verdict
+        for providers in filter(None, (folders, web)):
+            yield Assignment(
+                arguments=arguments,
+                brief=Brief(question=question, language=language.code, coverage=verdict),
+                market=market,
+                defaults=binding.curator_defaults,
+                job_started=started,
+                queries={name: writer.for_provider(traits_of(name)) for name in providers},
+                named=tuple(providers) if named else (),
+            )
 
-    assignments = [assign(question) for question in questions]
+    assignments = [each for question in questions for each in assign(question)]
     return Preparation(
-        started, plan, binding, resolved, wiki.root, coverage, providers, assignments, warnings
+        started, plan, binding, resolved, wiki.root, coverage, folders, assignments, warnings
     )
 
 

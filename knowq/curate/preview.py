@@ -6,7 +6,7 @@ from pathlib import Path
 
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import prepare
-from knowq.curate.providers.catalog import reaches_open_web
+from knowq.curate.providers.catalog import choose_providers, reaches_open_web
 from knowq.curate.summary import open_web_notice
 from knowq.jobs.messages import Message
 from knowq.project.settings import Settings
@@ -39,28 +39,24 @@ class Preview(Message):
 
 def preview(arguments: CurateArguments, settings: Settings) -> Preview:
     prepared = prepare(arguments, settings)
-    providers = list(prepared.providers)
+    providers = list(choose_providers(arguments.search, settings))
     open_web = reaches_open_web(providers)
-    curators = [
-        PlannedCurator(
-            id=each.question.id,
-            query=each.question.query,
-            coverage=each.verdict,
-            queries=[
-                PlannedQuery(provider=name, query=q.with_site, language=q.language, since=q.since)
-                for name, queries in each.queries.items()
-                for q in queries
-            ],
+    curators: dict[str, PlannedCurator] = {}
+    for task in prepared.assignments:
+        question, coverage = task.brief.question, task.brief.coverage
+        new = PlannedCurator(id=question.id, query=question.query, coverage=coverage, queries=[])
+        curators.setdefault(question.id, new).queries.extend(
+            PlannedQuery(provider=name, query=q.with_site, language=q.language, since=q.since)
+            for name in providers
+            for q in task.queries.get(name, ())
         )
-        for each in prepared.assignments
-    ]
     return Preview(
         topic=prepared.plan.topic,
         project_path=arguments.project_path,
         market=prepared.market.market.code,
         authority_sources=len(prepared.market.market.authority_sources),
         providers=providers,
-        sub_questions=curators,
+        sub_questions=list(curators.values()),
         warnings=prepared.warnings + ([] if open_web else [open_web_notice(providers)]),
     )
 

@@ -45,23 +45,6 @@ _ADVICE = """prefer prioritise prioritize focus look search find seek include av
     sources primary recent latest reports publications bevorzugen suchen Quellen vergleichen"""
 _KEYWORDS = 8
 _FEW_KEYWORDS = 3
-# Words that a question on any subject might use.
-_GENERAL = {
-    "en": """achieve actually affect allow apply approach available average become best better
-        biggest cause challenge change common compare consider currently depend describe determine
-        differ difference different effect evidence example exist expect experience explain factor
-        general get give good happen high identify impact important include influence involve issue
-        key kind known large lead level likely long look low main major make many matter mean much
-        need offer often overall particular play possible potential practice provide reach really
-        recent regarding relate relevant remain require result role say see show significant
-        specific take today type typical use usually various way work""",
-    "de": """aktuell allgemein anwenden Auswirkung bedeuten beeinflussen Beispiel bekannt benötigen
-        besonders bestehen betreffen bieten brauchen derzeit durchschnittlich Einfluss eigentlich
-        erreichen erwarten erzielen existieren Faktor funktionieren führen gelten groß gut
-        Herausforderung heute hinsichtlich hoch konkret lassen machen möglich nutzen relevant Rolle
-        spielen tatsächlich typisch typischerweise üblich unterscheiden Unterschied verschieden
-        viel wesentlich wichtig wichtigste zeigen""",
-}
 
 
 @dataclass(frozen=True)
@@ -86,7 +69,6 @@ class KeywordRanker:
         self._question = question
         self._theme = language.terms(theme).keys()
         self._topic = language.terms(topic)
-        self._general = language.terms(_GENERAL.get(language.code, "")).keys()
         self._keywords = language.keywords(question)
 
     def most(self, words: Sequence[str], count: int) -> list[str]:
@@ -105,7 +87,7 @@ class KeywordRanker:
         return self.is_specific(word), signs, self._is_in_a_phrase(word), len(word)
 
     def is_specific(self, word: str) -> bool:
-        return not self._language.terms(word).keys() <= self._general
+        return not self._language.terms(word).keys() <= self._language.general
 
     def _is_in_a_phrase(self, word: str) -> bool:
         """As both words of "kelp farming" are."""

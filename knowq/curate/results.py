@@ -34,7 +34,7 @@ def sources_to_keep(
         every = map(ResearchProject, research_projects(project.root))
         if not (reviews := [review(each) for each in every if each.candidates.exists()]):
             raise
-    return kept_sources(reviews, addresses, here)
+    return kept_sources(reviews, addresses, here, project.root)
 
 
 def list_candidates(research: ResearchProject) -> Candidates:

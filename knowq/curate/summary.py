@@ -103,7 +103,13 @@ def _notes(result: CurateResult) -> str:
         notes.append(
             f"`knowq jobs wait {result.job_id} --json` has {counted(more, 'more warning')}."
         )
-    if not result.open_web:
+    if result.candidates and result.verdicts_by != "judge":
+        how = "words alone" if result.verdicts_by == "words" else "words and meaning, with no judge"
+        notes.append(
+            f"Verdicts went by {how}, so a source may only be on the subject; "
+            "`knowq index` fetches the models that judge English questions."
+        )
+    if result.providers and not result.open_web:
         notes.append(open_web_notice(result.providers))
     return f"Note: {' '.join(notes)}" if notes else ""
 

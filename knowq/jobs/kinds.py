@@ -105,6 +105,11 @@ def queues() -> dict[str, Queue]:
     return {queue.name: queue for kind in registered().values() for queue in kind.queues}
 
 
+def queue_names() -> list[str]:
+    """All that a worker can be started for."""
+    return sorted({part for name in queues() for part in (name, name.split(".")[0])})
+
+
 def covered_by(names: Collection[str]) -> list[Queue]:
     """A queue's name covers those below it: a worker for `capture` serves `capture.remote`."""
     return [each for each in queues().values() if {each.name, each.name.split(".")[0]} & {*names}]

@@ -185,8 +185,9 @@ class JobStore:
             raise UnknownJob(job_id)
         return JobRecord.from_hash(job_id, fields)
 
-    def open_jobs(self) -> set[str]:
-        return set(self.redis.smembers(keys.OPEN_JOBS))
+    def open_jobs(self, kind: str = "") -> set[str]:
+        ids = self.redis.smembers(keys.OPEN_JOBS)
+        return {i for i in ids if not kind or self.redis.hget(keys.job(i), "kind") == kind}
 
     def newest_first(self) -> Iterator[JobRecord]:
         for job_id in self.redis.zrevrange(keys.JOBS, 0, -1):

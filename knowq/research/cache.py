@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +12,7 @@ from knowq.jobs.messages import Message
 from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.research.layout import KnowledgeBase
 from knowq.research.outcomes import NOT_REQUESTED, Reason, is_transient
-from knowq.research.urls import cache_key
+from knowq.research.urls import cache_key, is_web_url
 from knowq.system.clock import TIMESTAMP
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import to_lf
@@ -73,17 +75,27 @@ class FetchCache:
         self.folder = base.fetch_cache
 
     def read(self, url: str) -> CacheEntry | None:
-        """An entry that is damaged or unreadable is a miss."""
-        try:
-            entry = CacheEntry.model_validate(read_json(self._path(url), DATA_LIMIT))
-        except (OSError, KnowqError, ValueError):  # The last also for a URL that has no key.
-            return None
-        return entry if (entry.body.strip() if entry.status == "ok" else entry.reason) else None
+        with suppress(ValueError):  # A malformed URL has no key.
+            return self._read(self._path(url))
+        return None
+
+    def web_entries(self) -> Iterator[CacheEntry]:
+        for path in self.folder.glob("*.json"):
+            if (entry := self._read(path)) and is_web_url(entry.url):
+                yield entry
 
     def write(self, entry: CacheEntry) -> None:
         self.folder.mkdir(exist_ok=True)
         # No fsync for each page: an entry that a power cut damages is fetched again.
-        write_json(self._path(entry.url), entry.stored(), durable=False)
+        write_json(self._confine(self._path(entry.url)), entry.stored(), durable=False)
+
+    def _read(self, path: Path) -> CacheEntry | None:
+        """An entry that is damaged or unreadable is a miss."""
+        try:
+            entry = CacheEntry.model_validate(read_json(self._confine(path), DATA_LIMIT))
+        except (OSError, KnowqError, ValueError):
+            return None
+        return entry if (entry.body.strip() if entry.status == "ok" else entry.reason) else None
 
     def _path(self, url: str) -> Path:
-        return self._confine(self.folder / f"{cache_key(url)}.json")
+        return self.folder / f"{cache_key(url)}.json"

@@ -21,6 +21,8 @@ class KeptSource(NamedTuple):
     address: str
     title: str
     body: str
+    url: str
+    """As in `candidates.json`. A file may have been kept under it, too."""
 
     @property
     def distinct_title(self) -> str:

@@ -6,6 +6,7 @@ One file for each sub-question, `.candidates.details.<id>.json`, beside the batc
 from datetime import date, datetime
 from typing import Literal
 
+from knowq.documents import Status
 from knowq.jobs.messages import Message
 from knowq.research.formats import DATA_LIMIT, write_json
 from knowq.research.layout import ResearchProject
@@ -14,6 +15,9 @@ from knowq.text.structured import read_json, validated
 
 Verdict = Literal["covered", "partial", "uncovered"]
 RelevanceBy = Literal["words", "words and meaning"]
+Means = Literal["words", "meaning", "judge"]
+MEANS: tuple[Means, ...] = ("words", "meaning", "judge")
+"""What a verdict can rest on, the weakest first."""
 
 VERSION = 1
 """A new field with a default keeps the version, since readers ignore what they do not know."""
@@ -52,7 +56,10 @@ class SourceDetails(Message):
     """In words, where the batch has only a reason code."""
     published: date | None = None
     passage: str = ""
-    """Plain sentences on the question: from the fetched text, or else from the snippet."""
+    """From the fetched text, or else the snippet. Each item or row has a line of its own."""
+    heading: str = ""
+    status: Status | None = None
+    status_word: str = ""
     matched: list[str] = []
     """The question's words that the source holds, as the question spells them."""
     answers: bool | None = None
@@ -90,6 +97,7 @@ class CuratorDetails(Message):
     question: str = ""
     """The wording that the sources were found for, if it is known."""
     relevance_by: RelevanceBy = "words"
+    verdicts_by: Means = "words"
     unmatched: list[str] = []
     """The question's content words that no source holds."""
 

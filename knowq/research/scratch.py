@@ -1,6 +1,6 @@
-"""A job's own folder: its curators write there, and its finish publishes from there.
+"""A job's own folder, where its folder curators leave their sources for its finish.
 
-So jobs that overlap on one plan never see each other's batches. Change it under `project.lock`.
+So jobs that overlap on one plan never see each other's. Change it under `project.lock`.
 """
 
 import shutil
@@ -8,11 +8,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from knowq.research.details import CuratorDetails, read_details
-from knowq.research.formats import write_json
+from knowq.research.formats import DATA_LIMIT, write_json
 from knowq.research.layout import ResearchProject
 from knowq.research.merge import Candidate
 from knowq.system.files import write_atomically
+from knowq.text.structured import read_json
 
 _STALE_SECONDS = 7 * 24 * 3600
 
@@ -22,24 +22,12 @@ class Scratch:
     project: ResearchProject
     job_id: str
 
-    def write(self, batch: list[Candidate], details: CuratorDetails) -> None:
-        question = details.sub_question_id
+    def write(self, question: str, sources: object) -> None:
         self._create()
-        write_json(self._own(f"details.{question}"), details.model_dump(mode="json"), durable=False)
-        write_json(self._own(f"batch.{question}"), batch)
+        write_json(self._own(f"sources.{question}"), sources)
 
-    def find_batch(self, question: str) -> Path:
-        """It is here, unless it has been published. The path may not exist."""
-        own = self._own(f"batch.{question}")
-        published = None if own.exists() else read_details(self.project, question)
-        return (
-            self.project.batch(question) if published and published.job_id == self.job_id else own
-        )
-
-    def publish(self, question: str) -> None:
-        for name, place in (("batch", self.project.batch), ("details", self.project.details)):
-            if (own := self._own(f"{name}.{question}")).exists():
-                own.replace(place(question))
+    def read(self, question: str) -> object:
+        return read_json(self._own(f"sources.{question}"), DATA_LIMIT)
 
     def watch_merges(self) -> None:
         """From now on, get a copy of whatever is merged into `candidates.json`."""

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from knowq.capture.summary import describe
-from knowq.curate.messages import WHY_APART, ListedQuestion
+from knowq.curate.messages import WHY_APART, ListedQuestion, shown_score
 from knowq.research.formats import one_line
 from knowq.research.layout import REPORT_NAME
 from knowq.text.decoding import counted
@@ -100,13 +100,15 @@ def _describe(question: ListedQuestion) -> Iterator[str]:
     if weakness := question.weakness:
         yield _wrapped(f"Weak: {weakness.problem()} {weakness.advice}", "  ")
     for rank, source in enumerate(each for each in question.sources if not each.set_apart):
-        remarks = [source.tier, *["loose match"] * (source.answers is False)]
+        remarks = [source.tier, source.label, question.verdict_on(source) * (not source.answers)]
         if source.fetch != "fetched":
             remarks.append(": ".join(filter(None, [source.fetch, source.fetch_problem])))
-        yield f"  {source.score:.2f}  " + one_line(f"{source.title} ({', '.join(remarks)})")
+        about = one_line(f"{source.title} ({', '.join(filter(None, remarks))})")
+        yield f"  {shown_score(source.score)}  {about}"
         yield _INDENT + one_line(source.url)
         if source.passage and rank < _PASSAGES:
-            yield _wrapped(f"“{source.passage}”", _INDENT)
+            quote = f"{source.heading and f'{source.heading}: '}“{source.passage}”"
+            yield from (_wrapped(line, _INDENT) for line in quote.split("\n"))
     for reason, why in WHY_APART.items():
         if sources := [each for each in question.sources if each.set_apart == reason]:
             yield f"  Set apart. {why}:"

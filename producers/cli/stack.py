@@ -68,7 +68,7 @@ def worker(
             "--queues",
             "-Q",
             metavar="NAME",
-            help=f"{', '.join(kinds.queues())}. Default: all.",
+            help=f"{', '.join(kinds.queue_names())}. Default: all.",
         ),
     ] = None,
     concurrency: Annotated[
@@ -80,9 +80,9 @@ def worker(
 ) -> None:
     """Serve KNOWQ_REDIS_URL in the foreground. Without it, run the embedded stack here."""
     queues = [name.strip() for names in queue or () for name in names.split(",")]
-    if unknown := sorted(set(queues) - set(kinds.queues())):
+    if unknown := sorted(set(queues) - set(kinds.queue_names())):
         raise UsageError(
-            f"There is no queue called {unknown[0]!r}.", f"Use {', '.join(kinds.queues())}."
+            f"There is no queue called {unknown[0]!r}.", f"Use {', '.join(kinds.queue_names())}."
         )
     embedded.become_supervisor(load_settings(cli.project.root), queues, concurrency)
 

@@ -6,7 +6,6 @@ import socket
 import ssl
 import subprocess
 from contextlib import aclosing
-from datetime import date
 
 import httpx2
 import pytest
@@ -17,20 +16,16 @@ from knowq.curate.fetch.download import Downloader
 from knowq.curate.fetch.eurlex import celex_url
 from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.guard import AddressGuard
-from knowq.curate.fetch.sources import SourceReader
-from knowq.curate.folders.files import LocalFiles
-from knowq.curate.language import Language
-from knowq.curate.markets import resolve_market
+from knowq.curate.fetch.pages import PageStore
 from knowq.curate.notes import JobNotes
 from knowq.curate.providers.catalog import Hit
-from knowq.curate.scores.batch import build_batch
-from knowq.curate.scores.dimensions import Scorer
+from knowq.curate.scores.batch import Judged, build_batch
 from knowq.project.settings import Settings
 from knowq.research.cache import FetchCache
 from knowq.research.layout import KnowledgeBase
 from knowq.research.outcomes import Unavailable
-from knowq.research.plan import Question
 from knowq.system.errors import KnowqError
+from tests.support.curated import scorer
 from tests.support.proxy import SocksProxy
 from tests.support.web import Reply, Web, article
 
@@ -49,15 +44,16 @@ def guard(names, *allowed):
 @pytest.fixture
 def fetch(redis, research):
     def run(line, url):
-        base, notes = KnowledgeBase(research.root), JobNotes(redis, "job")
-        sources = SourceReader(Downloader(line, redis, notes, Settings()), LocalFiles(base))
-        fetcher = Fetcher(sources, FetchCache(base), redis, notes, 30, "de")
+        pages = PageStore(redis, research.root, "job")
+        downloader = Downloader(line, redis, JobNotes(redis, "job"), Settings())
 
         async def fetching():
             async with aclosing(line):
-                return await fetcher.fetch_page(url)
+                return await Fetcher(downloader, pages, redis, 30, "de").fetch(url)
 
-        return asyncio.run(fetching())
+        page = asyncio.run(fetching())
+        list(pages.unload(FetchCache(KnowledgeBase(research.root))))
+        return page
 
     return run
 
@@ -97,7 +93,7 @@ def test_the_checked_address_is_the_one_connected_to_and_each_redirect_is_checke
     assert fetch(WebClient(guard(names, "127.0.0.1/32"), Settings()), page).ok
     assert web.requests[-1].headers["Host"] == httpx2.URL(page).netloc.decode()
     refused = fetch(WebClient(guard(names, "127.0.0.1/32"), Settings()), hop)
-    assert "inner.test is not a public address" in refused.problem
+    assert "inner.test is not a public address" in refused.fetched.problem
     assert "/inner" not in web.fetches
 
 
@@ -132,12 +128,13 @@ def test_pages_come_through_the_proxy_where_no_name_resolves(fetch, web, researc
         settings = Settings(all_proxy=proxy.url)
         assert fetch(WebClient(known, settings), page).ok
         assert (
-            "inner.test is not a public address" in fetch(WebClient(known, settings), hop).problem
+            "inner.test is not a public address"
+            in fetch(WebClient(known, settings), hop).fetched.problem
         )
     failed = fetch(WebClient(known, settings), later)
 
     assert set(proxy.hosts) == {"site.test"}
-    assert "through the proxy" in failed.problem and "secret" not in failed.problem
+    assert "through the proxy" in failed.fetched.problem and "secret" not in failed.fetched.problem
     assert research.entry(later)["http_status"] == 0  # So it is tried again next time.
 
 
@@ -156,7 +153,7 @@ def test_a_certificate_is_checked_against_the_name_not_the_address(fetch, tmp_pa
         assert fetch(WebClient(known, Settings()), url.replace("127.0.0.1", "site.test")).ok
         refused = fetch(WebClient(known, Settings()), url.replace("127.0.0.1", "other.test"))
 
-    assert "CERTIFICATE_VERIFY_FAILED" in refused.problem
+    assert "CERTIFICATE_VERIFY_FAILED" in refused.fetched.problem
 
 
 class StandInClient(WebClient):
@@ -172,13 +169,12 @@ class StandInClient(WebClient):
 
 def test_an_eli_address_is_rewritten_and_its_candidate_carries_the_new_one(fetch, web, research):
     web.page("/legal-content/DE/TXT/", article("Verordnung"))
-    question = Question(id="q", query="Datenschutz")
-    scorer = Scorer(question, Language("de"), resolve_market("eu").market, date(2026, 3, 1))
-    [scored] = scorer.rank([Hit(f"{ELI}/reg/2016/679/oj/deu", "Datenschutz", "", "searxng")])
+    rating = scorer("Datenschutz", "de", "eu")
+    [scored] = rating.rank([Hit(f"{ELI}/reg/2016/679/oj/deu", "Datenschutz", "", "searxng")])
+    page = fetch(StandInClient(web), scored.hit.url)
+    finding = rating.assessor.of_page(scored.hit, 0, page.entry.body)
 
-    [entry], [details] = build_batch(
-        [(scored, fetch(StandInClient(web), scored.hit.url))], scorer, ""
-    )
+    [entry], [details] = build_batch([Judged(page, scored.hit, finding)], rating, "", 12)
 
     assert entry["url"] == "https://eur-lex.europa.eu/legal-content/DE/TXT/?uri=CELEX:32016R0679"
     assert entry["fetch"]["rewritten_from"] == scored.hit.url
@@ -189,8 +185,8 @@ def test_an_eli_address_is_rewritten_and_its_candidate_carries_the_new_one(fetch
 @pytest.mark.parametrize("path", ["reg_impl/2020/1/oj", "dir/2019/944/oj"])
 def test_an_eli_address_that_gives_no_text_is_never_requested_itself(path, fetch, web, research):
     fetched = fetch(StandInClient(web), f"{ELI}/{path}")
-    assert fetched.url == f"{ELI}/{path}"
-    assert research.entry(fetched.url)["reason"] == "webfetch_empty_body"
+    assert fetched.entry.url == f"{ELI}/{path}"
+    assert research.entry(fetched.entry.url)["reason"] == "webfetch_empty_body"
     assert not any(asked.startswith("/eli") for asked in web.fetches)
 
 

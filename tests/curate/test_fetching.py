@@ -8,16 +8,10 @@ from datetime import timedelta
 
 import pytest
 
-from knowq.curate.curator import run_curator
 from knowq.curate.fetch.error_pages import check_text
-from knowq.curate.messages import CurateArguments
-from knowq.curate.preparation import prepare
-from knowq.jobs.record import Lease
-from knowq.jobs.steps import Step
-from knowq.jobs.store import JobStore
-from knowq.project.root import Project
-from knowq.project.settings import Settings
+from knowq.curate.fetch.pages import Page, PageStore
 from knowq.research.cache import FetchCache
+from knowq.research.layout import KnowledgeBase
 from knowq.research.outcomes import Document, Unavailable
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage
@@ -296,21 +290,17 @@ def test_a_page_that_cannot_be_stored_is_reported_and_costs_only_itself(
     assert [fetch["status"] for fetch in curate(url, other).values()] == ["ok", "ok"]
 
 
-def test_a_full_disk_is_an_outage(web, research, redis, monkeypatch):
+def test_a_full_disk_is_an_outage_and_the_page_waits(research, redis, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    web.results("grants", hit(web.page("/a", article("A")), GRANTS))
-    settings = Settings(searxng_url=web.url("", web.ENGINE), fetch_allow_networks=["127.0.0.1/32"])
-    arguments = CurateArguments(
-        project_path=research.path, knowledge_root=research.root, search=["searxng"]
-    )
-    [assignment] = prepare(arguments, settings).assignments
-    step = Step(JobStore(redis), Lease("full-disk", "sq-01", ""), Project(research.root), settings)
+    pages, cache = PageStore(redis, research.root, "job"), FetchCache(KnowledgeBase(research.root))
+    pages.put(Page.of("https://a.test/", status="ok", body="Text"))
     monkeypatch.setattr(FetchCache, "write", full)
 
     with pytest.raises(Outage, match="No space left"):
-        run_curator(step, assignment)
+        list(pages.unload(cache))
+    assert pages.get("https://a.test/").entry.body == "Text"
 
 
 def test_hits_reach_no_file_and_no_private_address_unless_it_is_allowed(curate, web, research):

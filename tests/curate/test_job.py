@@ -111,7 +111,8 @@ def test_batches_merge_in_plan_order_whoever_ends_first(online, web, research, s
 @pytest.mark.parametrize(
     "points",
     [
-        ("curate.page.cached", "curate.merged"),
+        ("curate.page.sent", "curate.page.cached", "curate.merged"),
+        ("curate.cleared",),
         ("curate.batch.written", "curate.metrics.written", "curate.published"),
     ],
 )

@@ -18,16 +18,29 @@ def test_a_source_is_named_as_people_type_it_and_a_slip_gets_a_suggestion(resear
     curated(research, found(A), found(file.as_uri()))
 
     def addresses(*given):
-        return [each.address for each in kept_sources([review(research.files)], given, project)]
+        kept = kept_sources([review(research.files)], given, project, project)
+        return [each.address for each in kept]
 
     assert addresses(f" {A}/?utm_source=x#top", "a.test/grants") == [A]
-    assert addresses("docs/Wärme pumpen.md", str(file), f"file://{file}") == [file.as_uri()]
+    assert addresses("docs/Wärme pumpen.md", str(file), f"file://{file}") == [
+        "docs/Wärme pumpen.md"
+    ]
     for slip, meant in (("https://a.test/grnts", A), ("docs/Warme pumpe.md", file.as_uri())):
         with pytest.raises(KnowqError) as refusal:
             addresses(A, slip)
         assert refusal.value.fix.splitlines()[1].strip() == meant
     with pytest.raises(KnowqError, match="not among the candidates"):
         addresses("http://[\0")
+
+
+def test_a_file_from_outside_is_kept_without_its_path_or_a_passage_that_is_no_answer(
+    research, project, tmp_path
+):
+    file = save(tmp_path / "handbook/pay/a.md", "Text")
+    curated(research, found(file.as_uri(), answers=False), provider=f"folder:{file.parents[1]}")
+    [kept] = kept_sources([review(research.files)], [str(file)], project, project)
+    assert kept.address == "handbook/pay/a.md" and GRANTS in kept.body
+    assert str(tmp_path) not in kept.body and "£7,500" not in kept.body
 
 
 @pytest.mark.parametrize("sharing", [[], ["--shared"]])

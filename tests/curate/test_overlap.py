@@ -64,15 +64,6 @@ def test_curates_that_overlap_keep_both_sets_of_sources(knowq, research, folders
     assert research.files.jobs_with_scratch() == []
 
 
-def test_a_batch_that_an_earlier_release_wrote_in_place_is_merged(knowq, research, folders):
-    with paused_curate(knowq) as job:
-        scratch = Scratch(research.files, job)
-        scratch.publish("sq-01")
-        scratch.remove()
-    knowq("jobs", "wait", job)
-    assert names(research.candidates) == {"one-grants"}
-
-
 def test_another_jobs_batch_never_stands_in_for_a_lost_one(knowq, research, folders):
     with paused_curate(knowq) as job:
         knowq("curate", "--search", "folder:two")

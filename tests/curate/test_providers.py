@@ -52,7 +52,7 @@ def search(web, redis):
         asked = {name: [Query(text="heat pump", language="de", site=site)] * queries}
 
         async def searching():
-            async with open_providers(asked, Settings(**values), redis, None, "DE", 0) as opened:
+            async with open_providers(asked, Settings(**values), redis, "DE") as opened:
                 return await search_all(opened, asked, give_up)
 
         return asyncio.run(searching())

@@ -2,29 +2,19 @@
 
 import json
 import re
+import shlex
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from knowq.research.details import WEIGHTS
 from knowq.research.formats import write_json
 from knowq.research.layout import ResearchProject
 from knowq.setup.project import copy_example
 from tests.support.cli import Knowq
-from tests.support.tools import require_tool
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>{{ 7*7 }}</b>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require_tool("chromium")
-    with sync_playwright() as playwright:
-        # No name resolves, so the browser's own background calls go nowhere.
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
-        )
 
 
 @pytest.fixture
@@ -76,7 +66,9 @@ def test_each_question_has_its_own_order_scores_and_passages(show, research):
     for number, question in enumerate(questions, 1):
         batch, cards = stored(research.batch(question["id"])), page.locator(f"#q{number} .source")
         expect(cards.locator("h3")).to_have_text([each["title"] for each in batch])
-        expect(cards.locator(".score b")).to_have_text([f"{each['score']:.2f}" for each in batch])
+        expect(cards.locator(".score b")).to_have_text(
+            [f"{each['score']:.4f}"[:4] for each in batch]
+        )
         expect(cards.locator(".score .tag")).to_have_text([each["tier"] for each in batch])
 
     source, card = stored(research.details("sq-01"))["sources"][0], page.locator(".source").first
@@ -89,11 +81,13 @@ def test_each_question_has_its_own_order_scores_and_passages(show, research):
     )
     assert drawn == pytest.approx([source["dimensions"][name] for name in WEIGHTS], abs=0.01)
     card.locator("summary").press("Enter")
-    expect(card.locator("code")).to_have_text(f"knowq candidates keep {source['url']}")
+    expect(card.locator("code")).to_have_text(
+        f"knowq candidates keep {source['url']} --project-path {research.path}"
+    )
     expect(card.locator("code")).to_be_visible()
 
 
-def test_what_no_longer_counts_is_set_apart_and_the_counts_agree(show, research):
+def test_what_no_longer_counts_is_set_apart_and_the_counts_agree(show, knowq, research, curated):
     plan = stored(research.plan)
     earlier = plan["sub_questions"][1]["query"]
     plan["sub_questions"][1]["query"] = "Who repairs the roof?"
@@ -108,7 +102,7 @@ def test_what_no_longer_counts_is_set_apart_and_the_counts_agree(show, research)
     page = show()
 
     expect(page.locator(".needs-work a")).to_have_text(["Who repairs the roof?"])
-    expect(page.locator("#q2 .advice code")).to_have_text("knowq curate --sub-question-ids sq-02")
+    advised = shlex.split(page.inner_text("#q2 .advice code"))
     expect(page.locator("#q2 .source")).to_have_count(0)
     expect(page.locator("#q2 .apart h3")).to_contain_text(earlier)
     expect(page.locator("#q1 .apart h3")).to_contain_text("deleted")
@@ -119,6 +113,9 @@ def test_what_no_longer_counts_is_set_apart_and_the_counts_agree(show, research)
     for state, count in zip(("fetched", "set apart"), counts, strict=True):
         page.get_by_label("Fetch status").select_option(state)
         expect(page.locator("output")).to_have_text(f"{count} of {total} sources")
+    knowq("plan", "A second plan", "-q", "Which one is meant?")
+    again = knowq.json(*advised[1:])
+    assert (again["curators"], again["providers"]) == (1, [f"folder:{curated}/library"])
 
 
 def test_the_filters_match_what_a_reader_means(show, knowq, research):
@@ -127,6 +124,7 @@ def test_the_filters_match_what_a_reader_means(show, knowq, research):
         knowq,
         {"url": "https://a.test/narwhal", "title": "Walrus in Düsseldorf", "fetch": blocked},
         {"url": "https://a.test/2", "title": "Walrus tusks", "sub_question_refs": ["sq-02"]},
+        {"url": "https://a.test/3", "title": "A load balancer for C++", "score": 0.7996},
     )
     page = show()
     titles, words = page.locator(".source:visible h3"), page.get_by_label("Words")
@@ -135,7 +133,9 @@ def test_the_filters_match_what_a_reader_means(show, knowq, research):
     for typed, found in {
         "dusseldorf WALRUS": [first],
         "Duesseldorf?": [first],
-        "walrus reminders": [second],  # Only its question has that word.
+        "walrus reminders": [],  # Only its question has that word.
+        "load-balancer c++": ["A load balancer for C++"],
+        "balancer [": [],
         "narwhal": [],
         "walrus unavailable": [],
         "walrus rus": [],
@@ -143,6 +143,10 @@ def test_the_filters_match_what_a_reader_means(show, knowq, research):
     }.items():
         words.fill(typed)
         expect(titles).to_have_text(found)
+    expect(page.locator(".count:visible")).to_have_text([re.compile(r"^1 of \d+ sources$")] * 2)
+    words.fill("balancer")
+    expect(page.locator(".score:visible")).to_have_text("0.79 secondary")
+    words.fill("walrus")
     page.get_by_label("Sub-question").select_option(index=2)
     expect(page.locator("option:checked").first).to_contain_text("Do reminders reduce")
     expect(titles).to_have_text([second])

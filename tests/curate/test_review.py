@@ -66,6 +66,14 @@ def test_one_readable_answer_is_enough_and_a_corrected_comma_is_no_rewording(res
     assert weaknesses == [None, "not_curated"]
 
 
+def test_a_file_from_a_teammates_clone_is_found_in_this_one(research, project):
+    own = save(project / "docs/a.md", "Text").as_uri()
+    research.bind(wiki_path="/home/them/repo/cogni-knowledge/energy")
+    theirs = [f"file:///home/them/repo/docs/{name}.md" for name in "ab"]
+    curated(research, *map(found, theirs))
+    assert standing(research) == [(own, None), (theirs[1], "deleted")]
+
+
 def test_a_later_curate_sets_apart_only_what_it_has_overruled(research):
     first = curated(research, found(A), provider="brave")
     second = curated(research, found(B), before=first)

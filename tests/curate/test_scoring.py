@@ -1,28 +1,22 @@
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import date
 
 import pytest
 
-from knowq.curate.language import Language
-from knowq.curate.markets import resolve_market
 from knowq.curate.providers.catalog import Hit
 from knowq.curate.publishers import publisher_of
-from knowq.curate.scores.dimensions import Scorer
 from knowq.curate.scores.relevance import ANSWERS
-from knowq.curate.scores.similarity import similarity_for
-from knowq.research.plan import Question
+from tests.support import curated
+from tests.support.curated import TODAY
 
-TODAY = date(2026, 3, 1)
 ENGLISH = "How do smart meters affect household electricity consumption in winter?"
 LONG = f"{ENGLISH} Which tariffs, displays, incentives and regional programmes matter most?"
 GERMAN = "Welche Förderung gibt es für Wärmepumpen im Altbau?"
 
 
-def scorer(query=ENGLISH, language="en", market="uk", **fields):
-    question = Question(id="q", query=query, **fields)
-    return Scorer(question, Language(language), resolve_market(market).market, TODAY)
+def scorer(query=ENGLISH, *arguments, **options):
+    return curated.scorer(query, *arguments, **options)
 
 
 def score(judge, text, url="https://unknown.example/a", published=None):
@@ -69,26 +63,25 @@ def test_a_source_that_does_not_answer_is_never_primary_whatever_its_digits():
 
 def test_pairs_of_letters_that_straddle_two_words_are_not_missed():
     hit = Hit("https://a.example", "北京：热泵的补贴有新政策", "", "searxng")
-    assert scorer("热泵补贴政策", "zh").judge.of_snippets([hit])[0] >= ANSWERS
+    assert scorer("热泵补贴政策", "zh").assessor.of_snippets([hit])[0] >= ANSWERS
 
 
 def test_a_page_that_answers_is_judged_and_quoted_by_its_text():
-    judge = scorer("How is refrigerant recycled at the end of life?").judge
+    judge = scorer("How is refrigerant recycled at the end of life?").assessor
     hit = Hit("https://a.example", "Heat pumps", "All about **recycling** them …", "searxng")
     answer = "At the end of its life, the refrigerant is drawn off and recycled."
     body = "Menu\n\n" + "Pumps hum in the garden.\n\n" * 60 + f"## Disposal\n\n{answer}"
 
-    assert judge.of_snippets([hit])[0] < ANSWERS <= judge.of_text(hit, body).relevance
-    assert judge.of_text(hit, body).passage == answer
-    assert judge.of_text(hit, body).matched == ["refrigerant", "recycled", "end", "life"]
-    assert judge.of_text(hit, "").matched == ["recycled"]
-    assert judge.of_text(hit, "").passage == "All about recycling them …"
+    assert judge.of_snippets([hit])[0] < ANSWERS <= judge.of_page(hit, 0, body).relevance
+    assert judge.of_page(hit, 0, body).passage == answer
+    assert judge.of_page(hit, 0, body).matched == ["refrigerant", "recycled", "end", "life"]
+    assert judge.of_page(hit, 0, "").matched == ["recycled"]
+    assert judge.of_page(hit, 0, "").passage == "All about recycling them …"
 
 
 def test_meaning_counts_for_web_hits(model_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("KNOWQ_HOME", str(tmp_path))
-    meaning = similarity_for(str(model_folder), tmp_path, "en")
-    judge = replace(scorer(), similarity=meaning)
+    judge = scorer(models=model_folder)
     in_other_words = "Digital power monitors lower the energy that homes use in the cold months"
     assert score(judge, in_other_words) >= 0.5 > score(scorer(), in_other_words)
     stray = "Winter mortality by household type, 2026: 13,400 deaths, up 2%"
@@ -99,9 +92,10 @@ def test_a_model_that_fails_leaves_the_words_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setenv("KNOWQ_HOME", str(tmp_path))
     for name in ("model.onnx", "tokenizer.json"):
         (tmp_path / name).write_text("damaged")
-    judge = replace(scorer(), similarity=similarity_for(str(tmp_path), tmp_path, "en"))
+    judge = scorer(models=tmp_path)
     assert score(judge, ENGLISH) == score(scorer(), ENGLISH)
-    assert judge.similarity.model is None and "Only words" in judge.similarity.warnings[0]
+    models = judge.assessor.models
+    assert models.means == "words" and "Only words" in models.warnings[0]
 
 
 def test_judging_by_words_loads_no_model():

@@ -33,14 +33,14 @@ def answers(ask):
 
 @pytest.fixture(scope="module")
 def compose(tmp_path_factory):
-    """Redis, the three workers and Flower, each from its definition in compose.yaml."""
+    """Redis, the workers and Flower, each from its definition in compose.yaml."""
     folder = tmp_path_factory.mktemp("compose").resolve()
     with Web() as web, closing(LocalStack(folder, web.url("", web.ENGINE))) as stack:
         url = stack.checkout.stack("url").stdout.strip()
         store = JobStore(open_redis(url))
         stack.start("redis")
         wait_until(lambda: answers(store.redis.ping), "Redis")
-        for service in ("flower", "capture", "digest", "curate"):
+        for service in ("flower", "capture", "digest", "curate", "curate-web", "index"):
             stack.start(service)
         wait_until(lambda: served_queues(store) == set(kinds.queues()), "the workers")
         host = Knowq(stack.workspace, isolated_environment(folder / "host"))

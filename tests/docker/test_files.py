@@ -39,9 +39,15 @@ def test_a_worker_scales_and_sees_only_the_workspace(name):
     assert mount["source"] == mount["target"] == worker["environment"]["KNOWQ_WORKSPACES"]
 
 
+def test_the_worker_for_the_web_has_the_search_keys_and_no_workspace():
+    assert [n for n in SERVICES if "BRAVE_API_KEY" in SERVICES[n]["environment"]] == ["curate-web"]
+    [volume] = SERVICES["curate-web"]["volumes"]
+    assert (volume["source"], volume["read_only"]) == ("model", True)
+
+
 def test_every_limit_on_searches_and_fetches_reaches_the_curators():
     limits = [variable_for(n) for n in Settings.model_fields if n.startswith(("search", "fetch"))]
-    environment = read_services(EXAMPLE | dict.fromkeys(limits, "set"))["curate"]["environment"]
+    environment = read_services(EXAMPLE | dict.fromkeys(limits, "set"))["curate-web"]["environment"]
     assert {name: environment.get(name) for name in limits} == dict.fromkeys(limits, "set")
 
 
@@ -52,7 +58,7 @@ def test_the_proxy_and_the_hubs_settings_reach_the_services_that_go_out():
     def having(name, value):
         return {n for n, each in services.items() if each["environment"].get(name) == value}
 
-    assert having("ALL_PROXY", given["CURATE_PROXY"]) == {"capture", "curate", "index", "cli"}
+    assert having("ALL_PROXY", given["CURATE_PROXY"]) == {"capture", "curate-web", "index", "cli"}
     for name in ("HF_ENDPOINT", "HF_TOKEN"):
         assert having(name, given[name]) == {"index", "cli"}
 

@@ -84,8 +84,8 @@ def test_three_crashes_without_progress_park_a_step(planned):
 def test_only_one_reconciler_resends_and_only_to_a_served_queue(planned):
     claim(planned, "a", seconds=EXPIRED)
     assert list(planned.take_due({"capture"})) == []
-    assert [each.step for each in planned.take_due({"curate"})] == ["a"]
-    assert list(planned.take_due({"curate"})) == []
+    assert [each.step for each in planned.take_due({"curate.files"})] == ["a"]
+    assert list(planned.take_due({"curate.files"})) == []
 
 
 def test_a_postponed_step_backs_off_and_is_no_crash(planned):

@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from producers.cli.app import run
+from tests.support.tools import hiding
 from tests.support.waiting import wait_until
 
 INJECTED = Path(__file__).with_name("injected")
@@ -57,10 +58,11 @@ class Knowq:
     def process(self, *arguments, stdin="", status=0):
         return self.finish(self.spawn(*arguments), stdin=stdin, status=status)
 
-    def spawn(self, *arguments, **options):
+    def spawn(self, *arguments, hidden=None, **options):
+        """The process sees the folder `hidden` empty, as it would be on another machine."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(
-            [EXECUTABLE, *map(str, arguments)],
+            [*hiding(hidden), EXECUTABLE, *map(str, arguments)],
             # A suite that runs in the background would hand on its deafness to Ctrl-C.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             **{"cwd": self.project, "env": self.env, "encoding": "utf-8", **pipes, **options},

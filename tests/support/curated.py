@@ -1,13 +1,28 @@
 """Write what a curator and the merge would, without running them."""
 
+from datetime import date
+from pathlib import Path
+
+from knowq.curate.markets import resolve_market
 from knowq.curate.review.history import with_earlier
+from knowq.curate.scores.dimensions import Scorer
+from knowq.curate.scores.models import Models
+from knowq.curate.scores.relevance import Assessor
 from knowq.research.cache import CacheEntry, FetchCache
 from knowq.research.candidates import merge_batches
 from knowq.research.details import WEIGHTS, CuratorDetails, write_details
 from knowq.research.layout import KnowledgeBase
+from knowq.research.plan import Question
 from tests.support.research import GRANTS, save
 
 MOMENT = "2026-03-01T09:00:00Z"
+TODAY = date(2026, 3, 1)
+
+
+def scorer(query, language="en", market="uk", models="off", **fields):
+    question = Question(id="q", query=query, **fields)
+    assessor = Assessor(question, language, Models(query, language, str(models), Path()))
+    return Scorer(assessor, resolve_market(market).market, TODAY)
 
 
 def found(url, score=0.7, **fields):
@@ -38,7 +53,7 @@ def curated(
         ended_at=MOMENT,
         question=question,
         searches=[{"provider": provider, "query": query, "hits": hits}],
-        sources=[each | {"provider": provider} for each in sources],
+        sources=[each | {"provider": provider, "status": each.get("stated")} for each in sources],
     )
     details = with_earlier(details, before) if before else details
     save(research.files.batch(name), batch)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from redis import RedisError
 
 from knowq.jobs.connection import open_redis
+from knowq.jobs.kinds import covered_by
 from knowq.jobs.presence import served_queues
 from knowq.jobs.store import JobStore
 from tests.support.waiting import wait_until
@@ -61,19 +62,21 @@ class Deployment:
         self.log = folder / "workers.log"
         self._workers = []
 
-    def start_worker(self, *queues, slots=2, **variables):
+    def start_worker(self, *queues, slots=2, hidden=None, **variables):
         with self.log.open("a") as log:
             worker = self.knowq.with_env(**variables).spawn(
                 "worker",
                 *(f"--queue={queue}" for queue in queues),
                 f"--concurrency={slots}",
+                hidden=hidden,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
         self._workers.append(worker)
-        wait_until(lambda: served_queues(self.store) >= set(queues), "a worker")
+        wanted = {queue.name for queue in covered_by(queues)}
+        wait_until(lambda: served_queues(self.store) >= wanted, "a worker")
         return worker
 
     def kill_worker(self, worker):

@@ -41,15 +41,15 @@ def test_a_curate_survives_a_killed_worker_a_lost_message_and_a_double_delivery(
 ):
     knowq, redis = deployment.knowq, deployment.redis.client
     job = knowq.json("curate", "--search", "folder:library", "--no-wait")["job_id"]
-    assert redis.delete("curate"), "the plan's message is lost"
+    assert redis.delete("curate.files"), "the plan's message is lost"
     frozen = knowq.arm("curate.curator.claimed", signal.SIGSTOP)
     worker = deployment.start_worker("curate", slots=1)
     frozen.wait()
     deployment.kill_worker(worker)
 
-    queued = redis.lrange("curate", 0, -1)
+    queued = redis.lrange("curate.files", 0, -1)
     assert queued, "the other curators are still queued"
-    redis.lpush("curate", *queued)
+    redis.lpush("curate.files", *queued)
     deployment.start_worker("curate")
     assert knowq.json("jobs", "wait", job)["failed_sub_questions"] == []
     assert candidate_urls(knowq.project) == example

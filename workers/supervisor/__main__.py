@@ -11,7 +11,7 @@ from workers.supervisor.embedded import run_stack
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--queue", action="append", choices=kinds.queues())
+    parser.add_argument("--queue", action="append", choices=kinds.queue_names())
     parser.add_argument("--slots", type=int)
     parser.add_argument("--embedded", metavar="SIGNATURE", help="run the embedded stack")
     parser.add_argument("--idle-seconds", type=float, help="detach, and leave when idle")

@@ -162,10 +162,11 @@ def worker_children(
     by_pool: dict[kinds.Pool, list[str]] = {}
     for queue in kinds.covered_by(queues or kinds.queues()):
         by_pool.setdefault(queue.pool, []).append(queue.name)
+    named = {q.name for q in kinds.covered_by({*queues} - kinds.queues().keys())} | {*queues}
     waiting = {
         pool: tuple(served)
         for pool, served in by_pool.items()
-        if pool.on_demand and set(served).isdisjoint(queues)
+        if pool.on_demand and set(served).isdisjoint(named)
     }
     flags = [f"--standby={name}" for served in waiting.values() for name in served]
     flags += ["--embedded"] if embedded_log else []

@@ -55,6 +55,11 @@ def _read_pdf(data: bytes) -> Document:
     return Document(pdf.text, pdf.title, pdf.pages, pdf.truncated)
 
 
+def stored_text(document: Document, normalize_pdf: bool) -> str:
+    is_folded = normalize_pdf and document.pdf_pages
+    return normalize_pdf_text(document.text) if is_folded else document.text
+
+
 def normalize_pdf_text(text: str) -> str:
     """Fold ligatures, quotes and dashes, and undo the line wrapping."""
     text = unicodedata.normalize("NFKC", text).translate(_ASCII)

@@ -1,133 +1,104 @@
 """Fetch each URL once: across curators and workers, and whatever is killed on the way."""
 
-import hashlib
+import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
 from redis import Redis, RedisError
 
 from knowq.curate.fetch import eurlex
-from knowq.curate.fetch.sources import Fetched, Result, SourceReader, failure, from_cache
-from knowq.curate.notes import JobNotes
-from knowq.jobs.messages import Message
+from knowq.curate.fetch.client import Reply
+from knowq.curate.fetch.content import extract, stored_text
+from knowq.curate.fetch.download import Downloader
+from knowq.curate.fetch.error_pages import check_text
+from knowq.curate.fetch.pages import Page, PageStore
 from knowq.jobs.semaphore import Semaphore
-from knowq.research.cache import CacheEntry, FetchCache
-from knowq.research.outcomes import Unavailable
-from knowq.research.urls import cache_key
+from knowq.research.cache import CacheEntry
+from knowq.research.outcomes import Document, Unavailable
+from knowq.research.urls import cache_key, has_pdf_suffix
 from knowq.system.clock import now
-from knowq.system.errors import KnowqError, explained, is_disk_full
 
 log = logging.getLogger(__name__)
 
-Read = Callable[[CacheEntry | None], Awaitable[Result]]
 _WAIT_SECONDS = 900  # The holder's own waits and deadlines end well before this.
-
-
-class FetchNote(Message):
-    """This job's result for a URL. It counts while the cache holds the entry it speaks of.
-
-    With it, a curator that comes second, or again after a crash, reports what the first did.
-    """
-
-    entry: tuple[str, str]
-    fetched: Fetched
 
 
 @dataclass(frozen=True)
 class Fetcher:
-    sources: SourceReader
-    cache: FetchCache
+    downloader: Downloader
+    pages: PageStore
     redis: Redis
-    notes: JobNotes
     max_age_days: float
     market: str
+    normalize_pdf_body: bool = False
 
-    async def fetch_page(self, url: str) -> Fetched:
-        if eurlex.is_eli(url):
-            return await self._fetch_act(url)
-        return await self._once(url, self._is_fresh, partial(self.sources.from_web, url))
-
-    async def fetch_file(self, url: str, path: Path) -> Fetched:
-        def is_current(entry: CacheEntry) -> bool:
-            with suppress(OSError, KnowqError):
-                return entry.etag == self.sources.files.stamp(path)
-            return False
-
-        return await self._once(url, is_current, lambda _: self.sources.from_folder(url, path))
-
-    async def _fetch_act(self, url: str) -> Fetched:
-        async def give_up(_: CacheEntry | None) -> Result:
-            raise Unavailable("webfetch_empty_body", "EUR-Lex gives no text for it")
-
-        if known := self._at_hand(url, self.cache.read(url), self._is_fresh):
+    async def fetch(self, url: str) -> Page:
+        if known := self._at_hand(self.pages.get(url)):
             return known
-        if rewritten := eurlex.celex_url(url, self.market):
-            fetched = await self.fetch_page(rewritten)
-            if fetched.ok:
-                fields = fetched.fields | {"rewritten_from": url}
-                return fetched.model_copy(update={"fields": fields})
-        return await self._once(url, self._is_fresh, give_up)
-
-    async def _once(self, url: str, is_fresh: Callable[[CacheEntry], bool], read: Read) -> Fetched:
-        if known := self._at_hand(url, self.cache.read(url), is_fresh):
-            return known
-        place = hashlib.sha256(bytes(self.cache.folder / cache_key(url))).hexdigest()[:32]
-        async with Semaphore(self.redis, f"page:{place}", 1).acquired(_WAIT_SECONDS):
-            if known := self._at_hand(url, stale := self.cache.read(url), is_fresh):
+        rewritten = eurlex.is_eli(url) and eurlex.celex_url(url, self.market)
+        if rewritten and (page := await self.fetch(rewritten)).ok:
+            return page.noting(rewritten_from=url)
+        claim = Semaphore(self.redis, f"page:{self.pages.name}:{cache_key(url)}", 1)
+        async with claim.acquired(_WAIT_SECONDS):
+            if known := self._at_hand(stale := self.pages.get(url)):
                 return known
-            return self._keep(*await _attempt(url, read, stale))
+            good = stale if stale and stale.ok else None
+            page = await self._attempt(url, good.entry if good else None)
+            if good and not page.ok:
+                problem = f"{page.fetched.problem}; an earlier copy is used"
+                page = good.noting(is_cached=True, problem=problem)
+            return self.pages.put(page)
 
-    def _at_hand(
-        self, url: str, entry: CacheEntry | None, is_fresh: Callable[[CacheEntry], bool]
-    ) -> Fetched | None:
-        if entry is None:
+    def _at_hand(self, page: Page | None) -> Page | None:
+        """A curator that comes second, or again after a crash, reports what the first did."""
+        if page is None or page.job == self.pages.job:
+            return page
+        if not page.entry.is_fresh(self.max_age_days, now()):
             return None
-        if stored := self.notes.recall(cache_key(url)):
-            note = FetchNote.model_validate_json(stored)
-            if note.entry == _identity(entry):
-                return note.fetched.model_copy(update={"url": url})
-        return from_cache(url, entry) if is_fresh(entry) else None
+        return page.noting(is_cached=True, problem="", pdf_pages=None)
 
-    def _keep(self, entry: CacheEntry, fetched: Fetched) -> Fetched:
-        url = fetched.url
-        good = None if fetched.ok else self.cache.read(url)
-        if good and good.status == "ok":  # A failure never replaces a good body.
-            problem = f"{fetched.problem}; an earlier copy is used"
-            entry, fetched = good, from_cache(url, good)
-            fetched = fetched.model_copy(update={"problem": problem})
-        note = FetchNote(entry=_identity(entry), fetched=fetched)
-        self.notes.remember(cache_key(url), note.model_dump_json())
+    async def _attempt(self, url: str, good: CacheEntry | None) -> Page:
         try:
-            if entry is not good:
-                self.cache.write(entry)
-        except (OSError, KnowqError) as error:
-            if isinstance(error, OSError) and is_disk_full(error):
-                raise  # That may pass, and the curator is tried again.
-            if fetched.ok:
-                unstored = Unavailable("cache_write_failed", explained(error).cause)
-                return failure(url, unstored)[1]
-        return fetched
+            return await self._read(url, good)
+        except Unavailable as problem:
+            return Page.unavailable(url, problem)
+        except RedisError:
+            raise
+        except Exception as error:  # One bad page costs only that candidate.
+            log.exception("could not read a source")
+            detail = f"reading it failed ({type(error).__name__})"
+            return Page.unavailable(url, Unavailable("webfetch_refused", detail))
 
-    def _is_fresh(self, entry: CacheEntry) -> bool:
-        return entry.is_fresh(self.max_age_days, now())
+    async def _read(self, url: str, good: CacheEntry | None) -> Page:
+        if eurlex.is_eli(url):
+            raise Unavailable("webfetch_empty_body", "EUR-Lex gives no text for it")
+        reply = await self.downloader.download(url, _conditions(good))
+        if reply.status == 304 and good:
+            same = good.model_dump(exclude={"url", "fetched_at", "publisher"})
+            return Page.of(url, **same).noting(is_cached=True)
+        document = await asyncio.to_thread(_text_of, reply, url)
+        return Page.of(
+            url,
+            status="ok",
+            body=stored_text(document, self.normalize_pdf_body),
+            http_status=reply.status,
+            etag=reply.headers.get("etag", ""),
+            last_modified=reply.headers.get("last-modified", ""),
+        ).noting(pdf_pages=document.pdf_pages, truncated=document.truncated)
 
 
-async def _attempt(url: str, read: Read, stale: CacheEntry | None) -> Result:
+def _conditions(good: CacheEntry | None) -> dict[str, str]:
+    known = {"If-None-Match": good.etag, "If-Modified-Since": good.last_modified} if good else {}
+    return {name: v for name, v in known.items() if v and v.isascii() and v.isprintable()}
+
+
+def _text_of(reply: Reply, url: str) -> Document:
     try:
-        return await read(stale)
+        document = extract(reply.body, reply.headers.get("content-type", ""), url)
+        check_text(document, reply.body, pdf_promised=has_pdf_suffix(url))
     except Unavailable as problem:
-        return failure(url, problem)
-    except RedisError:
+        problem.http_status = reply.status
+        if has_pdf_suffix(url) and problem.reason in ("webfetch_empty_body", "webfetch_refused"):
+            problem.reason = "pdf_extraction_failed"
         raise
-    except Exception as error:  # One bad page costs only that candidate.
-        log.exception("could not read a source")
-        detail = f"reading it failed ({type(error).__name__})"
-        return failure(url, Unavailable("webfetch_refused", detail))
-
-
-def _identity(entry: CacheEntry) -> tuple[str, str]:
-    return entry.fetched_at, entry.content_hash
+    return document

@@ -4,18 +4,16 @@ import hashlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from knowq.curate.folders.files import LocalFiles
 from knowq.curate.folders.inventory import Listing, list_folder
 from knowq.curate.language import Language
 from knowq.curate.notes import JobNotes
-from knowq.documents.markdown import prose_of
+from knowq.curate.scores.passages import outline_of
 from knowq.jobs.workspaces import require_visible
-from knowq.search.documents import Changes, Document
-from knowq.search.embeddings import store
-from knowq.search.embeddings.model import Model
+from knowq.search.documents import Changes, Claims, Document
 from knowq.search.index import SourceIndex
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError
@@ -42,8 +40,15 @@ class FolderDocuments:
         path = self._folder / origin
         read = self._files.read(path)
         # The address spells any name, even one that is not UTF-8.
-        text = prose_of(read.text)
-        yield Document(path.as_uri(), read.title, text, updated=read.date, names=read.names)
+        yield Document(
+            path.as_uri(),
+            read.title,
+            outline_of(read.text),
+            updated=read.date,
+            status=read.status or "",
+            names=read.names,
+            claims=Claims(status_word=read.status_word),
+        )
 
     def close(self) -> None:
         """Nothing stays open."""
@@ -59,7 +64,7 @@ class FolderIndex(SourceIndex):
         path = files.base.confine(files.base.folder_cache / name)
         super().__init__(path, self._documents_of_folder, language.analyzer)
 
-    def refresh_once(self, notes: JobNotes | None, model: Model | None) -> str:
+    def refresh_once(self, notes: JobNotes) -> str:
         """Take in the changes, and say what was skipped. It fails if everything was.
 
         The first curator of a job does the work. The others wait, and find its note.
@@ -68,14 +73,14 @@ class FolderIndex(SourceIndex):
             with suppress(OSError):  # Where nothing can be written, a private copy stands in.
                 make_ignored_folder(self.path.parent)
                 turn.enter_context(locked(self.path.with_suffix(".turn"), _WAIT_SECONDS))
-            skipped = notes.recall(self.path.name) if notes and self.path.exists() else None
+            skipped = notes.recall(self.path.name) if self.path.exists() else None
             if skipped is None:
-                skipped = self._refresh(model)
-                if notes and not self._is_copy:
+                skipped = self._refresh()
+                if not self._is_copy:
                     notes.remember(self.path.name, skipped)
         return skipped
 
-    def _refresh(self, model: Model | None) -> str:
+    def _refresh(self) -> str:
         listing = self._documents_of_folder.listing
         self._convert_ahead(listing)
         self.update()
@@ -87,9 +92,6 @@ class FolderIndex(SourceIndex):
                 f"{self._folder} holds no document that can be read. {skipped}",
                 f"Name a folder with files of {_FORMATS}.",
             )
-        if model:
-            self.mended(partial(store.adopt, self, model))
-            self.mended(partial(store.tidy, self))
         return skipped
 
     def _convert_ahead(self, listing: Listing) -> None:

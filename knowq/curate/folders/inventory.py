@@ -16,6 +16,7 @@ from knowq.text.decoding import counted, printable
 
 MAX_FILES = 100_000
 _PASSED_BY = (".", "~$", "kept-source-")
+_OUTLINE_VERSION = 1
 _KINDS_NAMED = 6
 _PROBLEMS_NAMED = 3
 
@@ -56,7 +57,7 @@ def list_folder(folder: Path) -> Listing:
             if not path.startswith(inside):
                 listing.problems.append(f"{entry.path} leads outside the folder.")
             elif path.lower().endswith(tuple(reader.FORMATS)):
-                stamp = f"{reader.VERSION} {status_stamp(entry.stat(), now)}"
+                stamp = f"{reader.VERSION}.{_OUTLINE_VERSION} {status_stamp(entry.stat(), now)}"
                 listing.stamps[path.removeprefix(inside)] = stamp
             elif not entry.is_dir():
                 listing.other_kinds[Path(entry.name).suffix.lower()[:12] or "without a suffix"] += 1

@@ -1,1 +1,1 @@
-"""The search providers on the network, and how a curator asks all of its providers."""
+"""The search providers on the network, and how a curator asks them."""

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
+from knowq.documents import Status
 from knowq.jobs.messages import Message
 from knowq.project.settings import Settings, variable_for
 from knowq.system.errors import KnowqError
@@ -36,25 +37,19 @@ class Hit:
     published: date | None = None
     match: float | None = None
     """Relevance from 0 to 1, from a provider that has read the whole text."""
-    file: Path | None = None
-    """Set only by the `folder:` provider. No other hit can make us read a file."""
+    status: Status | None = None
+    """What the source says of itself, once it has been read."""
 
 
 class Answer(NamedTuple):
     hits: list[Hit]
     cost_usd: float = 0
     warning: str = ""
+    error: str | None = None
 
 
 class SearchFailed(KnowqError):
     """The provider gave no answer, which is not the same as finding nothing."""
-
-
-class Provider(Protocol):
-    async def search(self, query: Query) -> Answer: ...
-
-    def unanswered_seconds(self) -> float:
-        """How long it has owed a good reply. Waiting for its turn does not count."""
 
 
 class Limits(NamedTuple):
@@ -81,7 +76,7 @@ class Traits(NamedTuple):
 
 
 _CONTACT = "Set KNOWQ_CONTACT to your address, and Wikipedia allows 200 searches a minute, not 10."
-_REMOTE = {
+REMOTE = {
     # SearXNG has four threads, and its engines answer a burst with an hour of CAPTCHAs.
     "searxng": Traits("web", needs="searxng_url", limits=Limits(at_once=4)),
     "tavily": Traits("web", needs="tavily_api_key", limits=Limits(per_minute=100)),
@@ -103,12 +98,16 @@ KEYLESS = ("openalex", "wikipedia")
 def traits_of(provider: str) -> Traits:
     if folder_of(provider):
         return _LOCAL
-    if provider not in _REMOTE:
+    if provider not in REMOTE:
         raise KnowqError(
             f"There is no search provider called {provider!r}.",
-            f"Choose from {', '.join(_REMOTE)} and folder:PATH.",
+            f"Choose from {', '.join(REMOTE)} and folder:PATH.",
         )
-    return _REMOTE[provider]
+    return REMOTE[provider]
+
+
+def is_remote(provider: str) -> bool:
+    return provider in REMOTE
 
 
 def reaches_open_web(providers: Iterable[str]) -> bool:
@@ -126,7 +125,7 @@ def choose_providers(
     """Those named, else those configured, else the keyless ones."""
     configured = [
         name
-        for name, traits in _REMOTE.items()
+        for name, traits in REMOTE.items()
         if traits.needs and (getattr(settings, traits.needs) or name in missing_accounts)
     ]
     chosen = named or settings.search or configured or KEYLESS
@@ -170,7 +169,7 @@ def _by_provider(settings: Settings, setting: str, number: str, example: str) ->
     found = {}
     for entry in getattr(settings, setting):
         name, _, written = (part.strip() for part in entry.lower().partition("="))
-        if name not in _REMOTE or not re.fullmatch(number, written) or not float(written):
+        if name not in REMOTE or not re.fullmatch(number, written) or not float(written):
             raise KnowqError(
                 f"{variable_for(setting)}: {entry!r} is not a provider and a number above 0.",
                 f"Write {example}, with commas between providers.",

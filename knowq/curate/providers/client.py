@@ -5,6 +5,7 @@ import hashlib
 import json
 import random
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
@@ -14,7 +15,7 @@ import httpx2
 from redis import Redis
 
 from knowq.curate.http import TooLarge, common_headers, read_body, retry_after, tls_context
-from knowq.curate.providers.catalog import SearchFailed, limits_of, traits_of
+from knowq.curate.providers.catalog import Answer, Query, SearchFailed, limits_of, traits_of
 from knowq.curate.providers.limiter import RateLimiter
 from knowq.jobs.semaphore import SemaphoreTimeout
 from knowq.project.proxies import proxy_for
@@ -153,11 +154,11 @@ class Service:
 
 
 @dataclass(frozen=True)
-class Remote:
-    """A provider that asks a `Service`."""
+class Remote(ABC):
+    """A provider on the network."""
 
     service: Service
     country: str
 
-    def unanswered_seconds(self) -> float:
-        return self.service.limiter.unanswered_seconds()
+    @abstractmethod
+    async def search(self, query: Query) -> Answer: ...

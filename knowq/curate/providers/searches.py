@@ -1,21 +1,20 @@
 """Run all of a curator's searches at once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from redis import Redis
 
-from knowq.curate.folders.provider import Folders, FolderSearch
-from knowq.curate.providers.catalog import Answer, Hit, Provider, Query, SearchFailed, folder_of
+from knowq.curate.providers.catalog import Answer, Hit, Query, SearchFailed
 from knowq.curate.providers.client import Remote, Service
 from knowq.curate.providers.services import Brave, OpenAlex, Searxng, Tavily, Wikipedia
 from knowq.project.settings import Settings
 from knowq.research.details import SearchDetails
 from knowq.text.credentials import redact
 
-_REMOTE: dict[str, Callable[[Service, str], Provider]] = {
+_REMOTE: dict[str, type[Remote]] = {
     "searxng": Searxng,
     "tavily": Tavily,
     "brave": Brave,
@@ -25,28 +24,36 @@ _REMOTE: dict[str, Callable[[Service, str], Provider]] = {
 _GIVE_UP_SECONDS = 24  # With nothing found by then, the curator fails well within 30 s.
 
 
-class Findings(NamedTuple):
+class Results(NamedTuple):
     hits: list[Hit]
     """Every search's best hit, then every second best, and so on."""
     searches: list[SearchDetails]
     warnings: list[str]
 
+    @classmethod
+    def of(cls, answers: Sequence[tuple[str, Query, Answer]]) -> "Results":
+        ranked = [pair for _, _, answer in answers for pair in enumerate(answer.hits)]
+        searches = [
+            SearchDetails(
+                provider=name,
+                query=query.with_site,
+                hits=len(answer.hits),
+                error=answer.error and redact(answer.error),
+                cost_usd=answer.cost_usd,
+            )
+            for name, query, answer in answers
+        ]
+        hits = [hit for _, hit in sorted(ranked, key=lambda pair: pair[0])]
+        return cls(hits, searches, [answer.warning for _, _, answer in answers if answer.warning])
+
 
 @asynccontextmanager
 async def open_providers(
-    queries: Mapping[str, Sequence[Query]],
-    settings: Settings,
-    redis: Redis,
-    folders: Folders,
-    country: str,
-    most_hits: int,
-) -> AsyncIterator[dict[str, Provider]]:
+    names: Iterable[str], settings: Settings, redis: Redis, country: str
+) -> AsyncIterator[dict[str, Remote]]:
     async with AsyncExitStack() as stack:
-        providers: dict[str, Provider] = {}
-        for name, asked in queries.items():
-            if folder := folder_of(name):
-                providers[name] = FolderSearch(folder, folders, asked, most_hits)
-                continue
+        providers = {}
+        for name in names:
             key = getattr(settings, f"{name}_api_key", None)
             secret = key.get_secret_value() if key else ""
             service = Service(name, getattr(settings, f"{name}_url"), secret, redis, settings)
@@ -56,56 +63,37 @@ async def open_providers(
 
 
 async def search_all(
-    providers: Mapping[str, Provider],
+    providers: Mapping[str, Remote],
     queries: Mapping[str, Sequence[Query]],
-    give_up_seconds: float = _GIVE_UP_SECONDS,
-) -> Findings:
-    asked = [(name, query) for name, listed in queries.items() for query in listed]
-    tasks = [asyncio.create_task(_ask(providers[name], query)) for name, query in asked]
-    own = {
-        name: [t for (n, _), t in zip(asked, tasks, strict=True) if n == name] for name in queries
-    }
-    remote = (name for name in queries if not folder_of(name))
-    await asyncio.gather(*(_watch(providers[name], own[name], give_up_seconds) for name in remote))
-    await asyncio.gather(*tasks, return_exceptions=True)
-    results = [
-        _given_up(providers[name], give_up_seconds) if task.cancelled() else task.result()
-        for (name, _), task in zip(asked, tasks, strict=True)
-    ]
-    ranked = [(rank, hit) for answer, _ in results for rank, hit in enumerate(answer.hits)]
-    searches = [
-        SearchDetails(
-            provider=name,
-            query=query.with_site,
-            hits=len(answer.hits),
-            error=error,
-            cost_usd=answer.cost_usd,
-        )
-        for (name, query), (answer, error) in zip(asked, results, strict=True)
-    ]
-    hits = [hit for _, hit in sorted(ranked, key=lambda pair: pair[0])]
-    return Findings(hits, searches, [answer.warning for answer, _ in results if answer.warning])
+    patience: float = _GIVE_UP_SECONDS,
+) -> Results:
+    answers = await asyncio.gather(*(_ask(providers[n], queries[n], patience) for n in queries))
+    return Results.of(
+        [
+            (name, query, answer)
+            for name, own in zip(queries, answers, strict=True)
+            for query, answer in zip(queries[name], own, strict=True)
+        ]
+    )
 
 
-async def _watch(provider: Provider, tasks: Sequence[asyncio.Task[Any]], patience: float) -> None:
-    """Give up on the provider's searches once it has owed a good reply for that long."""
+async def _ask(provider: Remote, queries: Sequence[Query], patience: float) -> list[Answer]:
+    """Give up on the provider once it has owed a good reply for that long."""
+
+    async def ask(query: Query) -> Answer:
+        try:
+            return await provider.search(query)
+        except SearchFailed as failure:
+            return Answer([], error=str(failure))
+
+    tasks, service = [asyncio.create_task(ask(query)) for query in queries], provider.service
     while not all(task.done() for task in tasks):
-        if (left := patience - provider.unanswered_seconds()) <= 0:
+        if (left := patience - service.limiter.unanswered_seconds()) <= 0:
             break
         await asyncio.wait(tasks, timeout=min(left, 1))
     for task in tasks:
         task.cancel()
-
-
-def _given_up(provider: Provider, seconds: float) -> tuple[Answer, str]:
-    last = provider.service.last_failure if isinstance(provider, Remote) else None
-    return Answer([]), f"it gave no answer within {seconds:g} s." + (
-        f" Last, {last}" if last else ""
-    )
-
-
-async def _ask(provider: Provider, query: Query) -> tuple[Answer, str | None]:
-    try:
-        return await provider.search(query), None
-    except SearchFailed as failure:
-        return Answer([]), redact(str(failure))
+    await asyncio.gather(*tasks, return_exceptions=True)
+    last = f" Last, {service.last_failure}" if service.last_failure else ""
+    given_up = Answer([], error=f"it gave no answer within {patience:g} s.{last}")
+    return [given_up if task.cancelled() else task.result() for task in tasks]

@@ -1,17 +1,16 @@
 """What the page says about each question and source."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from knowq.curate.language import Language, Subject
-from knowq.curate.messages import WHY_APART, ListedQuestion
+from knowq.curate.language import Subject
+from knowq.curate.messages import WHY_APART, ListedQuestion, ListedSource
 from knowq.curate.review.project import Review, Section
-from knowq.curate.review.questions import listed_question
-from knowq.curate.review.sources import Quote, Source
+from knowq.curate.review.questions import listed_question, listed_source
+from knowq.curate.review.sources import Source
 from knowq.research.urls import host_of, is_web_url, path_of
 from knowq.text.credentials import redact
 
@@ -25,10 +24,8 @@ class Card:
     """The same on each card of one source, so that the filter can count sources."""
     state: str
     """As the header counts it: once for each source."""
-    excerpt: Quote
-    language: Language
-    missing: list[str]
-    """The question's words that it lacks."""
+    listed: ListedSource
+    section: Section
     also_for: list[tuple[int, str]]
     """The positions and ids of its other questions."""
 
@@ -52,16 +49,21 @@ class Card:
         return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
 
     @property
+    def missing(self) -> list[str]:
+        """The question's words that it lacks."""
+        return [word for word in self.section.words if word not in self.listed.matched]
+
+    @property
     def keep_command(self) -> str:
-        return f"knowq candidates keep {shlex.quote(redact(self.link))}" if self.link else ""
+        return self.section.command("candidates", "keep", redact(self.link)) if self.link else ""
 
     @property
     def marked_passage(self) -> Iterator[tuple[str, bool]]:
         """In pieces, each with whether it is a word of the question."""
-        subject = Subject(" ".join(self.excerpt.matched), self.language)
-        for piece in re.split(r"(\w+)", self.excerpt.passage):
+        subject = Subject(" ".join(self.listed.matched), self.section.language)
+        for piece in re.split(r"(\w+)", self.listed.passage):
             # Without spaces, as in Chinese, a piece is a whole clause.
-            is_one_word = len(terms := self.language.terms(piece)) == 1
+            is_one_word = len(terms := subject.language.terms(piece)) == 1
             yield piece, is_one_word and bool(subject.mentions(terms))
 
 
@@ -96,16 +98,9 @@ def chapters_of(review: Review) -> list[Chapter]:
     def card(section: Section, source: Source) -> Card:
         # Under a question that it is set apart from, a source that counts elsewhere has no state.
         state = source.fetch if not source.apart else "" if places[source.key] else SET_APART
-        excerpt = section.excerpt(source)
-        return Card(
-            source,
-            numbers.setdefault(source.key, len(numbers)),
-            state,
-            excerpt,
-            section.language,
-            [word for word in section.words if word not in excerpt.matched],
-            [place for place in places[source.key] if place[1] != section.id],
-        )
+        number = numbers.setdefault(source.key, len(numbers))
+        others = [place for place in places[source.key] if place[1] != section.id]
+        return Card(source, number, state, listed_source(source, section), section, others)
 
     def chapter(section: Section) -> Chapter:
         set_apart = defaultdict(list)

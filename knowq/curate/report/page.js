@@ -3,41 +3,51 @@ const form = document.getElementById("filters");
 const textOf = (parent, selector) =>
   [...parent.querySelectorAll(selector)].map((each) => each.textContent).join(" ");
 const sections = [...document.querySelectorAll(".question")].map((element) => {
-  const question = textOf(element, "h2");
   const cards = [...element.querySelectorAll("[data-source]")].map((card) => ({
     card,
-    text: searchable(`${question} ${textOf(card, ".title, .excerpt")} ${card.dataset.site}`),
+    text: searchable(`${textOf(card, ".title, .place, .excerpt, .has")} ${card.dataset.site}`),
   }));
-  return { element, cards, text: searchable(question) };
+  const count = element.querySelector(".count");
+  return { element, cards, count, unfiltered: count.textContent };
 });
 const sourcesIn = (cards) => new Set(cards.map(({ card }) => card.dataset.source)).size;
 const everyCard = sections.flatMap(({ cards }) => cards);
+const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+function shownCount(element) {
+  const all = (selector) => element.querySelectorAll(selector).length;
+  const shown = (selector) => all(`${selector}:not([hidden])`);
+  const [answers, apart] = [shown("[data-answers]"), shown(".former")];
+  return (
+    `${shown(".source")} of ${counted(all(".source"), "source")}` +
+    (answers ? `, with ${counted(answers, "likely answer")}` : "") +
+    (apart ? `; ${apart} set apart` : "")
+  );
+}
 
 function applyFilters() {
   const { words, question, tier, state } = Object.fromEntries(new FormData(form));
   const matchers = wordsOf(words).map(matcher);
-  const hasWords = (text) => matchers.every((matches) => matches(text));
-  for (const { element, cards, text } of sections) {
+  const isNarrowed = Boolean(matchers.length || tier || state);
+  for (const { element, cards, count, unfiltered } of sections) {
     const isChosen = !question || element.id === question;
     for (const { card, text } of cards) {
       card.hidden = !(
         isChosen &&
         (!tier || card.dataset.tier === tier) &&
         (!state || card.dataset.state === state) &&
-        hasWords(text)
+        matchers.every((matches) => matches(text))
       );
     }
     for (const group of element.querySelectorAll(".apart")) {
       group.hidden = !group.querySelector("li:not([hidden])");
     }
-    const isAskedFor = isChosen && !tier && !state && hasWords(text);
-    element.hidden = !isAskedFor && cards.every(({ card }) => card.hidden);
+    element.hidden = !isChosen || (isNarrowed && cards.every(({ card }) => card.hidden));
+    count.textContent = isNarrowed ? shownCount(element) : unfiltered;
   }
-  const total = sourcesIn(everyCard);
+  const total = counted(sourcesIn(everyCard), "source");
   const shown = sourcesIn(everyCard.filter(({ card }) => !card.hidden));
-  const isFiltered = matchers.length || question || tier || state;
-  const noun = total === 1 ? "source" : "sources";
-  form.elements.shown.value = isFiltered ? `${shown} of ${total} ${noun}` : `${total} ${noun}`;
+  form.elements.shown.value = isNarrowed || question ? `${shown} of ${total}` : total;
 }
 
 form.addEventListener("input", applyFilters);

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from knowq.curate.messages import shown_score
 from knowq.curate.report.cards import chapters_of
 from knowq.curate.review.project import Review
 from knowq.pages.environment import assets, environment_with
@@ -28,8 +29,9 @@ def render(review: Review, back: str = "") -> str:
     counting = [card for each in chapters for card in each.cards]
     apart = [card for each in chapters for cards in each.set_apart.values() for card in cards]
     states = {card.number: card.state for card in (*counting, *apart) if card.state}
-    template = environment_with(_FOLDER).get_template("page.html")
-    return template.render(
+    environment = environment_with(_FOLDER)
+    environment.filters["score"] = shown_score
+    return environment.get_template("page.html").render(
         back=back,
         review=review,
         chapters=chapters,

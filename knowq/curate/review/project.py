@@ -1,9 +1,10 @@
 """Read a curated project by question. Only `candidates.json` is needed: other tools write less."""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +12,8 @@ from typing import TypeVar
 from knowq.curate.coverage.score import Coverage, QuestionCoverage
 from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.review.history import History
-from knowq.curate.review.sources import Quote, Source, is_deleted, quote_of
+from knowq.curate.review.sources import Quote, Source, located, quote_of
+from knowq.research.binding import read_binding
 from knowq.research.cache import FetchCache
 from knowq.research.candidates import read_batch, read_candidates
 from knowq.research.details import CuratorDetails, read_details
@@ -20,7 +22,7 @@ from knowq.research.formats import DATA_LIMIT
 from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.research.merge import Candidate
 from knowq.research.metrics import Row
-from knowq.research.plan import Question, read_plan
+from knowq.research.plan import read_plan
 from knowq.system.errors import KnowqError, explained
 from knowq.text.structured import read_json, validated
 
@@ -29,6 +31,8 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Section:
+    path: Path
+    """Of its research project."""
     id: str
     listed: list[Source]
     """Best first, by this question's own scores."""
@@ -37,6 +41,8 @@ class Section:
     """None if the plan does not have the question."""
     coverage: QuestionCoverage | None = None
     likely_language: str = ""
+    providers: Sequence[str] = ()
+    """Those that its latest curate asked, else those of the other questions."""
     _excerpts: dict[str, Quote] = field(default_factory=dict)
 
     @property
@@ -71,6 +77,10 @@ class Section:
         is_recorded = self.curator and self.curator.question
         words = self.curator.unmatched if self.curator and is_recorded else self.words
         return [word for word in words if word not in held]
+
+    def command(self, *words: str) -> str:
+        """It runs as printed, in any folder of the repository."""
+        return shlex.join(["knowq", *words, "--project-path", str(self.path)])
 
     def excerpt(self, source: Source) -> Quote:
         """It may take reading the whole text, so it waits until it is wanted."""
@@ -117,17 +127,26 @@ def review(research: ResearchProject, candidates: list[Candidate] | None = None)
     cache = FetchCache(KnowledgeBase(root, research.confine)) if root else None
     by_question = _by_question(candidates)
 
-    def checked(sources: list[Source]) -> list[Source]:
-        return [
-            replace(each, apart="deleted") if is_deleted(each.url, research.confine) else each
-            for each in sorted(sources, key=lambda each: -each.score)
-        ]
+    origin = optional(lambda _: read_binding(KnowledgeBase(root)).wiki_path) if root else ""
 
-    def planned(question: Question) -> Section:
-        name = question.id
-        history = History(question, optional(read_details, name), optional(_read_batch, name), runs)
+    def checked(sources: list[Source]) -> list[Source]:
+        found: dict[str, Source] = {}
+        for each in sorted(sources, key=lambda each: (bool(each.apart), -each.score)):
+            source = located(each, Path(origin or ""), root or research.path, research.confine)
+            found.setdefault(source.key, source)
+        return sorted(found.values(), key=lambda each: -each.score)
+
+    histories = [
+        History(each, optional(read_details, each.id), optional(_read_batch, each.id), runs)
+        for each in (plan.sub_questions if plan else ())
+    ]
+    usual = _providers(histories)
+
+    def planned(history: History) -> Section:
+        name, asked = history.question.id, _providers([history]) or usual
         sources = checked([history.source(entry) for entry in by_question.pop(name, [])])
-        return Section(name, sources, cache, history, coverage.get(name), language)
+        covered = coverage.get(name)
+        return Section(research.path, name, sources, cache, history, covered, language, asked)
 
     def unplanned(name: str) -> Section:
         # Its id is unchecked text, and must not become a file name.
@@ -135,12 +154,17 @@ def review(research: ResearchProject, candidates: list[Candidate] | None = None)
             Source(entry, None, None, "removed" if plan and name else None)
             for entry in by_question[name]
         ]
-        return Section(name, checked(sources), cache)
+        return Section(research.path, name, checked(sources), cache)
 
-    sections = [*map(planned, plan.sub_questions if plan else ())]
+    sections = [*map(planned, histories)]
     sections += map(unplanned, by_question)
     topic = (plan and plan.topic) or research.path.name
     return Review(research.path, topic, candidates, sections, warnings)
+
+
+def _providers(histories: Iterable[History]) -> list[str]:
+    searches = (search for each in histories if each.curator for search in each.curator.searches)
+    return list(dict.fromkeys(search.provider for search in searches))
 
 
 def _by_question(candidates: list[Candidate]) -> dict[str, list[Candidate]]:

@@ -4,6 +4,7 @@ from knowq.curate.messages import Cause, ListedQuestion, ListedSource, Weakness
 from knowq.curate.providers.catalog import KEYLESS, folder_of
 from knowq.curate.review.project import Section
 from knowq.curate.review.sources import Source
+from knowq.curate.scores.relevance import is_a_name
 from knowq.text.credentials import redact
 
 _MOST_WORDS = 4
@@ -14,12 +15,12 @@ def listed_question(section: Section) -> ListedQuestion:
         id=section.id,
         query=section.question,
         weakness=weakness_of(section),
-        sources=[_listed(each, section) for each in (*section.sources, *section.set_apart)],
+        sources=[listed_source(each, section) for each in (*section.sources, *section.set_apart)],
     )
 
 
-def _listed(source: Source, section: Section) -> ListedSource:
-    passage, matched = section.excerpt(source)
+def listed_source(source: Source, section: Section) -> ListedSource:
+    heading, passage, matched = section.excerpt(source)
     return ListedSource(
         url=redact(source.url),
         title=source.title,
@@ -28,9 +29,12 @@ def _listed(source: Source, section: Section) -> ListedSource:
         answers=source.answers,
         fetch="deleted" if source.apart == "deleted" else source.fetch,
         fetch_problem=source.fetch_problem,
+        heading=heading,
         passage=passage,
         matched=matched,
         set_apart=source.apart,
+        status=source.details.status if source.details else None,
+        status_word=source.details.status_word if source.details else "",
     )
 
 
@@ -58,7 +62,7 @@ def _cause(section: Section) -> Cause | None:
     if any(history.source(e.entry).apart is None and e.answers is not False for e in deleted):
         return "deleted"
     if section.sources:
-        return "unanswered"
+        return "only_a_name" if is_a_name(section.question) else "unanswered"
     if not curator:
         return "not_curated" if history.batch is None else "no_hits"
     return "below_threshold" if any(each.hits for each in curator.searches) else "no_hits"
@@ -70,7 +74,7 @@ def _may_answer(source: Source, section: Section) -> bool:
         return source.answers
     if source.tier == "primary" and not source.details:
         return True
-    passage, matched = section.excerpt(source)
+    _, passage, matched = section.excerpt(source)
     if not (passage and section.words):
         return True
     # The longest word tends to be the telling one.
@@ -78,8 +82,11 @@ def _may_answer(source: Source, section: Section) -> bool:
 
 
 def _advice(cause: Cause, section: Section) -> str:
-    again = f"`knowq curate --sub-question-ids {section.id}`"
+    search = (word for name in section.providers for word in ("--search", name))
+    again = f"`{section.command('curate', '--sub-question-ids', section.id, *search)}`"
     match cause:
+        case "only_a_name":
+            return "Ask what you want to know about it; then curate again."
         case "not_curated":
             return f"Run {again}."
         case "failed":

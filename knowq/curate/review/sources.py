@@ -1,15 +1,14 @@
 """One candidate, as it stands for one question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from knowq.curate.language import Subject
 from knowq.curate.messages import Apart
-from knowq.curate.scores.excerpts import READ_CHARACTERS, best_excerpts, quote
-from knowq.documents.markdown import prose_of
+from knowq.curate.scores.passages import READ_CHARACTERS, best_excerpts, outline_of
 from knowq.research.cache import FetchCache
 from knowq.research.details import SourceDetails
-from knowq.research.formats import one_line
 from knowq.research.layout import Confine
 from knowq.research.merge import Candidate, Tier, is_fetched, tier_of
 from knowq.research.urls import normalize, path_of
@@ -87,11 +86,27 @@ class Source:
         return (self.details and self.details.fetch_problem) or _REASONS.get(reason, reason)
 
 
-def is_deleted(url: str, confine: Confine) -> bool:
+def located(source: Source, bound_at: Path, root: Path, confine: Confine) -> Source:
+    """A file that was found in a teammate's clone is at the same place in ours, or else deleted.
+
+    The binding says where the knowledge base at `root` was in their clone.
+    """
+    if not (path := path_of(source.url)) or not _is_deleted(path, confine):
+        return source
+    for theirs, ours in zip(bound_at.parents, root.parents, strict=False):
+        if path.is_relative_to(theirs):
+            if not _is_deleted(own := ours / path.relative_to(theirs), confine):
+                return replace(source, entry=source.entry | {"url": own.as_uri()})
+            break
+        if theirs.name != ours.name:
+            break
+    return replace(source, apart="deleted")
+
+
+def _is_deleted(path: Path, confine: Confine) -> bool:
     """A file that we may not look at is not called deleted."""
     try:
-        if path := path_of(url):
-            confine(path).stat()
+        confine(path).stat()
     except (FileNotFoundError, NotADirectoryError):
         return True
     except (KnowqError, OSError, ValueError):
@@ -100,6 +115,7 @@ def is_deleted(url: str, confine: Confine) -> bool:
 
 
 class Quote(NamedTuple):
+    heading: str
     passage: str
     matched: list[str]
 
@@ -107,18 +123,10 @@ class Quote(NamedTuple):
 def quote_of(source: Source, subject: Subject, cache: FetchCache | None) -> Quote:
     details = source.details
     if details and details.passage:
-        return Quote(_without_title(redact(details.passage), source.title), details.matched)
+        return Quote(redact(details.heading), redact(details.passage), details.matched)
     cached = cache and cache.read(source.url)
     text = (cached and cached.body[:READ_CHARACTERS]) or (details and details.snippet) or ""
-    prose = redact(prose_of(text))  # Before the passage is cut, which could halve a token.
-    passage = quote(subject, best_excerpts(subject, source.title, prose)) if prose else ""
-    held, language = subject.mentions_in(f"{source.title}\n{prose}"), subject.language
-    words = language.keywords(subject.text)
-    matched = [word for word in words if language.terms(word).keys() <= held.keys()]
-    return Quote(_without_title(passage, source.title), matched)
-
-
-def _without_title(passage: str, title: str) -> str:
-    """A document begins with its heading, but a sentence may begin with the title's words."""
-    rest = one_line(passage).removeprefix(f"{title} ")
-    return rest if rest[:1].isupper() else one_line(passage)
+    outline = redact(outline_of(text))  # Before the passage is cut, which could halve a token.
+    held = subject.mentions_in(f"{source.title}\n{outline}")
+    best = best_excerpts(subject, source.title, outline)[0]
+    return Quote(*best.passage, subject.keywords_among(held))

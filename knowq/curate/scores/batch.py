@@ -1,76 +1,70 @@
-"""Turn scored and fetched hits into the entries of a batch."""
+"""Turn the judged sources of a question into the entries of its batch."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, count
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from knowq.curate.fetch.sources import Fetched
+from knowq.curate.fetch.pages import Fetched, Page
+from knowq.curate.providers.catalog import Hit
 from knowq.curate.publishers import publisher_of
-from knowq.curate.scores.dimensions import Scored, Scorer
-from knowq.curate.scores.relevance import ANSWERS
+from knowq.curate.scores.dimensions import Scorer
+from knowq.curate.scores.relevance import Finding
+from knowq.jobs.messages import Message
 from knowq.research.details import SourceDetails
 from knowq.research.formats import one_line, slug
 from knowq.research.merge import Candidate, tier_of
-from knowq.research.urls import normalize
+
+
+class Found(Message):
+    """A source as its curator hands it on."""
+
+    hit: Hit
+    relevance: float
+    """By its snippet."""
+    fetched: Fetched
+    finding: Finding | None
+    """None if the curator did not have its text."""
+
+
+class Judged(NamedTuple):
+    page: Page
+    hit: Hit
+    finding: Finding
 
 
 def build_batch(
-    fetched_hits: Iterable[tuple[Scored, Fetched]],
-    scorer: Scorer,
-    discovered_at: str,
-    body_of: Callable[[str], str] = lambda url: "",
+    judged: Sequence[Judged], scorer: Scorer, discovered_at: str, most: int
 ) -> tuple[list[Candidate], list[SourceDetails]]:
     """The batch, best first, and the details of each entry."""
-    judged = [
-        (_details(scored, fetched, body_of(fetched.url) if fetched.ok else "", scorer), fetched)
-        for scored, fetched in fetched_hits
-    ]
+    # A rewrite changes a source's authority, and may lead to another hit.
+    by_hit = {replace(e.hit, url=e.page.fetched.url, status=e.finding.status): e for e in judged}
     batch, details = [], []
-    urls: set[str] = set()
     slugs: set[str] = set()
-    for source, fetched in sorted(judged, key=lambda pair: -pair[0].score):
-        if normalize(fetched.url) in urls:  # A rewrite led to another hit.
-            continue
-        urls.add(normalize(fetched.url))
-        title = next(each for each in _titles(source.title, source.url) if slug(each) not in slugs)
+    for hit, dimensions in scorer.score([(h, e.finding.relevance) for h, e in by_hit.items()])[
+        :most
+    ]:
+        page, _, finding = by_hit[hit]
+        title = next(each for each in _titles(hit.title, hit.url) if slug(each) not in slugs)
         slugs.add(slug(title))
-        tier = tier_of(source.score)
+        tier = tier_of(dimensions.score)
         batch.append(
             {
-                "url": source.url,
+                "url": hit.url,
                 "title": title,
-                "score": source.score,
+                "score": dimensions.score,
                 "tier": tier,
-                "sub_question_refs": [scorer.question.id],
-                "publisher": publisher_of(source.url),
+                "sub_question_refs": [scorer.assessor.question.id],
+                "publisher": publisher_of(hit.url),
                 "discovered_at": discovered_at,
-                "fetch": fetched.as_stored(is_primary=tier == "primary"),
+                "fetch": page.fetched.as_stored(page.entry, is_primary=tier == "primary"),
             }
         )
-        details.append(source.model_copy(update={"title": title}))
+        scores = {"score": dimensions.score, "dimensions": dimensions}
+        told = vars(hit) | dict(finding) | {"title": title, "fetch_problem": page.fetched.problem}
+        details.append(SourceDetails.model_validate(told | scores))
     return batch, details
-
-
-def _details(scored: Scored, fetched: Fetched, body: str, scorer: Scorer) -> SourceDetails:
-    """A page may answer although its snippet did not, and a rewrite changes its authority."""
-    hit = replace(scored.hit, url=fetched.url)
-    finding = scorer.judge.of_text(hit, body)
-    relevance = max(finding.relevance, scored.dimensions.relevance)
-    dimensions = scorer.dimensions(hit, relevance, scored.uniqueness)
-    return SourceDetails(
-        url=hit.url,
-        title=hit.title,
-        snippet=hit.snippet,
-        provider=hit.provider,
-        published=hit.published,
-        score=dimensions.score,
-        dimensions=dimensions,
-        fetch_problem=fetched.problem,
-        passage=finding.passage,
-        matched=finding.matched,
-        answers=dimensions.relevance >= ANSWERS,
-    )
 
 
 def _titles(title: str, url: str) -> Iterator[str]:

@@ -2,20 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 from typing import NamedTuple
 
 from knowq.curate.fetch.eurlex import is_eli
-from knowq.curate.language import Language
 from knowq.curate.markets import Market
 from knowq.curate.providers.catalog import Hit
 from knowq.curate.publishers import public_suffix
-from knowq.curate.scores.relevance import ANSWERS, Judge, along
-from knowq.curate.scores.similarity import Similarity
+from knowq.curate.scores.relevance import ANSWERS, Assessor, along
 from knowq.research.details import Dimensions
-from knowq.research.plan import Question
 from knowq.research.urls import is_on_site, normalize
 
 _NEUTRAL = 0.5
@@ -40,40 +36,32 @@ _COMPARED = 50
 class Scored(NamedTuple):
     hit: Hit
     dimensions: Dimensions
-    uniqueness: float
-    """Before it was scaled by relevance."""
 
 
 @dataclass(frozen=True)
 class Scorer:
-    question: Question
-    language: Language
+    assessor: Assessor
     market: Market
     today: date
-    similarity: Similarity = field(default_factory=Similarity)
-
-    @cached_property
-    def judge(self) -> Judge:
-        return Judge(self.question, self.language, self.similarity)
 
     def rank(self, hits: Iterable[Hit]) -> list[Scored]:
-        """Best first, each URL once. Equal scores keep the order of `hits`."""
-        distinct: dict[str, tuple[float, Hit]] = {}
+        """By their snippets."""
         listed = list(dict.fromkeys(hits))
-        for hit, relevance in zip(listed, self.judge.of_snippets(listed), strict=True):
-            key = normalize(hit.url)
-            if key not in distinct:
-                distinct[key] = relevance, hit
-            elif relevance > distinct[key][0]:
-                distinct[key] = relevance, replace(hit, url=distinct[key][1].url)
-        scored = []
+        return self.score(list(zip(listed, self.assessor.of_snippets(listed), strict=True)))
+
+    def score(self, rated: Sequence[tuple[Hit, float]]) -> list[Scored]:
+        """From each hit's relevance. Best first, each URL once; equals keep their order."""
+        distinct: dict[str, tuple[Hit, float]] = {}
+        for hit, relevance in rated:
+            if relevance > distinct.setdefault(normalize(hit.url), (hit, relevance))[1]:
+                distinct[normalize(hit.url)] = hit, relevance
+        scored, language = [], self.assessor.language
         better: list[set[str]] = []
-        asked = self.language.terms(self.question.query).keys()
-        for relevance, hit in sorted(distinct.values(), key=lambda pair: -pair[0]):
+        asked = language.terms(self.assessor.question.query).keys()
+        for hit, relevance in sorted(distinct.values(), key=lambda e: (-_standing(e[0]), -e[1])):
             # What it says beyond the question's own words, which every good hit shares.
-            adds = self.language.terms(_text(hit)).keys() - asked
-            unique = _uniqueness(adds, better)
-            scored.append(Scored(hit, self.dimensions(hit, relevance, unique), unique))
+            adds = language.terms(_text(hit)).keys() - asked
+            scored.append(Scored(hit, self._dimensions(hit, relevance, _uniqueness(adds, better))))
             if len(better) < _COMPARED:
                 better.append(adds)
         return sorted(scored, key=lambda each: -each.dimensions.score)
@@ -92,9 +80,10 @@ class Scorer:
             rating = 0.3
         else:
             rating = _BY_PROVIDER.get(provider, _UNKNOWN_HOST)
-        return round(max(rating, 0.8 if _on_any(url, self.question.candidate_domains) else 0), 3)
+        planned = self.assessor.question.candidate_domains
+        return round(max(rating, 0.8 if _on_any(url, planned) else 0), 3)
 
-    def dimensions(self, hit: Hit, relevance: float, uniqueness: float) -> Dimensions:
+    def _dimensions(self, hit: Hit, relevance: float, uniqueness: float) -> Dimensions:
         relevance = round(relevance, 3)
         recency, specificity = _recency(hit, self.today), _specificity(hit)
         if relevance < ANSWERS:  # So no date or figure lifts it, and it is never primary.
@@ -104,19 +93,25 @@ class Scorer:
         on_subject = along(((0.38, 0), (0.55, 0.55), (1, 1)), relevance)
         return Dimensions(
             relevance=relevance,
-            authority=self.authority(hit.url, hit.provider),
-            recency=round(on_subject * recency, 3),
+            authority=round(_standing(hit) * self.authority(hit.url, hit.provider), 3),
+            recency=round(on_subject * recency * bool(_standing(hit)), 3),
             specificity=round(on_subject * specificity, 3),
             uniqueness=round(on_subject * uniqueness, 3),
         )
 
 
+def _standing(hit: Hit) -> float:
+    """A source that says it no longer holds has no authority, and an undecided one has half."""
+    return {None: 1, "current": 1, "proposed": 0.5, "unknown": 0.5}.get(hit.status, 0)
+
+
 def _recency(hit: Hit, today: date) -> float:
     """Full for a year, then falling to a floor."""
+    is_file = hit.provider == "folder"
     if hit.published and hit.published <= today:
         age = (today - hit.published).days / 365
-        return along(_RECENCY_OF_FILES if hit.file else _RECENCY_ONLINE, age)
-    if hit.file:
+        return along(_RECENCY_OF_FILES if is_file else _RECENCY_ONLINE, age)
+    if is_file:
         return _UNDATED_FILE
     years = map(int, re.findall(r"\b(?:19[89]|20[0-9])[0-9]\b", _text(hit)))
     past = [year for year in years if year <= today.year]

@@ -8,18 +8,30 @@ and the book Pro Git; see `benchmarks.ranking`.
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from statistics import mean
 from typing import NamedTuple
 
+from pydantic import Field
+
 from knowq.curate.language import Language, Subject, detect_language
 from knowq.curate.providers.catalog import Hit
 from knowq.curate.queries import guidance_keywords
-from knowq.curate.scores.excerpts import READ_CHARACTERS, best_excerpts, quote
-from knowq.curate.scores.similarity import Similarity
-from knowq.documents.markdown import prose_of, without_markup
+from knowq.curate.scores.models import Models
+from knowq.curate.scores.passages import (
+    MOST_JUDGED,
+    READ_CHARACTERS,
+    Excerpt,
+    best_excerpts,
+    outline_of,
+    substance,
+)
+from knowq.documents import Status
+from knowq.documents.markdown import without_markup
+from knowq.documents.reader import read_markdown
+from knowq.jobs.messages import Message
+from knowq.research.details import Means
 from knowq.research.plan import Question
 from knowq.search.results import WordMatch
 from knowq.text.credentials import mask_credentials
@@ -42,13 +54,17 @@ _RELEVANCE: Curve = (
 _FOR_BM25, _FOR_SHARE, _FOR_TITLE = 0.4, 0.1, 0.12
 # Without the model the words vouch for the meaning, as they do in a search.
 _ASSUMED_MEANING: Curve = ((0, 0), (0.04, 0.39), (0.3, 0.39), (0.5, 0.8))
-_ENOUGH_SHARE = 0.7
-"""Then only a passage with this much of the question answers it."""
+_ENOUGH_SHARE, _AMPLE_SHARE = 0.7, 0.85
+"""Then a passage needs the first share of the question to answer it, and the second is enough."""
 # A page's BM25 would need the whole web's counts, so its share of the question stands in. That a
 # provider chose it for the query counts as a title does, once it shares enough.
 _BM25_OF_EVERY_WORD = 0.65
 _AS_TITLE: Curve = ((0.3, 0), (0.39, 1))
 _MOST_EMBEDDED = 60
+# From each relevance, so many of a source's passages are judged. Further off, none answers.
+_JUDGED = ((0.6, MOST_JUDGED), (0.4, 2), (0, 0))
+# The logit that an answer needs. A near miss tends to ask for what its source never mentions.
+_BAR, _BAR_FOR_LACKING = -1.5, 10
 
 
 def relevance_of(share: float, cosines: Sequence[float], whole: WordMatch | None = None) -> float:
@@ -62,7 +78,9 @@ def relevance_of(share: float, cosines: Sequence[float], whole: WordMatch | None
         words += _FOR_TITLE * (whole.title_coverage if whole else along(_AS_TITLE, share))
         meaning = along(_ASSUMED_MEANING, words)
     relevance = along(_RELEVANCE, meaning + words)
-    return relevance if cosines or share >= _ENOUGH_SHARE else min(relevance, ANSWERS - 0.01)
+    if not cosines and share < _ENOUGH_SHARE:
+        return min(relevance, ANSWERS - 0.01)
+    return max(relevance, ANSWERS) if not cosines and share >= _AMPLE_SHARE else relevance
 
 
 def along(curve: Curve, x: float) -> float:
@@ -73,11 +91,23 @@ def along(curve: Curve, x: float) -> float:
     return curve[-1][1]
 
 
-class Finding(NamedTuple):
-    relevance: float
+def is_a_name(question: str) -> bool:
+    """One word, such as an identifier, has mentions but no answer. Later scripts have no spaces."""
+    return len(question.split()) == 1 and max(question) < "\u0e00"
+
+
+class Finding(Message):
+    """What a source says on a question."""
+
+    relevance: float = Field(ge=0, le=1)
+    answers: bool
+    means: Means
+    heading: str
     passage: str
     matched: list[str]
     """The question's keywords that the source holds."""
+    status: Status | None = None
+    status_word: str = ""
 
 
 class _View(NamedTuple):
@@ -91,45 +121,58 @@ class _View(NamedTuple):
         return self.trust * self.subject.share(self.subject.mentions(terms))
 
 
-@dataclass(frozen=True)
-class Judge:
-    question: Question
-    language: Language
-    similarity: Similarity
+class Assessor:
+    def __init__(self, question: Question, language: str, models: Models) -> None:
+        self.question, self.language, self.models = question, Language(language), models
+        self.keywords = self.language.keywords(question.query)
 
     def of_snippets(self, hits: Sequence[Hit]) -> list[float]:
-        """Each one's relevance. A provider that has read the whole text has judged it already."""
+        """Each one's relevance. A provider that has read the whole text has rated it already."""
         texts = {hit: f"{hit.title}\n{hit.snippet}" for hit in hits if hit.match is None}
         shares = {hit: self._share(text) for hit, text in texts.items()}
         likely = sorted(texts, key=lambda hit: -shares[hit])[:_MOST_EMBEDDED]
-        cosines = dict(zip(likely, self._cosines([[texts[hit]] for hit in likely]), strict=True))
+        cosines = dict(zip(likely, self.models.cosines([[texts[h]] for h in likely]), strict=True))
         return [hit.match or relevance_of(shares.get(hit, 0), cosines.get(hit, ())) for hit in hits]
 
-    def of_text(self, hit: Hit, body: str) -> Finding:
-        """What the fetched text says on the question. `body` is empty if there is none."""
-        words = " ".join(set(f"{hit.title} {hit.snippet} {body}".split()))  # Counts do not matter.
-        held = self._terms_by_language(words)
-        matched = self._keywords_among(held[self.language.code])
-        if hit.match is not None:
-            return Finding(hit.match, hit.snippet, matched)
-        if not (prose := prose_of(body[:READ_CHARACTERS])):
-            return Finding(0, mask_credentials(without_markup(hit.snippet)), matched)
-        subject = max(self._views, key=lambda view: view.share(held)).subject
-        excerpts = best_excerpts(subject, hit.title, mask_credentials(prose))
-        [cosines] = self._cosines([[each.passage.for_model for each in excerpts]])
-        share = max(self._share(f"{hit.title}\n{each.passage.text}") for each in excerpts)
-        return Finding(relevance_of(share, cosines), quote(subject, excerpts, cosines), matched)
+    def of_page(self, hit: Hit, by_snippet: float, body: str) -> Finding:
+        """A page may answer although its snippet did not. Without a body, the snippet stands in."""
+        body = body[:READ_CHARACTERS]
+        outline = mask_credentials(outline_of(body) or without_markup(hit.snippet))
+        subject = self._views[0].subject
+        if len({view.subject.language.code for view in self._views}) > 1 or self.question.queries:
+            held = self._terms_by_language(_vocabulary(outline))
+            subject = max(self._views, key=lambda view: view.share(held)).subject
+        excerpts = best_excerpts(subject, hit.title, outline)
+        texts = [each.passage.under(hit.title) for each in excerpts[:2]]
+        by_text = relevance_of(max(map(self._share, texts)), self.models.cosines([texts])[0])
+        finding = self.of_excerpts(hit, max(by_snippet, by_text), outline, excerpts)
+        stated = read_markdown(body)
+        return finding.model_copy(
+            update={"status": stated.status, "status_word": mask_credentials(stated.status_word)}
+        )
 
-    @cached_property
-    def keywords(self) -> list[str]:
-        return self.language.keywords(self.question.query)
-
-    def _keywords_among(self, terms: Mapping[str, int]) -> list[str]:
-        held = self._views[0].subject.mentions(terms).keys()
-        return [word for word in self.keywords if self.language.terms(word).keys() <= held]
-
-    def _cosines(self, groups: list[list[str]]) -> list[list[float]]:
-        return self.similarity.cosines(self.question.query, groups, self.similarity.embed)
+    def of_excerpts(
+        self, hit: Hit, relevance: float, outline: str, excerpts: Sequence[Excerpt]
+    ) -> Finding:
+        """The verdict, which also decides on which side of `ANSWERS` the relevance lies."""
+        subject, whole = self._views[0].subject, f"{hit.title} {hit.snippet} {outline}"
+        held = subject.mentions_in(_vocabulary(whole))
+        best, answers = excerpts[0], relevance >= ANSWERS
+        likely = excerpts[: next(count for least, count in _JUDGED if relevance >= least)]
+        if logits := self.models.logits([each.passage.under(hit.title) for each in likely]):
+            # Under a title that fits, the judge also likes a line that says nothing.
+            pairs = zip(logits, likely, strict=True)
+            logit, best = max(pairs, key=lambda pair: pair[0] + substance(pair[1].passage.text))
+            answers = logit > _BAR + _BAR_FOR_LACKING * subject.lacking(held)
+        answers = answers and not is_a_name(self.question.query)
+        return Finding(
+            relevance=max(relevance, ANSWERS) if answers else min(relevance, ANSWERS - 0.01),
+            answers=answers,
+            means=self.models.means,
+            heading=best.passage.heading,
+            passage=best.passage.text,
+            matched=subject.keywords_among(held),
+        )
 
     def _share(self, text: str) -> float:
         held = self._terms_by_language(text)
@@ -154,3 +197,8 @@ class Judge:
         if guided.code != self.language.code and len(keywords) >= 4:
             views.append(_View(Subject(" ".join(keywords), guided), trust=0.6))
         return views
+
+
+def _vocabulary(text: str) -> str:
+    """Each word once, which is much quicker to analyse."""
+    return " ".join(set(text.split()))

@@ -9,10 +9,12 @@ const searchable = (text) => `${fold(text)} ${fold(swap(lower(text), SPELLED_OUT
 
 // A short word must start a word, or "end" would find "recommend". A longer one may be part of
 // a compound, as "pumpe" is of "Wärmepumpe".
+// A hyphen stands for any gap between words, or for none.
 function matcher(word) {
-  if (!/^[a-z0-9]{1,3}$/.test(word)) return (text) => text.includes(word);
-  const start = new RegExp(`(^|[^a-z0-9])${word}`);
-  return (text) => start.test(text);
+  const parts = word.split(/[-‐–_]+/).map((part) => part.replace(/[^\p{L}\p{N}]/gu, "\\$&"));
+  const start = /^[a-z0-9]{1,3}$/.test(word) ? "(^|[^a-z0-9])" : "";
+  const pattern = new RegExp(start + parts.join("[-‐–_\\s]?"));
+  return (text) => pattern.test(text);
 }
 
 const wordsOf = (text) => fold(text).split(/[\s,;:?!"“”„()]+/).filter(Boolean);

@@ -77,9 +77,9 @@ def test_a_plan_has_the_curators_load_ahead_but_starts_no_stack(own_knowq):
     own_knowq.process("plan", "Tides", "-q", "How high?")
     assert not stack_processes(own_knowq)
     own_knowq("flush")
-    assert "curate" not in served()
+    assert "curate.files" not in served()
     own_knowq.process("plan", "Ferries", "-q", "How often?")
-    wait_until(lambda: "curate" in served(), "the curators' pool")
+    wait_until(lambda: "curate.files" in served(), "the curators' pool")
 
 
 def test_stopping_a_stack_whose_pool_is_still_forking_leaves_no_orphan(own_knowq):
