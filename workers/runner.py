@@ -18,7 +18,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_f
 from knowq.jobs import accounts
 from knowq.jobs.embedded import Stack
 from knowq.jobs.kinds import FINISH, PLAN, named
-from knowq.jobs.messages import JobRequest, WakeUp
+from knowq.jobs.messages import JobRequest, Message, WakeUp
 from knowq.jobs.record import Claim, Lease, Recorded
 from knowq.jobs.semaphore import held_by
 from knowq.jobs.steps import Failed, Followed, LeaseLost, Step, Steps
@@ -115,6 +115,8 @@ class Runner:
         except LeaseLost:
             log.warning("lease lost; leaving the step to its new holder")
             return lambda: _LOST
+        except _OtherPlan:
+            return partial(self._replan, lease)
         except TimeLimitReached:
             log.exception("step hung here")
             hung = KnowqError(
@@ -150,7 +152,7 @@ class Runner:
 
     def _part(self, steps: AnySteps, step: Step) -> Recording:
         assert steps.parts is not None
-        part = steps.parts.input.model_validate_json(self.store.input(*step.lease[:2]))
+        part = _as_planned(steps.parts.input, self.store.input(*step.lease[:2]))
         outcome = steps.parts.run(step, part)
         output = outcome.model_dump_json()
         if outcome.failure:
@@ -160,14 +162,13 @@ class Runner:
     def _finish(self, steps: AnySteps, step: Step, request: JobRequest) -> Recording:
         step.require_visible(request.project)
         job = step.lease.job
-        outcomes = {}
+        shared, outcomes = _as_planned(steps.shared, self.store.output(job, PLAN) or ""), {}
         for name in self.store.part_names(job):
             output = self.store.output(job, name)
             if output and steps.parts:
                 outcomes[name] = steps.parts.outcome.model_validate_json(output)
             else:
                 outcomes[name] = Failed(self.store.step(job, name).error or "It did not finish.")
-        shared = steps.shared.model_validate_json(self.store.output(job, PLAN) or "")
         ended = steps.finish(
             step, steps.arguments.model_validate(request.arguments), shared, outcomes
         )
@@ -190,6 +191,12 @@ class Runner:
             return replace(ended_as, follow_up=wake_up)
 
         return record
+
+    def _replan(self, lease: Lease) -> Report:
+        if self.store.replan(lease):
+            return Report("another release planned it, so it is planned again")
+        cause = "Another release of knowq has planned this job."
+        return self._fail(lease, KnowqError(cause, "Run the same release on every worker."))
 
     def _fail(self, lease: Lease, error: KnowqError, output: str = "") -> Report:
         log.error("step failed: %s", for_log(error))
@@ -249,6 +256,17 @@ class Runner:
             yield
         finally:
             ended.set()
+
+
+class _OtherPlan(Exception):
+    pass
+
+
+def _as_planned(model: type[Message], stored: str) -> Message:
+    try:
+        return model.model_validate_json(stored)
+    except ValueError:
+        raise _OtherPlan from None
 
 
 def _reported(recorded: Recorded, summary: str = "", failure: str = "") -> Report:

@@ -202,6 +202,17 @@ function operations.finish_and_submit(name, token, output, next_id, request, kin
   return submitted
 end
 
+-- Another release wrote the plan, in a form that this one cannot read. It is made anew, once.
+function operations.replan(name, token)
+  if not held(name, token) or redis.call('HSETNX', job, 'replanned', 1) == 0 then return 0 end
+  for _, each in ipairs(steps()) do
+    redis.call('HDEL', job, 'step:' .. each, 'in:' .. each, 'out:' .. each)
+  end
+  redis.call('HDEL', job, 'parts', 'total', 'open')
+  enqueue('plan', 0)
+  return 1
+end
+
 function operations.postpone(name, token, delay, reason)
   local step = held(name, token)
   if not step then return 'lost' end

@@ -105,6 +105,9 @@ class JobStore:
         submitted = self._run("finish_and_submit", *lease, output, new_id, *_submission(follow_up))
         return submitted and str(submitted)
 
+    def replan(self, lease: Lease) -> bool:
+        return bool(self._run("replan", *lease))
+
     def postpone(self, lease: Lease, seconds: float, reason: str) -> Recorded:
         return Recorded(self._run("postpone", *lease, int(seconds * 1000), reason))
 
