@@ -17,11 +17,15 @@ from knowq.restore.watch import watch
 from knowq.system.errors import explained
 
 if TYPE_CHECKING:
+    from datetime import date
+
     from knowq.agents.messages import AutoResult
     from knowq.aging.knowledge import Knowledge
+    from knowq.aging.links import JointKnowledge
     from knowq.aging.messages import (
         BriefResult,
         CheckResult,
+        Folder,
         ListResult,
         SearchResult,
         ShownItem,
@@ -42,7 +46,7 @@ if TYPE_CHECKING:
     from knowq.research.layout import ResearchProject
     from knowq.restore.messages import Forgotten, Restored
     from knowq.review.messages import Answered, Review
-    from knowq.setup.messages import Initialised, Vaults
+    from knowq.setup.messages import Initialised, ListedLink, Vaults
     from knowq.vaults.export import ExportResult
 
 Value = TypeVar("Value")
@@ -127,6 +131,23 @@ class Knowq:
         from knowq.setup.vaults import add_vault
 
         return add_vault(self._project, self._here / path)
+
+    @operation
+    def link(self, path: PathLike) -> ListedLink:
+        """Search another repository's shared records too. It is only read, and only for you."""
+        from knowq.client.model import embed_soon
+        from knowq.setup.links import link
+
+        linked = link(self._project, self._here / Path(path).expanduser())
+        embed_soon(self._project)
+        return linked
+
+    @operation
+    def unlink(self, path: PathLike) -> ListedLink:
+        """By its path or its name."""
+        from knowq.setup.links import unlink
+
+        return unlink(self._project, str(path), self._here)
 
     # Capture
 
@@ -330,6 +351,10 @@ class Knowq:
         vault: str | None = None,
         kind: str | None = None,
         file: PathLike | None = None,
+        category: str | None = None,
+        status: str | None = None,
+        since: str | date | None = None,
+        project: str | None = None,
         exact: bool = False,
     ) -> SearchResult:
         """Search the vaults, the notes and the commits by words and meaning, best first.
@@ -338,8 +363,9 @@ class Knowq:
         """
         from knowq.aging import lookup
 
-        only = lookup.filter_for(self.root, self._here, None, file)
-        with self._knowledge() as knowledge:
+        only = lookup.filter_for(self.root, self._here, category, file, since, status)
+        with self._with_links() as knowledge:
+            knowledge.narrow(project, only)
             return lookup.search(knowledge, query, limit, vault, kind, only, exact)
 
     @operation
@@ -351,20 +377,50 @@ class Knowq:
         kind: str | None = None,
         category: str | None = None,
         file: PathLike | None = None,
+        status: str | None = None,
+        since: str | date | None = None,
     ) -> ListResult:
         """The vaults' items, newest first. A `category` or a `file` also brings notes."""
         from knowq.aging import lookup
 
-        only = lookup.filter_for(self.root, self._here, category, file)
+        only = lookup.filter_for(self.root, self._here, category, file, since, status)
         with self._knowledge() as knowledge:
             return lookup.listing(knowledge, limit, vault, kind, only)
+
+    @operation
+    def timeline(
+        self,
+        *,
+        limit: int = 30,
+        kind: str | None = None,
+        category: str | None = None,
+        file: PathLike | None = None,
+        status: str | None = None,
+        since: str | date | None = None,
+        project: str | None = None,
+    ) -> SearchResult:
+        """The latest items and notes, also of linked projects, with their opening words."""
+        from knowq.aging import lookup
+
+        only = lookup.filter_for(self.root, self._here, category, file, since, status)
+        with self._with_links() as knowledge:
+            knowledge.narrow(project, only)
+            return lookup.timeline(knowledge, limit, kind, only)
+
+    @operation
+    def folder(self, path: str = "", *, limit: int = 30) -> Folder:
+        """The records on a path from the root, and how many each entry of that folder has."""
+        from knowq.aging.overview import folder
+
+        with self._knowledge() as knowledge:
+            return folder(knowledge, path, limit)
 
     @operation
     def show(self, id: str, *, versions: bool = False) -> ShownItem:
         """A record, a source or a commit in full, by its id or the start of it."""
         from knowq.aging import lookup
 
-        with self._knowledge() as knowledge:
+        with self._with_links() as knowledge:
             return lookup.show(knowledge, self._place.record_id(id), versions, self._author)
 
     @operation
@@ -376,10 +432,16 @@ class Knowq:
             return lookup.why(knowledge, self._here, str(path), limit)
 
     @operation
-    def export(self, directory: PathLike, *, vault: str | None = None) -> ExportResult:
-        """Write every item as a Markdown file."""
+    def export(
+        self, directory: PathLike, *, vault: str | None = None, html: bool = False
+    ) -> ExportResult:
+        """Write every item as a Markdown file or, with `html`, the shared records as a site."""
         from knowq.vaults.export import Export
 
+        if html:
+            from knowq.pages.site import export_site
+
+            return export_site(self._project, (self._here / directory).resolve(), vault)
         return Export(self._project, self._here / directory).run(vault)
 
     @operation
@@ -654,6 +716,12 @@ class Knowq:
         from knowq.vaults.library import Library
 
         return (SharedKnowledge if shared else Knowledge)(Library(self._project))
+
+    def _with_links(self) -> JointKnowledge:
+        from knowq.aging.links import JointKnowledge
+        from knowq.vaults.library import Library
+
+        return JointKnowledge(Library(self._project))
 
     def _author(self) -> str:
         from knowq.digest.intake import author_of

@@ -81,6 +81,7 @@ def _quote(found: Found) -> list[str]:
     sort = document.claims.role or (found.kind if found.kind != "item" else "")
     guess = "a guess" * document.claims.is_guess
     facts = [one_line(each, _FACT_CHARACTERS) for each in (day_of(document), sort, guess)]
+    facts += [f"from the project {found.project}"] if found.project else []
     status = one_line(standing_of(found), _STANDING_CHARACTERS)
     lines = [f"> {title} ({', '.join(filter(None, [f'ID {record_id}', *facts, status]))})"]
     snippet = one_line(found.snippet, _SNIPPET_CHARACTERS)

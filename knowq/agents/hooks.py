@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from knowq.project.links import links_of
 from knowq.project.root import Project
 from knowq.restore.watch import watch_outboxes
 
@@ -55,7 +56,7 @@ def on_start(project: Project, event: Event) -> str | None:
 def on_prompt(project: Project, event: Event) -> str | None:
     """The records and the commits that answer a question, or an offer to save a statement."""
     deadline = time.monotonic() + _PROMPT_SECONDS
-    if event.source in _NOT_TYPED or not project.has_own_files:
+    if event.source in _NOT_TYPED or not (project.has_own_files or links_of(project)):
         return None
 
     from knowq.agents.classifier import shipped_model

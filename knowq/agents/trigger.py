@@ -10,6 +10,7 @@ from knowq.agents.router import route
 from knowq.agents.rules import CLAUDE, Agent, search_for
 from knowq.agents.vocabulary import keywords
 from knowq.aging.knowledge import Knowledge
+from knowq.aging.links import JointKnowledge
 from knowq.project.root import Project
 from knowq.search.collections import NOTES, Collection, collections_of, is_indexed
 from knowq.search.results import Found
@@ -51,7 +52,7 @@ def consider(project: Project, message: str, intent: Intent, agent: Agent = CLAU
         return _offer(Library(project), speech.text, has_credential=bool(find_credential(message)))
     if not (question := question_in(speech, intent)):
         return Outcome(intent)
-    with Knowledge(Library(project), patience=_PATIENCE_SECONDS) as knowledge:
+    with JointKnowledge(Library(project), patience=_PATIENCE_SECONDS) as knowledge:
         return _look_up(knowledge, question, agent)._replace(intent=intent)
 
 
@@ -75,7 +76,7 @@ def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome
     return Outcome("save", vault.name, template=vault.template or _USUAL_TEMPLATE)
 
 
-def _look_up(knowledge: Knowledge, question: str, agent: Agent) -> Outcome:
+def _look_up(knowledge: JointKnowledge, question: str, agent: Agent) -> Outcome:
     from knowq.agents.evidence import worth_giving
 
     library = knowledge.library
@@ -87,6 +88,7 @@ def _look_up(knowledge: Knowledge, question: str, agent: Agent) -> Outcome:
         first = within[0].vault
         try:
             if NOTES in within:
+                within += knowledge.of_links()
                 results = search_for(agent, knowledge, question, _CANDIDATES, within)
             else:  # A server is told only the core of the question.
                 results = knowledge.search(keywords(question), _CANDIDATES, within)

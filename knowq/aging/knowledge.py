@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from knowq.aging.files import in_order, on_path
 from knowq.aging.lineage import Lineage
 from knowq.aging.records import Records
+from knowq.documents import Status
 from knowq.documents.rules import read_rules, rule_files_above
 from knowq.search.collections import SOURCES, Collection, collections_of, index_folder
 from knowq.search.documents import EVERYTHING, Document, Filter
@@ -106,11 +107,14 @@ class Knowledge(Searcher):
             commits_since=self.ages.commits_since(found) if self.places.log.head else None,
         )
 
+    def rivals(self, found: Found) -> list[Found]:
+        return self.conflicts.rivals(found)
+
     def with_rivals(self, records: Iterable[Found]) -> Iterator[list[Found]]:
         """As many as an agent is given at once, each in a group with what contests it."""
         seen: set[str] = set()
         for first in (each for each in records if each.id not in seen):
-            rivals = self.conflicts.rivals(first)[:_MOST_RIVALS]
+            rivals = self.rivals(first)[:_MOST_RIVALS]
             sides = [first, *(each._replace(snippet=opening(each.document)) for each in rivals)]
             new = [each for each in sides if each.id not in seen]
             seen.update(each.id for each in new)
@@ -177,12 +181,27 @@ class Knowledge(Searcher):
         return [each for each in collections_of(self.library.table) if each is not SOURCES]
 
     def _resolved(self, only: Filter) -> Filter:
-        if only.file is None:
-            return only
-        root, file = self.library.project.root, only.file
+        if only.file is not None:
+            only = only._replace(ids=self._ids_on(only.file))
+        if only.status is not None:
+            ids = self._ids_with(only.status)
+            only = only._replace(ids=(*(ids if only.ids is None else ids.intersection(only.ids)),))
+        return only
+
+    def _ids_with(self, status: str) -> set[str]:
+        if status == "contested":
+            return {each.id for pair in self.conflicts.pairs() for each in pair}
+        if status == "stale":
+            naming = self.lineage.current(self.records.labelled("file"))
+            return {each.id for each in naming if self.ages.is_stale(each)}
+        every = map(self.lineage.applied, self.records.having("status", get_args(Status)))
+        return {each.id for each in every if each.document.status == status}
+
+    def _ids_on(self, file: str) -> tuple[str, ...]:
+        root = self.library.project.root
         rules = read_rules(root, rule_files_above(root, [f"{file}/"]))
         ids = [each.path for each in rules if each.concerns(file) or each.concerns(f"{file}/")]
-        return only._replace(ids=(*(each.id for each in on_path(self, file)), *ids))
+        return *(each.id for each in on_path(self, file)), *ids
 
     def _with_successors(self, best: list[Found], limit: int) -> list[Found]:
         if not best or best[0].kind == "source":

@@ -1,9 +1,9 @@
 """What supersedes what. The newer record says so, or the older one does; nothing is rewritten."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations, starmap
+from itertools import combinations, islice, starmap
 
 from knowq.aging.records import Records
 from knowq.search.documents import Document
@@ -99,6 +99,18 @@ class Lineage:
     def predecessors(self, found: Found) -> list[Found]:
         older = (key for key, newer in self._newer.items() if found.id.lower() in newer)
         return [self._records[key] for key in older if key in self._records]
+
+    def generations(self, found: Found) -> list[list[Found]]:
+        """What it replaced, itself, and what replaced it, step by step from the oldest."""
+        seen = {found.id}
+
+        def steps(onwards: Callable[[Found], list[Found]]) -> Iterator[list[Found]]:
+            last = [found]
+            while new := {e.id: e for each in last for e in onwards(each) if e.id not in seen}:
+                seen.update(new)
+                yield (last := [*new.values()])
+
+        return [*[*islice(steps(self.predecessors), 2)][::-1], [found], *steps(self.successors)]
 
     def latest(self, found: Found) -> list[Found]:
         """Where its chain ends. There are several after a fork, and none in a cycle."""

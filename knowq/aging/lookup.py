@@ -1,12 +1,15 @@
 """Answer `search`, `list`, `show` and `why`, and say whether a record may be verified."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, get_args
 
 from knowq.aging.knowledge import Knowledge
+from knowq.aging.links import JointKnowledge, labelled
 from knowq.aging.messages import (
     Commit,
     FoundItem,
@@ -20,6 +23,9 @@ from knowq.aging.messages import (
     Version,
     WhyResult,
 )
+from knowq.aging.overview import by_date, summary
+from knowq.aging.standing import STATUSES, statuses_of
+from knowq.search.collections import Collection
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError, UsageError
@@ -27,18 +33,26 @@ from knowq.vaults.library import NoSuchItem
 
 
 def filter_for(
-    root: Path, here: Path, category: str | None, file: str | os.PathLike[str] | None
+    root: Path,
+    here: Path,
+    category: str | None,
+    file: str | os.PathLike[str] | None,
+    since: str | date | None,
+    status: str | None,
 ) -> Filter:
+    if status not in (None, *STATUSES):
+        raise UsageError(f"There is no status {status!r}.", f"Choose from: {', '.join(STATUSES)}.")
+    only = Filter(category, since=None if since is None else _day(str(since)), status=status)
     if file is None:
-        return Filter(category)
+        return only
     from knowq.increments.mentions import without_place
 
     written = without_place(os.fspath(file).replace("\\", "/"))
-    return Filter(category, _from_root(root, here, written))
+    return only._replace(file=_from_root(root, here, written))
 
 
 def search(
-    knowledge: Knowledge,
+    knowledge: JointKnowledge,
     query: str,
     limit: int,
     vault: str | None,
@@ -46,20 +60,36 @@ def search(
     only: Filter,
     exact: bool,
 ) -> SearchResult:
-    within = knowledge.select(vault, sort := _kind(kind))
-    commits = []
+    within, commits = knowledge.select(vault, sort := _kind(kind)), []
+    has_commits = knowledge.has_own and not vault
     if query.strip() or only == EVERYTHING:
         found = knowledge.search(query, limit, within, only=only, exact=exact)
-        if sort in (None, "commit") and not vault:
-            commits = knowledge.history.search(query, limit, only, exact=exact)
+        if has_commits and sort in (None, "commit"):
+            commits = knowledge.history.search(
+                query, limit, only._replace(status=None), exact=exact
+            )
     else:
         found = knowledge.about_file(within, only, limit)
-        commits = knowledge.history.newest(only, limit) if sort == "commit" else []
+        commits = knowledge.history.newest(only, limit) if has_commits and sort == "commit" else []
     awaits = bool(query.strip()) and not (found or exact) and knowledge.lacks_vectors()
     return SearchResult(
-        items=[FoundItem.of(knowledge.with_standing(each)) for each in found],
-        commits=[*map(FoundItem.of, commits)],
+        items=[*map(FoundItem.of, _passing(knowledge, found, only))],
+        commits=[*map(FoundItem.of, _passing(knowledge, commits, only))],
         awaits_meanings=awaits,
+        categories=sorted(knowledge.records.values_of("category")),
+        **knowledge.warnings(),
+    )
+
+
+def timeline(knowledge: JointKnowledge, limit: int, kind: str | None, only: Filter) -> SearchResult:
+    """Rules have no date of their own, so they come only if they are asked for."""
+    within = [each for each in knowledge.select(None, _kind(kind)) if kind or each.kind != "rule"]
+    found = by_date(_newest(knowledge, within, only, 2 * limit))[:limit]  # Some are no news.
+    if _kind(kind) == "commit" and knowledge.has_own:
+        found = knowledge.history.newest(only, limit)
+    return SearchResult(
+        items=[*map(summary, _passing(knowledge, found, only))],
+        categories=sorted(knowledge.records.values_of("category")),
         **knowledge.warnings(),
     )
 
@@ -86,17 +116,16 @@ def why(knowledge: Knowledge, here: Path, given: str, limit: int) -> WhyResult:
 def listing(
     knowledge: Knowledge, limit: int | None, vault: str | None, kind: str | None, only: Filter
 ) -> ListResult:
-    within = knowledge.select(vault, _kind(kind) or ("item" if only == EVERYTHING else None))
-    listed = knowledge.newest(within, only, limit)
+    is_plain = only.category is None and only.file is None
+    within = knowledge.select(vault, _kind(kind) or ("item" if is_plain else None))
+    listed = _newest(knowledge, within, only, limit)
     listed += knowledge.history.newest(only, limit) if _kind(kind) == "commit" else []
-    # A local vault lists only titles.
-    whole = {e.id: e for e in knowledge.records.having("id", (each.id for each in listed))}
-    items = [ListedItem.of(knowledge.with_standing(whole.get(e.id, e))) for e in listed]
+    items = [*map(ListedItem.of, _passing(knowledge, listed, only))]
     return ListResult(items=items, **knowledge.warnings())
 
 
 def show(
-    knowledge: Knowledge, given: str, versions: bool, own_name: Callable[[], str]
+    knowledge: JointKnowledge, given: str, versions: bool, own_name: Callable[[], str]
 ) -> ShownItem:
     """`own_name` gives the author of what is not committed yet."""
     library = knowledge.library
@@ -104,10 +133,13 @@ def show(
     found = None if shown else knowledge.with_id(given)
     if not (shown or found) and (commit := knowledge.history.with_id(given)):
         return _shown_commit(knowledge, commit)
+    if not (shown or found) and (linked := knowledge.in_links(given)):
+        return described(knowledge.linked[linked[0]], linked[1], linked[0])
     if not shown and (found is None or (versions and found.kind == "item")):
         try:
             shown = library.show(found.id if found else given, versions=versions)
-        except NoSuchItem:
+        except NoSuchItem as error:
+            error.fix = "\n".join([error.fix, *knowledge.remarks])
             if knowledge.absent:
                 cause = f"There is no item {given} in this checkout."
                 raise MissingVault(cause, "\n".join(knowledge.absent)) from None
@@ -118,14 +150,21 @@ def show(
         alike = knowledge.records.having("id", [shown.item.id])
         known = [each for each in alike if each.id == shown.item.id]
         found = known[0] if known else Found(Document.of(shown.item), "item", shown.vault.name)
-    found = knowledge.with_standing(found)
     earlier = [Version(**each._asdict()) for each in shown.earlier_versions] if shown else []
-    return ShownItem.of(
-        found,
-        versions=earlier if versions else None,
-        author=_author(knowledge, found, own_name),
-        **_details(knowledge, found),
-    )
+    item = described(knowledge, found, own_name=own_name)
+    return item.model_copy(update={"versions": earlier if versions else None})
+
+
+def described(
+    knowledge: Knowledge,
+    found: Found,
+    project: str | None = None,
+    own_name: Callable[[], str | None] = lambda: None,
+) -> ShownItem:
+    """With its standing, its author, its files and its lineage. `project` is its link's name."""
+    found = knowledge.with_standing(found)
+    author, details = _author(knowledge, found, own_name), _details(knowledge, found, project)
+    return ShownItem.of(labelled(found, project), author=author, **details)
 
 
 def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
@@ -144,6 +183,41 @@ def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
     head = knowledge.places.log.head or ""
     has_changes = head and knowledge.ages.has_uncommitted_changes(found)
     return found, f"{head} {WITH_CHANGES}" if has_changes else head
+
+
+def _newest(
+    knowledge: Knowledge, within: list[Collection], only: Filter, limit: int | None
+) -> list[Found]:
+    listed = knowledge.newest(within, only, limit)
+    # A local vault lists only titles.
+    whole = {e.id: e for e in knowledge.records.having("id", (each.id for each in listed))}
+    return [each if each.project else whole.get(each.id, each) for each in listed]
+
+
+def _passing(knowledge: Knowledge, results: list[Found], only: Filter) -> list[Found]:
+    """With their standing. A search also brings successors and reverts, which have another."""
+    found = map(knowledge.with_standing, results)
+    return [each for each in found if only.status in (None, *statuses_of(each))]
+
+
+def _day(given: str) -> str:
+    """A date as people write it, or a time before today, as in `2w` or `3 months ago`."""
+    from knowq.text.dates import dates_in
+
+    words = given.strip().lower()
+    words = {"today": "0d", "yesterday": "1d"}.get(words, words)
+    with suppress(ValueError, OverflowError):
+        if span := re.fullmatch(r"(\d{1,4}) ?(d|w|m|y)(?:ay|eek|onth|ear)?s?(?: ago)?", words):
+            days = int(span[1]) * {"d": 1, "w": 7, "m": 30, "y": 365}[span[2]]
+            return (date.today() - timedelta(days)).isoformat()
+        if re.fullmatch(r"\d{4}(-\d\d){0,2}|\d{4}-\d\d-\d\d[t ].+", words):
+            return date.fromisoformat(f"{words[:10]}-01-01"[:10]).isoformat()
+        [(_, day)] = dates_in(given[:100])
+        if day:
+            return day
+    raise UsageError(
+        f"{given!r} is no date, or could be two.", "Write it as 2026-03-02, or as 10d, 2w or 6m."
+    )
 
 
 def _from_root(root: Path, here: Path, written: str) -> str:
@@ -176,7 +250,7 @@ def _kind(given: str | None) -> Kind | None:
     return kinds[name]
 
 
-def _details(knowledge: Knowledge, found: Found) -> dict[str, Any]:
+def _details(knowledge: Knowledge, found: Found, project: str | None) -> dict[str, Any]:
     """What replaced it, where its files are, and its age."""
     from knowq.git.branch import DEEPEN
 
@@ -190,13 +264,18 @@ def _details(knowledge: Knowledge, found: Found) -> dict[str, Any]:
     related += (*knowledge.conflicts.rivals(found),)
     notes = [each.document for each in ages.verifications(found)]
     is_cut = bool(places) and log.is_shallow
+
+    def brief(other: Found) -> Related:
+        return Related.of(labelled(lineage.applied(other), project))
+
     return {
         "files": list(dict.fromkeys([*(each.shown for each in places), *unmet])),
         "renamed": {p.names[0] + p.slash: p.shown for p in places if p.names[0] != p.path},
         "gone": [each.shown for each in places if knowledge.places.is_gone(each)],
         "verified": next((Verification(by=n.claims.author, at=n.created) for n in notes), None),
-        "supersedes": [each.id for each in older] or [e for e in named_older if "://" not in e],
-        "related": list({e.id: Related.of(lineage.applied(e)) for e in related}.values()),
+        "supersedes": [brief(e).id for e in older] or [e for e in named_older if "://" not in e],
+        "related": list({each.id: brief(each) for each in related}.values()),
+        "lineage": [[*map(brief, each)] for each in lineage.generations(found)],
         "lacks_a_vault": bool(knowledge.absent),  # It may hold a successor.
         "warnings": [
             *knowledge.absent,
@@ -213,7 +292,7 @@ def _may_be_ours(path: str) -> bool:
     return is_plain and "/" in path and looks_like_file(path)
 
 
-def _author(knowledge: Knowledge, found: Found, own_name: Callable[[], str]) -> str | None:
+def _author(knowledge: Knowledge, found: Found, own_name: Callable[[], str | None]) -> str | None:
     """As the record says; else who committed it. What is not committed was written here."""
     log, project = knowledge.places.log, knowledge.library.project
     stated = found.document.claims.author or None

@@ -8,6 +8,7 @@ from knowq.aging.standing import standing_of
 from knowq.jobs.messages import Message
 from knowq.search.documents import Kind
 from knowq.search.results import Found
+from knowq.search.snippets import day_of
 from knowq.system.errors import KnowqError
 from knowq.vaults.vault_file import PRIVATE
 
@@ -47,11 +48,11 @@ class Record(Message):
     """That changed its files, since it was written or last verified. None without either."""
     standing: str = "current"
     """All of that in words."""
+    project: str | None = None
+    """The name of the linked project that it is from."""
 
     @classmethod
     def of(cls, found: Found, **more: object) -> Self:
-        from knowq.search.snippets import day_of
-
         fields = found.document._asdict() | {"content": found.document.text} | found._asdict()
         derived = {"date": day_of(found.document), "private": found.vault.endswith(PRIVATE)}
         derived |= {
@@ -62,6 +63,7 @@ class Record(Message):
 
 
 class FoundItem(Record):
+    category: str = ""
     snippet: str
     url: str | None = None
     """A source's address, as `candidates keep` takes it."""
@@ -81,6 +83,22 @@ class SearchResult(Warned):
     """Each has its hash as its `id`."""
     awaits_meanings: bool = Field(False, exclude=True)
     """Whether it found nothing, but might once `index` has run."""
+    categories: list[str] = Field([], exclude=True)
+    """All that this project's records have, for a filter to offer."""
+
+
+class FolderEntry(Message):
+    name: str
+    """A folder's ends in a slash."""
+    path: str
+    records: int
+
+
+class Folder(Warned):
+    entries: list[FolderEntry]
+    more: int
+    """How many entries were left out."""
+    records: list[FoundItem]
 
 
 class Commit(Message):
@@ -125,10 +143,12 @@ class Related(Message):
     id: str
     title: str
     status: str
+    date: str
 
     @classmethod
     def of(cls, found: Found) -> Self:
-        return cls(id=found.id, title=found.title, status=found.document.status)
+        document = found.document
+        return cls(id=found.id, title=found.title, status=document.status, date=day_of(document))
 
 
 class Verification(Message):
@@ -154,9 +174,12 @@ class ShownItem(Warned, Record):
     supersedes: list[str] = []
     related: list[Related] = []
     """What it supersedes, what superseded it, what stands in its place today, and its rivals."""
+    lineage: list[list[Related]] = Field([], exclude=True)
+    """Two steps of what it replaced, itself, and every step of what replaced it."""
 
 
 class Checked(Record):
+    content: str = Field("", exclude=True)
     category: str
     snippet: str
     files: list[str]

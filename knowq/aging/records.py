@@ -35,6 +35,7 @@ class Records:
         self.unread = unread
         self._library = library
         self._indexes = indexes
+        self.collections = [*indexes]
         self._vaults = [index for each, index in indexes.items() if each.kind == "item"]
         self._places = places
 

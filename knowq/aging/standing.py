@@ -1,10 +1,14 @@
 """A record's standing in words. Hooks, tools, commands and pages all say it so."""
 
-from knowq.documents import worded
+from typing import get_args
+
+from knowq.documents import Status, worded
 from knowq.search.results import Found
 from knowq.text.decoding import counted
 
 CURRENT = "current"
+STATUSES = (*get_args(Status), "stale", "contested")
+"""What a filter may ask for."""
 _NAMED = 3
 
 
@@ -20,6 +24,11 @@ def standing_of(found: Found) -> str:
     if found.commits_since and not found.stale:
         words.append(f"its files have changed in {counted(found.commits_since, 'commit')} since")
     return "; ".join(words)
+
+
+def statuses_of(found: Found) -> list[str]:
+    doubts = ["stale"] * found.stale + ["contested"] * bool(found.contested_by)
+    return [found.document.status, *doubts]
 
 
 def _listed(ids: tuple[str, ...]) -> str:

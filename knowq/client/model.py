@@ -8,7 +8,7 @@ from knowq.index.messages import IndexArguments
 from knowq.project.root import Project
 from knowq.search.collections import has_own_knowledge
 from knowq.search.embeddings import download
-from knowq.search.embeddings.model import named_model
+from knowq.search.embeddings.model import named_model, why_unusable
 from knowq.search.following import index_request
 from knowq.system.errors import KnowqError
 
@@ -22,3 +22,12 @@ def fetch_model_unasked(project: Project, notice: Callable[[str], None]) -> None
             announcement = download.notice(model)
             client.submit(index_request(project, IndexArguments(download=True)))
             notice(announcement)
+
+
+def embed_soon(project: Project) -> None:
+    """Have a worker embed what is new, if the model is here."""
+    with suppress(KnowqError, OSError):
+        client = JobClient(project.root)
+        model = named_model(client.settings.embeddings, project.root)
+        if model and not why_unusable(model):
+            client.submit(index_request(project))

@@ -1,10 +1,14 @@
 """Find a checkout and git's own folders without running git. Hooks import this: keep it light."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PosixPath
 from typing import NamedTuple
 
 from knowq.system.errors import KnowqError
+
+
+class ReadOnlyPath(PosixPath):
+    """In a repository that is only read: git may fetch and refresh nothing there."""
 
 
 class Checkout(NamedTuple):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from knowq.git.checkout import ReadOnlyPath
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 
@@ -86,6 +87,9 @@ def run_git(
     """Git's output. With `may_find_nothing`, exit status 1 is an answer, not a failure."""
     environment = {k: value for k, value in os.environ.items() if k not in _IGNORED_VARIABLES}
     environment |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
+    if isinstance(folder, ReadOnlyPath):
+        environment |= NO_FETCH
+        arguments = ("-c", "diff.autoRefreshIndex=false", "-c", "core.fsmonitor=false", *arguments)
     if not _may_fetch(environment):
         environment["GIT_ALLOW_PROTOCOL"] = ""  # Before 2.45, git may not know the other variable.
     try:

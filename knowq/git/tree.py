@@ -46,6 +46,17 @@ class Tree:
             return {name for path in uncommitted(self._root) for name in with_folders(path)}
         return set()
 
+    def entries(self, folder: str) -> set[str]:
+        """The names in a folder, which is empty for the root. A folder's ends in a slash."""
+        if self._listing is None:
+            path = self._root / folder
+            return (
+                {e.name + "/" * e.is_dir() for e in path.glob("[!.]*")} if path.is_dir() else set()
+            )
+        prefix = f"{folder}/" * bool(folder)
+        below = (path[len(prefix) :] for path in self._listing if path.startswith(prefix))
+        return {"".join(each.partition("/")[:2]) for each in below}
+
     def named(self, base_name: str) -> list[str]:
         """The files with this name, in any folder."""
         return self._by_base_name.get(base_name, [])

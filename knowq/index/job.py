@@ -9,12 +9,14 @@ from knowq.git.repository import GitError
 from knowq.history.index import KEY, CommitIndex
 from knowq.index.messages import Batch, Embedded, IndexArguments, IndexResult, Surveyed
 from knowq.jobs.steps import Failed, Parts, Plan, Step, Steps
+from knowq.project.links import links_of
 from knowq.search.collections import (
     Collection,
     collections_of,
     index_folder,
     remove_indexes_of_gone_worktrees,
     rule_collections,
+    shared_collections,
 )
 from knowq.search.embeddings import download, store
 from knowq.search.embeddings.model import Model, named_model, why_unusable
@@ -45,7 +47,7 @@ def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
                 warnings += index.problems()
                 if model and count:
                     index.mended(partial(store.adopt, index, model))
-                    batches += batched(collection.key, store.waiting(index))
+                    batches += batched(_name(collection), store.waiting(index))
         except Outage:
             raise
         except KnowqError as error:
@@ -67,7 +69,7 @@ def embed(step: Step, batch: Batch) -> Embedded:
     model = named_model(step.settings.embeddings, step.project.root)
     if batch.collection == KEY:
         return _take_in_commits(step, model, batch)
-    listed = (c for c in _collections(step) if c.key == batch.collection)
+    listed = (c for c in _collections(step) if _name(c) == batch.collection)
     if model is None or (collection := next(listed, None)) is None:
         return Embedded()
     with _opened(step, collection) as index:
@@ -114,7 +116,16 @@ def batched(
 
 
 def _collections(step: Step) -> list[Collection]:
-    return [*collections_of(load_vaults(step.project)), *rule_collections(step.project)]
+    found = [*collections_of(load_vaults(step.project)), *rule_collections(step.project)]
+    for link in links_of(step.project):
+        with suppress(KnowqError, OSError):  # A search says what is wrong with it.
+            theirs = shared_collections(load_vaults(link.project))
+            found += (each._replace(project=link.name) for each in theirs)
+    return found
+
+
+def _name(collection: Collection) -> str:
+    return f"{collection.project}:{collection.key}" if collection.project else collection.key
 
 
 def _commit_batches(step: Step, model: Model | None, *, rebuild: bool) -> list[Batch]:
@@ -190,7 +201,10 @@ def _confine_files(step: Step, index: SourceIndex) -> None:
 @contextmanager
 def _opened(step: Step, collection: Collection) -> Iterator[SourceIndex]:
     step.confine(index_folder(step.project))
-    with closing(collection.open(step.project)) as index:
+    linked = (each.project for each in links_of(step.project) if each.name == collection.project)
+    project = next(linked, step.project)
+    step.confine(project.root)
+    with closing(collection.open(project)) as index:
         if step.settings.workspaces and collection.kind != "item":
             _confine_files(step, index)
         index.may_use_copy = False  # Work on a private copy would be for nothing.

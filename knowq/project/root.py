@@ -12,6 +12,8 @@ _MARKERS = ("knowz-vaults.md", ".ai-context", ".git")
 
 class Project(NamedTuple):
     root: Path
+    caches: Path | None = None
+    """Stands in for the state folder of a project that is seen from outside."""
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project":
@@ -110,7 +112,7 @@ class Project(NamedTuple):
     @property
     def state_dir(self) -> Path:
         """Home of the local vaults, the receipts, the copies of accepted text and the index."""
-        return state_folder(self.root)
+        return self.caches or state_folder(self.root)
 
     def ensure_state_dir(self) -> Path:
         from knowq.system.files import make_ignored_folder

@@ -29,6 +29,8 @@ class Collection(NamedTuple):
     """Notes, sources and rules have one by name only."""
     files: tuple[str, ...] = ()
     """Of rules, which may lie anywhere."""
+    project: str | None = None
+    """The name of the linked project that has it."""
 
     @property
     def key(self) -> str:
@@ -100,11 +102,15 @@ class Collection(NamedTuple):
 
     def open(self, project: Project, budget: Budget = UNLIMITED) -> SourceIndex:
         """Worktrees share their local vaults, but each has its own files."""
-        shared = index_folder(project) / f"{self.key}.db"
+        shared, source = index_folder(project) / f"{self.key}.db", self._documents(project, budget)
+        if project.caches:
+            from knowq.search.sources.shared import SharedFiles
+
+            source = SharedFiles(source, project, self.folder(project) or "")
         if not (self.is_in_files and project.checkout_name):
-            return SourceIndex(shared, self._documents(project, budget))
+            return SourceIndex(shared, source)
         own = shared.parent / _WORKTREES / project.checkout_name / shared.name
-        return SourceIndex(own, self._documents(project, budget), seed=shared)
+        return SourceIndex(own, source, seed=shared)
 
     def _documents(self, project: Project, budget: Budget) -> Source:
         if self.vault.storage == "folder":
@@ -134,6 +140,11 @@ def is_indexed(vault: VaultEntry) -> bool:
 def collections_of(table: VaultTable) -> list[Collection]:
     vaults = {vault.id: vault for vault in table.usable if is_indexed(vault)}
     return [*(Collection("item", vault) for vault in vaults.values()), NOTES, SOURCES]
+
+
+def shared_collections(table: VaultTable) -> list[Collection]:
+    """Those with records that git can bring to others."""
+    return [each for each in collections_of(table) if each.is_in_files and each is not SOURCES]
 
 
 def rule_collections(project: Project) -> list[Collection]:

@@ -119,6 +119,13 @@ class Filter(NamedTuple):
     """`Knowledge` turns `file` into these, since only git knows a file's earlier names."""
     since: str | None = None
     """A day, as 2026-03-02. A document passes if it was written or changed then or later."""
+    status: str | None = None
+    """Or `stale`, or `contested`. `Knowledge` turns this into `ids` too."""
+
+    @property
+    def is_by_date(self) -> bool:
+        """Whether it asks for nothing else."""
+        return self._replace(since=None) == EVERYTHING
 
 
 EVERYTHING = Filter()

@@ -37,6 +37,8 @@ class Found(NamedTuple):
     """This and the next two are known once `Knowledge.with_standing` has seen it."""
     stale: bool = False
     commits_since: int | None = None
+    project: str | None = None
+    """The name of the linked project that it is from."""
 
     @property
     def id(self) -> str:

@@ -117,7 +117,8 @@ class Searcher:
             if not collection.is_on_server:
                 return self._index(collection)
             # A server gives neither categories nor files with its results.
-            return self._remote(query, limit, collection.vault) if only == EVERYTHING else []
+            found = self._remote(query, limit, collection.vault) if only.is_by_date else []
+            return [each for each in found if each.document.updated >= (only.since or "")]
 
         opened = self.library.from_each(within, read, lambda each: each.vault.name)
         indexes = {index: each for each, index in opened.items() if isinstance(index, Index)}
@@ -128,7 +129,8 @@ class Searcher:
         def found(hit: Ranked) -> Found:
             text = snippet(hit.document, ranking.shares, hit.found_in.analyzer, hit.passage)
             where = indexes[hit.found_in]
-            return Found(hit.document, where.kind, where.vault.name, text, hit.evidence)
+            place = (where.kind, where.vault.name)
+            return Found(hit.document, *place, text, hit.evidence, project=where.project)
 
         hits = (each for each in ranking.results if not each.document.claims.verifies)
         own = list(islice(_once_each(map(found, hits)), limit))
@@ -163,9 +165,10 @@ class Searcher:
 
         def read(each: Collection) -> list[Found]:
             documents: list[Document] = []
-            if only == EVERYTHING and not each.is_in_files:
+            if only.is_by_date and not each.is_in_files:
                 listings = self.library.listings(each.vault, limit)
                 documents = [Document(id, title, "", updated=time) for id, title, time in listings]
+                documents = [each for each in documents if each.updated >= (only.since or "")]
             elif each.is_on_server:
                 self.remarks.append(f"{each.vault.name} was left out: its server cannot filter.")
             else:

@@ -59,5 +59,15 @@ class ListedVault(Message):
     remarks: list[str] = []
 
 
+class ListedLink(Message):
+    name: str
+    """What its results have as their `project`."""
+    path: str
+    records: int | None
+    """How many it shares. None if it cannot be read."""
+    problems: list[str] = []
+
+
 class Vaults(Message):
     vaults: list[ListedVault]
+    links: list[ListedLink] = []

@@ -6,8 +6,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from knowq.project.links import links_of
 from knowq.project.root import Project
 from knowq.search.collections import Collection
+from knowq.setup.links import listed_link
 from knowq.setup.messages import ListedVault, Vaults
 from knowq.system.errors import KnowqError, explained
 from knowq.system.files import write_atomically
@@ -56,7 +58,8 @@ def ensure_vaults_file(project: Project) -> bool:
 
 def list_vaults(project: Project) -> Vaults:
     library = Library(project)
-    return Vaults(vaults=[_listed(library, entry) for entry in library.table.vaults])
+    vaults = [_listed(library, entry) for entry in library.table.vaults]
+    return Vaults(vaults=vaults, links=[*map(listed_link, links_of(project))])
 
 
 def add_vault(project: Project, path: Path) -> Vaults:

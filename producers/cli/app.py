@@ -21,6 +21,7 @@ _MODULES = (
     ("Capture", "pending", ("pending",)),
     ("Capture", "restore", ("restore", "forget")),
     ("Recall", "recall", ("search", "why", "list", "index", "show", "export")),
+    ("Recall", "page", ("serve",)),
     ("Recall", "vaults", ("vaults",)),
     ("Keep it true", "aging", ("check", "verify", "brief")),
     ("Keep it true", "review", ("review",)),

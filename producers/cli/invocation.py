@@ -65,6 +65,12 @@ class Invocation:
         if needs_attention:
             self.exit_status = NEEDS_ATTENTION
 
+    def emit_line(self, value: object, lines: Iterable[str]) -> None:
+        """At once and, as JSON, on one line, for a program that waits to read it."""
+        for line in [_as_json(value, indent=None)] if self.as_json else lines:
+            _write(sys.stdout, printable(line))
+        sys.stdout.flush()
+
     def notice(self, *texts: str) -> None:
         for text in texts:
             _write(sys.stderr, printable(text))

@@ -43,6 +43,12 @@ OnlyFile = Annotated[
     str | None,
     typer.Option("--file", metavar="PATH", help="Only what names this file or a folder above it."),
 ]
+OnlyCategory = Annotated[str | None, typer.Option(help="Only the records of this category.")]
+OnlyStatus = Annotated[str | None, typer.Option(help="Such as current, superseded or stale.")]
+Since = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="Only from this day on: 2026-03-02, or 10d, 2w or 6m ago."),
+]
 
 
 @commands.command(
@@ -60,13 +66,30 @@ def search(
     vault: OnlyVault = None,
     kind: OnlyKind = None,
     file: OnlyFile = None,
+    category: OnlyCategory = None,
+    status: OnlyStatus = None,
+    since: Since = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this linked project, or . for none.")
+    ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Every word must occur.")] = False,
 ) -> None:
     """Search the project's vaults, notes and commits, by words and by meaning."""
     if not query and file is None:
         raise UsageError("There is nothing to search for.", "Give a QUERY, or --file PATH.")
     words = " ".join(query or ())
-    found = cli.knowq.search(words, limit=limit, vault=vault, kind=kind, file=file, exact=exact)
+    found = cli.knowq.search(
+        words,
+        limit=limit,
+        vault=vault,
+        kind=kind,
+        file=file,
+        category=category,
+        status=status,
+        since=since,
+        project=project,
+        exact=exact,
+    )
     lines = _below(map(describe_found, found.items), map(describe_found, found.commits))
     _emit(cli, found, lines or ["Nothing found."])
     if found.awaits_meanings:
@@ -97,15 +120,23 @@ def list_items(
     ] = None,
     vault: OnlyVault = None,
     kind: OnlyKind = None,
-    category: Annotated[
-        str | None, typer.Option(help="Only the items and notes of this category.")
-    ] = None,
+    category: OnlyCategory = None,
     file: OnlyFile = None,
+    status: OnlyStatus = None,
+    since: Since = None,
 ) -> None:
     """List the vaults' items, newest first."""
-    listed = cli.knowq.list(limit=limit, vault=vault, kind=kind, category=category, file=file)
+    listed = cli.knowq.list(
+        limit=limit,
+        vault=vault,
+        kind=kind,
+        category=category,
+        file=file,
+        status=status,
+        since=since,
+    )
     rows = [(each.id, each.updated[:10], each.vault, _titled(each)) for each in listed.items]
-    is_plain = not (kind or category or file)
+    is_plain = not (kind or category or file or status or since)
     _emit(cli, listed, columns(rows) or ["No items yet." if is_plain else "Nothing found."])
     if is_plain and not (listed.items or vault) and cli.knowq.list(kind="note", limit=1).items:
         cli.notice("This project has notes. `knowq list --kind note` lists them.")
@@ -143,15 +174,19 @@ def show(
     cli.emit(fields, _describe(item), needs_attention=item.lacks_a_vault)
 
 
-@commands.command("export", "export vault-backup")
+@commands.command("export", "export vault-backup", "export public --html")
 def export(
     cli: Invocation,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Created if needed.")],
     vault: OnlyVault = None,
+    html: Annotated[
+        bool, typer.Option("--html", help="Write the shared records as a static site instead.")
+    ] = False,
 ) -> None:
-    """Write every item as a Markdown file."""
-    done = cli.knowq.export(folder, vault=vault)
-    lines = [f"Exported {counted(done.exported, 'item')} to {done.directory}."]
+    """Write every item as a Markdown file, or the shared records as a site."""
+    done = cli.knowq.export(folder, vault=vault, html=html)
+    what = counted(done.exported, "shared record" if html else "item")
+    lines = [f"Exported {what} to {done.directory / 'index.html' if html else done.directory}."]
     _emit(cli, done, [*lines, *(f"Removed the outdated {path}" for path in done.removed)])
 
 
@@ -194,6 +229,7 @@ def describe_found(found: FoundItem) -> str:
 def _titled(record: Record) -> str:
     words = ["contested"] * bool(record.contested_by) + ["stale"] * record.stale
     words += [worded(record.status, record.status_word)] * (record.status != "current")
+    words += [f"from the project {record.project}"] if record.project else []
     return f"{record.title} ({', '.join(words)})" if words else record.title
 
 

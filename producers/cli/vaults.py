@@ -1,4 +1,4 @@
-"""`knowq vaults`: list them, or add a folder of existing documents."""
+"""`knowq vaults`: list them, add a folder of documents, or link another repository."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from knowq.setup.messages import ListedVault, Vaults
+from knowq.setup.messages import ListedLink, ListedVault, Vaults
 from knowq.text.decoding import counted
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation, columns
 
-commands = Commands("vaults", "List the vaults, or add a folder of Markdown files as one.")
+commands = Commands("vaults", "List the vaults, add a folder as one, or link another repository.")
 
 
 @commands.command("list", "vaults", default=True)
@@ -35,6 +35,35 @@ def add(
     cli.emit(added, [*_describe(added), advice])
 
 
+@commands.command("link", "vaults link ../api")
+def link(
+    cli: Invocation,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A clone on this machine.")],
+) -> None:
+    """Search another repository's shared records too. The link is yours alone, and only reads."""
+    linked = cli.knowq.link(path)
+    advice = "Your searches, your agents and the page have them now. Nothing needs committing."
+    if not linked.records:
+        advice = "Only its folder vaults and its digested notes count, since the rest is private."
+    cli.emit(linked, [*_describe_link(linked), advice])
+
+
+@commands.command("unlink", "vaults unlink ../api")
+def unlink(
+    cli: Invocation,
+    path: Annotated[str, typer.Argument(metavar="PATH", help="Its path, or its name.")],
+) -> None:
+    """Stop searching a linked repository."""
+    unlinked = cli.knowq.unlink(path)
+    cli.emit(unlinked, [f"Unlinked {unlinked.name}, at {unlinked.path}."])
+
+
+def _describe_link(link: ListedLink) -> Iterator[str]:
+    size = "" if link.records is None else f": {counted(link.records, 'shared record')}"
+    yield f"Linked {link.name}, at {link.path}{size}"
+    yield from (f"  {problem}" for problem in link.problems)
+
+
 def _describe(listed: Vaults) -> Iterator[str]:
     rows = [(each.name, each.id or "(no ID)", _size(each)) for each in listed.vaults]
     for line, vault in zip(columns(rows), listed.vaults, strict=True):
@@ -43,6 +72,8 @@ def _describe(listed: Vaults) -> Iterator[str]:
         yield from (f"  {remark}" for remark in vault.remarks)
         if vault.private:
             yield "  Only this clone has these. `knowq init --shared` publishes them."
+    for each in listed.links:
+        yield from _describe_link(each)
 
 
 def _size(vault: ListedVault) -> str:

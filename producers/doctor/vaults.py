@@ -4,10 +4,12 @@ from collections.abc import Container, Iterator
 from contextlib import closing
 
 from knowq.capture.queue.outboxes import has_waiting_blocks
+from knowq.project.links import links_of
 from knowq.project.options import ProjectOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings, config_file
 from knowq.search.collections import NOTES, Collection
+from knowq.setup.links import listed_link
 from knowq.text.decoding import counted
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
@@ -29,6 +31,11 @@ def check_vaults(
     table = library.table
     if absence := NOTES.absence(project):
         yield failed(absence.cause, absence.fix)
+    for link in map(listed_link, links_of(project)):
+        said = f"The linked project {link.name}"
+        yield from (warning(f"{said}: {each}", "") for each in link.problems)
+        if not link.problems:
+            yield ok(f"{said} shares {counted(link.records or 0, 'record')}.")
     if not table.vaults:
         grade = failed if has_waiting_blocks(project) else warning
         yield grade("This project has no vault to save to.", "`knowq init` sets up a local one.")

@@ -1,0 +1,1 @@
+"""`knowq serve`: the API as pages, for one person's browser."""
