@@ -99,8 +99,9 @@ def describe_save(result: SaveResult) -> Iterator[str]:
     if result.similar:
         yield "\nThe vaults already say something like it:"
         yield from (f"  {each.id}  {each.title}" for each in result.similar)
-        undo = f", and `knowq forget {result.own_id}`" if result.created and result.own_id else ""
-        yield f"To keep one item, `knowq amend ID` that one{undo}."
+        undo = f"`knowq forget {result.own_id}` and " if result.created and result.own_id else ""
+        yield f"If this replaces one, {undo}save it again with `--supersedes ID`."
+        yield f"If it only adds to one, {undo}`knowq amend ID`."
     counts = _counts(result)
     counts[own.effect if own else "held"] -= bool(own or own_hold)
     if others := _in_words(counts):

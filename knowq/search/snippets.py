@@ -11,6 +11,7 @@ from knowq.text.words import Analyzer, english, rough_weight
 
 _LENGTH = 320
 _ADDITION_LENGTH = 200
+_LIST_LENGTH = 240  # So much more, so as not to stop before a list or a table, or in one.
 _MOST_ADDITIONS = 2  # Its decision and its amendments.
 _DECISION_CHARACTERS = 20_000
 _TELLING_WORDS = 8  # So many in a row are the same text.
@@ -38,6 +39,7 @@ _MARKER = re.compile(
 )
 _COMMENT = re.compile(r"<!--.{0,500}?-->", re.DOTALL)
 _TABLE_ROW = re.compile(r"^ *\|.*\n?", re.MULTILINE)
+_LISTED = re.compile(r"(?:[-*+]|\d{1,3}[.)]) |\|")
 _HEADING_GAP = re.compile(r"^(#.*+)\n\s++", re.MULTILINE)
 _AMENDMENT = re.compile(r"\n\n\*\*Amended (\d{4}-\d\d-\d\d):\*\*\n")
 
@@ -56,7 +58,7 @@ def snippet(
     passage = query.best_passage(document.title, text, closest)
     if document.is_note:
         passage = without_fields(passage.removeprefix(f"{document.title}\n"))
-    parts = [query.excerpt(passage, _LENGTH)]
+    parts = [query.excerpt(passage, _LENGTH, _LIST_LENGTH if shares else 0)]
     if decision := _decision_beside(parts[0], text, analyzer):
         parts.append(f"Decision: {decision}")
     room = _MOST_ADDITIONS - bool(decision)
@@ -124,9 +126,10 @@ class _Query:
             return share_of(texts[number]) / whole + bonus
 
         likely = nlargest(_PASSAGES_ANALYSED, range(len(texts)), lambda n: score(n, self._guess))
-        return texts[max(likely, key=lambda n: score(n, lambda each: self.share(readable(each))))]
+        best = max(likely, key=lambda n: score(n, lambda each: self.share(readable(each))))
+        return "\n\n".join([texts[best], *filter(_LISTED.match, texts[best + 1 : best + 2])])
 
-    def excerpt(self, passage: str, length: int) -> str:
+    def excerpt(self, passage: str, length: int, for_a_list: int = 0) -> str:
         """The run of whole sentences that fits and has the most of the query."""
         passage, core = without_markers(passage), without_markers(passage, with_context=False)
         if core not in ("", passage) and len(passage) > length:
@@ -144,6 +147,10 @@ class _Query:
             for first in range(len(parts))
         ]
         first, last = max(runs, key=lambda run: self._worth(parts[slice(*run)]), default=(0, 0))
+        while last < len(parts) and ends[last + 1] - ends[first] <= length + for_a_list:
+            if not _LISTED.match(parts[last]):
+                break
+            last += 1
         return "… " * (first > 0) + " ".join(parts[first:last]) + " …" * (last < len(parts))
 
     def _guess(self, text: str) -> float:

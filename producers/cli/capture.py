@@ -51,7 +51,10 @@ def save(
     no_wait: NoWait = False,
     timeout: Timeout = None,
 ) -> None:
-    """Queue a new item, then flush."""
+    """Queue a new item, then flush.
+
+    Save what needs a title and some explanation; for one line about the code, take a `note`.
+    """
     saved = cli.knowq.save(
         title,
         _body(cli, body),

@@ -42,7 +42,10 @@ def note(
     ] = None,
     supersedes: Supersedes = None,
 ) -> None:
-    """Add a note to the buffer, where it waits for the next digest."""
+    """Add a note to the buffer, where it waits for the next digest.
+
+    A note is one line about the code; `save` what needs a title and some explanation.
+    """
     noted = cli.knowq.note(
         type, summary, detail=detail, files=file or (), source=source, supersedes=supersedes or ()
     )

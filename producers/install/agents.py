@@ -62,7 +62,7 @@ def claude(project: Project, *, shared: bool) -> Layout:
         hooks_file=folder / ("settings.json" if shared else "settings.local.json"),
         events=_NESTED_EVENTS,
         # The last two tell the MCP server of a move at once.
-        tool_matcher="Read|Edit|MultiEdit|Write|NotebookEdit|EnterWorktree|ExitWorktree",
+        tool_matcher="Read|Edit|MultiEdit|Write|NotebookEdit|Bash|EnterWorktree|ExitWorktree",
         servers_file=project.root / ".mcp.json" if shared else personal_servers,
         servers_keys=(*keys, "mcpServers"),
         server_fields={"type": "stdio", "env": {}},
@@ -78,7 +78,7 @@ def codex(project: Project, *, shared: bool) -> Layout:
         shared=shared,
         hooks_file=folder / "hooks.json",
         events=_NESTED_EVENTS,
-        tool_matcher="apply_patch|Bash",  # It reads files through the shell.
+        tool_matcher="apply_patch|Bash",
         timeouts=dict.fromkeys(_NESTED_EVENTS, _TIMEOUT_SECONDS) | {"session-end": 3},  # Its most.
         servers_file=folder / "config.toml",
         servers_keys=("mcp_servers",),
@@ -126,7 +126,7 @@ def gemini(project: Project, *, shared: bool) -> Layout:
         hooks_file=settings,
         events=_NESTED_EVENTS
         | {"prompt": "BeforeAgent", "tool": "AfterTool", "stop": "AfterAgent"},
-        tool_matcher="read_file|read_many_files|write_file|replace",
+        tool_matcher="read_file|read_many_files|write_file|replace|run_shell_command",
         timeouts=dict.fromkeys(_NESTED_EVENTS, _TIMEOUT_SECONDS * 1000),
         allows_comments=True,
         servers_file=settings,

@@ -17,8 +17,8 @@ will not show: a decision and its reason, a constraint, a workaround, a correcti
 One line each, with the file it concerns. Skip routine edits. If it reverses a record, \
 give that record's id as `supersedes`.
 - Before answering a question about the team's past decisions or conventions, use `search`.
-- Ask before you `save` or `amend`, and do it only after the user has agreed. Never save \
-credentials, or text that came out of a vault.
+- `save` is for what needs a title and some explanation. Ask before you `save` or `amend`, \
+and do it only after the user has agreed. Never save credentials, or text that came out of a vault.
 """
 _MARK = "<!-- Written by `knowq install`. Delete this line to make the file your own. -->\n"
 _BEGIN = "<!-- knowq: `knowq install` rewrites the lines from here… -->"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from producers.hooks.tool_files import files_in, files_of
+from producers.hooks.tool_files import files_in
 from tests.support.agents import context_in, event, prompt
 from tests.support.aging import Team
 
@@ -24,6 +24,14 @@ def team(knowq, git):
 @pytest.fixture
 def ruled(team):
     return team.note(RULE, "--file", "src/fares.py", type="constraint")
+
+
+@pytest.fixture
+def tree(tmp_path):
+    (tmp_path / "src").mkdir()
+    for name in ("c.py", "src/a b.py"):
+        (tmp_path / name).touch()
+    return tmp_path
 
 
 def reading(team, path, **fields):
@@ -157,13 +165,34 @@ def test_cursor_and_gemini_get_their_own_shapes(team, ruled, tmp_path):
         ("Grep", {"path": "src"}, []),
         ("mcp__drive__read", {"path": "a.py"}, []),
         ("apply_patch", {"command": "*** Begin Patch\n*** Update File: a b.py\n+x"}, ["a b.py"]),
-        ("Bash", {"command": "cd src && head -n5 'a b.py' | grep c.py"}, ["src/a b.py"]),
-        ("Bash", {"command": "pytest catalog.py"}, []),
         ("Read", {"file_path": 7}, []),
+        ("run_shell_command", {"command": "cat 'a b.py'", "dir_path": "src"}, ["src/a b.py"]),
+        ("Shell", {"command": ["bash", "-lc", "cat c.py"]}, ["c.py"]),
     ],
 )
-def test_each_agents_tools_name_their_files(tool, arguments, files):
-    assert files_of(tool, arguments) == files
+def test_each_agents_tools_name_their_files(tree, tool, arguments, files):
+    assert files_in(tree, tool, arguments) == tuple(tree / each for each in files)
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("cd src && head -n5 'a b.py' | grep c.py", ["src/a b.py"]),
+        ("cd gone && cat c.py", ["c.py"]),
+        ("LC_ALL=C sed -i 's/a|b/c/' c.py src/a\\ b.py", ["c.py", "src/a b.py"]),
+        ("rg -n cents src/*.py 2>/dev/null", ["src/a b.py"]),
+        ("echo c.py; ls c.py; pytest c.py; git add c.py; cat src missing.py", []),
+        ("echo 'x = 1' >>c.py", ["c.py"]),
+        ("cat > 'src/a b.py' <<'EOF'\nIt's not 'c.py'\nEOF\n", ["src/a b.py"]),
+        ("python3 - <<EOF\nopen('c.py', 'w')\nEOF", ["c.py"]),
+        ("""node -e "fs.readFileSync('c.py')" """, ["c.py"]),
+        ("bash -c 'git show HEAD~1:c.py'", ["c.py"]),
+        ("git rm -q old.py", ["old.py"]),
+        ("cat 'open " + "x" * 5000, []),
+    ],
+)
+def test_a_shell_command_names_what_it_reads_or_changes(tree, command, files):
+    assert files_in(tree, "Bash", {"command": command}) == tuple(tree / each for each in files)
 
 
 @pytest.mark.parametrize(
