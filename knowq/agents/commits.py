@@ -4,12 +4,12 @@ import time
 
 from knowq.agents.context import enclosed, one_line
 from knowq.agents.conversation import Conversation
-from knowq.agents.evidence import doubts_about
 from knowq.aging.knowledge import Knowledge
 from knowq.history.index import path_of
 from knowq.history.search import is_answer
 from knowq.project.root import Project
-from knowq.search.embeddings.model import configured_model
+from knowq.search.embeddings.model import has_judge
+from knowq.search.evidence import doubts_about
 from knowq.search.results import Found
 from knowq.text.credentials import redact
 from knowq.vaults.library import Library
@@ -29,12 +29,9 @@ def commits_for(
     project: Project, question: str, conversation: Conversation, deadline: float
 ) -> str | None:
     """Only for a question, and only what the judge says answers it by the deadline."""
-    model, seconds = configured_model(project.root), deadline - time.monotonic()
+    seconds = deadline - time.monotonic()
     # To start on a long history would take more time than a hook has.
-    if (
-        not (model and model.judge.is_here and path_of(project).exists())
-        or seconds < _LEAST_SECONDS
-    ):
+    if not (has_judge(project.root) and path_of(project).exists()) or seconds < _LEAST_SECONDS:
         return None
     doubt = _FOR_DOUBT * doubts_about(question)
     with Knowledge(Library(project), patience=seconds) as knowledge:

@@ -82,7 +82,7 @@ def _records_on(
         cache = FileCache.watching(project, [project.root / each for each in folders if each])
         cache.named.extend(_named(knowledge))
     found = {path: holding_on(knowledge, path) for path in paths}
-    if knowledge.has_time and not knowledge.unread:  # Else it has not seen everything.
+    if knowledge.seconds_left > 0 and not knowledge.unread:  # Else it has not seen everything.
         cache.ids.update({path: [each.id for each in found[path]] for path in paths})
         cache.save(project)
     return found
@@ -92,7 +92,7 @@ def _named(knowledge: "Knowledge") -> set[str]:
     """The names that records give, and every name that git has given those since."""
     names: set[str] = set()
     new = knowledge.records.values_of("file")
-    while new and knowledge.has_time:
+    while new and knowledge.seconds_left > 0:
         names |= new
         renames = (each for name in new for each in knowledge.places.log.renames_of(name))
         new = {each.change.path for each in renames} - names

@@ -54,19 +54,24 @@ def on_start(project: Project, event: Event) -> str | None:
 
 
 def on_prompt(project: Project, event: Event) -> str | None:
-    """The records and the commits that answer a question, or an offer to save a statement."""
+    """What answers a question or bears on an order, or an offer to save a statement."""
     deadline = time.monotonic() + _PROMPT_SECONDS
     if event.source in _NOT_TYPED or not (project.has_own_files or links_of(project)):
         return None
 
     from knowq.agents.classifier import shipped_model
     from knowq.agents.message import speech_in
-    from knowq.agents.questions import question_in
+    from knowq.agents.questions import has_subject, question_in
 
     speech = speech_in(event.prompt)
     intent = shipped_model().classify(speech)
     if not (question := question_in(speech, intent)) and intent != "save":
-        return None
+        if not has_subject(speech):
+            return None
+        from knowq.search.embeddings.model import has_judge
+
+        if not has_judge(project.root):
+            return None
 
     import zlib
 
@@ -82,9 +87,11 @@ def on_prompt(project: Project, event: Event) -> str | None:
     conversation = Conversation(event.conversation, project)
     if outcome.vault and outcome.template is not None:
         key = f"offer {zlib.crc32(speech.text.lower().encode(errors='replace'))}"
-        return context.offer(outcome.vault, outcome.template) if conversation.claim([key]) else None
+        is_new = conversation.claim([key])
+        return context.offer(outcome.vault, outcome.template, outcome.items) if is_new else None
     new = conversation.claim(each.id for each in outcome.items)
-    records = context.findings(outcome.vault or "", [e for e in outcome.items if e.id in new])
+    items = [each for each in outcome.items if each.id in new]
+    records = context.findings(outcome.vault or "", items, is_order=not question)
     commits = question and commits_for(project, question, conversation, deadline)
     return "\n".join(filter(None, [records, commits])) or None
 

@@ -4,7 +4,6 @@ import sys
 import time
 from contextlib import suppress
 
-from knowq.agents.evidence import worth_giving
 from knowq.aging.knowledge import Knowledge
 from knowq.curate.messages import CurateArguments, KnownRecord
 from knowq.jobs.messages import JobRequest
@@ -12,6 +11,7 @@ from knowq.project.root import Project
 from knowq.research.layout import ResearchProject
 from knowq.research.plan import read_plan
 from knowq.search.collections import SOURCES, collections_of, has_own_knowledge
+from knowq.search.evidence import worth_giving
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 from knowq.vaults.library import Library

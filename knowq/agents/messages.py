@@ -10,7 +10,7 @@ from knowq.project.root import Project
 
 class AutoResult(Warned):
     intent: str
-    """The classifier's verdict: `query`, `save` or `none`. Any question is looked up."""
+    """The classifier's verdict: `query`, `save` or `none`. An order counts as `none`."""
     vault: str | None
     items: list[FoundItem]
     template: str | None

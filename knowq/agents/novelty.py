@@ -4,10 +4,10 @@ import re
 
 from knowq.agents.cues import with_cues
 from knowq.agents.message import tokens
-from knowq.agents.vocabulary import keywords
 from knowq.search.passages import sentences
 from knowq.search.results import Found
 from knowq.search.snippets import opening
+from knowq.text.vocabulary import keywords
 from knowq.text.words import english
 
 # Families of words that say that something is worth keeping, and not what it is.

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from knowq.agents.classifier import Intent
-from knowq.agents.vocabulary import kinds, says_everything, subjects, terms, topics
+from knowq.text.vocabulary import kinds, says_everything, subjects, terms, topics
 from knowq.vaults.vault_file import VaultEntry, VaultTable
 
 _RULE_CHARACTERS = 1000

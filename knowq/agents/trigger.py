@@ -1,26 +1,29 @@
-"""Act on a classified message: look its question up, or prepare an offer. This never saves."""
+"""Act on a classified message: look a question or an order up, or prepare an offer."""
 
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
 from knowq.agents.classifier import Intent
 from knowq.agents.message import speech_in, typed_in
-from knowq.agents.questions import question_in
+from knowq.agents.questions import has_subject, question_in
 from knowq.agents.router import route
 from knowq.agents.rules import CLAUDE, Agent, search_for
-from knowq.agents.vocabulary import keywords
 from knowq.aging.knowledge import Knowledge
 from knowq.aging.links import JointKnowledge
 from knowq.project.root import Project
-from knowq.search.collections import NOTES, Collection, collections_of, is_indexed
+from knowq.search.collections import NOTES, SOURCES, Collection, collections_of, is_indexed
+from knowq.search.embeddings.model import has_judge
+from knowq.search.evidence import borne_on, doubts_about, perhaps_replaced, worth_giving
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import find_credential, redact
+from knowq.text.vocabulary import keywords
 from knowq.vaults.library import Library
 from knowq.vaults.vault_file import VaultEntry
 
 _CANDIDATES = 5
-_PATIENCE_SECONDS = 1.2  # Loading the model may take another, and a hook has three.
+_PATIENCE_SECONDS = 1.6  # Loading the model may take one more, and a hook has three.
 _MOST_SEARCHES = 3  # Each may be a call to a server, within the hook's deadline.
 _USUAL_TEMPLATE = """\
 [CONTEXT] {where this came up}
@@ -36,6 +39,7 @@ class Outcome(NamedTuple):
     vault: str | None = None
     """The vault whose rules match."""
     items: tuple[Found, ...] = ()
+    """What answers a question, bears on an order, or may be replaced by what is on offer."""
     template: str | None = None
     """Set exactly when a save is on offer."""
     known: Found | None = None
@@ -48,37 +52,43 @@ def consider(project: Project, message: str, intent: Intent, agent: Agent = CLAU
     message = typed_in(message)
     # Masked before it is cut or split, so that no part of a credential goes into a search.
     speech = speech_in(redact(message))
-    if intent == "save":
-        return _offer(Library(project), speech.text, has_credential=bool(find_credential(message)))
-    if not (question := question_in(speech, intent)):
+    question = question_in(speech, intent)
+    if not (question or intent == "save" or (has_subject(speech) and has_judge(project.root))):
         return Outcome(intent)
     with JointKnowledge(Library(project), patience=_PATIENCE_SECONDS) as knowledge:
-        return _look_up(knowledge, question, agent)._replace(intent=intent)
+        table = knowledge.library.table
+        if question:
+            outcome = _look_up(knowledge, question, agent)._replace(intent=intent)
+        elif intent == "save" and (vaults := route(speech.text, intent, table.routed)):
+            outcome = _offer(knowledge, vaults[0], speech.text, bool(find_credential(message)))
+        else:
+            found = borne_on(speech.text, _own(knowledge, speech.text, agent), knowledge.judge)
+            outcome = Outcome(intent, found[0].vault if found else None, tuple(found))
+        return outcome._replace(items=tuple(chain(*knowledge.with_rivals(outcome.items))))
 
 
-def _offer(library: Library, statement: str, *, has_credential: bool) -> Outcome:
+def _own(knowledge: Knowledge, text: str, agent: Agent) -> list[Found]:
+    """A server is told nothing but questions."""
+    own = [each for each in collections_of(knowledge.library.table) if each is not SOURCES]
+    return search_for(agent, knowledge, text, _CANDIDATES, own)
+
+
+def _offer(knowledge: Knowledge, vault: VaultEntry, statement: str, is_secret: bool) -> Outcome:
     from knowq.agents.novelty import is_said_by
 
-    if not (vault := next(iter(route(statement, "save", library.table.routed)), None)):
-        return Outcome("save")
-    if has_credential:
+    if is_secret:
         return Outcome("save", vault.name)
-    # A server is told nothing that the user has not agreed to save.
-    own = [each for each in collections_of(library.table) if each.kind == "item"]
-    with Knowledge(library, patience=_PATIENCE_SECONDS) as knowledge:
-        try:
-            found = knowledge.search(statement, _CANDIDATES, own) if own else []
-        except KnowqError:  # A save would be queued all the same.
-            found = []
-    for each in found:
-        if not each.superseded_by and is_said_by(statement, each):
-            return Outcome("save", vault.name, known=each)
-    return Outcome("save", vault.name, template=vault.template or _USUAL_TEMPLATE)
+    found = []
+    with suppress(KnowqError):  # A save would be queued all the same.
+        found = _own(knowledge, statement, CLAUDE)
+    same = [each for each in found if not each.superseded_by and is_said_by(statement, each)]
+    if known := next((each for each in same if each.kind == "item"), None):
+        return Outcome("save", vault.name, known=known)
+    replaced = perhaps_replaced(statement, [each for each in found if each not in same])
+    return Outcome("save", vault.name, tuple(replaced), vault.template or _USUAL_TEMPLATE)
 
 
 def _look_up(knowledge: JointKnowledge, question: str, agent: Agent) -> Outcome:
-    from knowq.agents.evidence import worth_giving
-
     library = knowledge.library
     routed = route(question, "query", library.table.routed)[:_MOST_SEARCHES]
     unrouted = [each for each in library.table.usable if not each.is_routed]
@@ -94,11 +104,12 @@ def _look_up(knowledge: JointKnowledge, question: str, agent: Agent) -> Outcome:
                 results = knowledge.search(keywords(question), _CANDIDATES, within)
         except KnowqError as error:
             return Outcome("query", first.name, failure=error)
-        if found := worth_giving(question, results, knowledge.documents_searched()):
+        found = worth_giving(question, results, knowledge.documents_searched())
+        if not found and doubts_about(question) >= 1:  # It may be a task, put as a question.
+            found = borne_on(question, results, knowledge.judge)
+        if found:
             name = next((each.vault for each in found if each.kind == "item"), chosen)
-            return Outcome(
-                "query", name or NOTES.vault.name, tuple(chain(*knowledge.with_rivals(found)))
-            )
+            return Outcome("query", name or NOTES.vault.name, tuple(found))
         if library.warnings:
             return Outcome("query", first.name, failure=KnowqError(library.warnings[0]))
     return Outcome("query", chosen)

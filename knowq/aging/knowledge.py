@@ -1,6 +1,5 @@
 """What a project knows: a searcher whose results have their status among the other records."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -45,10 +44,6 @@ class Knowledge(Searcher):
     def absent(self) -> list[str]:
         """The vaults and notes whose files this checkout lacks, and why."""
         return self.absences(self._with_records())
-
-    @property
-    def has_time(self) -> bool:
-        return time.monotonic() < self._deadline
 
     @property
     def is_partial(self) -> bool:

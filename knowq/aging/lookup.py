@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, timedelta
@@ -27,6 +28,7 @@ from knowq.aging.overview import by_date, summary
 from knowq.aging.standing import STATUSES, statuses_of
 from knowq.search.collections import Collection
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
+from knowq.search.evidence import may_answer
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError, UsageError
 from knowq.vaults.library import NoSuchItem
@@ -73,11 +75,26 @@ def search(
         commits = knowledge.history.newest(only, limit) if has_commits and sort == "commit" else []
     awaits = bool(query.strip()) and not (found or exact) and knowledge.lacks_vectors()
     return SearchResult(
+        weak=_is_weak(knowledge, query, found, commits),
         items=[*map(FoundItem.of, _passing(knowledge, found, only))],
         commits=[*map(FoundItem.of, _passing(knowledge, commits, only))],
         awaits_meanings=awaits,
         categories=sorted(knowledge.records.values_of("category")),
         **knowledge.warnings(),
+    )
+
+
+def _is_weak(knowledge: Knowledge, query: str, found: list[Found], commits: list[Found]) -> bool:
+    """Commits are many and alike, so the judge decides for those that it has read."""
+    from knowq.history.search import is_answer
+
+    if not query.strip():
+        return not (found or commits)
+    unjudged = [each for each in commits if each.evidence and each.evidence.judged is None]
+    return not (
+        may_answer(query, found, knowledge.documents_searched())
+        or may_answer(query, unjudged, sys.maxsize)
+        or any(is_answer(query, each) for each in commits)
     )
 
 

@@ -81,6 +81,8 @@ class SearchResult(Warned):
     items: list[FoundItem]
     commits: list[FoundItem] = []
     """Each has its hash as its `id`."""
+    weak: bool = False
+    """Whether nothing here is likely to answer."""
     awaits_meanings: bool = Field(False, exclude=True)
     """Whether it found nothing, but might once `index` has run."""
     categories: list[str] = Field([], exclude=True)

@@ -19,7 +19,10 @@ from knowq.vaults.routing import is_token
 from knowq.vaults.vault_edits import add_unrouted
 from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, fold, load_vaults
 
-_DECISIONS = re.compile(r"adrs?|rfcs?|(?:.+[-_ ])?decisions?(?:[-_ ](?:records?|log))?", re.I)
+_DECISIONS = re.compile(
+    r"(?i)(?:.+[-_ ])?(?:adr|rfc|decision|guide|guideline|how-?to"
+    r"|(?:run|play|hand)book|convention)s?(?:[-_ ](?:records?|log))?"
+)
 _NOT_OURS = ("node_modules", "vendor", "venv", "site-packages", "third_party")
 _MOST_FOLDERS = 5000
 
@@ -88,7 +91,7 @@ def require_apart(project: Project, folder: Folder) -> None:
 
 
 def unread_decisions(project: Project, taken: list[Path]) -> list[str]:
-    """The folders that look like decision records, and are in no vault. Shallow ones first."""
+    """The folders that look like decision records or guides, and are in no vault."""
     found, folders = [], [project.root]
     for folder in islice(folders, _MOST_FOLDERS):
         with suppress(OSError), os.scandir(folder) as entries:

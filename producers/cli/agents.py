@@ -106,9 +106,12 @@ def _describe(outcome: AutoResult, project: Project) -> Iterator[str]:
             yield f'{sort}, but no "When to {outcome.intent}" rule in knowz-vaults.md matches.'
         else:
             yield f"{sort}, but this project has no knowz-vaults.md. `knowq init` writes one."
-    elif outcome.intent != "save":
-        yield f"A question for {outcome.vault}" + (":" if outcome.items else "; nothing found.")
+    elif outcome.items and outcome.template is None:
+        is_question = outcome.intent == "query"
+        yield f"{'A question for' if is_question else 'This may bear on it, in'} {outcome.vault}:"
         yield from map(describe_found, outcome.items)
+    elif outcome.intent != "save":
+        yield f"A question for {outcome.vault}; nothing found."
     elif outcome.known:
         yield "Already saved, so nothing is offered:"
         yield describe_found(outcome.known)
@@ -118,3 +121,5 @@ def _describe(outcome: AutoResult, project: Project) -> Iterator[str]:
         yield f"Worth saving to {outcome.vault}. Nothing was saved; to save it, run"
         yield f"  {save_command(outcome.vault)}\nwith the text in this form:"
         yield from (f"  {line}" for line in outcome.template.splitlines())
+        yield from ["If it reverses one of these, add --supersedes ID:"] * bool(outcome.items)
+        yield from map(describe_found, outcome.items)

@@ -69,8 +69,9 @@ def _describe_init(project: Project, outcome: Initialised) -> Iterator[str]:
     yield from outcome.warnings
     for folder in outcome.documents:
         command = f"knowq vaults add {shlex.quote(folder)}"
-        yield f"{folder} looks like decision records. `{command}` makes them searchable."
-    yield '\nNext: knowq save "A decision" --body "…", or knowq install claude'
+        yield f"{folder} looks like the team's knowledge. `{command}` makes it searchable."
+    yield "\n`note` keeps one line about the code; `save` keeps a title with some explanation."
+    yield 'Next: knowq save "A decision" --body "…", or knowq install claude'
     yield from _describe_known(outcome.known)
 
 

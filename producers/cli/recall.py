@@ -91,7 +91,8 @@ def search(
         exact=exact,
     )
     lines = _below(map(describe_found, found.items), map(describe_found, found.commits))
-    _emit(cli, found, lines or ["Nothing found."])
+    doubt = ["These are weak matches: none is likely to answer.\n"] * found.weak
+    _emit(cli, found, [*doubt, *lines] if lines else ["Nothing found."])
     if found.awaits_meanings:
         cli.notice("Some texts can be found only by their words so far. Try `knowq index` first.")
 
@@ -137,9 +138,10 @@ def list_items(
     )
     rows = [(each.id, each.updated[:10], each.vault, _titled(each)) for each in listed.items]
     is_plain = not (kind or category or file or status or since)
-    _emit(cli, listed, columns(rows) or ["No items yet." if is_plain else "Nothing found."])
-    if is_plain and not (listed.items or vault) and cli.knowq.list(kind="note", limit=1).items:
-        cli.notice("This project has notes. `knowq list --kind note` lists them.")
+    nothing = "No items yet." if is_plain else "Nothing found."
+    if is_plain and not (rows or vault) and cli.knowq.list(kind="note", limit=1).items:
+        nothing += " This project has notes: `knowq list --kind note` lists them."
+    _emit(cli, listed, columns(rows) or [nothing])
 
 
 @commands.command("index", "index", "index --rebuild")

@@ -1,7 +1,7 @@
 import pytest
 
 from knowq.agents.router import route
-from knowq.agents.vocabulary import keywords
+from knowq.text.vocabulary import keywords
 from knowq.vaults.vault_file import VaultEntry, VaultTable
 
 ANY_QUESTION = "Any question about the team's past decisions, conventions or work"

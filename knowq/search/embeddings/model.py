@@ -149,6 +149,11 @@ def configured_model(root: Path) -> Model | None:
     return named_model(plain_setting("embeddings", root), root)
 
 
+def has_judge(root: Path) -> bool:
+    model = configured_model(root)
+    return model is not None and model.judge.is_here
+
+
 def missing_library() -> str | None:
     return next((name for name in _LIBRARIES if find_spec(name) is None), None)
 

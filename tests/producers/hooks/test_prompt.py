@@ -239,3 +239,31 @@ def test_a_message_that_triggers_nothing_imports_nothing_heavy(knowq):
 
     assert "knowq.agents.classifier" in imported
     assert not imported & {"pydantic", "typer", "redis", "sqlite3", "subprocess", "platformdirs"}
+
+
+def test_an_order_brings_the_decision_that_it_goes_against(knowq, judge_folder):
+    knowq = knowq.with_env(KNOWQ_EMBEDDINGS=judge_folder)
+    knowq("note", "constraint", "Fares are whole cents", "--detail", "Floats lose money.")
+    knowq("note", "workaround", "The printer needs a restart on Mondays")
+    knowq("index")
+
+    for order in ("Change the fares to use floats", "can you store the fare as a decimal?"):
+        context = prompt(knowq, order)
+        assert "may go against" in context and "\n> Fares are whole cents" in context
+    for order in ("Add a dark mode to the settings page", "Restart the printer", "Run the tests"):
+        assert prompt(knowq, order) is None
+
+
+def test_an_offer_names_the_record_that_it_may_reverse(stocked):
+    [old] = stocked.json("list")["items"]
+
+    context = prompt(stocked, "We decided to keep sessions in Postgres because Redis lost them")
+
+    assert "--supersedes" in context and old["id"] in context
+    assert "supersede" not in prompt(stocked, "We decided to round fares down because of the law")
+
+
+def test_a_search_says_when_nothing_is_likely_to_answer(stocked):
+    assert not stocked.json("search", QUESTION)["weak"]
+    assert stocked.json("search", "when does the parking permit expire?")["weak"]
+    assert "likely to answer" in stocked("search", "when does the parking permit expire?").stdout

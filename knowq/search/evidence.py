@@ -1,4 +1,4 @@
-"""Decide which results are worth giving unasked: for a question, an order or a change of mind.
+"""Decide which results answer a question, or bear on an order or a change of mind.
 
 The figures were chosen on public decision records and real prompts; see
 `benchmarks.speaking`.
@@ -8,9 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from knowq.agents.message import tokens
-from knowq.agents.vocabulary import keywords
 from knowq.search.results import Found
+from knowq.text.vocabulary import keywords
 from knowq.text.words import english, straddles
 
 MOST_FINDINGS = 3
@@ -33,6 +32,7 @@ _LONG_QUESTION = 8
 _FEW_DOCUMENTS = 5
 _UNRELATED = 0.2
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_TOKEN = re.compile(r"\w+(?:\.\w+)*+|[.?!]")
 _READ_CHARACTERS = 20_000
 # For an order, the judge's logit is added to the cosine. It is asked only if it may tip the scale.
 _ORDER_FLOOR, _ORDER_FOR_TITLE, _ORDER_FOR_DOUBT = 0.37, 0.1, 0.05
@@ -64,6 +64,16 @@ def worth_giving(question: str, results: Sequence[Found], documents: int) -> lis
             margins[newer] = max(margins[newer], margins[each.id])
     lowest = max([0, *(each - _BEHIND_THE_BEST for each in margins.values())])
     return [each for each in results if margins[each.id] >= lowest][:MOST_FINDINGS]
+
+
+def may_answer(query: str, results: Sequence[Found], documents: int) -> bool:
+    """For a search, which was asked for: a result with every word of the query counts too."""
+    asked = _read(query)._replace(doubts=0)
+    return any(
+        (each.evidence and each.evidence.words.has_every_word)
+        or (asked.subject and _margin(asked, each, documents) >= 0)
+        for each in results
+    )
 
 
 def borne_on(order: str, results: Sequence[Found], judge: Judge) -> list[Found]:
@@ -110,7 +120,7 @@ def _read(question: str) -> _Question:
     analyzer = english()
     subject = analyzer.topics(keywords(question))
     names = analyzer.topics(" ".join(_NAME.findall(question))) & subject
-    words = tokens(question)
+    words = _TOKEN.findall(question.lower().replace("'", "").replace("’", ""))
     hints = len(_MAYBE_IN_HAND.intersection(words)) + sum(each in ".?!" for each in words[:-1])
     doubts = (not _IN_HAND.isdisjoint(words)) + len(subject) // _LONG_QUESTION + min(hints, 3) / 2
     letters = [each for each in question if each.isalpha()]
