@@ -2,7 +2,8 @@
 
     python -m benchmarks.citing FOLDER QUESTIONS [--words]
 
-QUESTIONS is pep_questions.tsv, progit_questions.tsv or tauri_questions.tsv. Each names its folder.
+QUESTIONS is one of the `*_questions.tsv` here whose first column has ends of paths. Each names its
+folder.
 """
 
 import argparse
@@ -23,7 +24,7 @@ def curated_sources(
         knowq("index")  # It fetches the model.
         seconds = harness.timed(lambda: knowq("curate", "--search", f"folder:{folder.resolve()}"))
         details = [read_details(project, f"sq-{n + 1:02}") for n in range(len(questions))]
-    print(f"The curate took {seconds:.0f} s, by {', '.join({d.relevance_by for d in details})}.")
+    print(f"The curate took {seconds:.0f} s, by {', '.join({d.verdicts_by for d in details})}.")
     return [each.sources for each in details]
 
 
@@ -39,8 +40,9 @@ def main(folder: Path, questions: Path, words: bool) -> None:
         else:
             cited.append(is_right := any(path.endswith(tuple(right.split())) for path in paths))
             answered.append(is_answered)
-        if not is_right:
-            print(f"  missed: {question} {[each.title for each in sources[:3]]}")
+        if not is_right or is_answered == (right == "-"):
+            shown = [(each.title, each.answers, each.passage[:100]) for each in sources[:1]]
+            print(f"  missed: {question} {shown}")
     print(f"In the top three: {sum(cited)} of {len(cited)}. Called answered: {sum(answered)}.")
     print(f"Weak, of those that the folder cannot answer: {sum(weak)} of {len(weak)}.")
 

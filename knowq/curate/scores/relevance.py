@@ -2,7 +2,8 @@
 
 A web hit is judged by its snippet, and any source by its text once that is fetched. The figures
 were chosen on Cranfield's first 100 questions, and on model-labelled questions about Python's PEPs
-and the book Pro Git; see `benchmarks.ranking`.
+and the book Pro Git; see `benchmarks.ranking`. The judge's bar was chosen on the sets of
+`benchmarks.citing` that say so.
 """
 
 import re
@@ -64,7 +65,7 @@ _MOST_EMBEDDED = 60
 # From each relevance, so many of a source's passages are judged. Further off, none answers.
 _JUDGED = ((0.6, MOST_JUDGED), (0.4, 2), (0, 0))
 # The logit that an answer needs. A near miss tends to ask for what its source never mentions.
-_BAR, _BAR_FOR_LACKING = -1.5, 10
+_BAR, _BAR_FOR_LACKING = -2, 8
 
 
 def relevance_of(share: float, cosines: Sequence[float], whole: WordMatch | None = None) -> float:
