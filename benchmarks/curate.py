@@ -100,20 +100,14 @@ def _slow(knowq: Knowq, peer: Peer | None, web: Searxng) -> None:
 
 
 def _with_model(knowq: Knowq, rounds: int) -> None:
-    print("The ideal SearXNG, and relevance by meaning too")
+    print("The ideal SearXNG, with both models")
     knowq = knowq.with_env(KNOWQ_SEARCH_CONCURRENCY="searxng=64")
     (empty := knowq.project.parent / "empty").mkdir()
     assert knowq.at(empty).json("index")["model"]
 
-    def run() -> float:
-        seconds = _curate(knowq)
-        for job in knowq.json("jobs", "list")["jobs"]:
-            if job["state"] == "running":  # It embeds the pages, and would slow the next run.
-                knowq.process("jobs", "cancel", job["job_id"])
-        return seconds
-
-    cold = run()
-    runs = {_FLOOR: lambda: _SEARCH_SECONDS + _PAGE_SECONDS, "knowq": run}
+    # Each round runs beside the index job that follows the one before.
+    cold = _curate(knowq)
+    runs = {_FLOOR: lambda: _SEARCH_SECONDS + _PAGE_SECONDS, "knowq": lambda: _curate(knowq)}
     seconds = harness.in_turns(rounds, runs) | {"knowq, while the model loads": cold}
     harness.print_ratios(seconds, _FLOOR)
 

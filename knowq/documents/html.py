@@ -6,6 +6,7 @@ out what a page itself says is no part of its article.
 
 import re
 import warnings
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
@@ -25,13 +26,13 @@ from knowq.documents.boilerplate import (
 from knowq.documents.formulas import write_out_formulas
 from knowq.documents.inline import write_out_marks
 
-_UNSEEN = re.compile("[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufffe\uffff]")
+_UNSEEN = re.compile("[\0-\x08\x0b-\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufffe\uffff]")
 _END_OF_PAGE = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)  # A browser goes on after one.
 _DIVISION = re.compile(r"</?(?:div|center|blockquote)\b[^<>]*>", re.IGNORECASE)
 _SELDOM_CLOSED = re.compile(r"</?(?:font|span|b|i|u|em|strong)\b[^<>]*>", re.IGNORECASE)
 _too_deep = etree.XPath("/*" * 150)
 
-_SPACES = re.compile(r"[ \t\r\n]+")
+_SPACES = re.compile(r"[\t\r\n][ \t\r\n]*| [ \t\r\n]+")
 _NOTES = re.compile(r"footnote|endnote|sidenote|admonition")
 _ROMAN_DIGITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _BOXES = ("body", "div", "section", "article", "main", "center")
@@ -82,7 +83,7 @@ def read_html(page: str) -> Page:
     write_out_formulas(body)
     etree.strip_elements(body, "script", "style", "svg", "select", with_tail=False)
     _keep_code(body)
-    _unwrap_lines(body)
+    _substitute(_SPACES, lambda _: " ", body.xpath(".//*[not(ancestor::pre)]"))
     write_out_marks(body)
     _keep_structure(body)
     drop_boilerplate(body)
@@ -102,7 +103,9 @@ def read_html(page: str) -> Page:
 
 def _parse(page: str) -> HtmlElement | None:
     parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    page = _END_OF_PAGE.sub("", _UNSEEN.sub("", page))
+    # The usual lookup of an element's class runs in Python, and takes a sixth of the time.
+    parser.set_element_class_lookup(etree.ElementDefaultClassLookup(element=HtmlElement))
+    page = _END_OF_PAGE.sub("", _UNSEEN.sub(_unseen, page))
     root = etree.fromstring(page.encode(errors="replace"), parser)
     if root is not None and _too_deep(root):  # Tags that are never closed. Paragraphs do not nest.
         flat = _SELDOM_CLOSED.sub("", _DIVISION.sub("<p>", page))
@@ -112,10 +115,22 @@ def _parse(page: str) -> HtmlElement | None:
     for element in _too_deep(root):
         etree.strip_tags(element, "*")
     # An entity may spell a character that lxml parses, but refuses once we move it.
-    for element in root.iter():
-        element.text = element.text and _UNSEEN.sub("", element.text).replace("\f", " ")
-        element.tail = element.tail and _UNSEEN.sub("", element.tail).replace("\f", " ")
+    _substitute(_UNSEEN, _unseen, root.iter())
     return root
+
+
+def _unseen(found: re.Match[str]) -> str:
+    return " " if found[0] == "\f" else ""
+
+
+def _substitute(
+    pattern: re.Pattern[str], new: Callable[[re.Match[str]], str], elements: Iterable[HtmlElement]
+) -> None:
+    for element in elements:
+        if pattern.search(element.text or ""):
+            element.text = pattern.sub(new, element.text)
+        if pattern.search(element.tail or ""):
+            element.tail = pattern.sub(new, element.tail)
 
 
 def _body(root: HtmlElement) -> HtmlElement:
@@ -136,12 +151,6 @@ def _keep_code(root: HtmlElement) -> None:
             text = (code.text or "").strip("\n")
             code.clear(keep_tail=True)
             etree.SubElement(code, "code").text = f"{text}\n"
-
-
-def _unwrap_lines(body: HtmlElement) -> None:
-    for element in body.xpath(".//*[not(ancestor::pre)]"):
-        element.text = element.text and _SPACES.sub(" ", element.text)
-        element.tail = element.tail and _SPACES.sub(" ", element.tail)
 
 
 def _keep_structure(root: HtmlElement) -> None:

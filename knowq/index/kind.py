@@ -3,7 +3,7 @@
 from knowq.jobs.kinds import Kind, Pool, Queue, StepRule
 
 # Each slot holds a copy of the model, of about 100 MB, while it embeds.
-_POOL = Pool("index", 2, on_demand=True, niceness=5)
+_POOL = Pool("index", 2, on_demand=True, niceness=15)
 # The plan may download the model, or read a large vault for the first time.
 _RULE = StepRule(Queue("index", _POOL), time_limit=900, retry_for=120)
 

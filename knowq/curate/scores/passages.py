@@ -87,6 +87,8 @@ def best_excerpts(subject: Subject, title: str, outline: str) -> list[Excerpt]:
     likely = nlargest(_ANALYSED, every, key=guess) or [Passage("", outline[:_LENGTH].strip("# "))]
     found = (Excerpt(each, subject.mentions_in(each.under(""))) for each in likely)
     best = nlargest(MOST_JUDGED, found, key=worth)
+    if not any(each.mentions.keys() - subject.language.general for each in best):
+        del best[1:]  # Only its title speaks of the question, so one passage tells as much as six.
     return [each._replace(mentions=titled | each.mentions) for each in best]
 
 
