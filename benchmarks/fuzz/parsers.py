@@ -25,8 +25,8 @@ from knowq.capture.triage import group_blocks, hold_secrets
 from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.score import tokenize
 from knowq.curate.folders.files import read_document
+from knowq.curate.scores.passages import outline_of, passages_of
 from knowq.documents.html import decode_page, read_html
-from knowq.documents.markdown import prose_of
 from knowq.git.changes import of_commits
 from knowq.increments import buffer
 from knowq.increments.mentions import mentioned_files, mentioned_paths
@@ -129,7 +129,7 @@ def read_page(data: bytes) -> None:
 
 def read_local_document(suffix: str, data: bytes) -> None:
     document = read_document(data, f"input.{suffix}")
-    prose_of(document.text).encode()
+    "".join(each.text for each in passages_of("", outline_of(document.text))).encode()
     document.title.encode()
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from redis import RedisError
 
@@ -10,12 +10,14 @@ from knowq.client.runner import Observer
 from knowq.client.stack import require_startable
 from knowq.jobs import kinds
 from knowq.jobs.connection import public_address
-from knowq.jobs.embedded import Stack
 from knowq.jobs.presence import live_workers
 from knowq.jobs.record import JobRecord, JobState, StepState
-from knowq.jobs.store import JobStore, UnknownJob
+from knowq.jobs.store import UnknownJob
 from knowq.system.errors import KnowqError, StillRunning
 from knowq.system.home import log_file
+
+if TYPE_CHECKING:
+    from knowq.client.jobs import JobClient
 
 _LONGEST_POLL_SECONDS = 0.05
 _CHECK_SECONDS = 1.0
@@ -24,20 +26,10 @@ _NO_WORKER_SECONDS = 10.0
 _RECOVERY_SECONDS = 60.0  # For a worker or a Redis that was there, and may be restarting.
 
 
-class _Client(Protocol):
-    stack: Stack | None
-    redis_url: str
-
-    @property
-    def store(self) -> JobStore: ...
-    def revive(self) -> None: ...
-    def resubmit(self, job_id: str) -> str: ...
-
-
 class Wait:
     def __init__(
         self,
-        client: _Client,
+        client: "JobClient",
         job_id: str,
         observer: Observer,
         timeout: float | None,

@@ -3,8 +3,7 @@
 import logging
 import socket
 import time
-from collections.abc import Collection, Sequence
-from typing import Protocol
+from collections.abc import Callable, Collection, Sequence
 
 from knowq.jobs import keys
 from knowq.jobs.embedded import Stack, module_command
@@ -13,13 +12,9 @@ from workers.supervisor.children import TICK_SECONDS, Child, Relay
 _MODEL_IDLE_SECONDS = 180.0
 
 
-class AnyExists(Protocol):
-    def __call__(self, *names: str) -> bool:
-        """Whether Redis has one of these keys. False if it does not answer."""
-
-
 class Demand:
-    def __init__(self, workers: Sequence[Child], any_exists: AnyExists) -> None:
+    def __init__(self, workers: Sequence[Child], any_exists: Callable[..., bool]) -> None:
+        """`any_exists` says whether Redis has one of some keys, and False if it does not answer."""
         self._workers = workers
         self._any_exists = any_exists
         self.last_busy = self._last_look = time.monotonic()

@@ -1,15 +1,13 @@
 """Give an index's passages their vectors. Any number of processes may do so at once."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 
 from knowq.search import storage
 from knowq.search.embeddings.model import Model
 from knowq.search.index import Index
 from knowq.search.passages import Passage, passages
 from knowq.search.writer import drop_unused_vectors
-from knowq.system.errors import KnowqError
 
 _PASSAGES_A_COMMIT = 64
 _WITHOUT_VECTOR = "FROM passages WHERE digest NOT IN (SELECT digest FROM vectors)"
@@ -48,26 +46,6 @@ def fill(
             embedded += _store(index, batch)
             on_commit()
     return embedded + _store(index, batch)
-
-
-def vectors_of(
-    index: Index,
-    model: Model,
-    wanted: Sequence[tuple[str, Passage]],
-    embed: Callable[[list[str]], list[bytes]],
-) -> list[bytes]:
-    """For these passages, each given with its document's id. New vectors are kept."""
-    identity, digests = model.identity(), [passage.digest for _, passage in wanted]
-    sql = """SELECT digest, vector FROM vectors
-        WHERE digest IN (SELECT value FROM json_each(?)) AND (SELECT model FROM state) = ?"""
-    known = dict(index.rows(sql, json.dumps(digests), identity))
-    new = {d: each for d, each in zip(digests, wanted, strict=True) if d not in known}
-    known.update(zip(new, embed([passage.for_model for _, passage in new.values()]), strict=True))
-    sql = "SELECT id, number FROM documents WHERE id IN (SELECT value FROM json_each(?))"
-    numbers = dict(index.rows(sql, json.dumps([each for each, _ in new.values()])))
-    with suppress(KnowqError):  # They can be made again.
-        _store(index, [(d, known[d], numbers.get(i, 0), identity) for d, (i, _) in new.items()])
-    return [known[digest] for digest in digests]
 
 
 def tidy(index: Index) -> None:
