@@ -82,6 +82,8 @@ def web_access(step: Step, task: Assignment) -> tuple[tuple[str, ...], AddressGu
     """The providers to ask, and where to fetch from. Only a worker for the web can tell."""
     names = choose_providers(task.named, step.settings, step.missing_accounts)
     require_configured(names, step.settings, step.missing_accounts)
+    if not task.queries.keys() & names:
+        raise KnowqError("KNOWQ_SEARCH names only folders.", "Set it alike on all curate workers.")
     return names, AddressGuard(step.settings.fetch_allow_networks)
 
 

@@ -23,6 +23,7 @@ from knowq.curate.scores.dimensions import Scorer
 from knowq.curate.scores.relevance import Assessor
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
+from knowq.research.binding import CuratorDefaults
 from knowq.research.cache import FetchCache
 from knowq.research.candidates import merge_batches, read_batch, read_candidates
 from knowq.research.details import MEANS, CuratorDetails, read_details, write_details
@@ -50,7 +51,7 @@ class Dispatch(Message):
     knowledge_slug: str
     folders: list[str]
     market: Market
-    most_candidates: int
+    defaults: CuratorDefaults
     briefs: list[Brief]
     """In plan order."""
     steps: dict[str, list[str]]
@@ -158,7 +159,7 @@ class _Collector:
         self._step.restart_clock()
         scorer = Scorer(assessor, dispatch.market, dispatch.started.date())
         entries, sources = build_batch(
-            judged, scorer, timestamp(dispatch.started), dispatch.most_candidates
+            judged, scorer, timestamp(dispatch.started), dispatch.defaults
         )
         errors = [each.error for each in outcomes if each.error]
         has_failed = bool(errors) and not found

@@ -49,7 +49,7 @@ def plan(step: Step, arguments: CurateArguments) -> Plan[Dispatch, Assignment]:
         knowledge_slug=prepared.binding.knowledge_slug or arguments.knowledge_root.name,
         folders=prepared.folders,
         market=prepared.market.market,
-        most_candidates=prepared.binding.curator_defaults.max_candidates_per_sq,
+        defaults=prepared.binding.curator_defaults,
         briefs=[parts[names[0]].brief for names in steps.values()],
         steps=steps,
         web_steps=web,

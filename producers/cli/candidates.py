@@ -106,7 +106,7 @@ def _describe(question: ListedQuestion) -> Iterator[str]:
         about = one_line(f"{source.title} ({', '.join(filter(None, remarks))})")
         yield f"  {shown_score(source.score)}  {about}"
         yield _INDENT + one_line(source.url)
-        if source.passage and rank < _PASSAGES:
+        if source.passage and (rank < _PASSAGES or (source.answers and source.label)):
             quote = f"{source.heading and f'{source.heading}: '}“{source.passage}”"
             yield from (_wrapped(line, _INDENT) for line in quote.split("\n"))
     for reason, why in WHY_APART.items():

@@ -21,6 +21,7 @@ from knowq.curate.notes import JobNotes
 from knowq.curate.providers.catalog import Hit
 from knowq.curate.scores.batch import Judged, build_batch
 from knowq.project.settings import Settings
+from knowq.research.binding import CuratorDefaults
 from knowq.research.cache import FetchCache
 from knowq.research.layout import KnowledgeBase
 from knowq.research.outcomes import Unavailable
@@ -174,7 +175,9 @@ def test_an_eli_address_is_rewritten_and_its_candidate_carries_the_new_one(fetch
     page = fetch(StandInClient(web), scored.hit.url)
     finding = rating.assessor.of_page(scored.hit, 0, page.entry.body)
 
-    [entry], [details] = build_batch([Judged(page, scored.hit, finding)], rating, "", 12)
+    [entry], [details] = build_batch(
+        [Judged(page, scored.hit, finding)], rating, "", CuratorDefaults(score_threshold=0)
+    )
 
     assert entry["url"] == "https://eur-lex.europa.eu/legal-content/DE/TXT/?uri=CELEX:32016R0679"
     assert entry["fetch"]["rewritten_from"] == scored.hit.url

@@ -12,6 +12,7 @@ from knowq.curate.publishers import publisher_of
 from knowq.curate.scores.dimensions import Scorer
 from knowq.curate.scores.relevance import Finding
 from knowq.jobs.messages import Message
+from knowq.research.binding import CuratorDefaults
 from knowq.research.details import SourceDetails
 from knowq.research.formats import one_line, slug
 from knowq.research.merge import Candidate, tier_of
@@ -35,16 +36,20 @@ class Judged(NamedTuple):
 
 
 def build_batch(
-    judged: Sequence[Judged], scorer: Scorer, discovered_at: str, most: int
+    judged: Sequence[Judged], scorer: Scorer, discovered_at: str, defaults: CuratorDefaults
 ) -> tuple[list[Candidate], list[SourceDetails]]:
     """The batch, best first, and the details of each entry."""
     # A rewrite changes a source's authority, and may lead to another hit.
     by_hit = {replace(e.hit, url=e.page.fetched.url, status=e.finding.status): e for e in judged}
     batch, details = [], []
     slugs: set[str] = set()
-    for hit, dimensions in scorer.score([(h, e.finding.relevance) for h, e in by_hit.items()])[
-        :most
-    ]:
+    # Its status can take a source below the threshold. If it answers, it is listed all the same.
+    listed = [
+        (hit, dimensions)
+        for hit, dimensions in scorer.score([(h, e.finding.relevance) for h, e in by_hit.items()])
+        if dimensions.score >= defaults.score_threshold or by_hit[hit].finding.answers
+    ]
+    for hit, dimensions in listed[: defaults.max_candidates_per_sq]:
         page, _, finding = by_hit[hit]
         title = next(each for each in _titles(hit.title, hit.url) if slug(each) not in slugs)
         slugs.add(slug(title))
