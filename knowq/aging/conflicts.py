@@ -23,6 +23,7 @@ _COMMONEST_WORDS, _READ_CHARACTERS = 15, 20_000
 # Likeness is the overlap of two titles plus that of their texts' commonest words: from 0 to 2.
 _BAR = 1.0
 _BAR_ON_A_FILE, _FOR_EACH_NEIGHBOUR = 0.35, 0.1  # Among many records, words meet by chance.
+_FOR_A_DESCRIPTION = 0.35  # Two patterns or lessons on one file seldom exclude each other.
 _BAR_IF_WRITTEN_TOGETHER, _TOGETHER_DAYS = 1.4, 30  # Those are usually parts of one design.
 _NUMBERING = re.compile(r"\W*(?:(?i:adr|rfc)\W*\d+|\d+[.:)]|0\d+)\W")
 _PREDICATE = re.compile(
@@ -90,10 +91,9 @@ class Conflicts:
         if likeness >= bar and not has_own_files:
             return True
         has_one_subject = _subject(one.title) == _subject(other.title) != frozenset()
-        if not (has_one_subject or likeness >= _BAR_ON_A_FILE):
-            return False
-        return any(
-            has_one_subject or likeness >= min(_BAR_ON_A_FILE + _FOR_EACH_NEIGHBOUR * count, _BAR)
+        bar = _BAR_ON_A_FILE + _FOR_A_DESCRIPTION * (not (all(map(_prescribes, (one, other)))))
+        return (has_one_subject or likeness >= bar) and any(
+            has_one_subject or likeness >= min(bar + _FOR_EACH_NEIGHBOUR * count, _BAR)
             for count in self._neighbours(one, other)
         )
 
@@ -118,6 +118,10 @@ class Conflicts:
             if each.kind in ("item", "note") and not is_compiled(each.document)
             if each.document.claims.role in _ROLES or each.document.stated_files
         ]
+
+
+def _prescribes(found: Found) -> bool:
+    return found.is_binding or not found.document.category
 
 
 def _topics(title: str) -> frozenset[str]:

@@ -98,11 +98,7 @@ def perhaps_replaced(statement: str, results: Sequence[Found]) -> list[Found]:
 
 
 def _is_binding(found: Found) -> bool:
-    """So is an item that was saved without a category, but not a mere page of a folder."""
-    document = found.document
-    is_unsorted = found.kind == "item" and not document.category and found.id != document.path
-    is_rule = found.kind == "rule" or document.claims.role or is_unsorted
-    return bool(is_rule) and document.status == "current" and not document.is_kept_source
+    return found.is_binding and found.document.status == "current"
 
 
 def _nearness(asked: _Question, found: Found) -> float:

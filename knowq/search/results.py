@@ -45,5 +45,13 @@ class Found(NamedTuple):
         return self.document.id
 
     @property
+    def is_binding(self) -> bool:
+        """A rule, a constraint or a decision; or an item that was saved without a category."""
+        document = self.document
+        is_unsorted = self.kind == "item" and not document.category and self.id != document.path
+        is_rule = self.kind == "rule" or bool(document.claims.role) or is_unsorted
+        return is_rule and not document.is_kept_source
+
+    @property
     def title(self) -> str:
         return self.document.title
