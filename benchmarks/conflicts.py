@@ -24,7 +24,7 @@ from knowq.search.documents import EVERYTHING
 from knowq.vaults.library import Library
 from tests.support.queue import write_vaults
 
-_SUPERSEDING = re.compile(r"(?im)^.*(?:supers?e[sc]?d|superced|replaced by).*\n?")
+_SUPERSEDING = re.compile(r"(?im)^.*(?:supers?e[sc]?d|superced|replaced by|^\W*replaces\b).*\n?")
 
 
 @contextmanager
@@ -76,7 +76,9 @@ def of_mulch(checkout: Path, show: bool) -> Counter[str]:
         if title and (files := [each for each in note.get("files", ()) if each[0] != "."]):
             front = f"files: {json.dumps(files)}\ndate: {note['recorded_at'][:10]}"
             front += f"\ncategory: {note['type']}"
-            texts[f"{number}.md"] = f"---\n{front}\n---\n# {title}\n\n{text or note['rationale']}\n"
+            texts[f"{number:x}x.md"] = (
+                f"---\n{front}\n---\n# {title}\n\n{text or note['rationale']}\n"
+            )
     with knowledge_of(texts) as knowledge:
         return flagged(knowledge, show)
 
