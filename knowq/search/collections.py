@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from knowq.project.links import links_of
 from knowq.project.root import Project
 from knowq.search import index
 from knowq.search.documents import UNLIMITED, Budget, Kind, Source
@@ -155,7 +156,8 @@ def rule_collections(project: Project) -> list[Collection]:
 
 def has_own_knowledge(project: Project) -> bool:
     """Whether it keeps anything that is searched here, rather than by a server."""
-    return project.context_dir.is_dir() or any(map(is_indexed, load_vaults(project).usable))
+    has_notes_or_links = project.context_dir.is_dir() or bool(links_of(project))
+    return has_notes_or_links or any(map(is_indexed, load_vaults(project).usable))
 
 
 def index_folder(project: Project) -> Path:

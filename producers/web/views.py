@@ -192,15 +192,14 @@ def review(request: Request, typed: Typed | None = None) -> Response:
 
 def editor(request: Request, typed: Typed | None = None) -> Response:
     knowq, asked = knowq_of(request), request.query_params
-    if typed is None and (older := asked.get("supersedes")):
-        old = knowq.show(older)
+    if old := knowq.show(asked["supersedes"]) if asked.get("supersedes") else None:
         kept = "\n".join(path for path in old.files if path not in old.gone)
-        typed = {"supersedes": old.id, "body": old.content, "category": old.category, "files": kept}
+        typed = {"supersedes": old.id, "category": old.category, "files": kept}
     elif typed is None and (id := asked.get("id")):
         if not (entry := next((e for e in knowq.review().entries if e.id == id), None)):
             raise KnowqError("That proposal is settled already.")
         typed = {"id": id, "title": entry.title, "body": entry.content, "category": entry.category}
-    return page(request, "editor.html", typed=defaultdict(str, typed or asked))
+    return page(request, "editor.html", old=old, typed=defaultdict(str, typed or asked))
 
 
 def jobs(request: Request) -> Response:

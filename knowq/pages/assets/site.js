@@ -33,9 +33,9 @@ function search({ q, status, category, file, since }) {
 }
 
 function passageOf(text, held) {
-  const lines = text.split("\n").map((line) => [held(searchable(line)), line]);
-  const [count, line] = lines.reduce((best, each) => (each[0] > best[0] ? each : best));
-  return count ? line : "";
+  const lines = text.split("\n").filter((line) => !line.startsWith("#"));
+  const counted = lines.map((line) => [held(searchable(line)), line.replace(/^[-|] /, "")]);
+  return counted.reduce((best, each) => (each[0] > best[0] ? each : best), [0, ""])[1];
 }
 
 function show() {
