@@ -28,6 +28,11 @@ _QUESTION = "Where do we keep sessions?"
 _BRIEF, _FINDING = "Nobody deploys on Fridays", "It expires them for us"
 _ON_READ, _ON_EDIT = "Fares are rounded down", "Tax is rounded per line"
 _SUPERSEDED = "Fares are rounded up"
+_RULES = {
+    ".cursor/rules/fares.mdc": "---\nglobs: fares.py\n---\nFares have no currency sign",
+    ".claude/rules/fares.md": "---\npaths: fares.py\n---\nFares are never negative",
+    "AGENTS.md": "# Sessions\nWe keep sessions for an hour",
+}
 
 Checks = Iterator[tuple[str, bool]]
 
@@ -35,7 +40,7 @@ Checks = Iterator[tuple[str, bool]]
 def _stock(knowq: Knowq) -> None:
     git = Git.init(knowq)
     knowq("init", "--shared")
-    git.commit("Start", {"fares.py": "FARE = 1\n"})
+    git.commit("Start", {"fares.py": "FARE = 1\n", **_RULES})
     knowq("save", "Sessions live in Redis", "--body", _FINDING)
     knowq("note", "constraint", _BRIEF)
     old = knowq.json("note", "constraint", _SUPERSEDED, "--file", "fares.py")["id"]
@@ -74,6 +79,8 @@ def _checks(name: str, program: Path, knowq: Knowq, model: ScriptedModel) -> Che
     yield "the question's finding arrives once", seen.count(_FINDING) == 1
     yield "a file's constraint arrives once in two reads", seen.count(_ON_READ) == 1
     yield "another's arrives with an edit", seen.count(_ON_EDIT) == 1
+    for path, rule in _RULES.items():
+        yield f"{path} arrives once", seen.count(rule.rpartition("\n")[2]) == 1
     yield "the superseded one does not", _SUPERSEDED not in seen
     yield "nothing of ours is escaped", "&lt;knowq" not in seen and "&gt; Fares" not in seen
     yield "an MCP note is digested at the end", _is_digested(knowq.project)
