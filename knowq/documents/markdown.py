@@ -23,6 +23,8 @@ _COMMENT = re.compile(
 _UNSEEN_HTML = re.compile(r"\s*<(?:script|style|\?|![A-Z])", re.IGNORECASE)
 _HEADING_WITHOUT_SPACE = re.compile(r"(#{2,6}(?=\w)|#(?=[A-Z\d][^#]* [^#]*$))(.*)")
 _LAYOUT = re.compile(r"[-=|:*_~+ ]{3,}+|:::.*|\[!\w++\][-+]?")
+_HTML_ROW = re.compile(r"<tr\b[^<>]*+>((?:(?!</?tr\b).)*+)</tr>", re.DOTALL | re.IGNORECASE)
+_HTML_CELL = re.compile(r"<t[dh]\b[^<>]*+>", re.IGNORECASE)
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _SIGN = re.compile(r"[`\\~<\[{*_&]")
 _TAG = re.compile(
@@ -177,7 +179,8 @@ def _leaves(tokens: list["Token"], lines: list[str]) -> Iterator[Leaf]:
         elif token.type == "fence":
             yield Leaf("code", token.content, 0, start)
         elif token.type == "html_block" and not _UNSEEN_HTML.match(token.content):
-            yield from _by_line("paragraph", _uncommented(token.content), start)
+            html = _HTML_ROW.sub(_as_row, _uncommented(token.content))
+            yield from _by_line("paragraph", html, start)
         elif token.type == "heading_open":
             *before, name = _uncommented(tokens[at + 1].content).split("\n")
             yield from _by_line("paragraph", "\n".join(before), start)
@@ -189,6 +192,11 @@ def _leaves(tokens: list["Token"], lines: list[str]) -> Iterator[Leaf]:
             source = _number_before(tokens[max(at - 3, 0) : at]) + tokens[at + 1].content
             place: tuple[Kind, int] = ("list", list_start) if depth else ("paragraph", start)
             yield from _by_line(place[0], _uncommented(source), place[1])
+
+
+def _as_row(row: re.Match[str]) -> str:
+    cells = _HTML_CELL.split(" ".join(row[1].replace("|", "\\|").split()))
+    return f"\n| {' | '.join(cells[1:])} |\n"
 
 
 def _number_before(tokens: list["Token"]) -> str:

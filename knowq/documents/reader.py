@@ -16,7 +16,7 @@ from knowq.system.errors import KnowqError
 from knowq.text.decoding import MB, text_of, to_lf
 from knowq.text.front_matter import FrontMatter, entry, split_front_matter
 
-VERSION = 4
+VERSION = 5
 """Raise it when a reader's result changes, so that what was kept of a file is read again."""
 FORMATS = {
     **dict.fromkeys((".md", ".markdown"), "Markdown"),

@@ -176,7 +176,7 @@ def test_an_eli_address_is_rewritten_and_its_candidate_carries_the_new_one(fetch
     finding = rating.assessor.of_page(scored.hit, 0, page.entry.body)
 
     [entry], [details] = build_batch(
-        [Judged(page, scored.hit, finding)], rating, "", CuratorDefaults(score_threshold=0)
+        [Judged(page, scored.hit, finding)], rating, "", CuratorDefaults()
     )
 
     assert entry["url"] == "https://eur-lex.europa.eu/legal-content/DE/TXT/?uri=CELEX:32016R0679"

@@ -12,6 +12,7 @@ REVIEWED = "The on-call allowance was last reviewed on 3 March 2025."
 ANSWERS = {
     "list": "Engineers are paid:\n\n- £30 for a weekday night\n- £75 for a day at the weekend",
     "table": "| Shift | Paid |\n|---|---|\n| Weekday night | £30 |\n| Weekend day | £75 |",
+    "html": "<table><tr><th>Shift<th>Paid</tr>\n<tr><td>Night</td><td>£30</td></tr></table>",
 }
 LEAVE = """# Leave
 
@@ -59,6 +60,7 @@ def test_the_passage_is_the_list_or_the_rows(has_judge, knowq, judging, research
     assert {(each["heading"], each["passage"], each["answers"]) for each in sources(knowq)[0]} == {
         ("Rates", ANSWERS["list"].replace("\n\n", "\n"), True),
         ("Rates", "| Shift | Paid\n| Weekday night | £30\n| Weekend day | £75", True),
+        ("Rates", "| Shift | Paid\n| Night | £30", True),
     }
     assert ("went by words" in summary) is not has_judge
     assert "\n        - £30 for a weekday night\n" in knowq("candidates").stdout

@@ -43,11 +43,12 @@ def build_batch(
     by_hit = {replace(e.hit, url=e.page.fetched.url, status=e.finding.status): e for e in judged}
     batch, details = [], []
     slugs: set[str] = set()
-    # Its status can take a source below the threshold. If it answers, it is listed all the same.
+    # Each has passed the threshold. If its status takes it below, it stays only if it answers.
+    threshold = defaults.score_threshold
     listed = [
         (hit, dimensions)
         for hit, dimensions in scorer.score([(h, e.finding.relevance) for h, e in by_hit.items()])
-        if dimensions.score >= defaults.score_threshold or by_hit[hit].finding.answers
+        if not hit.status or by_hit[hit].finding.answers or dimensions.score >= threshold
     ]
     for hit, dimensions in listed[: defaults.max_candidates_per_sq]:
         page, _, finding = by_hit[hit]
