@@ -104,7 +104,8 @@ def _look_up(knowledge: JointKnowledge, question: str, agent: Agent) -> Outcome:
                 results = knowledge.search(keywords(question), _CANDIDATES, within)
         except KnowqError as error:
             return Outcome("query", first.name, failure=error)
-        found = worth_giving(question, results, knowledge.documents_searched())
+        searched = knowledge.documents_searched(), knowledge.rules_searched()
+        found = worth_giving(question, results, *searched)
         if not found and doubts_about(question) >= 1:  # It may be a task, put as a question.
             found = borne_on(question, results, knowledge.judge)
         if found:

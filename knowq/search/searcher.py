@@ -149,6 +149,10 @@ class Searcher:
         """So far, and apart from those on servers."""
         return sum(index.totals()[0] for index in self._indexes.values())
 
+    def rules_searched(self) -> int:
+        """How many of those are rules."""
+        return sum(self._indexes[each].totals()[0] for each in self._indexes if each.kind == "rule")
+
     def lacks_vectors(self) -> bool:
         """Whether `knowq index` would embed some of what has been searched."""
         from knowq.search.embeddings.store import unembedded
