@@ -98,8 +98,13 @@ def statements(front: FrontMatter, body: str) -> Statements:
 def saved_statements(front: FrontMatter, text: str) -> Statements:
     """A saved text speaks of itself only if it opens with a title, or was a file."""
     is_document = text.startswith("# ") or bool(front.raw(NAME_KEY))
+    return standing_statements(front, text if is_document else "")
+
+
+def standing_statements(front: FrontMatter, text: str) -> Statements:
+    """Only its statuses, successors and authors are sure to be there."""
     # Parsing is what takes the time, and a vault may have many thousands of items.
-    return statements(front, text if is_document and _MAY_STATE.search(text.lower()) else "")
+    return statements(front, text if _MAY_STATE.search(text.lower()) else "")
 
 
 def saved_status(front: FrontMatter, text: str) -> Status:

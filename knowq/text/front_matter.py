@@ -44,14 +44,16 @@ class FrontMatter(NamedTuple):
 
     def text(self, *keys: str) -> str:
         """The first of these keys that has a value of one string."""
-        values = (_value(self.written(key)) for key in keys)
-        return next((each for each in values if each and isinstance(each, str)), "")
+        return next((each for each in self._values(keys) if each and isinstance(each, str)), "")
 
     def texts(self, *keys: str) -> tuple[str, ...]:
         """The strings that these keys list. A single string is a list of one."""
-        values = (_value(self.written(key)) for key in keys)
-        lists = ([each] if isinstance(each, str) else each for each in values)
+        lists = ([each] if isinstance(each, str) else each for each in self._values(keys))
         return tuple(text for each in lists for text in each if text)
+
+    def _values(self, keys: Iterable[str]) -> list[str | list[str]]:
+        present = dict(self.entries)
+        return [_value(self.written(key)) for key in keys if key in present]
 
     def without(self, keys: Collection[str]) -> "FrontMatter":
         return FrontMatter(tuple(entry for entry in self.entries if entry[0] not in keys))

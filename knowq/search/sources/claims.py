@@ -32,7 +32,7 @@ _RECORD = re.compile(r"(?:.*/)?(?:adr[-_]?)?\d[^/]*\.(?:md|markdown|mdx|rst|adoc
 
 def document_of(item: Item, key: str = "", vault_folder: str = "") -> Document:
     # A hook also wants this module's paths, and seldom has an item to read.
-    from knowq.documents.header import names_of, saved_statements, statements
+    from knowq.documents.header import names_of, saved_statements, standing_statements
     from knowq.documents.links import read_links
 
     document, front = Document.of(item, key), FrontMatter.parse(item.front)
@@ -40,7 +40,7 @@ def document_of(item: Item, key: str = "", vault_folder: str = "") -> Document:
         return document
     text, place = document.text[:_READ_CHARACTERS], place_of(document)
     is_file = item.id == place  # Of the team's own making, where knowq's have an id.
-    said = (statements if is_file else saved_statements)(front, item.content)
+    said = (standing_statements if is_file else saved_statements)(front, item.content)
     links, status = read_links(front, item.content, said), said.stated
     stated = tidy(document.files)
     paths = _paths_in(f"{document.title}\n{text}", posixpath.dirname(place))

@@ -9,7 +9,7 @@ from knowq.search.documents import Budget, Changes, Document
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
 from knowq.vaults.folder.parser import ItemFile
-from knowq.vaults.folder.summaries import Served, summary_of
+from knowq.vaults.folder.summaries import Served
 from knowq.vaults.folder.vault import FolderVault
 
 _LARGE_VAULT = 500
@@ -43,7 +43,7 @@ class FolderItems:
             if self._served.ids.get(origin) == origin:
                 yield document_of(file.item._replace(id=origin), "", folder)
             else:
-                yield document_of(file.item, summary_of(file).origin, folder)
+                yield document_of(file.item, file.origin, folder)
 
     def close(self) -> None:
         self._vault.close()

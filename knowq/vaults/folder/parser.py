@@ -51,6 +51,11 @@ class ItemFile(NamedTuple):
     def is_ours(self) -> bool:
         return self.front is not None and bool(self.front.raw("knowq"))
 
+    @property
+    def origin(self) -> str:
+        """The key and the change that made it."""
+        return self.marks[0].key + self.marks[0].change if self.marks and self.is_ours else ""
+
 
 def parse_file(path: str, data: bytes) -> ItemFile:
     """`path` is the file's, from the project's root."""
