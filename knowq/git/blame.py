@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
+from knowq.git.commits import on_path
 from knowq.git.repository import (
     NO_FETCH,
     GitError,
@@ -20,7 +21,7 @@ from knowq.git.repository import (
 
 IGNORED_REVISIONS = ".git-blame-ignore-revs"
 
-_MOST_ROUNDS = 6
+_ROUNDS_FOR_LINES, _ROUNDS_FOR_A_FILE = 4, 3
 _CONTEXT_LINES = 15  # Git knows moved code only if it is asked about enough of it.
 _FEW_LINES = 40
 _ALIKE = 0.6
@@ -28,8 +29,12 @@ _COMPARED_CHARACTERS = 400
 _LARGEST_COMPARED = 2_000_000
 _PREFETCHED_COMMITS = 200
 _HASH = re.compile(r"^[\ufeff \t]*+([0-9a-f]{7,64})\b", re.MULTILINE)
+_BLOBS = re.compile(r"^:(?:000000|100\d+) (?:000000|100\d+) (\w+) (\w+)", re.MULTILINE)
 _FULL_HASH = 40
 _FORM = re.compile(rb"\s++|\\(?=\r?\n)|,(?=\s*+[)\]}])|;(?=\s*+(?:\n|}|\Z))")
+# The brackets that a formatter puts around an expression, to break it into lines.
+_WRAPPING = re.compile(rb"\([ \t\r]*+$|^[ \t]*+\)", re.MULTILINE)
+_NEIGHBOURS = 2
 
 
 class Blame(NamedTuple):
@@ -52,7 +57,7 @@ class _Origin(NamedTuple):
 def blame(root: Path, path: str, lines: range | None) -> Blame:
     """For some lines, also the commits behind their earlier versions.
 
-    Each round has git look past the commits of the rounds before it.
+    Each round has git look past the commits that the rounds before it found.
     """
     repository = Repository.holding(root)
     _prefetch(root, path)
@@ -61,8 +66,9 @@ def blame(root: Path, path: str, lines: range | None) -> Blame:
     skipped = {each for each in listed if len(each) >= _FULL_HASH}
     found: dict[str, None] = {}
     later: dict[int, _Origin | None] | None = None  # For each line that is still followed.
+    passed: dict[str, None] = {}
     has_uncommitted = is_cut_off = False
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_ROUNDS_FOR_LINES if lines else _ROUNDS_FOR_A_FILE):
         origins = _origins(root, ["--", path], lines, skipped)
         later = dict.fromkeys(origins) if later is None else later
         if lines and len(later) <= _FEW_LINES:
@@ -77,7 +83,7 @@ def blame(root: Path, path: str, lines: range | None) -> Blame:
             elif origin.commit in skipped:
                 continue
             elif origin.commit.startswith(listed) or files.is_reformatted(origin):
-                followed[number] = newer
+                followed[number], passed[origin.commit] = newer, None
             elif newer is None or files.are_alike(origin, newer):
                 shares[origin.commit] += 1
                 followed |= {number: origin} if lines and origin.before else {}
@@ -85,42 +91,49 @@ def blame(root: Path, path: str, lines: range | None) -> Blame:
         skipped |= {origins[number].commit for number in followed}
         if not (later := followed):
             break
-    return Blame(list(found), has_uncommitted, is_cut_off)
+    return Blame(list(found or passed), has_uncommitted, is_cut_off)
 
 
 class _Files:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._contents: dict[str, bytes] = {}
-        self._reformatted: dict[str, bool] = {}
+        self._contents: dict[str, list[bytes]] = {}
+        self._bare: dict[str, bytes] = {}
 
     def is_reformatted(self, origin: _Origin) -> bool:
-        """Whether its commit changed only the file's line breaks, quotes and optional signs."""
-        if origin.file not in self._reformatted:
-            old, new = self._read(origin.before, origin.file)
-            # A formatter also adds brackets, but only where it breaks a line.
-            unseen = b"()" * (old.count(b"\n") != new.count(b"\n"))
-            one, other = (
-                _FORM.sub(b"", t).replace(b"'", b'"').translate(None, unseen) for t in (old, new)
-            )
-            self._reformatted[origin.file] = bool(old) and one == other
-        return self._reformatted[origin.file]
+        """Whether it had the same text and neighbours before, but for breaks, quotes and commas."""
+        old, new = self._read(origin.before, origin.file)
+        if origin.before not in self._bare:
+            self._bare[origin.before] = _without_form(b"\n".join(old))
+        before = [*filter(bytes.strip, new[max(origin.line - 9, 0) : origin.line - 1])][
+            -_NEIGHBOURS:
+        ]
+        after = [*filter(bytes.strip, new[origin.line - 1 : origin.line + 9])][: _NEIGHBOURS + 1]
+        text = b"\n".join([*before, *after, b""])
+        forms = (_without_form(each).rstrip(b",") for each in (text, _WRAPPING.sub(b"", text)))
+        return any(each and each in self._bare[origin.before] for each in forms)
 
     def are_alike(self, *origins: _Origin) -> bool:
         """Git pairs a line with almost any that its commit replaced."""
         texts = self._read(*(each.file for each in origins))
         one, other = (
-            b"".join(text.split(b"\n")[each.line - 1 : each.line]).strip()[:_COMPARED_CHARACTERS]
+            b"".join(text[each.line - 1 : each.line]).strip()[:_COMPARED_CHARACTERS]
             for each, text in zip(origins, texts, strict=True)
         )
         return bool(one) and SequenceMatcher(None, one, other, autojunk=False).ratio() >= _ALIKE
 
-    def _read(self, *names: str) -> list[bytes]:
-        found = self._repository.look_up(n for n in names if n and n not in self._contents)
+    def _read(self, *names: str) -> list[list[bytes]]:
+        """The lines of each. One that is missing or too large has none."""
+        new = [name for name in names if name and name not in self._contents]
+        found = self._repository.look_up(new)
         small = {name: each for name, each in found.items() if each.size <= _LARGEST_COMPARED}
         contents = dict(self._repository.read(small.values()))
-        self._contents |= {name: contents[each.id] for name, each in small.items()}
-        return [self._contents.get(name, b"") for name in names]
+        self._contents |= {n: contents[small[n].id].split(b"\n") if n in small else [] for n in new}
+        return [self._contents.get(name, []) for name in names]
+
+
+def _without_form(text: bytes) -> bytes:
+    return _FORM.sub(b"", text).replace(b"'", b'"')
 
 
 def _past_moves(top: Path, origins: dict[int, _Origin], skipped: set[str]) -> dict[int, _Origin]:
@@ -133,8 +146,10 @@ def _past_moves(top: Path, origins: dict[int, _Origin], skipped: set[str]) -> di
             range(min(own.values()), max(own.values()) + 1),
         )
         with suppress(GitError):  # Git has put an odd name in quotes.
-            again = _origins(top, [commit, "--", name], lines, skipped)
-            found |= {number: again[line] for number, line in own.items()}
+            alone = _origins(top, [f"{commit}^!", "--", name], lines, ())  # This is quick.
+            if any(alone[line].commit != commit for line in own.values()):
+                again = _origins(top, [commit, "--", name], lines, skipped)
+                found |= {number: again[line] for number, line in own.items()}
     return found
 
 
@@ -185,11 +200,8 @@ def _listed(repository: Repository) -> tuple[str, ...]:
 def _prefetch(root: Path, path: str) -> None:
     """A partial clone would fetch what blame compares one file at a time."""
     if remote := promisor_of(root):
-        options = ("--raw", "--no-abbrev", "--no-renames", "--full-diff", "--format=")
-        command = ("log", f"-{_PREFETCHED_COMMITS}", *options, "--", f":(literal){path}")
-        with suppress(GitError):
-            rows = run_git(root, *command, variables=NO_FETCH).decode(errors="replace").split("\n")
-            files = (row.split()[2:4] for row in rows if row.startswith((":100", ":000000 100")))
-            fetch_missing(
-                root, remote, {blob for both in files for blob in both if blob.strip("0")}
-            )
+        commits = on_path(root, path)[:_PREFETCHED_COMMITS]
+        options = ("--stdin", "-r", "--root", "--no-renames", "--no-commit-id")
+        rows = run_git(root, "diff-tree", *options, stdin=as_lines(commits), variables=NO_FETCH)
+        files = _BLOBS.findall(rows.decode(errors="replace"))
+        fetch_missing(root, remote, {blob for both in files for blob in both if blob.strip("0")})

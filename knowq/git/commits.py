@@ -47,12 +47,16 @@ def messages(root: Path, ids: list[str], *, of_folder: bool = False) -> list[Mes
     return [Message._make([*head.split(" ", 2), text]) for head, text in found]
 
 
-def on_path(root: Path, path: str, most: int = MOST_COMMITS) -> list[str]:
+def on_path(root: Path, path: str) -> list[str]:
     """The commits that changed a file, under any of its names, or a folder. The latest first."""
-    # To tell a rename, a partial clone would fetch each file that was deleted.
-    follows = ["--follow"] * (not ((root / path).is_dir() or promisor_of(root)))
-    options = ("--format=%H", f"--max-count={most}", *follows, "--", f":(literal){path}")
-    return run_git(root, "log", *options, variables=NO_FETCH).decode().split()
+    if remote := promisor_of(root):
+        fetch_trees(root, ask_git(root, "rev-list", "HEAD", "--").split(), remote)
+    follows = ["--follow"] * (not (root / path).is_dir())
+    return ask_git(root, "log", "--format=%H", *follows, "--", f":(literal){path}").split()
+
+
+def has_file(root: Path, path: str) -> bool:
+    return bool(ask_git(root, "ls-tree", "HEAD", "--", f":(literal){path}"))
 
 
 def files_of(root: Path, commit: str) -> list[str]:

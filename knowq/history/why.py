@@ -37,20 +37,18 @@ def commits_behind(
         cause = history.index.problem or "history is off, or the project has no commit"
         return [], [f"No commits are shown: {cause}."]
     try:
-        ids = commits.on_path(root, path, limit if not file.is_file() else 1)
-        if file.is_file() and ids:
-            found = blame(root, path, lines)
-            ids = found.commits
-            warnings += ["Some of these lines are not committed yet."] * found.has_uncommitted
-            warnings += [
-                f"Some lines are older than this shallow clone. {DEEPEN}"
-            ] * found.is_cut_off
-        elif file.exists() and not ids:
-            warnings.append(f"No commit has {path} yet.")
+        if not file.is_file():
+            ids = commits.on_path(root, path)
+        elif not commits.has_file(root, path):
+            return [], [f"No commit has {path} yet."]
+        else:
+            ids, has_uncommitted, is_cut_off = blame(root, path, lines)
+            warnings += ["Some of these lines are not committed yet."] * has_uncommitted
+            warnings += [f"Some lines are older than this shallow clone. {DEEPEN}"] * is_cut_off
     except GitError as error:
         return [], [f"No commits are shown: {error.cause}."]
     if len(ids) > limit:
-        warnings.append(f"{counted(len(ids) - limit, 'more commit')} wrote fewer or earlier lines.")
+        warnings.append(f"These are {limit} of {len(ids):,} commits. A higher limit shows more.")
     documents = history.index.from_git(history.index.latest_first(ids[:limit]))
     return [*map(history.found, documents)], warnings
 

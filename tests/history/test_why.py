@@ -47,9 +47,12 @@ def test_it_looks_past_renames_moves_and_reformatting(git, api):
     git.commit("Indent with tabs", {"the fares.py": (FARES + RETRIES).replace("    ", "\t")})
     git.commit("Move", {"the fares.py": RETRIES, "b.py": f"import os\n{FARES}"})
     git.commit("Run the formatter", {"b.py": f"import os\n{WRAPPED}"})
+    git.commit(
+        "Format and add", {"the fares.py": RETRIES.replace("'", '"') + "\n" * 12 + "x = 1\n"}
+    )
 
     assert [behind(api, f"b.py:{line}") for line in ("3", "6", "8", "2-8")] == [[first]] * 4
-    assert behind(api, "the fares.py") == [first]
+    assert behind(api, "the fares.py:3-4") == [first]
 
 
 def test_it_passes_by_the_commits_that_the_team_ignores(git, api):
@@ -99,3 +102,12 @@ def test_it_says_what_it_cannot_tell(git, api, tmp_path):
     assert [each.id for each in shallow.commits] == [second] and "shallow" in shallow.warnings[0]
     partial = Knowq(clone_of(git, tmp_path / "partial", "--filter=blob:none").folder)
     assert behind(partial, "src/a.py") == [second, first]
+
+
+def test_a_change_of_brackets_is_no_reformatting(git, api):
+    git.commit("Add the fee", {"a.py": "total = fare + fee * riders\n"})
+    fix = git.commit(
+        "Charge each rider", {"a.py": "total = (fare + fee) * riders\n\nprint(total)\n"}
+    )
+
+    assert behind(api, "a.py:1")[0] == fix
