@@ -1,70 +1,36 @@
-"""After the curators: store their pages, merge in plan order, record the metrics, and sum up."""
+"""After the curators: merge in plan order, record the metrics, and sum up."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-from knowq.curate.curator import CuratorOutcome, assessor_for
-from knowq.curate.fetch.pages import Page, PageStore
-from knowq.curate.markets import Market
+from knowq.curate.collector import Batch, Collector, Dispatch, checked_outcome
+from knowq.curate.curator import CuratorOutcome
+from knowq.curate.fetch.pages import PageStore
 from knowq.curate.messages import CurateArguments, CurateResult
 from knowq.curate.notes import JobNotes
 from knowq.curate.plans import is_from_pipeline
-from knowq.curate.preparation import Brief
-from knowq.curate.providers.catalog import folder_of, is_remote, reaches_open_web
+from knowq.curate.providers.catalog import folder_of, reaches_open_web
 from knowq.curate.review.history import with_earlier
 from knowq.curate.review.project import review
 from knowq.curate.review.questions import weakness_of
-from knowq.curate.scores.batch import Found, Judged, build_batch
-from knowq.curate.scores.dimensions import Scorer
-from knowq.curate.scores.relevance import Assessor
-from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Step
-from knowq.research.binding import CuratorDefaults
 from knowq.research.cache import FetchCache
 from knowq.research.candidates import merge_batches, read_batch, read_candidates
-from knowq.research.details import MEANS, CuratorDetails, read_details, write_details
+from knowq.research.details import MEANS, read_details, write_details
 from knowq.research.formats import write_json
 from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.research.merge import TIERS, Candidate, is_fetched, tier_of
 from knowq.research.metrics import metrics_row, record_row
 from knowq.research.privacy import keep_private
 from knowq.research.scratch import Scratch
-from knowq.research.urls import is_web_url, normalize
+from knowq.research.urls import normalize
 from knowq.search.following import with_indexing
-from knowq.system.clock import now, timestamp
+from knowq.system.clock import now
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked
 from knowq.text.decoding import counted
-
-_JUDGED_AT_ONCE = 4
-
-
-class Dispatch(Message):
-    """What the plan hands to the finish."""
-
-    started: datetime
-    topic: str
-    knowledge_slug: str
-    folders: list[str]
-    market: Market
-    defaults: CuratorDefaults
-    briefs: list[Brief]
-    """In plan order."""
-    steps: dict[str, list[str]]
-    """The curators of each question."""
-    web_steps: list[str]
-    sets_aside: bool
-    warnings: list[str]
-
-
-class _Batch(NamedTuple):
-    entries: list[Candidate]
-    details: CuratorDetails
-    warnings: list[str]
 
 
 def finish(
@@ -80,14 +46,15 @@ def finish(
     if noted := notes.result():  # An earlier attempt has cleared away what the curators left.
         result = CurateResult.model_validate_json(noted)
     else:
-        outcomes = {name: _outcome(step, dispatch, scratch, name, o) for name, o in by_step.items()}
-        if (web := [outcomes[name] for name in dispatch.web_steps]) and all(
-            each.is_refused for each in web
-        ):
+        outcomes = {
+            name: checked_outcome(step, dispatch, scratch, name, o) for name, o in by_step.items()
+        }
+        web = [outcomes[name] for name in dispatch.web_steps]
+        if web and all(each.is_refused for each in web):
             raise KnowqError(web[0].error or "")
         dispatch.warnings.extend(keep_out_of_git(step, arguments, dispatch.folders))
         cache = FetchCache(KnowledgeBase(arguments.knowledge_root, step.confine))
-        collector = _Collector(step, dispatch, cache, pages)
+        collector = Collector(step, dispatch, cache, pages)
         batches = [
             collector.batch(brief, [outcomes[name] for name in dispatch.steps[brief.question.id]])
             for brief in dispatch.briefs
@@ -117,99 +84,12 @@ def keep_out_of_git(step: Step, arguments: CurateArguments, folders: Iterable[st
     )
 
 
-def _outcome(
-    step: Step, dispatch: Dispatch, scratch: Scratch, name: str, given: CuratorOutcome | Failed
-) -> CuratorOutcome:
-    if isinstance(given, Failed):
-        record = step.store.step(step.lease.job, name)
-        started = record.started or now()
-        return CuratorOutcome(started=started, ended=record.finished or started, error=given.reason)
-    if name in dispatch.web_steps:  # It comes from any machine, so nothing in it may name a file.
-        searches = [each for each in given.searches if is_remote(each.provider)]
-        found = [
-            each
-            for each in given.found
-            if is_remote(each.hit.provider)
-            and all(map(is_web_url, (each.hit.url, each.fetched.url)))
-        ]
-        return given.model_copy(update={"searches": searches, "found": found})
-    question = next(question for question, names in dispatch.steps.items() if name in names)
-    try:
-        return CuratorOutcome.model_validate(scratch.read(question))
-    except (OSError, KnowqError, ValueError) as error:
-        return given.model_copy(update={"error": f"Its batch is lost: {error}"})
-
-
-class _Collector:
-    """Makes each question's batch from what its curators found and what the cache holds."""
-
-    def __init__(self, step: Step, dispatch: Dispatch, cache: FetchCache, pages: PageStore) -> None:
-        self._step, self._dispatch, self._cache = step, dispatch, cache
-        self._failures: dict[str, Page] = {}
-        for page in pages.unload(cache) if dispatch.web_steps else ():
-            step.restart_clock()
-            if not page.ok:
-                self._failures[normalize(page.entry.url)] = page
-
-    def batch(self, brief: Brief, outcomes: Sequence[CuratorOutcome]) -> _Batch:
-        dispatch, assessor = self._dispatch, assessor_for(self._step, brief)
-        found = [each for outcome in outcomes for each in outcome.found]
-        with ThreadPoolExecutor(_JUDGED_AT_ONCE) as pool:
-            judged = list(pool.map(lambda each: self._judged(assessor, each), found))
-        self._step.restart_clock()
-        scorer = Scorer(assessor, dispatch.market, dispatch.started.date())
-        entries, sources = build_batch(
-            judged, scorer, timestamp(dispatch.started), dispatch.defaults
-        )
-        errors = [each.error for each in outcomes if each.error]
-        has_failed = bool(errors) and not found
-        used = (each.finding.means for each in judged)
-        means = min(used, key=MEANS.index, default=assessor.models.means)
-        matched = {word for source in sources for word in source.matched}
-        details = CuratorDetails(
-            sub_question_id=brief.question.id,
-            job_id=self._step.lease.job,
-            ok=not has_failed,
-            error=errors[0] if has_failed else None,
-            started_at=min(each.started for each in outcomes),
-            ended_at=max(each.ended for each in outcomes),
-            coverage_verdict=brief.coverage,
-            searches=[search for each in outcomes for search in each.searches],
-            filtered_below_threshold=sum(each.below_threshold for each in outcomes),
-            sources=sources,
-            question=brief.question.query,
-            relevance_by="words" if means == "words" else "words and meaning",
-            verdicts_by=means,
-            unmatched=[word for word in assessor.keywords if word not in matched],
-        )
-        unstored = [p for p, _, _ in judged if p.entry.reason == "cache_write_failed"]
-        warnings = [f"A page was read but not stored: {p.fetched.problem}" for p in unstored[:1]]
-        warnings += [f"Some searches failed: {error}" for error in errors if not has_failed]
-        warnings += [warning for each in outcomes for warning in each.warnings]
-        return _Batch(entries, details, warnings + assessor.models.warnings)
-
-    def _judged(self, assessor: Assessor, found: Found) -> Judged:
-        url, finding = found.fetched.url, found.finding
-        failure = self._failures.get(normalize(url))
-        if failure and failure.entry.reason == "cache_write_failed":
-            page = failure.noting(url=url)
-        elif entry := self._cache.read(url) or (failure and failure.entry):
-            page = Page(entry=entry, fetched=found.fetched)
-        else:
-            page = Page.unstored(url, found.fetched.problem or "it was lost on its way")
-        # A far worker may lack the models that this one has.
-        is_weaker = finding and MEANS.index(finding.means) < MEANS.index(assessor.models.means)
-        if finding is None or (is_weaker and is_web_url(url)):
-            finding = assessor.of_page(found.hit, found.relevance, page.entry.body)
-        return Judged(page, found.hit, finding)
-
-
 def _conclude(
     scratch: Scratch,
     notes: JobNotes,
     arguments: CurateArguments,
     dispatch: Dispatch,
-    batches: list[_Batch],
+    batches: list[Batch],
 ) -> CurateResult:
     project, good = scratch.project, [each.entries for each in batches if each.details.ok]
     candidates = _merge(scratch, good, dispatch.sets_aside)
@@ -276,7 +156,7 @@ def _merge(scratch: Scratch, batches: list[list[Candidate]], sets_aside: bool) -
     return merge_batches(project, meanwhile + batches)[0]
 
 
-def _publish(project: ResearchProject, batch: _Batch, *, remembers: bool) -> None:
+def _publish(project: ResearchProject, batch: Batch, *, remembers: bool) -> None:
     """A failed curator leaves the earlier batch, and what was known of it, in place."""
     details, before = batch.details, None
     with suppress(OSError, KnowqError):  # Damaged details are simply replaced.
@@ -290,7 +170,7 @@ def _publish(project: ResearchProject, batch: _Batch, *, remembers: bool) -> Non
     write_details(project, details)
 
 
-def _counts(batches: list[_Batch]) -> dict[str, Any]:
+def _counts(batches: list[Batch]) -> dict[str, Any]:
     everyone = [each.details for each in batches]
     failures = {each.sub_question_id: each.error for each in everyone if not each.ok}
     fetches = [entry["fetch"] for each in batches for entry in each.entries]

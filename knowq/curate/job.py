@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
+from knowq.curate.collector import Dispatch
 from knowq.curate.curator import CuratorOutcome, run_curator, web_access
 from knowq.curate.fetch.pages import PageStore
-from knowq.curate.finish import Dispatch, finish, keep_out_of_git
+from knowq.curate.finish import finish, keep_out_of_git
 from knowq.curate.messages import CurateArguments
 from knowq.curate.preparation import Assignment, Preparation, prepare
 from knowq.curate.providers.catalog import folder_of

@@ -101,8 +101,6 @@ def test_the_first_releases_details_are_judged_by_their_texts(research):
     assert question.sources[0].matched == ["recycled", "end", "life"]
     assert question.weakness.unmatched == ["refrigerant"]
     assert standing(research) == [(A, None), (B, "not_found_again")]
-    research.plan(NOISE)
-    assert questions(research)["sq-01"].weakness.cause == "reworded"
 
 
 def test_only_the_pipelines_own_plans_lead_to_its_next_phase(research):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from knowq.curate.providers.catalog import KEYLESS, folder_of
+from knowq.curate.providers.catalog import folder_of
 from knowq.curate.review.sources import Source
 from knowq.research.details import CuratorDetails, EarlierSource, SourceDetails
 from knowq.research.merge import Candidate
@@ -15,8 +15,6 @@ from knowq.research.plan import Question
 from knowq.research.urls import normalize, path_of
 
 Details = TypeVar("Details", bound=SourceDetails)
-
-_SEARCHED_CHARACTERS = 150  # A provider's limit may have cut a long question short.
 
 
 @dataclass(frozen=True)
@@ -32,21 +30,8 @@ class History:
     @cached_property
     def is_reworded(self) -> bool:
         """Whether the plan has changed the question since its latest curate."""
-        if not (curator := self.curator):
-            return False
-        if curator.question:
-            return not _is_same(curator.question, self.question.query)
-        # Older details lack the wording, but these searches began with it.
-        whole = [
-            each.query
-            for each in curator.searches
-            if folder_of(each.provider)
-            or (each.provider not in KEYLESS and curator.coverage_verdict == "uncovered")
-        ]
-        if not whole or self.question.queries:
-            return False
-        asked = _letters(self.question.query[:_SEARCHED_CHARACTERS])
-        return not any(asked in _letters(query) for query in whole)
+        asked = self.curator.question if self.curator else ""
+        return bool(asked) and not _is_same(asked, self.question.query)
 
     def source(self, entry: Candidate) -> Source:
         key = normalize(entry["url"])
