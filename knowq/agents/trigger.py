@@ -1,5 +1,6 @@
 """Act on a classified message: look a question or an order up, or prepare an offer."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
@@ -62,15 +63,18 @@ def consider(project: Project, message: str, intent: Intent, agent: Agent = CLAU
         elif intent == "save" and (vaults := route(speech.text, intent, table.routed)):
             outcome = _offer(knowledge, vaults[0], speech.text, bool(find_credential(message)))
         else:
-            found = borne_on(speech.text, _own(knowledge, speech.text, agent), knowledge.judge)
+            near = _own(knowledge, speech.text, agent, knowledge.of_links())
+            found = borne_on(speech.text, near, knowledge.judge)
             outcome = Outcome(intent, found[0].vault if found else None, tuple(found))
         return outcome._replace(items=tuple(chain(*knowledge.with_rivals(outcome.items))))
 
 
-def _own(knowledge: Knowledge, text: str, agent: Agent) -> list[Found]:
+def _own(
+    knowledge: Knowledge, text: str, agent: Agent, also: Sequence[Collection] = ()
+) -> list[Found]:
     """A server is told nothing but questions."""
     own = [each for each in collections_of(knowledge.library.table) if each is not SOURCES]
-    return search_for(agent, knowledge, text, _CANDIDATES, own)
+    return search_for(agent, knowledge, text, _CANDIDATES, [*own, *also])
 
 
 def _offer(knowledge: Knowledge, vault: VaultEntry, statement: str, is_secret: bool) -> Outcome:

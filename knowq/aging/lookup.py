@@ -49,7 +49,8 @@ def filter_for(
         return only
     from knowq.increments.mentions import without_place
 
-    written = without_place(os.fspath(file).replace("\\", "/"))
+    if "\0" in (written := without_place(os.fspath(file).replace("\\", "/"))):
+        raise UsageError(f"{written!r} is no path.")
     return only._replace(file=_from_root(root, here, written))
 
 

@@ -26,8 +26,8 @@ def summary(found: Found) -> FoundItem:
 
 def folder(knowledge: Knowledge, path: str, limit: int) -> Folder:
     """`path` is empty for the root. Each entry counts the current records on it or below it."""
-    if path == ".." or path.startswith(("/", "../")):
-        raise UsageError(f"{path} is outside the project.")
+    if "\0" in path or path.startswith("/") or ".." in path.split("/"):
+        raise UsageError(f"{path!r} is no path in this project.")
     prefix, on = f"{path}/" * bool(path), defaultdict[str, set[str]](set)
     names = knowledge.places.tree.entries(path)
     naming = [*knowledge.lineage.current(knowledge.records.labelled("file"))] if names else []

@@ -17,6 +17,7 @@ from knowq.text.decoding import printable
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 
 _LONGEST_PARAGRAPH = 10_000  # Markup that is never closed costs the square of its paragraph.
+_LONGEST_TITLE = 500
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _LABEL = re.compile(r"\[([A-Z]{3,20})\]:? ")  # As in a vault's content template.
@@ -37,7 +38,8 @@ def render(text: str, title: str, path: str | None, link: Address, picture: Addr
     parser = MarkdownIt("js-default", {"html": True})
     parser.core.ruler.at("inline", _parse_inline)
     tokens = parser.parse(printable(text))
-    if tokens[1:] and without_markup(tokens[1].content) == without_markup(title):
+    opening = tokens[1].content if tokens[1:] else ""
+    if len(opening) < _LONGEST_TITLE and without_markup(opening) == without_markup(title):
         tokens = tokens[3:]
     headings = [*_headings(tokens)]
     shown = _Inline(posixpath.dirname(path or ""), link, picture)
@@ -68,7 +70,8 @@ def _headings(tokens: list[Token]) -> Iterator[tuple[int, str, str]]:
     seen = Counter[str]()
     for at, token in enumerate(tokens):
         if token.type == "heading_open":
-            words, level = without_markup(tokens[at + 1].content), max(int(token.tag[1]), 2)
+            words = without_markup(tokens[at + 1].content[:_LONGEST_TITLE])
+            level = max(int(token.tag[1]), 2)
             name = re.sub(r"[^\w -]", "", words.lower()).replace(" ", "-")
             anchor = f"s-{name}-{seen[name]}" if seen[name] else f"s-{name}"
             token.attrs["id"], seen[name] = anchor, seen[name] + 1

@@ -268,7 +268,8 @@ def _once_each(results: Iterable[Found]) -> Iterator[Found]:
     seen: set[tuple[str, str]] = set()
     for each in results:
         document = each.document
-        text = document.text if each.kind == "item" and each.id != document.path else ""
+        is_saved = each.kind == "item" and each.id != document.path
+        text = document.text if is_saved else each.project or ""
         names = {(name, text) for name in (document.id, document.key) if name}
         if seen.isdisjoint(names):
             seen |= names

@@ -223,7 +223,8 @@ def research(request: Request) -> Response:
     root = knowq_of(request).root
     known = {p.relative_to(root).as_posix(): ResearchProject(p) for p in research_projects(root)}
     if (asked := request.path_params.get("path")) is None:
-        return page(request, "research.html", projects={k: read(v) for k, v in known.items()})
+        listed = [(path, read(each, []), each.candidates.exists()) for path, each in known.items()]
+        return page(request, "research.html", projects=listed)
     if asked not in known:
         raise HTTPException(404)
     # The report states its own policy.

@@ -21,8 +21,8 @@ def api(knowq, git, tmp_path):
     write_vaults(folder, Own=LOCAL, ADRs="folder:adr")
     other.add("src/pages.py")
     other.git.commit("Decide", {"adr/0001-paging.md": PAGING})
-    write_vaults(knowq.project, ADRs="folder:adr")
     git.commit("Decide", {"adr/0001-paging.md": "# Paging has a button\n\nNobody scrolls.\n"})
+    knowq("vaults", "add", "adr")
     return other
 
 
@@ -101,7 +101,7 @@ def test_a_link_that_has_moved_is_reported_and_hides_nothing(knowq, api, tmp_pat
     result = knowq.json("search", "paging")
     assert [each["project"] for each in result["items"]] == [None]
     assert "knowq vaults unlink api" in result["warnings"][0]
-    assert "Paging has a button" in prompt(knowq, "Why does paging have a button?")
+    assert "Paging has a button" in prompt(knowq, "Why did we choose a button for paging?")
     assert "has moved" in knowq.json("vaults")["links"][0]["problems"][0]
 
     knowq("vaults", "link", "../elsewhere/api")

@@ -75,7 +75,7 @@ def client(login, origin):
 
 @pytest.fixture
 def page(browser, login, origin):
-    """It may neither ask another host for anything, nor break its policy, nor have a script fail."""
+    """It may ask no other host for anything, break no policy, and have no script fail."""
     context, complaints = browser.new_context(base_url=origin), []
     page = context.new_page()
     page.on("console", lambda said: "status of 400" in said.text or complaints.append(said.text))
@@ -88,7 +88,8 @@ def page(browser, login, origin):
 
 
 def click(within, name):
-    within.get_by_role("button", name=name).or_(within.get_by_role("link", name=name)).first.click()
+    button, link = (within.get_by_role(role, name=name, exact=True) for role in ("button", "link"))
+    button.or_(link).first.click()
 
 
 def test_without_the_login_or_from_elsewhere_a_request_gets_nothing(team, client, login, origin):
@@ -122,12 +123,13 @@ def test_odd_addresses_get_a_cause_and_no_file(client, team):
         "/files/fares/sum.py?lines=9",
         "/records/%00",
         "/records/..%2F..%2Fetc%2Fpasswd",
-        "/research/..",
+        "/research/..%2F..",
         "/jobs/none",
         "/save?supersedes=none",
         "/?since=never&limit=-1",
         "/?kind=x&q=%00%ff",
         "/?project=x",
+        "/?file=%00",
     ):
         answer = client.get(path)
         assert answer.status_code < 500 and 'role="alert"' in answer.text, path
@@ -238,7 +240,6 @@ def test_review_settles_each_kind_of_entry(page, team, client):
     click(page.locator(".waiting", has_text="Mirrors"), "Edit")
     page.get_by_label("Title").fill("Tags never move")
     page.get_by_label("Title").press("Enter")
-    page.get_by_text("Change or discard it…").click()
     for vault in ("Taem", "Team"):
         page.get_by_label("Another vault").fill(vault)
         click(page, "Send it there")
@@ -250,8 +251,11 @@ def test_review_settles_each_kind_of_entry(page, team, client):
     assert {"Lost", "Tags never move", "Lunch"} - {*team.titles("list")} == {"Lunch"}
 
 
-def test_a_research_project_has_its_report(page):
+def test_a_research_project_has_its_report(page, team):
     click(page, "Research")
+    expect(page.locator(".entry")).to_contain_text("no report until knowq curate")
+    team.knowq("curate", "--search", "folder:library", "--sub-question-ids", "sq-01")
+    page.reload()
     page.locator(".entry a").click()
     expect(page.locator("#filters")).to_be_visible()
     click(page, "All research")
@@ -260,6 +264,7 @@ def test_a_research_project_has_its_report(page):
 def test_the_browser_gets_an_address_that_works_once_and_a_taken_port_is_named(knowq, tmp_path):
     (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
     browser.chmod(0o755)
+    knowq("init")
     with serving(knowq.with_env(BROWSER=browser)) as url:
         opened = tmp_path / "opened"
         wait_until(lambda: opened.exists() and opened.read_text(), "the browser")
