@@ -16,15 +16,19 @@ from functools import cache, cached_property
 from knowq.aging.lineage import Lineage, is_compiled
 from knowq.aging.records import Records
 from knowq.search.results import Found
+from knowq.text.stopwords import ENGLISH
 from knowq.text.words import english
 
 _MOST_ALIKE = 12  # A word in more titles, or a file in more records, singles out no pair.
 _COMMONEST_WORDS, _READ_CHARACTERS = 15, 20_000
 # Likeness is the overlap of two titles plus that of their texts' commonest words: from 0 to 2.
-_BAR = 1.0
+_BAR = 1.1
 _BAR_ON_A_FILE, _FOR_EACH_NEIGHBOUR = 0.35, 0.1  # Among many records, words meet by chance.
 _FOR_A_DESCRIPTION = 0.35  # Two patterns or lessons on one file seldom exclude each other.
-_BAR_IF_WRITTEN_TOGETHER, _TOGETHER_DAYS = 1.4, 30  # Those are usually parts of one design.
+_BAR_IF_WRITTEN_TOGETHER, _TOGETHER_DAYS = 1.5, 30  # Those are usually parts of one design.
+_FOR_A_REVERSAL = 0.4
+_UNDOING = re.compile(r"(?i)\b(?:remov|replac|drop|stop|revis|retir|deprecat|switch|instead)")
+_PURPOSE = re.compile(r"(?i)\bus(?:e|ing)\b.+\b(?:for|as|to)\b(.+)")
 _NUMBERING = re.compile(r"\W*(?:(?i:adr|rfc)\W*\d+|\d+[.:)]|0\d+)\W")
 _PREDICATE = re.compile(
     r" (?:is|are|must|should|may|can|will|always|never|uses?|ha(?:s|ve)|stays?|lives?) "
@@ -86,6 +90,7 @@ class Conflicts:
     def _is_pair(self, one: Found, other: Found) -> bool:
         likeness = _overlap(self._topics(one.title), self._topics(other.title))
         likeness += _overlap(*(self._commonest(each.document.text) for each in (one, other)))
+        likeness += _FOR_A_REVERSAL * _looks_like_reversal(one.title, other.title)
         bar = _BAR_IF_WRITTEN_TOGETHER if _days_apart(one, other) < _TOGETHER_DAYS else _BAR
         has_own_files = one.document.stated_files and other.document.stated_files
         if likeness >= bar and not has_own_files:
@@ -135,13 +140,23 @@ def _subject(title: str) -> frozenset[str]:
     return _topics(subject) if predicate else frozenset()
 
 
+def _looks_like_reversal(*titles: str) -> bool:
+    """One undoes something, or both choose a means to one end: "Use Heroku for hosting"."""
+    ends = [_topics(found[1]) for found in map(_PURPOSE.search, titles) if found]
+    return any(map(_UNDOING.search, titles)) or (len(ends) == 2 and _overlap(*ends) >= 0.5)
+
+
 def _commonest(text: str) -> frozenset[str]:
     from knowq.search.snippets import without_fields
 
-    said = without_fields(text[:_READ_CHARACTERS])
-    counts = Counter(english().terms(said))
-    words = sorted(english().topics(said), key=lambda word: (-counts[word], word))
+    counts = Counter(english().terms(without_fields(text[:_READ_CHARACTERS])))
+    words = sorted(counts.keys() - _stopwords(), key=lambda word: (-counts[word], word))
     return frozenset(words[:_COMMONEST_WORDS])
+
+
+@cache
+def _stopwords() -> list[str]:
+    return english().terms(" ".join(ENGLISH))
 
 
 def _overlap(ours: frozenset[str], theirs: frozenset[str]) -> float:
