@@ -4,7 +4,8 @@
     python -m benchmarks.clients FOLDER [claude|codex|gemini ...]
 
 It moves into a network namespace that has only loopback. Each client gets an empty environment and
-a HOME of its own, and is set up by `knowq install`.
+a HOME of its own, and is set up by `knowq install`. With KNOWQ_EMBEDDINGS naming a folder that has
+both models, an order is tried too. The last requests are left in FOLDER, to be read.
 """
 
 import json
@@ -28,6 +29,7 @@ _QUESTION = "Where do we keep sessions?"
 _BRIEF, _FINDING = "Nobody deploys on Fridays", "It expires them for us"
 _ON_READ, _ON_EDIT = "Fares are rounded down", "Tax is rounded per line"
 _SUPERSEDED = "Fares are rounded up"
+_SIDES = ("Seats are reserved for an hour", "Seats are never reserved")
 _RULES = {
     ".cursor/rules/fares.mdc": "---\nglobs: fares.py\n---\nFares have no currency sign",
     ".claude/rules/fares.md": "---\npaths: fares.py\n---\nFares are never negative",
@@ -40,14 +42,17 @@ Checks = Iterator[tuple[str, bool]]
 def _stock(knowq: Knowq) -> None:
     git = Git.init(knowq)
     knowq("init", "--shared")
-    git.commit("Start", {"fares.py": "FARE = 1\n", **_RULES})
+    git.commit("Start", {"fares.py": "FARE = 1\n", "seats.py": "SEATS = 4\n", **_RULES})
     knowq("save", "Sessions live in Redis", "--body", _FINDING)
     knowq("note", "constraint", _BRIEF)
     old = knowq.json("note", "constraint", _SUPERSEDED, "--file", "fares.py")["id"]
     knowq("note", "constraint", _ON_READ, "--file", "fares.py", "--supersedes", old)
+    for side in _SIDES:
+        knowq("note", "decision", side, "--detail", f"Reason: {side}", "--file", "seats.py")
     git("add", "-A")
     git("commit", "-m", "Know things")
     knowq("note", "constraint", _ON_EDIT, "--file", "tax.py")
+    knowq("index")
 
 
 def _checks(name: str, program: Path, knowq: Knowq, model: ScriptedModel) -> Checks:
@@ -71,7 +76,9 @@ def _checks(name: str, program: Path, knowq: Knowq, model: ScriptedModel) -> Che
         )
         if run.returncode:
             print(run.stdout, run.stderr, file=sys.stderr)
-        return json.dumps(model.requests[-1:])
+        with (program.parents[2] / f"{name}.jsonl").open("a") as log:
+            print(last := json.dumps(model.requests[-1:]), file=log)
+        return last
 
     seen = converse(_QUESTION, driver.calls)
     yield "the guidance arrives", "Take a note" in seen
@@ -85,8 +92,13 @@ def _checks(name: str, program: Path, knowq: Knowq, model: ScriptedModel) -> Che
     yield "nothing of ours is escaped", "&lt;knowq" not in seen and "&gt; Fares" not in seen
     yield "an MCP note is digested at the end", _is_digested(knowq.project)
 
-    seen = converse("Rename the session store and run the tests", [])
-    yield "an instruction gets only the brief", _BRIEF in seen and _FINDING not in seen
+    seen = converse("Rename the helper and run the tests", [])
+    yield "an instruction gets only the brief", seen.count("knowq-context") == 2 and _BRIEF in seen
+    seen = converse("Go ahead", [driver.shell])
+    yield "a shell read brings both sides", all(f"Reason: {each}" in seen for each in _SIDES)
+    if knowq.env["KNOWQ_EMBEDDINGS"] != "off":
+        seen = converse("Move the sessions out of Redis and into cookies", [])
+        yield "an order brings what it goes against", "go against" in seen and _FINDING in seen
     if name == "claude":
         converse("/compact", [], "--continue")
         seen = converse("Carry on", [], "--continue")
@@ -120,7 +132,7 @@ def main(folder: str, *names: str) -> int:
     model, failures = ScriptedModel(), 0
     for name in names or DRIVERS:
         print(name)
-        with harness.private_knowq() as knowq:
+        with harness.private_knowq(KNOWQ_EMBEDDINGS=os.getenv("KNOWQ_EMBEDDINGS", "off")) as knowq:
             program = Path(folder, "node_modules/.bin", name).absolute()
             for check, holds in _checks(name, program, knowq, model):
                 print(f"  {'ok    ' if holds else 'FAILED'} {check}", flush=True)

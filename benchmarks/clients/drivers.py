@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from benchmarks.clients.model import Call
 
+_GREP = "grep -n SEATS seats.py"
 NOTE = {"type": "decision", "summary": "Receipts are numbered per shop"}
 
 
@@ -15,19 +16,22 @@ class Driver(NamedTuple):
     variables: dict[str, str]
     calls: list[Call]
     """Read fares.py twice, edit tax.py, and take a note."""
+    shell: Call
+    """Search seats.py through the shell."""
 
 
 def claude(url: str, home: Path, project: Path) -> Driver:
     read = Call("Read", {"file_path": str(project / "fares.py")})
     write = Call("Write", {"file_path": str(project / "tax.py"), "content": "RATE = 7\n"})
     return Driver(
-        ["--allowedTools", "Read,Write,EnterWorktree,mcp__knowq__note", "-p"],
+        ["--allowedTools", "Read,Write,Bash(grep:*),EnterWorktree,mcp__knowq__note", "-p"],
         {
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": "scripted",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         },
         [read, read, write, Call("mcp__knowq__note", NOTE)],
+        Call("Bash", {"command": _GREP}),
     )
 
 
@@ -56,6 +60,7 @@ def codex(url: str, home: Path, project: Path) -> Driver:
             Call("exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"}),
             Call("note", NOTE, "mcp__knowq"),
         ],
+        Call("exec_command", {"cmd": _GREP}),
     )
 
 
@@ -77,11 +82,12 @@ def gemini(url: str, home: Path, project: Path) -> Driver:
             "--approval-mode",
             "auto_edit",
             "--allowed-tools",
-            "mcp_knowq_note",
+            "mcp_knowq_note,run_shell_command(grep)",
             "-p",
         ],
         {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "scripted"},
         [read, read, write, Call("mcp_knowq_note", NOTE)],
+        Call("run_shell_command", {"command": _GREP}),
     )
 
 
