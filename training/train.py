@@ -14,7 +14,7 @@ from itertools import product
 from pathlib import Path
 
 from knowq.agents.classifier import BIAS, MODEL_FILE, Model, features
-from knowq.agents.message import speech_in
+from knowq.agents.speech import speech_in
 from training.scores import LABELS, Example, score
 
 _MESSAGES = Path(__file__).with_name("messages")

@@ -16,8 +16,8 @@ from pydantic_core import to_json
 
 from benchmarks.fuzz import samples
 from knowq.agents.classifier import classify
-from knowq.agents.message import speech_in
 from knowq.agents.questions import question_in
+from knowq.agents.speech import speech_in
 from knowq.capture.imports import Import
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.queue.blocks import parse_queue

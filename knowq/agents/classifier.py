@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from knowq.agents.cues import with_cues
-from knowq.agents.message import Speech, speech_in, tokens
+from knowq.agents.speech import Speech, speech_in, tokens
 
 Intent = Literal["query", "save", "none"]
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import chain, groupby
 
-from knowq.agents.message import CONTEXT_TAG
+from knowq.agents.speech import CONTEXT_TAG
 from knowq.aging.standing import standing_of
 from knowq.search.results import Found
 from knowq.search.snippets import day_of

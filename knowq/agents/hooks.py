@@ -60,8 +60,8 @@ def on_prompt(project: Project, event: Event) -> str | None:
         return None
 
     from knowq.agents.classifier import shipped_model
-    from knowq.agents.message import speech_in
     from knowq.agents.questions import has_subject, question_in
+    from knowq.agents.speech import speech_in
 
     speech = speech_in(event.prompt)
     intent = shipped_model().classify(speech)

@@ -3,7 +3,7 @@
 import re
 
 from knowq.agents.cues import with_cues
-from knowq.agents.message import tokens
+from knowq.agents.speech import tokens
 from knowq.search.passages import sentences
 from knowq.search.results import Found
 from knowq.search.snippets import opening

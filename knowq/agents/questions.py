@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 from knowq.agents.classifier import Intent
 from knowq.agents.cues import with_cues
-from knowq.agents.message import Speech, tokens
+from knowq.agents.speech import Speech, tokens
 from knowq.text.stopwords import ENGLISH
 
 

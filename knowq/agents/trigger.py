@@ -6,10 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from knowq.agents.classifier import Intent
-from knowq.agents.message import speech_in, typed_in
 from knowq.agents.questions import has_subject, question_in
 from knowq.agents.router import route
 from knowq.agents.rules import CLAUDE, Agent, search_for
+from knowq.agents.speech import speech_in, typed_in
 from knowq.aging.knowledge import Knowledge
 from knowq.aging.links import JointKnowledge
 from knowq.project.root import Project

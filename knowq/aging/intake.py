@@ -69,19 +69,6 @@ def still_superseded(project: Project, item_id: str) -> list[str]:
     return []
 
 
-def with_revival(
-    project: Project, summary: str, written: Callable[[Sequence[str]], str], ids: list[str]
-) -> list[str]:
-    from knowq.search.sources.notes import Notes
-
-    # A vault file or an index that cannot be read must not keep a note from being taken.
-    with suppress(KnowqError, OSError):
-        if Notes(project).may_hold(" ".join(summary.split())):
-            with _knowledge(project) as knowledge:
-                return _with_revival(knowledge, written, ids)
-    return ids
-
-
 def missing_files(root: Path, paths: Iterable[str]) -> list[str]:
     """A warning while a slip can be mended. It is no error: the file may be still to come."""
     if not (paths := list(paths)):
@@ -97,8 +84,8 @@ def missing_files(root: Path, paths: Iterable[str]) -> list[str]:
     return [f"The project has no {' and no '.join(missing)}. {advice}"] if missing else []
 
 
-def _with_revival(
-    knowledge: "Knowledge", written: Callable[[Sequence[str]], str], given: Sequence[str]
+def with_revival(
+    project: Project, summary: str, written: Callable[[Sequence[str]], str], given: list[str]
 ) -> list[str]:
     """The ids that a new note must name. `written` gives its text for any such list.
 
@@ -106,17 +93,19 @@ def _with_revival(
     of its identity, so it is a new record, whereas old text that git brings back is a repeat.
     """
     from knowq.increments.entry import Entry
+    from knowq.search.sources.notes import Notes
 
-    def entry(ids: Sequence[str]) -> Entry:
-        return Entry.of(written(ids), 0, has_head=True)
+    def id_with(ids: Sequence[str]) -> str:
+        return Entry.of(written(ids), 0, has_head=True).id
 
-    lineage = knowledge.lineage
-    namesakes = knowledge.records.having("title", [entry(given).summary[:_TITLE_CHARACTERS]])
-    same = [
-        lineage.applied(each)
-        for each in namesakes
-        if each.id == entry(each.document.claims.supersedes).id
-    ]
+    summary, same = " ".join(summary.split()), []
+    # A vault file or an index that cannot be read must not keep a note from being taken.
+    with suppress(KnowqError, OSError):
+        if Notes(project).may_hold(summary):
+            with _knowledge(project) as knowledge:
+                namesakes = knowledge.records.having("title", [summary[:_TITLE_CHARACTERS]])
+                repeats = (e for e in namesakes if e.id == id_with(e.document.claims.supersedes))
+                same = [*map(knowledge.lineage.applied, repeats)]
     for each in same:
         named = each.document.claims.supersedes
         if each.document.status == "current" and set(given) <= set(named):

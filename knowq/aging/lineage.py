@@ -78,7 +78,7 @@ class Lineage:
         return frozenset((one.id, other.id)) in self._compatible
 
     def in_cycles(self) -> list[Found]:
-        return [self._records[key] for key in self._newer if key in self._after(key)]
+        return [self._records[key] for cycle in self._cycles(set(self._newer)) for key in cycle]
 
     def forks(self) -> dict[str, list[Found]]:
         """The rival successors of each record that has some."""
@@ -147,7 +147,18 @@ class Lineage:
             own = {each.id.lower() for each in about}
             forks = {key for key in keys if len(self._newer[key]) > 1}
             keys &= own.union(*map(self._after, own), (k for k in forks if own & self._after(k)))
-        return [*self._cycles(keys), *self._forks(keys)]
+        cycles = (
+            f"A cycle: {self._named(members)} supersede each other, so none is current. "
+            "Remove one of the links from its file."
+            for members in self._cycles(keys)
+        )
+        forks = (
+            f"{self._named([key])} has {len(last)} successors: "
+            f"{self._named([e.id.lower() for e in last])}. Choose one with `knowq review`."
+            for key, last in self.forks().items()
+            if key in keys
+        )
+        return [*cycles, *forks]
 
     def unknown(self) -> list[str]:
         """A slip in what a record supersedes leaves the old one standing."""
@@ -179,7 +190,7 @@ class Lineage:
         mark = _LORE_MARK.search(other.document.text) if other else None
         return other if other and (not mark or document.created[:10] < mark[1]) else found
 
-    def _cycles(self, keys: set[str]) -> Iterator[str]:
+    def _cycles(self, keys: set[str]) -> Iterator[list[str]]:
         graph = {key: self._newer[key] for key in sorted(keys)}
         for _ in range(_MOST_CYCLES):
             try:
@@ -187,19 +198,7 @@ class Lineage:
             except CycleError as error:
                 members = sorted(set(error.args[1]))
             graph = {key: newer for key, newer in graph.items() if key not in members}
-            yield (
-                f"A cycle: {self._named(members)} supersede each other, so none is current. "
-                "Remove one of the links from its file."
-            )
-
-    def _forks(self, keys: set[str]) -> Iterator[str]:
-        for key, last in self.forks().items():
-            if key in keys:
-                names = self._named([each.id.lower() for each in last])
-                yield (
-                    f"{self._named([key])} has {len(last)} successors: {names}. "
-                    "Say which holds with `knowq review choose ID`."
-                )
+            yield members
 
     def _named(self, keys: list[str]) -> str:
         """One that is not here may be private, and these words may be shared."""

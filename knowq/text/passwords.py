@@ -13,7 +13,7 @@ _OVERLAP = 5000
 
 # The literal opening of each name, and its rest.
 _PASSWORD_NAMES = {
-    "pass": r"(?:w(?:d|or[dt])|phrase|code|(?<=[_.-]pass)|(?<=storepass)|(?<!bypass)(?=[\"']?[:=]))",
+    "pass": r"(?:wd|wor[dt]|phrase|code|(?<=[_.-]pass)|(?<=storepass)|(?<!bypass)(?=[\"']?[:=]))",
     "pw": r"(?:d|(?<=[_.-]pw)|(?<=rootpw)|(?<=bindpw)|(?<=\bpw)(?= ?[:=]))",
     "pswd": "",
     "密码": "",

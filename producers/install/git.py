@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from knowq.git.repository import GitError, Repository
+from knowq.project.gitignore import add_rules, pattern_for
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
@@ -80,16 +81,10 @@ def is_installed(project: Project) -> bool:
 
 def keep_out(repository: Repository, paths: list[Path]) -> None:
     """List personal files in this clone's own exclude file, and not in the team's `.gitignore`."""
-    patterns = [
-        os.fsencode("/" + re.sub(r"[\\*?\[]", r"\\\g<0>", name))
-        for name in map(repository.name_of, paths)
-        if name and not repository.ignores(name)
-    ]
-    exclude = repository.own_path("info/exclude")
-    lines = exclude.read_bytes().splitlines() if exclude.exists() else []
-    if missing := [pattern for pattern in patterns if pattern not in lines]:
-        exclude.parent.mkdir(exist_ok=True)
-        write_atomically(exclude, b"\n".join([*lines, *missing, b""]))
+    names = (name for name in map(repository.name_of, paths) if name)
+    rules = [pattern_for(name) for name in names if not repository.ignores(name)]
+    (exclude := repository.own_path("info/exclude")).parent.mkdir(exist_ok=True)
+    add_rules(exclude, rules)
 
 
 def _block(repository: Repository, hook: Path, project: Project) -> str:

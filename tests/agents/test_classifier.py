@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from knowq.agents.classifier import MODEL_FILE, Model, classify
-from knowq.agents.message import speech_in, tokens
+from knowq.agents.speech import speech_in, tokens
 from training.scores import LABELS, read_examples, score
 from training.train import train, training_examples
 

@@ -1,7 +1,7 @@
 import pytest
 
-from knowq.agents.message import speech_in
 from knowq.agents.questions import question_in
+from knowq.agents.speech import speech_in
 from knowq.search.documents import Document
 from knowq.search.evidence import worth_giving
 from knowq.search.results import Evidence, Found, WordMatch

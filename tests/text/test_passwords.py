@@ -166,3 +166,17 @@ def test_a_private_keys_lines_are_masked_with_its_heading():
 def test_a_password_is_found_wherever_it_stands_in_a_large_text():
     for before in range((1 << 20) - 30, (1 << 20) + 5, 7):
         assert redact(" " * before + "password: hunter2").strip() == "password: ***"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Passwort: " + "hT7rq2Lm9x",
+        "https://a.test/webhookb2/x/IncomingWebhook/" + "3fa9" * 8 + "/" + "3fa9c-" * 6,
+        "1//0" + "gH7kQ2-x" * 9,
+        "squ_" + "3fa9c" * 8,
+        "EAA" + "Mb7Kq2" * 20,
+    ],
+)
+def test_more_services_and_a_german_label_are_known(text):
+    assert find_credential(text)
