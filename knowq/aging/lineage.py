@@ -152,13 +152,13 @@ class Lineage:
             "Remove one of the links from its file."
             for members in self._cycles(keys)
         )
-        forks = (
+        rivals = (
             f"{self._named([key])} has {len(last)} successors: "
             f"{self._named([e.id.lower() for e in last])}. Choose one with `knowq review`."
             for key, last in self.forks().items()
             if key in keys
         )
-        return [*cycles, *forks]
+        return [*cycles, *rivals]
 
     def unknown(self) -> list[str]:
         """A slip in what a record supersedes leaves the old one standing."""

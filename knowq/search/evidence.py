@@ -53,16 +53,19 @@ class _Question(NamedTuple):
     """To a model that knows English, all texts in another script look alike."""
 
 
-def worth_giving(question: str, results: Sequence[Found], documents: int) -> list[Found]:
-    """In their own order. `documents` is how many were searched."""
+def worth_giving(
+    question: str, results: Sequence[Found], documents: int, rules: int = 0
+) -> list[Found]:
+    """In their own order. So many `documents` were searched, and `rules` of them are rules."""
     asked = _read(question)
     if not asked.subject:
         return []
-    margins = {each.id: _margin(asked, each, documents) for each in results}
+    margins = {e.id: _margin(asked, e, documents - rules * (e.kind != "rule")) for e in results}
     for each in results:  # What replaced an answer is the answer now, in whatever words.
         for newer in margins.keys() & each.superseded_by:
             margins[newer] = max(margins[newer], margins[each.id])
-    lowest = max([0, *(each - _BEHIND_THE_BEST for each in margins.values())])
+    records = (each for each in results if each.kind != "rule")  # No rule may hide a record.
+    lowest = max([0, *(margins[each.id] - _BEHIND_THE_BEST for each in records)])
     return [each for each in results if margins[each.id] >= lowest][:MOST_FINDINGS]
 
 
