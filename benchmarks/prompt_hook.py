@@ -29,6 +29,9 @@ _EVENTS = {
     "a file with nothing": _reading("other.py"),
     "a file, given before": _reading("fares.py", session_id="one"),
     "a file with a rule": _reading("fares.py"),
+    "a shell command": ("tool", {"tool_name": "Bash", "tool_input": {"command": "cat other.py"}}),
+    "an order, unrelated": ("prompt", {"prompt": "Add a dark mode to the settings page"}),
+    "an order, judged": ("prompt", {"prompt": "Move the sessions out of Redis and into cookies"}),
     "an offer": ("prompt", {"prompt": "We decided to drop the XML feed because nobody reads it"}),
     "a lookup, model warm": _QUESTION,
 }
