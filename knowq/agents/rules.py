@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from knowq.search.collections import Collection
     from knowq.search.results import Found
 
-_MOST_OWN_HITS = 20
+_MOST_OWN_HITS, _MOST_FOR_A_PROMPT = 20, 2
 _MOST_RULES, _CHARACTERS = 3, 2700  # With a file's records, that stays under 10,000.
 _CLAUDES_OWN = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 _IMPORT = r"(?s)```.*?```|`[^`\n]*+`|(?<![^\s(*_])@([\w./-]+\.mdc?)\b"
@@ -96,7 +96,9 @@ def search_for(
     rules = [each for each in knowledge.rules if not all(map(own.loads, each.files))]
     spare = min(sum(len(each.files) for each in rules), _MOST_OWN_HITS)
     found = knowledge.search(query, limit + spare, [*within, *rules])
-    return [each for each in found if not own.include(each.id)][:limit]
+    new = [each for each in found if not own.include(each.id)]
+    surplus = [each.id for each in new if each.kind == "rule"][_MOST_FOR_A_PROMPT:]
+    return [each for each in new if each.id not in surplus][:limit]
 
 
 def rules_on(

@@ -18,6 +18,8 @@ from knowq.search.searcher import SHORTEST_PREFIX
 from knowq.system.errors import KnowqError, UsageError
 from knowq.vaults.library import NoSuchItem
 
+_TO_SHARE = "A verdict on shared records is a note. To tell the team, `knowq digest` and commit."
+
 
 class Edits(NamedTuple):
     """What a person changes in a proposal before it is saved."""
@@ -76,14 +78,14 @@ def dismiss(knowledge: Knowledge, given: Sequence[str], author: str) -> Answered
             outcome = "both hold" if each.kind == "conflict" else "verified"
             each = Settled(id=each.id, title=each.title, outcome=outcome, records=each.records)
         settled.append(each)
-    return Answered(settled=settled)
+    return Answered(settled=settled, warnings=[_TO_SHARE] * any(e.records for e in settled))
 
 
 def choose(knowledge: Knowledge, given: str) -> Answered:
     found = knowledge.record(given)
     rivals = notes.choose(knowledge, found.id)
     chosen = Settled(id=found.id, title=found.title, outcome="supersedes", records=rivals)
-    return Answered(settled=[chosen])
+    return Answered(settled=[chosen], warnings=[_TO_SHARE])
 
 
 def _saved(knowledge: Knowledge, proposal: Proposal, edits: Edits, runner: JobRunner) -> SaveResult:

@@ -86,6 +86,12 @@ def test_a_question_brings_only_a_rule_that_the_agent_lacks(ruled):
     assert not prompt(ruled, invoices, turn_id="1") and not context_of(ruled, "session-start")
 
 
+def test_a_rule_that_answers_better_hides_no_record(ruled):
+    ruled("save", "Invoices live in S3", "--body", "It is cheap.")
+    given = prompt(ruled, "Where are invoices kept?")
+    assert "S3" in given and "ten years" in given
+
+
 @pytest.mark.parametrize(
     ("agent", "files", "is_own"),
     [
