@@ -13,7 +13,7 @@ from knowq.text.words import english
 # Families of words that say that something is worth keeping, and not what it is.
 _FRAMING = {"KEEP", "VAULT", "DECIDED", "LEARNT", "NOTICE", "HENCEFORTH", "NORM", "PLEASE"}
 _REVERSAL = re.compile(
-    r"\b(?:not|no|never|n[o']t|dont|don't|stop|drop|instead|replac|switch|against|away|abandon)"
+    r"\b(?:not|no|never|n[o']t|dont|don't|stop|drop|instead|replac|switch|against|away|abandon|without)"
     r"(?:s|e|es|e?d|ing|p?ped|p?ping)?\b|不再|改用|改为|放弃|停止",
     re.IGNORECASE,
 )
@@ -38,7 +38,10 @@ def is_said_by(statement: str, stored: Found) -> bool:
     subject = _topics(" ".join(plain))
     # A long record also names what was considered and turned down.
     gist = f"{stored.title}\n{text if len(text) <= _SHORT_TEXT else opening(stored.document)}"
-    is_reversed = _REVERSAL.search(statement) and not _REVERSAL.search(f"{gist} {stored.snippet}")
+    if _REVERSAL.search(statement):
+        is_reversed = not _REVERSAL.search(f"{gist} {stored.snippet}")
+    else:  # "Log the card numbers" has nearly all the words of "Never log card numbers".
+        is_reversed = bool(_REVERSAL.search(stored.title))
     if len(subject) < 2 or is_reversed:
         return False
     particulars = analyzer.topics(" ".join(_PARTICULAR.findall(statement))) & {

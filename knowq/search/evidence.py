@@ -16,7 +16,7 @@ MOST_FINDINGS = 3
 
 # A result's strength is its cosine, with these added.
 _FOR_COVERAGE, _FOR_TITLE, _FOR_NAMES = 0.1, 0.05, 0.08
-_FLOOR = 0.375
+_FLOOR = 0.385
 # Without a cosine, it is made of the shares of the subject in the text and in its best passage.
 _FOR_SHARE, _FOR_TITLE_ALONE, _WORDS_FLOOR = 0.2, 0.1, 0.29
 _BEHIND_THE_BEST = 0.15
@@ -35,7 +35,7 @@ _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _TOKEN = re.compile(r"\w+(?:\.\w+)*+|[.?!]")
 _READ_CHARACTERS = 20_000
 # For an order, the judge's logit is added to the cosine. It is asked only if it may tip the scale.
-_ORDER_FLOOR, _ORDER_FOR_TITLE, _ORDER_FOR_DOUBT = 0.37, 0.1, 0.05
+_ORDER_FLOOR, _ORDER_FOR_TITLE, _ORDER_FOR_DOUBT = 0.35, 0.1, 0.05
 _FOR_LOGIT, _HIGH_LOGIT = 0.02, 4
 _USUAL_COSINE = 0.35  # Of a record that is not embedded yet.
 _MOST_FOR_A_CHANGE = 2

@@ -35,3 +35,9 @@ RECORDS = [
 )
 def test_a_statement_is_known_only_if_it_adds_nothing(statement, is_known):
     assert any(is_said_by(statement, each) for each in RECORDS) == is_known
+
+
+def test_a_ban_does_not_already_say_what_it_forbids():
+    ban = Found(Document("1", "Never log card numbers", "Auditors read the logs."), "item", "Team")
+    assert not is_said_by("We decided to log card numbers", ban)
+    assert is_said_by("We decided never to log card numbers", ban)
