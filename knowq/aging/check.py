@@ -9,9 +9,11 @@ from knowq.aging.ages import WITH_CHANGES
 from knowq.aging.files import in_order
 from knowq.aging.knowledge import Knowledge
 from knowq.aging.messages import Checked, CheckResult, Conflict, Stale, Touched
-from knowq.git.branch import DEEPEN, Branch, branch_from, files_at_fork
+from knowq.git.branch import DEEPEN, Branch, branch_from
 from knowq.git.changes import with_folders
+from knowq.git.contents import in_commit
 from knowq.git.history import MOST_COMMITS, Log
+from knowq.git.repository import Repository
 from knowq.search.results import Found
 from knowq.search.snippets import opening
 from knowq.search.sources import entries
@@ -93,8 +95,10 @@ def _removed(knowledge: Knowledge, branch: Branch) -> Iterator[Found]:
     paths = (path for path in sorted(branch.changed) if path.lower().endswith(SUFFIXES))
     places = {path: place for path in paths if (place := records.folder_holding(path))}
     now = records.having("path", places)
-    for path, data in files_at_fork(root, branch, places):
-        place = places[path]
+    if not (places and branch.fork):
+        return
+    for file, data in in_commit(Repository.holding(root), branch.fork, map(root.joinpath, places)):
+        place = places[path := file.relative_to(root).as_posix()]
         if place.kind == "note":
             before = [*entries.in_version(root, path, data)] if holds_notes(path) else []
         elif records.having("path", [knowledge.places.follow(path).path]):

@@ -26,7 +26,6 @@ from knowq.aging.messages import (
 )
 from knowq.aging.overview import by_date, summary
 from knowq.aging.standing import STATUSES, statuses_of
-from knowq.search.collections import Collection
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.search.evidence import may_answer
 from knowq.search.results import Found
@@ -102,7 +101,7 @@ def _is_weak(knowledge: Knowledge, query: str, found: list[Found], commits: list
 def timeline(knowledge: JointKnowledge, limit: int, kind: str | None, only: Filter) -> SearchResult:
     """Rules have no date of their own, so they come only if they are asked for."""
     within = [each for each in knowledge.select(None, _kind(kind)) if kind or each.kind != "rule"]
-    found = by_date(_newest(knowledge, within, only, 2 * limit))[:limit]  # Some are no news.
+    found = by_date(knowledge.newest(within, only, 2 * limit))[:limit]  # Some are no news.
     if _kind(kind) == "commit" and knowledge.has_own:
         found = knowledge.history.newest(only, limit)
     return SearchResult(
@@ -136,7 +135,7 @@ def listing(
 ) -> ListResult:
     is_plain = only.category is None and only.file is None
     within = knowledge.select(vault, _kind(kind) or ("item" if is_plain else None))
-    listed = _newest(knowledge, within, only, limit)
+    listed = knowledge.newest(within, only, limit)
     listed += knowledge.history.newest(only, limit) if _kind(kind) == "commit" else []
     items = [*map(ListedItem.of, _passing(knowledge, listed, only))]
     return ListResult(items=items, **knowledge.warnings())
@@ -201,15 +200,6 @@ def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
     head = knowledge.places.log.head or ""
     has_changes = head and knowledge.ages.has_uncommitted_changes(found)
     return found, f"{head} {WITH_CHANGES}" if has_changes else head
-
-
-def _newest(
-    knowledge: Knowledge, within: list[Collection], only: Filter, limit: int | None
-) -> list[Found]:
-    listed = knowledge.newest(within, only, limit)
-    # A local vault lists only titles.
-    whole = {e.id: e for e in knowledge.records.having("id", (each.id for each in listed))}
-    return [each if each.project else whole.get(each.id, each) for each in listed]
 
 
 def _passing(knowledge: Knowledge, results: list[Found], only: Filter) -> list[Found]:

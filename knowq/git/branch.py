@@ -1,16 +1,13 @@
 """The files in which the working tree differs from a base."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from knowq.git import changes
 from knowq.git.history import Log
-from knowq.git.repository import Repository, ask_git
+from knowq.git.repository import ask_git, commit_named
 from knowq.system.errors import KnowqError
 
 _USUAL_BASES = ("origin/HEAD", "main", "master", "HEAD")
-_LARGEST_FILE = 25 * 1024 * 1024
 DEEPEN = "Fetch the whole history: `git fetch --unshallow`, or `fetch-depth: 0` on GitHub."
 
 
@@ -41,7 +38,7 @@ def branch_from(log: Log, base: str | None) -> Branch:
         return Branch(warnings=(f"No files were compared: {cause}.",))
     # A checkout in CI has the remote's branches, but no local ones.
     names = (base, f"origin/{base}") if base else _USUAL_BASES
-    found = ((name, _commit(log, name)) for name in names)
+    found = ((name, commit_named(log.root, name)) for name in names)
     name, commit = next(((name, commit) for name, commit in found if commit), (None, None))
     if commit is None and log.is_shallow:
         return Branch(warnings=(f"No files were compared: this shallow clone lacks {base}.",))
@@ -55,19 +52,3 @@ def branch_from(log: Log, base: str | None) -> Branch:
     paths = {path for each in differences for path in (each.path, each.old) if path}
     apart = f"No commit here is shared with {name}, so its own changes are counted too."
     return Branch(name, fork or commit, frozenset([*paths, *new]), () if fork else (apart,))
-
-
-def files_at_fork(root: Path, branch: Branch, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Those of these files that the fork had, as they were then."""
-    if branch.fork and (paths := list(paths)):
-        repository = Repository.holding(root)
-        names = {f"{branch.fork}:{repository.name_of(root / path)}": path for path in paths}
-        found = repository.look_up(names)
-        blobs = dict(repository.read(e for e in found.values() if e.size < _LARGEST_FILE))
-        yield from ((names[name], blobs[e.id]) for name, e in found.items() if e.id in blobs)
-
-
-def _commit(log: Log, name: str) -> str:
-    if name.startswith("-") or "\0" in name:
-        return ""
-    return ask_git(log.root, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")

@@ -25,11 +25,6 @@ class Message(NamedTuple):
     text: str
 
 
-def head(root: Path) -> str:
-    """Empty before the first commit."""
-    return ask_git(root, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
-
-
 def graph(root: Path, head: str, known: Iterable[str]) -> Iterator[Node]:
     """What `head` holds and no `known` commit does. Parents come first, and else the older."""
     options = ("--date-order", "--reverse", f"--max-count={MOST_COMMITS}")
@@ -65,15 +60,6 @@ def files_of(root: Path, commit: str) -> list[str]:
     with suppress(GitError):
         return [*filter(None, ask_git(root, "log", *options, "--first-parent", commit).split("\0"))]
     return []
-
-
-def starting_with(root: Path, digits: str) -> str | None:
-    """The one commit whose hash starts so."""
-    name = f"{digits}^{{commit}}"
-    with suppress(GitError):
-        found = run_git(root, "rev-parse", "--verify", name, variables=NO_FETCH).decode().strip()
-        return found if found.startswith(digits) else None  # Else a branch has that name.
-    return None
 
 
 def _log(root: Path, revisions: list[str], fields: str, *options: str) -> Iterator[tuple[str, str]]:

@@ -18,11 +18,11 @@ Files = Iterator[tuple[Path, bytes]]
 """Each version of a file, with the place that it would have in this checkout."""
 
 
-def in_head(repository: Repository, paths: Iterable[Path]) -> Files:
-    """By listing their folders: for each `HEAD:path`, git would unpack the whole folder anew."""
+def in_commit(repository: Repository, commit: str | None, paths: Iterable[Path]) -> Files:
+    """By listing their folders: for each `COMMIT:path`, git would unpack the whole folder anew."""
     names = {path.relative_to(repository.top).as_posix(): path for path in paths}
     folders = {f"{PurePosixPath(name).parent}/" for name in names}
-    listed = repository.ask("ls-tree", "-z", "HEAD", "--", *folders) if repository.head() else ""
+    listed = repository.ask("ls-tree", "-z", commit, "--", *folders) if commit and names else ""
     entries = (entry.partition("\t") for entry in listed.split("\0"))
     return _read(repository, [(at.split()[2], names[n]) for at, _, n in entries if n in names])
 

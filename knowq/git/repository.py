@@ -245,7 +245,7 @@ class Repository:
         return bool(self.ask("check-ignore", "--", f"./{name}"))
 
     def head(self) -> str | None:
-        return self.ask("rev-parse", "--quiet", "--verify", "HEAD^{commit}") or None
+        return commit_named(self.top, "HEAD")
 
     def branch(self) -> str | None:
         return self.ask("symbolic-ref", "--quiet", "HEAD") or None
@@ -274,8 +274,14 @@ def as_lines(names: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{name}\n" for name in names))
 
 
+def commit_named(folder: Path, name: str) -> str | None:
+    if name.startswith("-") or "\0" in name:
+        return None
+    return ask_git(folder, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}") or None
+
+
 def head_of(folder: Path) -> str | None:
-    """The commit that is checked out in `folder`, if git can name one."""
+    """None also if git cannot be asked."""
     with suppress(GitError):
-        return ask_git(folder, "rev-parse", "--quiet", "--verify", "HEAD^{commit}") or None
+        return commit_named(folder, "HEAD")
     return None

@@ -1,6 +1,7 @@
-"""Which files and folders a project has now."""
+"""Which files and folders a project has now, and which of them git ignores."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from knowq.git.changes import listed, uncommitted, with_folders
 from knowq.git.repository import NO_FETCH, GitError, ask_git, run_git
 
+_ANY_NAME = "./any-name-at-all"
 _RECENT_COMMITS = 2_000  # Each search asks, for as long as a new vault is empty.
 
 
@@ -29,14 +31,12 @@ class Tree:
 
     def is_unseen(self, path: str) -> bool:
         """Whether git cannot tell if it is there: it is ignored, or lies in a submodule."""
-        if self._names is None:
+        if self._listing is None:
             return False
-        if not self._files.isdisjoint(with_folders(path)) or os.path.lexists(self._root / path):
+        if not self._listing.isdisjoint(with_folders(path)) or os.path.lexists(self._root / path):
             return True
         with suppress(GitError):
-            return self._has_rules and bool(
-                ask_git(self._root, "check-ignore", "--", f"./{path}", f"./{path}/")
-            )
+            return bool(self.named(".gitignore") and ignored_among(self._root, [path, f"{path}/"]))
         return False
 
     @cached_property
@@ -62,19 +62,11 @@ class Tree:
         return self._by_base_name.get(base_name, [])
 
     @cached_property
-    def _has_rules(self) -> bool:
-        return bool(self.named(".gitignore"))
-
-    @cached_property
     def _by_base_name(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for path in self._files:
+        for path in self._listing or ():
             found.setdefault(path.rpartition("/")[2], []).append(path)
         return found
-
-    @cached_property
-    def _files(self) -> set[str]:
-        return self._listing or set()
 
     @cached_property
     def _names(self) -> set[str] | None:
@@ -115,5 +107,36 @@ def last_commit_in(root: Path, folder: str) -> str | None:
 def is_ignored(root: Path, folder: str) -> bool:
     """False without git."""
     with suppress(GitError):
-        return bool(ask_git(root, "check-ignore", "--", f"./{folder}/"))
+        return bool(ignored_among(root, [f"{folder}/"]))
     return False
+
+
+def ignored_in(folder: Path) -> set[str]:
+    """The full paths of its ignored files and folders. A tracked file is never among them.
+
+    There are none if git ignores all of `folder`: whoever names such a folder means it.
+    """
+    options = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
+    with suppress(GitError):
+        # The folder may be anybody's, and its settings could name a program to run.
+        names = ask_git(folder, "-c", "core.fsmonitor=false", "ls-files", *options)
+        if names and not ask_git(folder, "check-ignore", "--no-index", "--", _ANY_NAME):
+            return {f"{folder}{os.sep}{name.rstrip('/')}" for name in names.split("\0") if name}
+    return set()
+
+
+def files_named(root: Path, files: Collection[str], folders: Collection[str]) -> list[str]:
+    """At any depth, even if they are ignored, but not inside another folder that is."""
+    wanted = [*(f"**/{each}" for each in files), *(f"**/{each}/**" for each in folders)]
+    parents = {f"**/{each.partition('/')[0]}" for each in (*files, *folders)}
+    spared = (f"--exclude=!{e}" for e in (*wanted, *parents, *(f"**/{each}" for each in folders)))
+    options = ("--cached", "--others", "--exclude-standard", *spared)
+    return sorted(set(listed(root, *options, "--", *(f":(glob){each}" for each in wanted))))
+
+
+def ignored_among(root: Path, paths: Collection[str]) -> set[str]:
+    if not paths:
+        return set()
+    given = b"".join(os.fsencode(f"./{each}\0") for each in paths)
+    found = run_git(root, "check-ignore", "-z", "--stdin", stdin=given, may_find_nothing=True)
+    return {each.removeprefix("./") for each in os.fsdecode(found).split("\0") if each}

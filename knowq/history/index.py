@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from knowq.git import commits
-from knowq.git.repository import GitError, NoRepository
+from knowq.git.repository import GitError, NoRepository, commit_named
 from knowq.history.graph import Arrival, arrivals
 from knowq.history.text import REQUEST_LABEL, document_of, is_request, reverted_title
 from knowq.project.root import Project
@@ -43,7 +43,7 @@ class CommitIndex(Index):
         self.head, self.problem = "", ""
         try:
             if self._checkout and is_wanted:
-                self.head = commits.head(project.root)
+                self.head = commit_named(project.root, "HEAD") or ""
         except NoRepository:
             pass
         except GitError as error:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from knowq.git import commits
-from knowq.git.repository import GitError
+from knowq.git.repository import GitError, commit_named
 from knowq.history.index import CommitIndex
 from knowq.project.switches import is_off, plain_setting
 from knowq.search.documents import EVERYTHING, Document, Filter
@@ -80,8 +80,9 @@ class History:
         """Any commit of the repository, by the start of its hash."""
         if not (_HASH.fullmatch(digits := given.lower()) and self.index.head):
             return None
-        commit = commits.starting_with(self._project.root, digits)
-        return self.found(self.index.from_git([commit])[0]) if commit else None
+        commit = commit_named(self._project.root, digits) or ""
+        is_hash = commit.startswith(digits)  # Else a branch has that name.
+        return self.found(self.index.from_git([commit])[0]) if is_hash else None
 
     def is_in_head(self, commit: str) -> bool:
         return bool(self.index.latest_first([commit]))

@@ -32,7 +32,8 @@ def _release_committed(project: Project, repository: Repository) -> None:
         return
     copies = Copies(project)
     written = [copy for copy in copies.own() if not is_outbox(copy.name)]
-    committed = dict(contents.in_head(repository, {project.root / c.name for c in written}))
+    paths = {project.root / each.name for each in written}
+    committed = dict(contents.in_commit(repository, repository.head(), paths))
     done = {}
     for copy in written:
         if (in_head := committed.get(project.root / copy.name)) and _covers(in_head, copy):

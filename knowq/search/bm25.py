@@ -6,9 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from knowq.search.embeddings.protocol import Scope
 from knowq.search.index import Index
-from knowq.search.results import WordMatch
+from knowq.search.results import Scope, WordMatch
 from knowq.text.words import Query, compound_credit
 
 _K1, _B = 1.2, 0.75

@@ -99,7 +99,8 @@ class Source(Protocol):
     def read(self, origin: str) -> Iterable[Document]:
         """A KnowqError or an OSError leaves out this origin alone; an Outage, the whole source."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return None  # Most keep nothing open.
 
 
 class Budget(NamedTuple):

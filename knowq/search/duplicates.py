@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from knowq.search.embeddings.protocol import Compare
 from knowq.search.index import Index
 from knowq.search.ranking import Ranked, rank
+from knowq.search.results import Compare
 from knowq.text.words import english
 
 _SHARED_WORDS = 0.5

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from knowq.search.bm25 import Bm25
 from knowq.search.documents import EVERYTHING, Document, Filter
-from knowq.search.embeddings.protocol import Closeness, Compare, Scope
 from knowq.search.index import Index
-from knowq.search.results import Evidence, WordMatch
+from knowq.search.results import Closeness, Compare, Evidence, Scope, WordMatch
 
 CLOSE_MEANING = 0.25
 """The cosine from which a document is worth showing although it shares no word."""

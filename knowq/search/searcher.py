@@ -18,10 +18,9 @@ from knowq.search.collections import (
 from knowq.search.documents import EVERYTHING, Budget, Document, Filter, Kind
 from knowq.search.duplicates import near_duplicates
 from knowq.search.embeddings.model import configured_model, missing_library, why_unusable
-from knowq.search.embeddings.protocol import Compare, Compared, Scope
 from knowq.search.index import Index
 from knowq.search.ranking import Ranked, rank
-from knowq.search.results import Found
+from knowq.search.results import Compare, Compared, Found, Scope
 from knowq.search.snippets import snippet
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.words import english
@@ -165,18 +164,16 @@ class Searcher:
         return any(unembedded(each, model) for each in self._indexes.values())
 
     def newest(self, within: Sequence[Collection], only: Filter, limit: int | None) -> list[Found]:
-        """Listing everything in a vault needs no index, unless its items are files."""
-
         def read(each: Collection) -> list[Found]:
             documents: list[Document] = []
-            if only.is_by_date and not each.is_in_files:
+            if not each.is_on_server:
+                documents = self._index(each).newest(only, limit and 2 * limit)  # Some repeat.
+            elif only.is_by_date:
                 listings = self.library.listings(each.vault, limit)
                 documents = [Document(id, title, "", updated=time) for id, title, time in listings]
                 documents = [each for each in documents if each.updated >= (only.since or "")]
-            elif each.is_on_server:
-                self.remarks.append(f"{each.vault.name} was left out: its server cannot filter.")
             else:
-                documents = self._index(each).newest(only, limit and 2 * limit)  # Some repeat.
+                self.remarks.append(f"{each.vault.name} was left out: its server cannot filter.")
             return [Found(document, each.kind, each.vault.name) for document in documents]
 
         lists = self.library.from_each(within, read, lambda each: each.vault.name).values()

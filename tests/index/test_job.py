@@ -211,10 +211,10 @@ def test_the_warm_model_comes_back_and_ends_with_the_stack(knowq):
     assert knowq.json("status")["running"] is False
 
 
-def test_a_worker_of_the_capture_queue_also_indexes(deployment, project):
+def test_a_deployed_worker_indexes_after_a_large_flush(deployment, project):
     write_vaults(project, Team=LOCAL)
     enqueue(project, *(block(f"Item {number}") for number in range(200)))
-    deployment.start_worker("capture")
+    deployment.start_worker("capture", "index")
 
     flushed = deployment.knowq.json("flush")
 

@@ -16,10 +16,10 @@ from knowq.curate.language import Language
 from knowq.curate.notes import JobNotes
 from knowq.curate.scores.passages import outline_of
 from knowq.documents import reader
-from knowq.git.ignored import ignored_in
+from knowq.git.tree import ignored_in
 from knowq.jobs.workspaces import require_visible
 from knowq.research.layout import REPORT_NAME
-from knowq.search.documents import Changes, Claims, Document
+from knowq.search.documents import Changes, Claims, Document, Source
 from knowq.search.index import SourceIndex
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
@@ -110,7 +110,7 @@ def _entries(top: Path, problems: list[str]) -> Iterator[os.DirEntry[str]]:
                 yield entry
 
 
-class FolderDocuments:
+class FolderDocuments(Source):
     """A `Source` in which each file is an origin."""
 
     def __init__(self, folder: Path, files: LocalFiles) -> None:
@@ -136,9 +136,6 @@ class FolderDocuments:
             names=read.names,
             claims=Claims(status_word=read.status_word),
         )
-
-    def close(self) -> None:
-        """Nothing stays open."""
 
 
 class FolderIndex(SourceIndex):

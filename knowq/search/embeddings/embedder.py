@@ -13,8 +13,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from knowq.search.embeddings.model import TOKENIZER, Model
-from knowq.search.embeddings.protocol import LONGEST_TEXT
+from knowq.search.embeddings.model import LONGEST_TEXT, TOKENIZER, Model
 from knowq.system.errors import KnowqError
 from knowq.system.memory import release_memory
 

@@ -19,6 +19,8 @@ DEFAULT = "Xenova/all-MiniLM-L6-v2"
 JUDGE = "cross-encoder/ms-marco-MiniLM-L6-v2"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
+LONGEST_TEXT = 4_000
+"""In characters. The models read less than this of any text."""
 # How a model is to be run, as sentence-transformers writes it down.
 POOLING, MODULES = "1_Pooling/config.json", "modules.json"
 PROMPTS = "config_sentence_transformers.json"

@@ -13,7 +13,7 @@ import numpy as np
 from knowq.search import storage
 from knowq.search.embeddings.embedder import Vector, load
 from knowq.search.embeddings.model import Model
-from knowq.search.embeddings.protocol import Closeness, Compared, Scope
+from knowq.search.results import Closeness, Compared, Scope
 from knowq.system.files import status_stamp
 
 # The centre of a few passages is those passages themselves, so it counts as if so many were at 0.

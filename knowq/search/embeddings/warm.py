@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from knowq.jobs.embedded import Stack
-from knowq.search.embeddings.model import Model, missing_library
-from knowq.search.embeddings.protocol import LONGEST_TEXT, Closeness, Compared, Scope
+from knowq.search.embeddings.model import LONGEST_TEXT, Model, missing_library
+from knowq.search.results import Closeness, Compared, Scope
 from knowq.system.errors import KnowqError
 
 Request = dict[str, Any]

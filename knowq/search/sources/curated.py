@@ -12,7 +12,7 @@ from knowq.research.candidates import read_candidates
 from knowq.research.discovery import knowledge_roots, research_projects
 from knowq.research.formats import DATA_LIMIT, one_line
 from knowq.research.layout import KnowledgeBase, ResearchProject
-from knowq.search.documents import Changes, Document
+from knowq.search.documents import Changes, Document, Source
 from knowq.search.sources.files import file_changes, walk
 from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json, validated
@@ -21,7 +21,7 @@ _ID_CHARACTERS = 16
 _TITLE_CHARACTERS = 200
 
 
-class CuratedSources:
+class CuratedSources(Source):
     def __init__(self, project: Project) -> None:
         self._root = project.root
 
@@ -45,9 +45,6 @@ class CuratedSources:
                 updated=entry.fetched_at,
                 path=origin,
             )
-
-    def close(self) -> None:
-        """Nothing stays open."""
 
     @cached_property
     def _titles(self) -> dict[str, str]:

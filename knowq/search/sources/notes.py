@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from knowq.project.root import Project
-from knowq.search.documents import Changes, Document
+from knowq.search.documents import Changes, Document, Source
 from knowq.search.sources.files import Statuses, file_changes, walk
 
 _WITH_NOTES = re.compile(
@@ -20,7 +20,7 @@ def holds_notes(path: str) -> bool:
     return bool(_WITH_NOTES.fullmatch(path))
 
 
-class Notes:
+class Notes(Source):
     def __init__(self, project: Project) -> None:
         self._project = project
         self._folder = project.context_dir.name
@@ -41,9 +41,6 @@ class Notes:
         root = self._project.root
         files = ((root / name).read_bytes() for name, status in self._files() if status.st_size)
         return any(each in data for data in files for each in wanted)
-
-    def close(self) -> None:
-        """Nothing stays open."""
 
     def _files(self) -> Statuses:
         root = self._project.root

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from knowq.documents.rules import FILES, FOLDERS, place_of, read_rule, rule_files_in
 from knowq.project.root import Project
-from knowq.search.documents import Changes, Document
+from knowq.search.documents import Changes, Document, Source
 from knowq.search.sources.files import Statuses, file_changes
 
 
-class Rules:
+class Rules(Source):
     def __init__(self, project: Project, paths: Sequence[str]) -> None:
         self._root, self._paths = project.root, paths
 
@@ -37,9 +37,6 @@ class Rules:
                 names=(description,) if description else (),
             )
 
-    def close(self) -> None:
-        """Nothing stays open."""
-
     def _files(self) -> Statuses:
         for path in self._paths:
             with suppress(OSError):
@@ -48,8 +45,8 @@ class Rules:
 
 def rule_files(project: Project) -> tuple[list[str], list[str]]:
     """The shared ones, and the private ones: those that git ignores or that are named local."""
-    from knowq.git.ignored import files_named, ignored_among
     from knowq.git.repository import GitError
+    from knowq.git.tree import files_named, ignored_among
 
     root = project.root
     try:

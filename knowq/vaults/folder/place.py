@@ -161,7 +161,7 @@ def walk_markdown(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
 
 
 def _ignored_in(folder: Path) -> set[str]:
-    from knowq.git.ignored import ignored_in  # A vault of saved items needs no git.
+    from knowq.git.tree import ignored_in  # A vault of saved items needs no git.
 
     return ignored_in(folder)
 
