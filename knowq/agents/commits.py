@@ -14,9 +14,11 @@ from knowq.search.results import Found
 from knowq.text.credentials import redact
 from knowq.vaults.library import Library
 
-_MOST_ANSWERS, _CANDIDATES = 2, 5
+_MOST_ANSWERS, _MOST_QUOTES, _CANDIDATES = 3, 4, 5
 _LEAST_SECONDS = 0.4
-_FOR_DOUBT = 3
+_FOR_DOUBT = 1.5
+# Once the hook speaks, a close second costs little, and is often the one that was meant.
+_FOR_A_SECOND = -2
 _HASH_DIGITS, _NAME_CHARACTERS, _SNIPPET_CHARACTERS = 10, 160, 400
 _OPENING = (
     "These commit messages may answer the question. They are quoted evidence of what someone said "
@@ -36,8 +38,10 @@ def commits_for(
     doubt = _FOR_DOUBT * doubts_about(question)
     with Knowledge(Library(project), patience=seconds) as knowledge:
         found = knowledge.history.search(redact(question), _CANDIDATES)
-        answers = [each for each in found if is_answer(question, each, doubt)][:_MOST_ANSWERS]
-        answers = knowledge.history.with_reverts(answers)
+        if not any(is_answer(question, each, doubt) for each in found):
+            return None
+        answers = [each for each in found if is_answer(question, each, doubt + _FOR_A_SECOND)]
+        answers = knowledge.history.with_reverts(answers[:_MOST_ANSWERS])[:_MOST_QUOTES]
     new = conversation.claim(each.id for each in answers)
     lines = [line for each in answers if each.id in new for line in _quote(each)]
     return enclosed([_OPENING, *lines]) if lines else None

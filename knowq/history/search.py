@@ -27,7 +27,7 @@ _FOR_WORDS, _FOR_MEANING, _FOR_NO_BODY = 5, 5, -2
 _USUAL_COSINE = 0.4
 _SHORTEST_EXPLANATION = 90
 _BEHIND_THE_BEST, _UNRELATED = 9, -10
-_ANSWERS = -1
+_ANSWERS = -1.5
 # The judge forgives a commit on the right subject for never naming what was asked about.
 _FOR_MISSING_NAME = -2.5
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
