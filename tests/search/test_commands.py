@@ -22,6 +22,8 @@ def test_every_result_has_its_fields_and_can_be_shown(knowq):
 
     assert item | {"id": ""} == {
         "author": None,
+        "category": "Decision",
+        "project": None,
         "id": "",
         "title": "Fares are whole cents",
         "vault": "Team",
