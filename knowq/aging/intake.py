@@ -132,4 +132,4 @@ def _knowledge(project: Project, patience: float = math.inf) -> "Knowledge":
     from knowq.aging.knowledge import Knowledge
     from knowq.vaults.library import Library
 
-    return Knowledge(Library(project), patience=patience, skims=patience < math.inf)
+    return Knowledge(Library(project), patience=patience)

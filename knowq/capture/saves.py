@@ -87,9 +87,7 @@ def _similar(project: Project, draft: Draft, own_id: str | None) -> list[Similar
 
     with (
         suppress(KnowqError, OSError),
-        Knowledge(
-            Library(project), patience=_SIMILAR_SECONDS, may_load_model=False, skims=True
-        ) as knowledge,
+        Knowledge(Library(project), patience=_SIMILAR_SECONDS, may_load_model=False) as knowledge,
     ):
         found = knowledge.similar(draft.title, draft.body, own_id)
         return [Similar(id=each.id, title=each.title, vault=each.vault) for each in found]

@@ -50,10 +50,14 @@ class CommitIndex(Index):
             self.problem = error.cause
 
     def update(self, patience: float = math.inf) -> None:
-        if self.head:
-            super().update(patience)
-        else:
-            self._stay_empty()
+        return super().update(patience) if self.head else self._stay_empty()
+
+    def update_graph(self) -> None:
+        """Learn which commits there are, but read none."""
+        try:
+            self.mended(self._take_in_graph) if self.head else self._stay_empty()
+        except GitError as error:
+            self.problem = error.cause
 
     def count(self) -> int:
         """Of those that a search can find."""
@@ -144,7 +148,7 @@ class CommitIndex(Index):
 
     def _catch_up(self) -> None:
         try:
-            self.take_in_graph()
+            self._take_in_graph()
             unread = self.unread()
             while unread and time.monotonic() < self._deadline:
                 turn, unread = unread[:_COMMITS_A_TURN], unread[_COMMITS_A_TURN:]
@@ -156,7 +160,7 @@ class CommitIndex(Index):
             if time.monotonic() < self._deadline:
                 raise
 
-    def take_in_graph(self) -> None:
+    def _take_in_graph(self) -> None:
         """Git is asked only for the commits that no earlier head holds."""
         execute, head, edges = self.database.execute, self.head, f"edges {self._edges}"
         if self._cursor() not in ("", edges):

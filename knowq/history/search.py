@@ -11,6 +11,7 @@ from knowq.git.repository import GitError, commit_named
 from knowq.history.index import CommitIndex
 from knowq.project.switches import is_off, plain_setting
 from knowq.search.documents import EVERYTHING, Document, Filter
+from knowq.search.evidence import NAME
 from knowq.search.passages import passages
 from knowq.search.ranking import Ranked, rank
 from knowq.search.results import Found
@@ -30,7 +31,6 @@ _BEHIND_THE_BEST, _UNRELATED = 9, -10
 _ANSWERS = -1.5
 # The judge forgives a commit on the right subject for never naming what was asked about.
 _FOR_MISSING_NAME = -2.5
-_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _HASH = re.compile(rf"[0-9a-f]{{{SHORTEST_PREFIX},64}}")
 
 
@@ -119,7 +119,7 @@ def is_answer(question: str, commit: Found, doubt: float = 0) -> bool:
     if commit.evidence is None or commit.evidence.judged is None:
         return False
     analyzer, document = english(), commit.document
-    names = analyzer.topics(" ".join(_NAME.findall(question)))
+    names = analyzer.topics(" ".join(NAME.findall(question)))
     lacks_a_name = bool(names.difference(analyzer.terms(f"{document.title}\n{document.text}")))
     lacks = _FOR_MISSING_NAME * lacks_a_name + _FOR_NO_BODY * _has_no_body(document)
     return commit.evidence.judged + lacks >= _ANSWERS + doubt

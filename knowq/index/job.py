@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 
-from knowq.git.repository import GitError
 from knowq.history.index import KEY, CommitIndex
 from knowq.index.messages import Batch, Embedded, IndexArguments, IndexResult, Surveyed
 from knowq.jobs.steps import Failed, Parts, Plan, Step, Steps
@@ -20,7 +19,7 @@ from knowq.search.collections import (
 )
 from knowq.search.embeddings import download, store
 from knowq.search.embeddings.model import Model, named_model, why_unusable
-from knowq.search.index import SourceIndex
+from knowq.search.index import Index, SourceIndex
 from knowq.system.errors import KnowqError, Outage
 from knowq.vaults.vault_file import load_vaults
 
@@ -52,10 +51,11 @@ def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
             raise
         except KnowqError as error:
             failures.append(f"{collection.vault.name} was left out. {error}")
-    try:
-        batches += _commit_batches(step, model, rebuild=arguments.rebuild)
-    except GitError as error:
-        failures.append(f"The commits were left out: {error.cause}.")
+    if arguments.rebuild or not step.settings.history:
+        CommitIndex(step.project, is_wanted=False).discard()
+    with _history(step) as history:
+        batches += _commit_batches(history, model)
+        warnings += history.problems() if history.problem else []
     surveyed = Surveyed(
         documents=documents,
         model=model.name if model else None,
@@ -66,15 +66,19 @@ def plan(step: Step, arguments: IndexArguments) -> Plan[Surveyed, Batch]:
 
 
 def embed(step: Step, batch: Batch) -> Embedded:
-    model = named_model(step.settings.embeddings, step.project.root)
+    model = named_model(step.settings.embeddings, step.project.root) if batch.embeds else None
+
+    def fill(index: Index) -> int:
+        return store.fill(index, model, batch.first, batch.last, step.progressed) if model else 0
+
     if batch.collection == KEY:
-        return _take_in_commits(step, model, batch)
-    listed = (c for c in _collections(step) if _name(c) == batch.collection)
-    if model is None or (collection := next(listed, None)) is None:
-        return Embedded()
-    with _opened(step, collection) as index:
-        count = store.fill(index, model, batch.first, batch.last, step.progressed)
-    return Embedded(passages=count)
+        with _history(step) as history:
+            read = history.mended(partial(history.read, batch.first, batch.last))
+            return Embedded(commits=read, passages=fill(history))
+    for collection in (each for each in _collections(step) if _name(each) == batch.collection):
+        with _opened(step, collection) as index:
+            return Embedded(passages=fill(index))
+    return Embedded()
 
 
 def finish(
@@ -89,7 +93,7 @@ def finish(
             if index.path.exists():
                 store.tidy(index)
     with _history(step) as history:
-        commits = history.count() if history.head else 0
+        commits = history.count()
     reasons = {each.reason for each in outcomes.values() if isinstance(each, Failed)}
     failed = [f"Some texts were not indexed. {reason}" for reason in sorted(reasons)]
     return IndexResult(
@@ -128,46 +132,27 @@ def _name(collection: Collection) -> str:
     return f"{collection.project}:{collection.key}" if collection.project else collection.key
 
 
-def _commit_batches(step: Step, model: Model | None, *, rebuild: bool) -> list[Batch]:
+def _commit_batches(index: CommitIndex, model: Model | None) -> list[Batch]:
     """The words of all before the meanings of any, and each from the newest commit back."""
-    with _history(step) as index:
-        if rebuild or not step.settings.history:
-            index.discard()
-        if index.problem:
-            raise GitError(index.problem)
-        if not index.head:
-            return []
-        index.mended(index.take_in_graph)
-        unread = dict.fromkeys(index.unread()[::-1], 1)
-        reads = batched(KEY, [*unread.items()], _COMMITS_A_BATCH)
-        batches = [each.model_copy(update={"embeds": False}) for each in reads][::-1]
-        if model:
-            index.mended(partial(store.adopt, index, model))
-            waiting = unread | dict(store.waiting(index))
-            recent = [
-                (n, waiting[n]) for n in index.latest(_EMBEDDED_COMMITS)[::-1] if n in waiting
-            ]
-            batches += [*batched(KEY, recent)][::-1]
-        return batches
+    unread = dict.fromkeys(index.unread()[::-1], 1)
+    reads = batched(KEY, [*unread.items()], _COMMITS_A_BATCH)
+    batches = [each.model_copy(update={"embeds": False}) for each in reads][::-1]
+    if model:
+        index.mended(partial(store.adopt, index, model))
+        waiting = unread | dict(store.waiting(index))
+        recent = [(n, waiting[n]) for n in index.latest(_EMBEDDED_COMMITS)[::-1] if n in waiting]
+        batches += [*batched(KEY, recent)][::-1]
+    return batches
 
 
-def _take_in_commits(step: Step, model: Model | None, batch: Batch) -> Embedded:
-    with _history(step) as index:
-        if not index.head:
-            return Embedded()
-        index.mended(index.take_in_graph)  # HEAD may have moved since the plan.
-        read = index.mended(partial(index.read, batch.first, batch.last))
-        if not (model and batch.embeds):
-            return Embedded(commits=read)
-        passages = store.fill(index, model, batch.first, batch.last, step.progressed)
-        return Embedded(commits=read, passages=passages)
-
-
-def _history(step: Step) -> closing[CommitIndex]:
+@contextmanager
+def _history(step: Step) -> Iterator[CommitIndex]:
+    """At the HEAD of this moment, which may have moved since the plan."""
     step.confine(index_folder(step.project))
-    index = CommitIndex(step.project, step.settings.history)
-    index.may_use_copy = False
-    return closing(index)
+    with closing(CommitIndex(step.project, step.settings.history)) as index:
+        index.may_use_copy = False
+        index.update_graph()
+        yield index
 
 
 def _model(step: Step, arguments: IndexArguments) -> tuple[Model | None, list[str]]:

@@ -1,6 +1,7 @@
 """The places where a project keeps knowledge. Each has an index of its own in the state folder."""
 
 import hashlib
+import math
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from knowq.project.links import links_of
 from knowq.project.root import Project
 from knowq.search import index
-from knowq.search.documents import UNLIMITED, Budget, Kind, Source
+from knowq.search.documents import Kind, Source
 from knowq.search.index import SourceIndex
 from knowq.search.sources.local import LocalItems
 from knowq.search.sources.notes import Notes
@@ -101,9 +102,12 @@ class Collection(NamedTuple):
             return Folder.of(project, self.vault.id or "").name
         return None
 
-    def open(self, project: Project, budget: Budget = UNLIMITED) -> SourceIndex:
+    def open(self, project: Project, deadline: float = math.inf) -> SourceIndex:
         """Worktrees share their local vaults, but each has its own files."""
-        shared, source = index_folder(project) / f"{self.key}.db", self._documents(project, budget)
+        shared, source = (
+            index_folder(project) / f"{self.key}.db",
+            self._documents(project, deadline),
+        )
         if project.caches:
             from knowq.search.sources.shared import SharedFiles
 
@@ -113,11 +117,11 @@ class Collection(NamedTuple):
         own = shared.parent / _WORKTREES / project.checkout_name / shared.name
         return SourceIndex(own, source, seed=shared)
 
-    def _documents(self, project: Project, budget: Budget) -> Source:
+    def _documents(self, project: Project, deadline: float) -> Source:
         if self.vault.storage == "folder":
             from knowq.search.sources.folder import FolderItems
 
-            return FolderItems(project, self.vault.id or "", budget)
+            return FolderItems(project, self.vault.id or "", deadline)
         if self.kind == "item":
             return LocalItems(vault_path(project, self.vault.id or ""))
         if self.kind == "note":

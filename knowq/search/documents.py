@@ -1,6 +1,5 @@
 """What recall searches, and what it needs from the places that hold it."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
@@ -103,15 +102,6 @@ class Source(Protocol):
         return None  # Most keep nothing open.
 
 
-class Budget(NamedTuple):
-    """How much work a source may do to tell what has changed."""
-
-    deadline: float = math.inf
-    """On `time.monotonic`'s clock."""
-    skims: bool = False
-    """Whether a large folder vault is asked only for what this clone has just written."""
-
-
 class Filter(NamedTuple):
     category: str | None = None
     file: str | None = None
@@ -130,4 +120,3 @@ class Filter(NamedTuple):
 
 
 EVERYTHING = Filter()
-UNLIMITED = Budget()

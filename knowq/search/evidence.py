@@ -31,7 +31,7 @@ _LONG_QUESTION = 8
 # Among so few texts, a word of a title is seldom shared by chance.
 _FEW_DOCUMENTS = 5
 _UNRELATED = 0.2
-_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _TOKEN = re.compile(r"\w+(?:\.\w+)*+|[.?!]")
 _READ_CHARACTERS = 20_000
 # For an order, the judge's logit is added to the cosine. It is asked only if it may tip the scale.
@@ -118,7 +118,7 @@ def doubts_about(question: str) -> float:
 def _read(question: str) -> _Question:
     analyzer = english()
     subject = analyzer.topics(keywords(question))
-    names = analyzer.topics(" ".join(_NAME.findall(question))) & subject
+    names = analyzer.topics(" ".join(NAME.findall(question))) & subject
     words = _TOKEN.findall(question.lower().replace("'", "").replace("’", ""))
     hints = len(_MAYBE_IN_HAND.intersection(words)) + sum(each in ".?!" for each in words[:-1])
     doubts = (not _IN_HAND.isdisjoint(words)) + len(subject) // _LONG_QUESTION + min(hints, 3) / 2

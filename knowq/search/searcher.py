@@ -15,7 +15,7 @@ from knowq.search.collections import (
     collections_of,
     rule_collections,
 )
-from knowq.search.documents import EVERYTHING, Budget, Document, Filter, Kind
+from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.search.duplicates import near_duplicates
 from knowq.search.embeddings.model import configured_model, missing_library, why_unusable
 from knowq.search.index import Index
@@ -42,23 +42,14 @@ class Searcher:
     """Use it in a `with`, for one operation: it sees each source as it first found it."""
 
     def __init__(
-        self,
-        library: Library,
-        *,
-        patience: float = math.inf,
-        may_load_model: bool = True,
-        skims: bool = False,
+        self, library: Library, *, patience: float = math.inf, may_load_model: bool = True
     ) -> None:
-        """After `patience` seconds it stops catching up, and answers from what it has.
-
-        If it `skims`, it looks in a large folder vault only for what this clone has just written.
-        """
+        """After `patience` seconds it stops catching up, and answers from what it has."""
         self.library = library
         self.remarks: list[str] = []
         """Files that were left out, and why meanings were. Whole vaults are in the library's."""
         self._deadline = time.monotonic() + patience
         self._may_load_model = may_load_model
-        self._skims = skims
         self._indexes: dict[Collection, Index] = {}
 
     def __enter__(self) -> Self:
@@ -220,7 +211,7 @@ class Searcher:
 
     def _index(self, collection: Collection) -> Index:
         if collection not in self._indexes:
-            index = collection.open(self.library.project, Budget(self._deadline, self._skims))
+            index = collection.open(self.library.project, self._deadline)
             try:
                 index.update(self.seconds_left)
             except KnowqError:

@@ -177,7 +177,7 @@ def test_the_job_reads_in_parts_from_the_newest_and_a_search_says_what_is_left(
 ):
     many(git, 4_500)
     index = CommitIndex(Project(git.folder), True)
-    index.take_in_graph()
+    index.update_graph()
     index.read(4_000, 5_000)
     index.close()
     monkeypatch.setattr("knowq.history.search.PATIENCE_SECONDS", 0)

@@ -47,17 +47,19 @@ _UNRELATED = (
 _ALIKE_WITHOUT_PROMPTS = 0.6
 
 
-class _Network:
+class Network:
     def __init__(self, model: Model) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Processes are what runs in parallel.
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
-        self._tokenizer = Tokenizer.from_file(str(model.folder / TOKENIZER)).compile()
-        self._session = onnxruntime.InferenceSession(
-            str(model.weights), options, providers=["CPUExecutionProvider"]
-        )
+        with _explained(model):
+            self._tokenizer = Tokenizer.from_file(str(model.folder / TOKENIZER)).compile()
+            self._session = onnxruntime.InferenceSession(
+                str(model.weights), options, providers=["CPUExecutionProvider"]
+            )
         self._inputs = [each.name for each in self._session.get_inputs()]
+        release_memory()
 
     def run(self, *texts: str) -> Vector:
         """One text or one pair. In a batch, a quantized model lets one text affect another."""
@@ -75,35 +77,21 @@ class _Network:
 
 
 @contextmanager
-def _loading(model: Model) -> Iterator[None]:
+def _explained(model: Model) -> Iterator[None]:
     try:
         yield
-    except KnowqError:
-        raise
     except Exception as error:  # Both libraries raise classes that share no other base.
         raise KnowqError(
             f"The model in {model.folder} cannot be loaded: {str(error)[:200].rstrip('.')}.",
             "`knowq index` fetches the default model again. Another must be a sentence "
             "model in ONNX format, with its tokenizer.json.",
         ) from None
-    release_memory()
-
-
-class Judge:
-    def __init__(self, model: Model) -> None:
-        with _loading(model):
-            self._network = _Network(model)
-
-    def logit(self, question: str, passage: str) -> float:
-        """Above 0 if the passage more likely answers the question than not."""
-        return float(self._network.run(question, passage).item())
 
 
 class Embedder:
     def __init__(self, model: Model) -> None:
-        with _loading(model):
-            self._network = _Network(model)
-            self._recipe = model.recipe()
+        self._network, self._recipe = Network(model), model.recipe()
+        with _explained(model):
             self._centres = {is_query: self._centre(is_query) for is_query in (False, True)}
         alike = float(self._centres[False] @ self._centres[True])
         if self._recipe.query_prompt is None and alike > _ALIKE_WITHOUT_PROMPTS:
@@ -146,5 +134,5 @@ def load(model: Model, identity: str) -> Embedder:
 
 
 @lru_cache(maxsize=1)
-def load_judge(model: Model, identity: str) -> Judge:
-    return Judge(model)
+def load_judge(model: Model, identity: str) -> Network:
+    return Network(model)

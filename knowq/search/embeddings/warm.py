@@ -77,7 +77,7 @@ def answer(request: Request) -> list[Any] | None:
         with _loading:
             loaded_judge = embedder.load_judge(model, model.identity())
         in_time = (each for each in request["passages"] if time.monotonic() < deadline)
-        logits = [loaded_judge.logit(request["judge"], each) for each in in_time]
+        logits = [loaded_judge.run(request["judge"], each).item() for each in in_time]
         return logits if len(logits) == len(request["passages"]) else None
     with _loading:
         loaded = embedder.load(model, model.identity())

@@ -2,23 +2,19 @@
 
 import time
 from collections.abc import Iterator
-from itertools import islice
 
 from knowq.project.root import Project
-from knowq.search.documents import Budget, Changes, Document
+from knowq.search.documents import Changes, Document
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
 from knowq.vaults.folder.parser import ItemFile
 from knowq.vaults.folder.summaries import Served
 from knowq.vaults.folder.vault import FolderVault
 
-_LARGE_VAULT = 500
-_SKIMMED = 20
-
 
 class FolderItems:
-    def __init__(self, project: Project, vault_id: str, budget: Budget) -> None:
-        self._project, self._vault_id, self._budget = project, vault_id, budget
+    def __init__(self, project: Project, vault_id: str, deadline: float) -> None:
+        self._project, self._vault_id, self._deadline = project, vault_id, deadline
         self._vault = FolderVault(project, vault_id)
         self._served = Served({}, {}, [], set())
         self._stamps: dict[str, str] = {}
@@ -50,12 +46,10 @@ class FolderItems:
 
     def _changes(self, cursor: str) -> Changes | None:
         catalog = self._vault.catalog
-        if self._budget.skims and any(islice(self._vault.folder.walk(), _LARGE_VAULT, None)):
-            return Changes("", catalog.stamps_of(self._vault.ledger.last_paths(_SKIMMED)), False)
         if (changes := changes_from(catalog.stamps, cursor)) is None or not changes.stamps:
             return changes
         # Half of the time is left for the index.
-        served, is_all = catalog.served_by((time.monotonic() + self._budget.deadline) / 2)
+        served, is_all = catalog.served_by((time.monotonic() + self._deadline) / 2)
         self._served, self._stamps = served, catalog.stamps
         self._just_read |= catalog.just_read
         stamps = {

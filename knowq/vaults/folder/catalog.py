@@ -2,10 +2,8 @@
 
 import json
 import math
-import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -46,10 +44,13 @@ class Catalog:
     @cached_property
     def stamps(self) -> dict[str, str]:
         """For each file, a value that differs whenever its content does."""
-        return _stamps(self._folder.walk())
-
-    def stamps_of(self, paths: Iterable[str]) -> dict[str, str]:
-        return _stamps((path, self._folder.root / path) for path in paths)
+        now, stamps = time.time_ns(), {}
+        for path, file in self._folder.walk():
+            try:
+                stamps[path] = status_stamp(file.stat(follow_symlinks=False), now)
+            except OSError:
+                stamps[path] = str(now)  # Reading it will tell whether it is gone.
+        return stamps
 
     @cached_property
     def _summaries(self) -> dict[str, FileSummary]:
@@ -86,13 +87,3 @@ class Catalog:
                 stored = json.dumps({"version": _VERSION, "files": known})
                 write_atomically(self._cache, stored.encode(), durable=False)
         return not stale
-
-
-def _stamps(files: Iterable[tuple[str, os.DirEntry[str] | Path]]) -> dict[str, str]:
-    now, stamps = time.time_ns(), {}
-    for path, file in files:
-        try:
-            stamps[path] = status_stamp(file.stat(follow_symlinks=False), now)
-        except OSError:
-            stamps[path] = str(now)  # Reading it will tell whether it is gone.
-    return stamps

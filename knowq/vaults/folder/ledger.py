@@ -95,10 +95,6 @@ class Ledger:
             (self._vault, use.key, *use.receipt, use.path, use.is_done),
         )
 
-    def last_paths(self, count: int) -> list[str]:
-        sql = "SELECT path FROM uses WHERE vault = ? AND path LIKE '%/%' ORDER BY rowid DESC"
-        return [row[0] for row in self._rows(f"{sql} LIMIT ?", self._vault, count)]
-
     def paths(self) -> set[str]:
         """Of every file that this clone has written, in any vault."""
         return {row[0] for row in self._rows("SELECT path FROM uses WHERE path LIKE '%/%'")}
