@@ -74,8 +74,13 @@ def search(
         found = knowledge.about_file(within, only, limit)
         commits = knowledge.history.newest(only, limit) if has_commits and sort == "commit" else []
     awaits = bool(query.strip()) and not (found or exact) and knowledge.lacks_vectors()
+    in_records = (
+        may_answer(query, found, knowledge.documents_searched()) if query.strip() else found
+    )
+    in_commits = _any_answers(query, commits)
     return SearchResult(
-        weak=_is_weak(knowledge, query, found, commits),
+        weak=not (in_records or in_commits),
+        only_commits_answer=in_commits and not in_records,
         items=[*map(FoundItem.of, _passing(knowledge, found, only))],
         commits=[*map(FoundItem.of, _passing(knowledge, commits, only))],
         awaits_meanings=awaits,
@@ -84,18 +89,14 @@ def search(
     )
 
 
-def _is_weak(knowledge: Knowledge, query: str, found: list[Found], commits: list[Found]) -> bool:
+def _any_answers(query: str, commits: list[Found]) -> bool:
     """Commits are many and alike, so the judge decides for those that it has read."""
     from knowq.history.search import is_answer
 
     if not query.strip():
-        return not (found or commits)
+        return bool(commits)
     unjudged = [each for each in commits if each.evidence and each.evidence.judged is None]
-    return not (
-        may_answer(query, found, knowledge.documents_searched())
-        or may_answer(query, unjudged, sys.maxsize)
-        or any(is_answer(query, each) for each in commits)
-    )
+    return may_answer(query, unjudged, sys.maxsize) or any(is_answer(query, e) for e in commits)
 
 
 def timeline(knowledge: JointKnowledge, limit: int, kind: str | None, only: Filter) -> SearchResult:

@@ -83,6 +83,7 @@ class SearchResult(Warned):
     """Each has its hash as its `id`."""
     weak: bool = False
     """Whether nothing here is likely to answer."""
+    only_commits_answer: bool = Field(False, exclude=True)
     awaits_meanings: bool = Field(False, exclude=True)
     """Whether it found nothing, but might once `index` has run."""
     categories: list[str] = Field([], exclude=True)

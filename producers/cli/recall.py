@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 commands = Commands()
 
-_HASH_DIGITS, _COMMIT_LINES = 10, 12
+_HASH_DIGITS, _COMMIT_LINES, _NEAREST = 10, 12, 3
 
 OnlyVault = Annotated[str | None, typer.Option("--vault", help="Only this vault.")]
 OnlyKind = Annotated[
@@ -90,7 +90,11 @@ def search(
         project=project,
         exact=exact,
     )
-    lines = _below(map(describe_found, found.items), map(describe_found, found.commits))
+    records = [*map(describe_found, found.items)]
+    if found.only_commits_answer and records:  # They must not bury the answer.
+        nearest = (f"  {_titled(each)}, {each.id}" for each in found.items[:_NEAREST])
+        records = ["No record is likely to answer. The nearest are:", *nearest]
+    lines = _below(records, map(describe_found, found.commits))
     doubt = ["These are weak matches: none is likely to answer.\n"] * found.weak
     _emit(cli, found, [*doubt, *lines] if lines else ["Nothing found."])
     if found.awaits_meanings:

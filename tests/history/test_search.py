@@ -228,3 +228,15 @@ def test_init_says_what_is_known_and_what_to_ask(git, knowq):
 
     assert known == "knowq already knows 3 commits and 1 rule file here. Ask it:"
     assert "the council asked" in knowq(*shlex.split(ask)[1:]).stdout
+
+
+def test_records_that_do_not_answer_are_only_named_above_a_commit_that_does(git, known, knowq):
+    known.save_all(
+        (f"Minutes {n}", f"We had lunch, and spent a penny on item {n}.") for n in range(9)
+    )
+    git.commit(CENTS)
+
+    printed = knowq("search", "Why did floats lose a penny on a ticket?").stdout
+
+    assert printed.startswith("No record is likely to answer.") and printed.count("Minutes") == 3
+    assert "We had lunch" not in printed and "every tenth ticket" in printed
