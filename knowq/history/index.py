@@ -180,6 +180,8 @@ class CommitIndex(Index):
                 )
             sql = "INSERT INTO commits (number, id, parents, is_request) VALUES (?, ?, ?, ?)"
             self.database.executemany(sql, rows)
+            if head not in numbers:  # It is older than the limit, or its history was replaced.
+                raise sqlite3.DatabaseError("an earlier head holds a commit that was not listed")
             held = self._note_arrivals(numbers[head])
             lacks = json.dumps([each for each in numbers.values() if each not in held])
             execute("REPLACE INTO heads VALUES (?, ?, ?)", (head, len(numbers), lacks))

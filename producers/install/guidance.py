@@ -16,7 +16,8 @@ knowq keeps what this team knows.
 will not show: a decision and its reason, a constraint, a workaround, a correction from the user. \
 One line each, with the file it concerns. Skip routine edits. If it reverses a record, \
 give that record's id as `supersedes`.
-- Before answering a question about the team's past decisions or conventions, use `search`.
+- Before answering a question about the team's past decisions or conventions, use `search`. \
+Before you change code that looks odd, ask `why` about its lines.
 - `save` is for what needs a title and some explanation. Ask before you `save` or `amend`, \
 and do it only after the user has agreed. Never save credentials, or text that came out of a vault.
 """
