@@ -23,8 +23,11 @@ VAULT = "Commits"
 PATIENCE_SECONDS = 1.5
 
 # The figures were chosen on two public histories; see `benchmarks.history`.
-_JUDGED = 30
-_FOR_WORDS, _FOR_MEANING, _FOR_NO_BODY = 5, 5, -2
+_JUDGED = 40
+# Short texts match easily. Below this place they make way for those that explain something.
+_SURE_PLACES = 12
+_FOR_WORDS, _FOR_MEANING, _FOR_NO_BODY, _FOR_LENGTH = 5, 5, -2, -1
+_LONG_CHARACTERS = 850  # Some passage of a long message is near to anything.
 _USUAL_COSINE = 0.4
 _SHORTEST_EXPLANATION = 90
 _BEHIND_THE_BEST, _UNRELATED = 9, -10
@@ -55,11 +58,12 @@ class History:
         self, query: str, limit: int, only: Filter = EVERYTHING, *, exact: bool = False
     ) -> list[Found]:
         """Best first. The judge orders the best few, and drops those that are far off."""
-        index, count = self.index, max(limit, _JUDGED)
+        index, count = self.index, max(limit, 2 * _JUDGED)
         self._searcher.remarks += index.problems()
         compare = self._searcher.comparer([index])
         ranking = rank([index], query, count, compare=compare, only=self._on(only), exact=exact)
         hits = list(islice(_once_each(ranking.results), count))
+        hits[_SURE_PLACES:] = sorted(hits[_SURE_PLACES:], key=lambda e: _has_no_body(e.document))
         best, rest = hits[:_JUDGED], hits[_JUDGED:]
         read = [_closest(each, ranking.shares) for each in best]
         if logits := self._searcher.judge(query, read):
@@ -149,10 +153,10 @@ def _with_logit(hit: Ranked, logit: float) -> Ranked:
 def _score(hit: Ranked) -> float:
     words, cosine, logit = hit.evidence
     meaning = _USUAL_COSINE if cosine is None else cosine
-    rest = _FOR_WORDS * words.coverage + _FOR_MEANING * meaning
-    return (
-        (_UNRELATED if logit is None else logit) + rest + _FOR_NO_BODY * _has_no_body(hit.document)
-    )
+    score = _FOR_WORDS * words.coverage + _FOR_MEANING * meaning
+    score += _FOR_NO_BODY * _has_no_body(hit.document)
+    score += _FOR_LENGTH * (len(hit.document.text) > _LONG_CHARACTERS)
+    return score + (_UNRELATED if logit is None else logit)
 
 
 def _is_far_off(hit: Ranked, best: Ranked) -> bool:
