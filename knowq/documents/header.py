@@ -32,7 +32,7 @@ _MAY_STATE = re.compile("|".join(_LABELS[e] for e in ("status", "state", "succes
 _ANY_FIELD = re.compile(r"[*_]*+([^\W\d][\w ()/-]{0,30}?)[*_ ]*+(?:[:：]|= )")
 _BANNER = re.compile(r"\W*(?:this \w+ (?:is|was|has been) )?super[sc]eded\W+by\b(.+)", re.I)
 _NO_SUCCESSOR = re.compile(r"\W*(?:n/?a|none|no|null|nil|tbd|nothing|not .*|this\b.*)?\W*|[{<].*")
-_SECTION = re.compile(r"context(?: and problem statement)?|background|summary|decision", re.I)
+_SECTION = re.compile(r"(?i)(?:context(?: and problem statement)?|background|summary|decision):?")
 _UPDATED = ("updated", "last_updated", "lastupdated", "lastmod", "modified")
 _MOST_STATEMENTS = 200
 

@@ -4,6 +4,7 @@ The figures were chosen on public decision records and real prompts; see
 `benchmarks.speaking`.
 """
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -39,6 +40,8 @@ _ORDER_FLOOR, _ORDER_FOR_TITLE, _ORDER_FOR_DOUBT = 0.35, 0.1, 0.05
 _FOR_LOGIT, _HIGH_LOGIT = 0.02, 4
 _USUAL_COSINE = 0.35  # Of a record that is not embedded yet.
 _MOST_FOR_A_CHANGE = 2
+# A long rule file has a passage near to almost any order.
+_SHORT_RULE, _FOR_TWICE_THE_SIZE = 1500, 0.1
 
 Judge = Callable[[str, Sequence[str]], list[float] | None]
 
@@ -107,7 +110,9 @@ def _is_binding(found: Found) -> bool:
 def _nearness(asked: _Question, found: Found) -> float:
     cosine = found.evidence.cosine if found.evidence and asked.suits_the_model else None
     in_title = not asked.subject.isdisjoint(english().terms(found.title))
-    return (_USUAL_COSINE if cosine is None else cosine) + _ORDER_FOR_TITLE * in_title
+    nearness = (_USUAL_COSINE if cosine is None else cosine) + _ORDER_FOR_TITLE * in_title
+    size = len(found.document.text) / _SHORT_RULE if found.kind == "rule" else 1
+    return nearness - _FOR_TWICE_THE_SIZE * math.log2(max(size, 1))
 
 
 def doubts_about(question: str) -> float:

@@ -20,6 +20,7 @@ def read(text, name="Generator restart.md"):
         ("## How to restart the generator\n", "How to restart the generator"),
         ("## Use diesel\n\n### Status\n\nAccepted", "Use diesel"),
         ("# Steps\n", "Steps"),
+        ("# Context:\n\nIt stalls.\n\n# Decision:\n", "Generator restart"),
         ("It is in the yard.\n\n## Restart the generator\n", "Generator restart"),
         ("## Before a generator restart\n\nLook.\n\n## After it\n", "Generator restart"),
         ("## Steps\n\n## Signs\n\n## Title\n\nIt is on the door.", "Generator restart"),
