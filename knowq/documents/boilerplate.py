@@ -40,6 +40,8 @@ _LITTLE_TEXT = 200
 def drop_boilerplate(body: HtmlElement) -> None:
     prose = _prose(body)
     for element in body.xpath(".//*[@class or @id] | .//nav | .//aside | .//footer"):
+        if next(element.iterancestors("body"), None) is None:
+            continue  # It has gone with an outer one.
         names = f"{element.get('class', '')} {element.get('id', '')}"
         is_named, is_plain = _by_names(names[:500])
         is_plain |= element.tag in ("nav", "aside", "footer")

@@ -1,6 +1,7 @@
 """HTML's inline markup that changes what its text means, written out so that it survives."""
 
 import re
+from functools import lru_cache
 
 from lxml import etree
 from lxml.html import HtmlElement
@@ -52,12 +53,16 @@ def script_text(tag: str, text: str, before: str, after: str) -> str:
 
 
 def _retag_by_look(element: HtmlElement) -> None:
-    look = f"{element.get('class', '')} {element.get('style', '')} ".lower()
-    tag = next((tag for tag, pattern in _TAG_BY_LOOK.items() if pattern.search(look)), None)
+    tag = _tag_for(f"{element.get('class', '')} {element.get('style', '')} ")
     if tag == "del":
         _strike_contents(element)
     elif tag and element.tag == "span":
         element.tag = tag
+
+
+@lru_cache(maxsize=1024)
+def _tag_for(look: str) -> str | None:
+    return next((tag for tag, known in _TAG_BY_LOOK.items() if known.search(look.lower())), None)
 
 
 def _strike_contents(element: HtmlElement) -> None:

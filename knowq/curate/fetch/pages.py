@@ -138,9 +138,9 @@ class PageStore:
 
     def get(self, url: str) -> Page | None:
         """One that is on its way, else one that the cache holds."""
-        if page := self._unpacked(cache_key(url)):
+        if page := self._unpacked(key := cache_key(url)):
             return page.noting(url=url)
-        if header := self._redis.hget(self._headers, cache_key(url)):
+        if header := self._redis.hget(self._headers, key):
             return Page(entry=CacheEntry.model_validate_json(header), fetched=Fetched(url=url))
         return None
 
@@ -158,13 +158,14 @@ class PageStore:
 
     def unload(self, cache: FetchCache) -> Iterator[Page]:
         """Move each page into the cache, under a name that only its web address decides."""
+        changes = self._redis.pipeline()  # One change for all, since Redis syncs each to disk.
         for key in self._redis.hkeys(self._pages):
-            changes = self._redis.pipeline()
             if page := self._unpacked(key):
                 yield (page := page.store_in(cache))
                 if page.entry.reason != "cache_write_failed":
                     changes.hset(self._headers, key, _header(page.entry))
-            changes.hdel(self._pages, key).expire(self._headers, _DAY).execute()
+            changes.hdel(self._pages, key)
+        changes.expire(self._headers, _DAY).execute()
 
     def _packed(self, page: Page) -> bytes:
         return zlib.compress(page.model_copy(update={"job": self.job}).model_dump_json().encode())
