@@ -8,7 +8,6 @@ from knowq.aging.knowledge import Knowledge
 from knowq.history.index import path_of
 from knowq.history.search import is_answer
 from knowq.project.root import Project
-from knowq.search.embeddings.model import has_judge
 from knowq.search.evidence import doubts_about
 from knowq.search.results import Found
 from knowq.text.credentials import redact
@@ -33,7 +32,7 @@ def commits_for(
     """Only for a question, and only what the judge says answers it by the deadline."""
     seconds = deadline - time.monotonic()
     # To start on a long history would take more time than a hook has.
-    if not (has_judge(project.root) and path_of(project).exists()) or seconds < _LEAST_SECONDS:
+    if not path_of(project).exists() or seconds < _LEAST_SECONDS:
         return None
     doubt = _FOR_DOUBT * doubts_about(question)
     with Knowledge(Library(project), patience=seconds) as knowledge:

@@ -65,18 +65,13 @@ def on_prompt(project: Project, event: Event) -> str | None:
 
     speech = speech_in(event.prompt)
     intent = shipped_model().classify(speech)
-    if not (question := question_in(speech, intent)) and intent != "save":
-        if not has_subject(speech):
-            return None
-        from knowq.search.embeddings.model import has_judge
-
-        if not has_judge(project.root):
-            return None
+    question = question_in(speech, intent)
+    if not (question or intent == "save" or (has_subject(speech) and _has_judge(project))):
+        return None
 
     import zlib
 
     from knowq.agents import context
-    from knowq.agents.commits import commits_for
     from knowq.agents.conversation import Conversation
     from knowq.agents.rules import Agent
     from knowq.agents.trigger import consider
@@ -92,8 +87,18 @@ def on_prompt(project: Project, event: Event) -> str | None:
     new = conversation.claim(each.id for each in outcome.items)
     items = [each for each in outcome.items if each.id in new]
     records = context.findings(outcome.vault or "", items, is_order=not question)
-    commits = question and commits_for(project, question, conversation, deadline)
+    if not (question and _has_judge(project)):
+        return records
+    from knowq.agents.commits import commits_for
+
+    commits = commits_for(project, question, conversation, deadline)
     return "\n".join(filter(None, [records, commits])) or None
+
+
+def _has_judge(project: Project) -> bool:
+    from knowq.search.embeddings.model import has_judge
+
+    return has_judge(project.root)
 
 
 def on_tool(project: Project, event: Event) -> str | None:

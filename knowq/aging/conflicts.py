@@ -109,8 +109,7 @@ class Conflicts:
             for name, path in self._files_of(one).items():
                 for its_name, its_path in theirs:
                     if all(map(str.__eq__, path.split("/"), its_path.split("/"))):
-                        there = (*self._naming(name), *self._naming(its_name))
-                        yield len({each.id for each in there} - {one.id, other.id})
+                        yield sum(len(self._naming(each)) for each in {name, its_name}) - 2
 
     def _if_few(self, records: list[Found]) -> list[Found]:
         return self._able(records) if len(records) <= _MOST_ALIKE else []

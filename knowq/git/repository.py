@@ -5,7 +5,6 @@ import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -162,8 +161,7 @@ class GitObject(NamedTuple):
     size: int
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(NamedTuple):
     top: Path
     git_dir: Path
 

@@ -18,6 +18,7 @@ MOST_FINDINGS = 3
 # A result's strength is its cosine, with these added.
 _FOR_COVERAGE, _FOR_TITLE, _FOR_NAMES = 0.1, 0.05, 0.08
 _FLOOR = 0.385
+_FOR_A_SINGLE_TEXT, _MANY_DOCUMENTS = 0.17, 20  # The fewer texts, the fewer are close by chance.
 # Without a cosine, it is made of the shares of the subject in the text and in its best passage.
 _FOR_SHARE, _FOR_TITLE_ALONE, _WORDS_FLOOR = 0.2, 0.1, 0.29
 _BEHIND_THE_BEST = 0.15
@@ -146,6 +147,7 @@ def _margin(asked: _Question, found: Found, documents: int) -> float:
     if evidence and cosine is not None:
         margin = cosine + _FOR_COVERAGE * evidence.words.coverage + _FOR_TITLE * bool(in_title)
         margin -= _FLOOR + _FOR_DOUBT * asked.doubts
+        margin += _FOR_A_SINGLE_TEXT * max(1 - math.log(documents or 1, _MANY_DOCUMENTS), 0)
     else:
         near = in_title | asked.subject.intersection(analyzer.terms(found.snippet))
         of_title = len(in_title) / (len(analyzer.topics(keywords(found.title))) or 1)
