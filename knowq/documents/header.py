@@ -10,7 +10,6 @@ from typing import NamedTuple
 from knowq.documents import Status
 from knowq.documents.markdown import Leaf, leaves_of
 from knowq.documents.status import LINE_CHARACTERS, LINK, Stated, is_status, read_status
-from knowq.text.dates import read_date
 from knowq.text.front_matter import FrontMatter
 
 NAME_KEY = "knowq_name"
@@ -34,15 +33,8 @@ _BANNER = re.compile(r"\W*(?:this \w+ (?:is|was|has been) )?super[sc]eded\W+by\b
 _NO_SUCCESSOR = re.compile(r"\W*(?:n/?a|none|no|null|nil|tbd|nothing|not .*|this\b.*)?\W*|[{<].*")
 _SECTION = re.compile(r"(?i)(?:context(?: and problem statement)?|background|summary|decision):?")
 _UPDATED = ("updated", "last_updated", "lastupdated", "lastmod", "modified")
+_FURTHER_DOWN = {"status": "aside", "state": "aside", "title": ""}
 _MOST_STATEMENTS = 200
-
-
-class Header(NamedTuple):
-    title: str
-    """Empty if it gives none."""
-    date: str
-    updated: str
-    stated: Stated | None
 
 
 class Statements(NamedTuple):
@@ -63,14 +55,11 @@ class Statements(NamedTuple):
         return next(whole, None) or read_status(self.statuses)
 
 
-def read_header(front: FrontMatter, body: str, name: str) -> Header:
-    """`name` is the file's."""
-    said, stem = statements(front, body), PurePath(name).stem
-    stated = said.stated
-    heading = _title_heading(leaves_of(body), stem, is_record=stated is not None)
+def title_of(front: FrontMatter, body: str, said: Statements, stem: str) -> str:
+    """Empty if it gives none. `stem` is its file's."""
+    heading = _title_heading(leaves_of(body), stem, is_record=said.stated is not None)
     titles = [front.text("title"), *map(_plain, [heading, *said.titles])]
-    date, updated = _first_date(*said.dates, *said.statuses[:1], stem), _first_date(*said.updates)
-    return Header(" ".join(next(filter(None, titles), "").split()), date, updated or date, stated)
+    return " ".join(next(filter(None, titles), "").split())
 
 
 def statements(front: FrontMatter, body: str) -> Statements:
@@ -198,15 +187,13 @@ def _said_in(leaves: Sequence[Leaf]) -> Iterator[tuple[str, str]]:
         section, fields, is_empty = _label(line), list(_fields(line)), True
         is_own = is_head or level <= top
         if section or fields:  # The second as in "## Status: Accepted".
-            yield from ((name if is_own else _aside(name), value) for name, value in fields)
+            yield from (
+                (name if is_own else _FURTHER_DOWN.get(name, name), value) for name, value in fields
+            )
             is_own = is_head if section in ("state", "title") else is_own
-            section = section if is_own else _aside(section)
+            section = section if is_own else _FURTHER_DOWN.get(section, section)
         elif not (was_first or (level == 1 and is_head)) or _SECTION.fullmatch(line):
             is_head, top = is_head and _is_about_itself(heading), min(top, max(level, 2))
-
-
-def _aside(name: str) -> str:
-    return {"status": "aside", "state": "aside", "title": ""}.get(name, name)
 
 
 def _said_under(section: str, leaves: list[Leaf], *, is_head: bool) -> Iterator[tuple[str, str]]:
@@ -285,10 +272,6 @@ def _label(text: str) -> str:
         return ""
     found = _LABEL.fullmatch(re.sub(r"^[\W\d_]+|[\s*_:：.)`]+$", "", text).lower())
     return found.lastgroup or "" if found else ""
-
-
-def _first_date(*texts: str) -> str:
-    return next(filter(None, map(read_date, texts)), "")
 
 
 def _short(lines: Sequence[str]) -> list[str]:

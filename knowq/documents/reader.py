@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from knowq.documents import Status
 from knowq.documents.conversion import Converted
-from knowq.documents.header import names_of, opening_heading, read_header, words_of
+from knowq.documents.header import names_of, opening_heading, statements, title_of, words_of
 from knowq.documents.markdown import Block, blocks_of, leaves_of, without_markup
 from knowq.documents.mdx import without_components
 from knowq.system.errors import KnowqError
+from knowq.text.dates import read_date
 from knowq.text.decoding import MB, text_of, to_lf
 from knowq.text.front_matter import FrontMatter, entry, split_front_matter
 
@@ -93,9 +94,11 @@ def read_markdown(
 ) -> Document:
     """`body` has LF line ends and no front matter. It stays as it is."""
     front, stem = front or FrontMatter(), PurePath(name).stem
-    title, date, updated, stated = read_header(front, body, name)
-    title = title or (_opening_line(body) if opening_is_title else "") or words_of(stem) or stem
-    status, word = stated or (None, "")
+    said, opening = statements(front, body), _opening_line(body) if opening_is_title else ""
+    title = title_of(front, body, said, stem) or opening or words_of(stem) or stem
+    date = next(filter(None, map(read_date, [*said.dates, *said.statuses[:1], stem])), "")
+    updated = next(filter(None, map(read_date, said.updates)), date)
+    status, word = said.stated or (None, "")
     return Document(body, front, title, date, updated, status, word, names_of(front, name))
 
 
