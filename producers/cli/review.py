@@ -150,7 +150,7 @@ def _details(entry: Entry, content: str) -> Iterator[str]:
         yield f"  {number}. {side.title} ({side.id}, {side.date or 'no date'})"
         yield indent(side.snippet, "     ")
     yield from (indent(each, "  ") for each in (content, entry.detail) if each)
-    if entry.kind == "held":
+    if entry.origin:
         yield f"  In {entry.origin}"
 
 
