@@ -400,16 +400,16 @@ class Knowq:
         project: str | None = None,
     ) -> SearchResult:
         """The latest items and notes, also of linked projects, with their opening words."""
-        from knowq.aging import lookup
+        from knowq.aging import lookup, overview
 
         only = lookup.filter_for(self.root, self._here, category, file, since, status)
         with self._with_links() as knowledge:
             knowledge.narrow(project, only)
-            return lookup.timeline(knowledge, limit, kind, only)
+            return overview.timeline(knowledge, limit, kind, only)
 
     @operation
-    def folder(self, path: str = "", *, limit: int = 30) -> Folder:
-        """The records on a path from the root, and how many each entry of that folder has."""
+    def folder(self, path: str = "", *, limit: int = 10) -> Folder:
+        """`why` for a path from the root, and how many records each entry of that folder has."""
         from knowq.aging.overview import folder
 
         with self._knowledge() as knowledge:

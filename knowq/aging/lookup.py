@@ -24,7 +24,6 @@ from knowq.aging.messages import (
     Version,
     WhyResult,
 )
-from knowq.aging.overview import by_date, summary
 from knowq.aging.standing import STATUSES, statuses_of
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.search.evidence import may_answer
@@ -62,7 +61,7 @@ def search(
     only: Filter,
     exact: bool,
 ) -> SearchResult:
-    within, commits = knowledge.select(vault, sort := _kind(kind)), []
+    within, commits = knowledge.select(vault, sort := kind_named(kind)), []
     has_commits = knowledge.has_own and not vault
     if query.strip() or only == EVERYTHING:
         found = knowledge.search(query, limit, within, only=only, exact=exact)
@@ -81,8 +80,8 @@ def search(
     return SearchResult(
         weak=not (in_records or in_commits),
         only_commits_answer=in_commits and not in_records,
-        items=[*map(FoundItem.of, _passing(knowledge, found, only))],
-        commits=[*map(FoundItem.of, _passing(knowledge, commits, only))],
+        items=[*map(FoundItem.of, passing(knowledge, found, only))],
+        commits=[*map(FoundItem.of, passing(knowledge, commits, only))],
         awaits_meanings=awaits,
         categories=sorted(knowledge.records.values_of("category")),
         **knowledge.warnings(),
@@ -97,19 +96,6 @@ def _any_answers(query: str, commits: list[Found]) -> bool:
         return bool(commits)
     unjudged = [each for each in commits if each.evidence and each.evidence.judged is None]
     return may_answer(query, unjudged, sys.maxsize) or any(is_answer(query, e) for e in commits)
-
-
-def timeline(knowledge: JointKnowledge, limit: int, kind: str | None, only: Filter) -> SearchResult:
-    """Rules have no date of their own, so they come only if they are asked for."""
-    within = [each for each in knowledge.select(None, _kind(kind)) if kind or each.kind != "rule"]
-    found = by_date(knowledge.newest(within, only, 2 * limit))[:limit]  # Some are no news.
-    if _kind(kind) == "commit" and knowledge.has_own:
-        found = knowledge.history.newest(only, limit)
-    return SearchResult(
-        items=[*map(summary, _passing(knowledge, found, only))],
-        categories=sorted(knowledge.records.values_of("category")),
-        **knowledge.warnings(),
-    )
 
 
 def why(knowledge: Knowledge, here: Path, given: str, limit: int) -> WhyResult:
@@ -135,10 +121,10 @@ def listing(
     knowledge: Knowledge, limit: int | None, vault: str | None, kind: str | None, only: Filter
 ) -> ListResult:
     is_plain = only.category is None and only.file is None
-    within = knowledge.select(vault, _kind(kind) or ("item" if is_plain else None))
+    within = knowledge.select(vault, kind_named(kind) or ("item" if is_plain else None))
     listed = knowledge.newest(within, only, limit)
-    listed += knowledge.history.newest(only, limit) if _kind(kind) == "commit" else []
-    items = [*map(ListedItem.of, _passing(knowledge, listed, only))]
+    listed += knowledge.history.newest(only, limit) if kind_named(kind) == "commit" else []
+    items = [*map(ListedItem.of, passing(knowledge, listed, only))]
     return ListResult(items=items, **knowledge.warnings())
 
 
@@ -203,7 +189,7 @@ def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
     return found, f"{head} {WITH_CHANGES}" if has_changes else head
 
 
-def _passing(knowledge: Knowledge, results: list[Found], only: Filter) -> list[Found]:
+def passing(knowledge: Knowledge, results: list[Found], only: Filter) -> list[Found]:
     """With their standing. A search also brings successors and reverts, which have another."""
     found = map(knowledge.with_standing, results)
     return [each for each in found if only.status in (None, *statuses_of(each))]
@@ -250,7 +236,7 @@ def _shown_commit(knowledge: Knowledge, commit: Found) -> ShownItem:
     )
 
 
-def _kind(given: str | None) -> Kind | None:
+def kind_named(given: str | None) -> Kind | None:
     kinds: dict[str | None, Kind | None] = {each: each for each in (None, *get_args(Kind))}
     if (name := given and given.lower().removesuffix("s")) not in kinds:
         raise UsageError(

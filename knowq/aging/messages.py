@@ -90,20 +90,6 @@ class SearchResult(Warned):
     """All that this project's records have, for a filter to offer."""
 
 
-class FolderEntry(Message):
-    name: str
-    """A folder's ends in a slash."""
-    path: str
-    records: int
-
-
-class Folder(Warned):
-    entries: list[FolderEntry]
-    more: int
-    """How many entries were left out."""
-    records: list[FoundItem]
-
-
 class Commit(Message):
     id: str
     title: str
@@ -126,6 +112,11 @@ class WhyResult(Warned):
     path: str
     records: list[FoundItem]
     commits: list[Commit]
+
+
+class Folder(WhyResult):
+    entries: dict[str, int]
+    """By name, how many current records are on each or below it. A folder's ends in a slash."""
 
 
 class ListedItem(Record):

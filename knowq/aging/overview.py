@@ -1,17 +1,32 @@
-"""Records at a glance: by their date, and by the folders that they are about."""
+"""Records at a glance, for the page: by their date, and by the folders that they are about."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
 from knowq.aging.knowledge import Knowledge
-from knowq.aging.messages import Folder, FolderEntry, FoundItem
+from knowq.aging.links import JointKnowledge
+from knowq.aging.lookup import kind_named, passing, why
+from knowq.aging.messages import Folder, FoundItem, SearchResult, WhyResult
 from knowq.git.changes import with_folders
 from knowq.search.documents import Filter
 from knowq.search.results import Found
 from knowq.search.snippets import day_of, opening
-from knowq.system.errors import UsageError
 
-_MOST_ENTRIES = 500
+
+def timeline(knowledge: JointKnowledge, limit: int, kind: str | None, only: Filter) -> SearchResult:
+    """Rules have no date of their own, so they come only if they are asked for."""
+    sort = kind_named(kind)
+    within = [each for each in knowledge.select(None, sort) if sort or each.kind != "rule"]
+    found = by_date(knowledge.newest(within, only, 2 * limit))[:limit]  # Some are no news.
+    if sort == "commit" and knowledge.has_own:
+        found = knowledge.history.newest(only, limit)
+    return SearchResult(
+        items=[
+            FoundItem.of(e, snippet=opening(e.document)) for e in passing(knowledge, found, only)
+        ],
+        categories=sorted(knowledge.records.values_of("category")),
+        **knowledge.warnings(),
+    )
 
 
 def by_date(records: Iterable[Found]) -> list[Found]:
@@ -20,33 +35,15 @@ def by_date(records: Iterable[Found]) -> list[Found]:
     return sorted(news, key=lambda e: (day_of(e.document), e.document.updated, e.id), reverse=True)
 
 
-def summary(found: Found) -> FoundItem:
-    return FoundItem.of(found, snippet=opening(found.document))
-
-
 def folder(knowledge: Knowledge, path: str, limit: int) -> Folder:
-    """`path` is empty for the root. Each entry counts the current records on it or below it."""
-    if "\0" in path or path.startswith("/") or ".." in path.split("/"):
-        raise UsageError(f"{path!r} is no path in this project.")
-    prefix, on = f"{path}/" * bool(path), defaultdict[str, set[str]](set)
-    names = knowledge.places.tree.entries(path)
-    naming = [*knowledge.lineage.current(knowledge.records.labelled("file"))] if names else []
-    for record in naming:
-        for place in knowledge.ages.places(record):
-            for name in with_folders(place.path):
-                on[name].add(record.id)
-    entries = [
-        FolderEntry(name=name, path=prefix + name, records=len(on[prefix + name.rstrip("/")]))
-        for name in names
-    ]
-    entries.sort(key=lambda each: (not each.records, each.name[-1] != "/", each.name.casefold()))
-    if path:
-        records = knowledge.about_file(knowledge.records.collections, Filter(file=path), limit)
-    else:
-        records = by_date(naming)[:limit]
-    return Folder(
-        entries=entries[:_MOST_ENTRIES],
-        more=max(len(entries) - _MOST_ENTRIES, 0),
-        records=[summary(knowledge.with_standing(each)) for each in records],
-        **knowledge.warnings(of_all=True),
-    )
+    """An empty `path` is the root, on which nothing is recorded."""
+    root, nothing = knowledge.library.project.root, WhyResult(path="", records=[], commits=[])
+    found = why(knowledge, root, path, limit) if path else nothing
+    prefix, counts = f"{found.path}/" * bool(path), Counter[str]()
+    names = knowledge.places.tree.entries(found.path)
+    for record in knowledge.lineage.current(knowledge.records.labelled("file")) if names else ():
+        places = knowledge.ages.places(record)
+        counts.update({name for place in places for name in with_folders(place.path)})
+    entries = {name: counts[prefix + name.rstrip("/")] for name in names}
+    order = sorted(names, key=lambda name: (not entries[name], name[-1] != "/", name.casefold()))
+    return Folder(**dict(found), entries={name: entries[name] for name in order})

@@ -1,6 +1,5 @@
 """What each address shows. Reading a page changes nothing."""
 
-import posixpath
 import secrets
 from collections import defaultdict
 from collections.abc import Mapping
@@ -146,26 +145,22 @@ def record(request: Request) -> Response:
 
 
 def files(request: Request) -> Response:
-    knowq, path = knowq_of(request), posixpath.normpath(request.path_params["path"])
-    path, lines = "" if path == "." else path, request.query_params.get("lines", "").strip()
-    folder, commits = knowq.folder(path, limit=_LISTED), list[FoundItem]()
-    warnings = folder.warnings
+    knowq, path = knowq_of(request), request.path_params["path"].rstrip("/")
+    lines = request.query_params.get("lines", "").strip()
     try:
-        if path:
-            why = knowq.why(f"{knowq.root / path}{':' * bool(lines)}{lines}")
-            commits, warnings = [*map(_as_result, why.commits)], why.warnings
+        folder = knowq.folder(f"{path}:{lines}" if lines else path, limit=_FOUND)
     except KnowqError as error:
-        request.state.error = error
+        folder, request.state.error = knowq.folder(path, limit=_FOUND), error
     return page(
         request,
         "files.html",
-        path=path,
-        folder=folder,
+        path=folder.path,
+        entries=[*folder.entries.items()],
         lines=lines,
         records=folder.records,
-        more=path and len(folder.records) == _LISTED,
-        commits=commits,
-        remarks=warnings,
+        more=len(folder.records) == _FOUND,
+        commits=[*map(_as_result, folder.commits)],
+        remarks=folder.warnings,
     )
 
 
@@ -199,7 +194,9 @@ def editor(request: Request, typed: Typed | None = None) -> Response:
         if not (entry := next((e for e in knowq.review().entries if e.id == id), None)):
             raise KnowqError("That proposal is settled already.")
         typed = {"id": id, "title": entry.title, "body": entry.content, "category": entry.category}
-    return page(request, "editor.html", old=old, typed=defaultdict(str, typed or asked))
+    form = page(request, "editor.html", old=old, typed=defaultdict(str, typed or asked))
+    form.headers["Cache-Control"] = "private, no-cache"  # So that going back keeps what was typed.
+    return form
 
 
 def jobs(request: Request) -> Response:
