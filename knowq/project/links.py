@@ -7,7 +7,6 @@ the user's home, which no author of a commit knows.
 import json
 import os
 import re
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -34,11 +33,10 @@ def seen_from_outside(root: Path, caches: Path) -> Project:
 
 
 def links_of(project: Project) -> list[Link]:
-    links = []
-    for name, path in _read(project).items():
-        caches = project.state_dir / "index" / "links" / f"{zlib.crc32(os.fsencode(path)):08x}"
-        links.append(Link(name, seen_from_outside(Path(path), caches)))
-    return links
+    def link(name: str, path: str) -> Link:
+        return Link(name, seen_from_outside(Path(path), project.state_dir / "index/links" / name))
+
+    return [link(*each) for each in _read(project).items()]
 
 
 def add_link(project: Project, root: Path) -> Link:

@@ -24,4 +24,4 @@ def serve(
         lines = [f"The page is at {url}", "That address logs you in. Ctrl-C stops it."]
         cli.emit_line({"url": url}, lines)
 
-    serve(cli.knowq, port, announce, opens=not no_open)
+    serve(cli.project.root, port, announce, opens=not no_open)

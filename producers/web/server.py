@@ -6,6 +6,7 @@ import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
@@ -18,7 +19,7 @@ from producers.web.guard import ADDRESS, Guard
 _LAST_REQUEST_SECONDS = 3
 
 
-def serve(knowq: Knowq, port: int, on_listening: Callable[[str], None], *, opens: bool) -> None:
+def serve(root: Path, port: int, on_listening: Callable[[str], None], *, opens: bool) -> None:
     try:
         listener = socket.create_server((ADDRESS, port))
     except OSError as error:
@@ -27,7 +28,7 @@ def serve(knowq: Knowq, port: int, on_listening: Callable[[str], None], *, opens
             "Name another with --port, or leave it out for a free one.",
         ) from None
     app = Starlette(routes=[*views.ROUTES, *changes.ROUTES], exception_handlers=views.ERRORS)
-    app.state.knowq, app.state.outcomes = knowq, {}
+    app.state.knowq, app.state.outcomes = Knowq(root), {}
     guard = Guard(app, listener.getsockname()[1])
     config = uvicorn.Config(
         guard,

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from knowq.setup.project import copy_example
-from tests.support.agents import TOKEN
+from tests.support.agents import TOKEN, increments
 from tests.support.aging import Team
 from tests.support.cli import Knowq
 from tests.support.git import Git
@@ -249,6 +249,21 @@ def test_review_settles_each_kind_of_entry(page, team, client):
     expect(page.locator(".empty")).to_contain_text("Nothing waits")
     assert team.show(dropped)["superseded_by"] == [kept] and team.show(stale)["verified"]
     assert {"Lost", "Tags never move", "Lunch"} - {*team.titles("list")} == {"Lunch"}
+
+
+def test_a_failed_job_shows_its_cause_and_a_retry_is_followed_to_its_end(page, team):
+    (in_the_way := team.git.folder / ".ai-context" / "increments").mkdir(exist_ok=True)
+    in_the_way.rename(in_the_way.with_suffix(".aside"))
+    in_the_way.write_text("")
+    team.note("Vans leave at dawn")
+    team.knowq("digest", status=1)
+    click(page, "Jobs")
+    expect(page.locator(".entry").first.locator(".problem")).to_contain_text("increments")
+    in_the_way.unlink()
+    in_the_way.with_suffix(".aside").rename(in_the_way)
+    click(page, "Retry")
+    expect(page.locator(".tag")).to_have_text("done", timeout=30_000)
+    assert "Vans leave" in increments(team.git.folder)
 
 
 def test_a_research_project_has_its_report(page, team):
