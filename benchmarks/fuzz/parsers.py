@@ -31,7 +31,7 @@ from knowq.git.changes import of_commits
 from knowq.increments import buffer
 from knowq.increments.mentions import mentioned_files, mentioned_paths
 from knowq.project.root import Project
-from knowq.research.outcomes import Unavailable
+from knowq.research.cache import Unavailable
 from knowq.search import passages, snippets, storage
 from knowq.search.documents import Document
 from knowq.search.sources import entries

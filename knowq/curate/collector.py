@@ -2,20 +2,16 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 from typing import NamedTuple
 
 from knowq.curate.curator import CuratorOutcome, assessor_for
 from knowq.curate.fetch.pages import Page, PageStore
-from knowq.curate.markets import Market
-from knowq.curate.preparation import Brief
+from knowq.curate.preparation import Brief, Dispatch
 from knowq.curate.providers.catalog import is_remote
 from knowq.curate.scores.batch import Found, Judged, build_batch
 from knowq.curate.scores.dimensions import Scorer
 from knowq.curate.scores.relevance import Assessor
-from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Step
-from knowq.research.binding import CuratorDefaults
 from knowq.research.cache import FetchCache
 from knowq.research.details import MEANS, CuratorDetails
 from knowq.research.merge import Candidate
@@ -25,24 +21,6 @@ from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError
 
 _JUDGED_AT_ONCE = 4
-
-
-class Dispatch(Message):
-    """What the plan hands to the finish."""
-
-    started: datetime
-    topic: str
-    knowledge_slug: str
-    folders: list[str]
-    market: Market
-    defaults: CuratorDefaults
-    briefs: list[Brief]
-    """In plan order."""
-    steps: dict[str, list[str]]
-    """The curators of each question."""
-    web_steps: list[str]
-    sets_aside: bool
-    warnings: list[str]
 
 
 class Batch(NamedTuple):

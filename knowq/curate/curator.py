@@ -35,10 +35,9 @@ from knowq.curate.scores.relevance import Assessor
 from knowq.documents import Status
 from knowq.jobs.messages import PartOutcome
 from knowq.jobs.steps import Step
-from knowq.research.cache import FetchCache
+from knowq.research.cache import FetchCache, Unavailable
 from knowq.research.details import SearchDetails
 from knowq.research.layout import KnowledgeBase, ResearchProject
-from knowq.research.outcomes import Unavailable
 from knowq.research.scratch import Scratch
 from knowq.research.urls import cache_key, path_of
 from knowq.system.clock import now

@@ -1,16 +1,18 @@
 """After the curators: merge in plan order, record the metrics, and sum up."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from knowq.curate.collector import Batch, Collector, Dispatch, checked_outcome
+from knowq.curate.collector import Batch, Collector, checked_outcome
 from knowq.curate.curator import CuratorOutcome
 from knowq.curate.fetch.pages import PageStore
 from knowq.curate.messages import CurateArguments, CurateResult
 from knowq.curate.notes import JobNotes
 from knowq.curate.plans import is_from_pipeline
+from knowq.curate.preparation import Dispatch
 from knowq.curate.providers.catalog import folder_of, reaches_open_web
 from knowq.curate.review.history import with_earlier
 from knowq.curate.review.project import review
@@ -43,7 +45,7 @@ def finish(
     project = ResearchProject(arguments.project_path, step.confine)
     scratch, notes = Scratch(project, job), JobNotes(redis, job)
     pages = PageStore(redis, arguments.knowledge_root, job)
-    if noted := notes.result():  # An earlier attempt has cleared away what the curators left.
+    if noted := notes.recall("result"):  # An earlier attempt has cleared the curators' work away.
         result = CurateResult.model_validate_json(noted)
     else:
         outcomes = {
@@ -64,11 +66,10 @@ def finish(
             result = _conclude(scratch, notes, arguments, dispatch, batches)
         if any(each.error for each in outcomes.values()):  # A retry needs the others' sources.
             return with_indexing(step, result, written=result.fetched)
-        notes.keep_result(result.model_dump_json())
+        notes.remember("result", result.model_dump_json(), only=True)
     with locked(project.lock):
         scratch.remove()
         _remove_abandoned_scratch(step, project)
-    notes.forget()
     if not step.store.open_jobs("curate") - {job}:
         pages.forget_cache()
     return with_indexing(step, result, written=result.fetched)
@@ -113,8 +114,10 @@ def _conclude(
         counts["cost_usd"],
         counts["max_agent_duration_ms"],
     )
+    earlier = json.loads(notes.recall("rows") or "[]")  # Of this step's earlier attempts.
+    notes.remember("rows", json.dumps([*earlier, row]))
     try:
-        record_row(project.metrics, row, replacing=notes.announce_row(row))
+        record_row(project.metrics, row, replacing=earlier)
     except (OSError, KnowqError) as error:
         warnings.append(f"run-metrics.json was not written: {error}")
     reviewed, tiers = review(project, candidates), Counter(tier_of(e["score"]) for e in candidates)

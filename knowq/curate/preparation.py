@@ -1,24 +1,24 @@
 """Everything that is settled once, before any curator runs. Nothing here writes."""
 
 import logging
-from collections.abc import Iterator
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, datetime
-from pathlib import Path
+from typing import Any, NamedTuple
 
 from knowq.curate.coverage import front_matter
 from knowq.curate.coverage.score import Coverage, QuestionCoverage, score_coverage
 from knowq.curate.coverage.wiki import Wiki
 from knowq.curate.language import Language, detect_language
-from knowq.curate.markets import Market, ResolvedMarket, resolve_market
+from knowq.curate.markets import Market, resolve_market
 from knowq.curate.messages import CurateArguments
 from knowq.curate.providers.catalog import REMOTE, Query, choose_providers, folder_of, traits_of
 from knowq.curate.queries import Known, QueryWriter
+from knowq.jobs.kinds import FINISH, PLAN
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible
 from knowq.project.settings import Settings
-from knowq.research.binding import Binding, CuratorDefaults, read_binding
+from knowq.research.binding import CuratorDefaults, read_binding
 from knowq.research.details import Verdict
 from knowq.research.layout import Confine, KnowledgeBase, ResearchProject, anywhere
 from knowq.research.plan import Question, ResearchPlan, read_plan
@@ -53,17 +53,31 @@ class Assignment(Message):
         return not any(map(folder_of, self.queries))
 
 
-@dataclass(frozen=True)
-class Preparation:
+class Dispatch(Message):
+    """What the plan hands to the finish."""
+
     started: datetime
-    plan: ResearchPlan
-    binding: Binding
-    market: ResolvedMarket
-    wiki_root: Path
-    coverage: Coverage
+    topic: str
+    knowledge_slug: str
     folders: list[str]
-    assignments: list[Assignment]
+    market: Market
+    defaults: CuratorDefaults
+    briefs: list[Brief]
+    """In plan order."""
+    steps: dict[str, list[str]]
+    """The curators of each question."""
+    web_steps: list[str]
+    sets_aside: bool
     warnings: list[str]
+
+
+class Preparation(NamedTuple):
+    dispatch: Dispatch
+    assignments: dict[str, Assignment]
+    """By step name."""
+    market_config: bytes
+    coverage: dict[str, Any]
+    """Like `market_config`, the content of a file for the pipeline's other tools."""
 
 
 def prepare(
@@ -92,27 +106,42 @@ def prepare(
         warnings.append("The market config lists no authority_sources, so none is favoured.")
     covered = {entry.sq_id: entry for entry in coverage.sub_questions}
 
-    def assign(question: Question) -> Iterator[Assignment]:
-        market = resolved.market
+    market, briefs, assignments = resolved.market, [], {}
+    steps = defaultdict(list)
+    for question in questions:
         likely = [plan.output_language, market.language, *market.languages_supported]
         language = Language(detect_language(question.query, likely))
-        known = _known(covered[question.id], wiki)
+        known, verdict = _known(covered[question.id], wiki), covered[question.id].coverage_verdict
         writer = QueryWriter(question, language, market, known, started.date(), plan.topic)
-        verdict = covered[question.id].coverage_verdict
+        briefs.append(Brief(question=question, language=language.code, coverage=verdict))
         for providers in filter(None, (folders, web)):
-            yield Assignment(
+            name = f"question:{question.id}" if question.id in (PLAN, FINISH) else question.id
+            name += ":web" if name in assignments else ""  # Its folders have the plain name.
+            steps[question.id].append(name)
+            assignments[name] = Assignment(
                 arguments=arguments,
-                brief=Brief(question=question, language=language.code, coverage=verdict),
+                brief=briefs[-1],
                 market=market,
                 defaults=binding.curator_defaults,
                 job_started=started,
-                queries={name: writer.for_provider(traits_of(name)) for name in providers},
+                queries={each: writer.for_provider(traits_of(each)) for each in providers},
                 named=tuple(providers) if named else (),
             )
-
-    assignments = [each for question in questions for each in assign(question)]
+    dispatch = Dispatch(
+        started=started,
+        topic=plan.topic,
+        knowledge_slug=binding.knowledge_slug or arguments.knowledge_root.name,
+        folders=folders,
+        market=market,
+        defaults=binding.curator_defaults,
+        briefs=briefs,
+        steps=steps,
+        web_steps=[name for name, task in assignments.items() if task.is_for_web],
+        sets_aside=arguments.fresh and project.candidates.exists(),
+        warnings=warnings,
+    )
     return Preparation(
-        started, plan, binding, resolved, wiki.root, coverage, folders, assignments, warnings
+        dispatch, assignments, resolved.envelope, coverage.envelope(wiki.root, started)
     )
 
 

@@ -38,11 +38,11 @@ class Preview(Message):
 
 
 def preview(arguments: CurateArguments, settings: Settings) -> Preview:
-    prepared = prepare(arguments, settings)
+    dispatch, assignments, *_ = prepare(arguments, settings)
     providers = list(choose_providers(arguments.search, settings))
     open_web = reaches_open_web(providers)
     curators: dict[str, PlannedCurator] = {}
-    for task in prepared.assignments:
+    for task in assignments.values():
         question, coverage = task.brief.question, task.brief.coverage
         new = PlannedCurator(id=question.id, query=question.query, coverage=coverage, queries=[])
         curators.setdefault(question.id, new).queries.extend(
@@ -51,13 +51,13 @@ def preview(arguments: CurateArguments, settings: Settings) -> Preview:
             for q in task.queries.get(name, ())
         )
     return Preview(
-        topic=prepared.plan.topic,
+        topic=dispatch.topic,
         project_path=arguments.project_path,
-        market=prepared.market.market.code,
-        authority_sources=len(prepared.market.market.authority_sources),
+        market=dispatch.market.code,
+        authority_sources=len(dispatch.market.authority_sources),
         providers=providers,
         sub_questions=list(curators.values()),
-        warnings=prepared.warnings + ([] if open_web else [open_web_notice(providers)]),
+        warnings=dispatch.warnings + ([] if open_web else [open_web_notice(providers)]),
     )
 
 

@@ -62,9 +62,9 @@ def failing(service: str) -> str:
     return f"knowq:failing:{service}"
 
 
-def fetched(job_id: str) -> str:
-    """Hash for each running curate: the files and robots.txt that its curators have read."""
-    return f"knowq:fetched:{job_id}"
+def notes(job_id: str) -> str:
+    """Hash for each curate: what its steps have read and done. Expires after a day."""
+    return f"knowq:notes:{job_id}"
 
 
 def pages(base: str) -> str:
@@ -75,13 +75,3 @@ def pages(base: str) -> str:
 def cached(base: str) -> str:
     """Hash for each knowledge base, while a curate runs: its cache's entries, without the texts."""
     return f"knowq:cached:{base}"
-
-
-def merged(job_id: str) -> str:
-    """String for each curate: its result, from before it clears up. Expires after a day."""
-    return f"knowq:merged:{job_id}"
-
-
-def metrics_rows(job_id: str) -> str:
-    """List for each curate: the rows that it wrote to `run-metrics.json`. Expires after a day."""
-    return f"knowq:metrics:{job_id}"

@@ -1,9 +1,10 @@
-"""The knowledge base's fetch cache, in the format that the later phases read."""
+"""What reading a source gives, and the fetch cache, in the format that the later phases read."""
 
 import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -11,17 +12,61 @@ from typing import Any, Literal
 from knowq.jobs.messages import Message
 from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.research.layout import KnowledgeBase
-from knowq.research.outcomes import NOT_REQUESTED, Reason, is_transient
 from knowq.research.urls import cache_key, is_web_url
 from knowq.system.clock import TIMESTAMP
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import to_lf
 from knowq.text.structured import read_json
 
+MAX_BYTES = 25 * 1024 * 1024
+MAX_CHARACTERS = 1_000_000
+
+Reason = Literal[
+    "webfetch_timeout",
+    "webfetch_4xx",
+    "webfetch_5xx",
+    "webfetch_blocked",
+    "webfetch_refused",
+    "webfetch_empty_body",
+    "pdf_extraction_failed",
+    "pdf_render_unavailable",
+    "cobrowse_unavailable",
+    "cobrowse_failed",
+    "cache_write_failed",
+]
+NOT_REQUESTED = 0
+"""The `http_status` of an address that our own rules kept us from."""
 _TRANSIENT_LIFE = timedelta(minutes=30)
 _CONTAMINATION = re.compile(
     r"\b(?:sq-\d\d|this (?:curator|session|same session|sub-question))\b", re.IGNORECASE
 )
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    title: str = ""
+    pdf_pages: int | None = None
+    truncated: bool = False
+
+
+class Unavailable(Exception):
+    def __init__(
+        self, reason: Reason, detail: str, http_status: int | None = None, retry_after: float = 0
+    ) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail
+        self.http_status = http_status
+        self.retry_after = retry_after
+
+
+def is_transient(reason: str | None, http_status: int | None) -> bool:
+    return (
+        reason in ("webfetch_timeout", "webfetch_5xx", "cache_write_failed")
+        or (reason == "webfetch_refused" and http_status is None)
+        or (reason == "webfetch_4xx" and http_status in (408, 425, 429))
+    )
 
 
 class CacheEntry(Message):

@@ -5,7 +5,7 @@ import pytest
 from knowq.curate.folders.files import read_document
 from knowq.documents import word
 from knowq.documents.markdown import prose_of
-from knowq.research.outcomes import Unavailable
+from knowq.research.cache import Unavailable
 from tests.support.documents import docx, run
 
 PROPOSAL = """\

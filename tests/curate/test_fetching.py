@@ -10,9 +10,8 @@ import pytest
 
 from knowq.curate.fetch.error_pages import check_text
 from knowq.curate.fetch.pages import Page, PageStore
-from knowq.research.cache import FetchCache
+from knowq.research.cache import Document, FetchCache, Unavailable
 from knowq.research.layout import KnowledgeBase
-from knowq.research.outcomes import Document, Unavailable
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import Outage
 from tests.support.research import GRANTS, save

@@ -11,7 +11,7 @@ from knowq.curate.fetch.guard import AddressGuard
 from knowq.curate.http import TooLarge, common_headers, read_body, tls_context
 from knowq.project.proxies import proxy_for
 from knowq.project.settings import Settings
-from knowq.research.outcomes import MAX_BYTES, NOT_REQUESTED, Unavailable
+from knowq.research.cache import MAX_BYTES, NOT_REQUESTED, Unavailable
 from knowq.research.urls import is_web_url
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import MB

@@ -6,7 +6,7 @@ import unicodedata
 from knowq.documents.html import decode_page
 from knowq.documents.isolation import Unreadable, html_page, pdf_text
 from knowq.documents.pdf import is_pdf
-from knowq.research.outcomes import MAX_CHARACTERS, Document, Unavailable
+from knowq.research.cache import MAX_CHARACTERS, Document, Unavailable
 from knowq.text.decoding import to_lf
 
 _LEAST_PDF_CHARACTERS = 200

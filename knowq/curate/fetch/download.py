@@ -17,7 +17,7 @@ from knowq.curate.http import ROBOT_NAME
 from knowq.curate.notes import JobNotes
 from knowq.jobs.semaphore import Semaphore, SemaphoreTimeout
 from knowq.project.settings import Settings
-from knowq.research.outcomes import Unavailable, is_transient
+from knowq.research.cache import Unavailable, is_transient
 
 _ROBOTS_BYTES = 500 * 1024  # RFC 9309's least.
 _QUEUE_SECONDS = 300

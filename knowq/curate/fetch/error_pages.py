@@ -4,7 +4,7 @@ import re
 
 from knowq.curate.fetch.client import Reply
 from knowq.curate.http import retry_after
-from knowq.research.outcomes import Document, Reason, Unavailable
+from knowq.research.cache import Document, Reason, Unavailable
 
 # An article may well quote any of these phrases, so only short pages are judged by them.
 _STUB_CHARACTERS = 900

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 
 from redis import Redis, RedisError
 
-from knowq.curate.fetch import eurlex
 from knowq.curate.fetch.client import Reply
 from knowq.curate.fetch.content import extract, stored_text
 from knowq.curate.fetch.download import Downloader
 from knowq.curate.fetch.error_pages import check_text
 from knowq.curate.fetch.pages import Page, PageStore
+from knowq.curate.publishers import celex_url, is_eli
 from knowq.jobs.semaphore import Semaphore
-from knowq.research.cache import CacheEntry
-from knowq.research.outcomes import Document, Unavailable
+from knowq.research.cache import CacheEntry, Document, Unavailable
 from knowq.research.urls import cache_key, has_pdf_suffix
 from knowq.system.clock import now
 
@@ -35,7 +34,7 @@ class Fetcher:
     async def fetch(self, url: str) -> Page:
         if known := self._at_hand(self.pages.get(url)):
             return known
-        rewritten = eurlex.is_eli(url) and eurlex.celex_url(url, self.market)
+        rewritten = is_eli(url) and celex_url(url, self.market)
         if rewritten and (page := await self.fetch(rewritten)).ok:
             return page.noting(rewritten_from=url)
         claim = Semaphore(self.redis, f"page:{self.pages.name}:{cache_key(url)}", 1)
@@ -70,7 +69,7 @@ class Fetcher:
             return Page.unavailable(url, Unavailable("webfetch_refused", detail))
 
     async def _read(self, url: str, good: CacheEntry | None) -> Page:
-        if eurlex.is_eli(url):
+        if is_eli(url):
             raise Unavailable("webfetch_empty_body", "EUR-Lex gives no text for it")
         reply = await self.downloader.download(url, _conditions(good))
         if reply.status == 304 and good:

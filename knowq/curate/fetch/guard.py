@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from knowq.research.outcomes import NOT_REQUESTED, Unavailable
+from knowq.research.cache import NOT_REQUESTED, Unavailable
 from knowq.system.errors import KnowqError
 
 Resolver = Callable[[str], Awaitable[list[str]]]

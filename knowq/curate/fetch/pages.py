@@ -9,12 +9,11 @@ from typing import Any
 
 from redis.client import NEVER_DECODE
 
-from knowq.curate.notes import JobNotes
+from knowq.curate.notes import DAY, JobNotes
 from knowq.curate.publishers import publisher_of
 from knowq.jobs import keys
 from knowq.jobs.messages import Message
-from knowq.research.cache import CacheEntry, FetchCache
-from knowq.research.outcomes import NOT_REQUESTED, Unavailable
+from knowq.research.cache import NOT_REQUESTED, CacheEntry, FetchCache, Unavailable
 from knowq.research.urls import cache_key, is_web_url
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError, Outage, explained, is_disk_full
@@ -25,7 +24,6 @@ JOB_LIMIT = 200 * MB
 """Both count compressed bytes. An article has about 3 kB."""
 
 _UNPACKED_LIMIT = 8 * MB
-_DAY = 24 * 3600  # As long as the job can be retried.
 _THIN_WORDS = 1500
 
 
@@ -121,7 +119,7 @@ class PageStore:
     def __init__(self, redis: Any, knowledge_root: Path, job: str) -> None:
         self.name = hashlib.sha256(bytes(knowledge_root)).hexdigest()[:16]
         self.job = job
-        self._redis = redis
+        self._redis, self._notes = redis, JobNotes(redis, job)
         self._pages, self._headers = keys.pages(self.name), keys.cached(self.name)
 
     def announce(self, cache: FetchCache) -> None:
@@ -130,7 +128,7 @@ class PageStore:
         with self._redis.pipeline() as changes:
             changes.delete(self._headers)
             if found:
-                changes.hset(self._headers, mapping=found).expire(self._headers, _DAY)
+                changes.hset(self._headers, mapping=found).expire(self._headers, DAY)
             changes.execute()
 
     def forget_cache(self) -> None:
@@ -149,11 +147,11 @@ class PageStore:
         url, packed = page.fetched.url, self._packed(page)
         if len(packed) > PAGE_LIMIT:
             page = Page.unstored(url, f"its text packs to over {PAGE_LIMIT // MB} MB")
-        elif page.entry.body and JobNotes(self._redis, self.job).add(len(packed)) > JOB_LIMIT:
+        elif page.entry.body and self._notes.add("bytes", len(packed)) > JOB_LIMIT:
             page = Page.unstored(url, f"this job's pages pass {JOB_LIMIT // MB} MB; curate again")
         packed = packed if page.ok else self._packed(page)
         changes = self._redis.pipeline().hset(self._pages, cache_key(url), packed)
-        changes.expire(self._pages, _DAY).execute()
+        changes.expire(self._pages, DAY).execute()
         return page
 
     def unload(self, cache: FetchCache) -> Iterator[Page]:
@@ -165,7 +163,7 @@ class PageStore:
                 if page.entry.reason != "cache_write_failed":
                     changes.hset(self._headers, key, _header(page.entry))
             changes.hdel(self._pages, key)
-        changes.expire(self._headers, _DAY).execute()
+        changes.expire(self._headers, DAY).execute()
 
     def _packed(self, page: Page) -> bytes:
         return zlib.compress(page.model_copy(update={"job": self.job}).model_dump_json().encode())

@@ -11,9 +11,9 @@ from knowq.curate.fetch.content import extract
 from knowq.documents import Status, reader
 from knowq.documents.markdown import without_markup
 from knowq.jobs.messages import Message
+from knowq.research.cache import MAX_BYTES, MAX_CHARACTERS, Document, Unavailable
 from knowq.research.formats import DATA_LIMIT, one_line, write_json
 from knowq.research.layout import KnowledgeBase
-from knowq.research.outcomes import MAX_BYTES, MAX_CHARACTERS, Document, Unavailable
 from knowq.system.errors import KnowqError, explained
 from knowq.system.files import make_ignored_folder, status_stamp
 from knowq.text.credentials import mask_credentials

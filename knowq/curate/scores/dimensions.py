@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from knowq.curate.fetch.eurlex import is_eli
 from knowq.curate.markets import Market
 from knowq.curate.providers.catalog import Hit
-from knowq.curate.publishers import public_suffix
+from knowq.curate.publishers import is_eli, public_suffix
 from knowq.curate.scores.relevance import ANSWERS, Assessor, along
 from knowq.research.details import Dimensions
 from knowq.research.urls import is_on_site, normalize
