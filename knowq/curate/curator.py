@@ -169,8 +169,10 @@ class _FolderCurator(_Curator):
         results = self._search(folders)
         ranked, judged = self._scorer.rank(results.hits), {}
         for hit, dimensions in ranked[: self._most]:
-            document, excerpts = folders.read[hit]
-            finding = self._assessor.of_excerpts(hit, dimensions.relevance, document.text, excerpts)
+            document, excerpts, rarity = folders.read[hit]
+            finding = self._assessor.of_excerpts(
+                hit, dimensions.relevance, document.text, excerpts, rarity
+            )
             status = cast(Status | None, document.status or None)
             stated = {"status": status, "status_word": document.claims.status_word}
             judged[hit] = finding.model_copy(update=stated)

@@ -27,8 +27,8 @@ _NO_WORDS = WordMatch(0, 0, 0, has_every_word=False)
 class FolderSearch:
     def __init__(self, files: LocalFiles, assessor: Assessor, notes: JobNotes, most: int) -> None:
         self._files, self._assessor, self._notes, self._most = files, assessor, notes, most
-        self.read: dict[Hit, tuple[Document, list[Excerpt]]] = {}
-        """What each hit was made from."""
+        self.read: dict[Hit, tuple[Document, list[Excerpt], dict[str, float]]] = {}
+        """What each hit was made from, and how rare the question's words are in its folder."""
 
     def search(self, folder: Path, query: Query) -> Answer:
         language, models = Language(query.language), self._assessor.models
@@ -59,6 +59,6 @@ class FolderSearch:
                 published = date.fromisoformat(document.updated) if document.updated else None
                 snippet = best[0].passage.text
                 hits.append(Hit(document.id, document.title, snippet, "folder", published, match))
-                self.read[hits[-1]] = document, best
+                self.read[hits[-1]] = document, best, ranking.shares if asked == question else {}
         hits.sort(key=lambda hit: -(hit.match or 0))
         return Answer(hits[: self._most], warning=warning)

@@ -65,7 +65,7 @@ _MOST_EMBEDDED = 60
 # From each relevance, so many of a source's passages are judged. Further off, none answers.
 _JUDGED = ((0.6, MOST_JUDGED), (0.4, 2), (0, 0))
 # The logit that an answer needs. A near miss tends to ask for what its source never mentions.
-_BAR, _BAR_FOR_LACKING = -2, 8
+_BAR, _BAR_FOR_LACKING = -3.5, 10
 
 
 def relevance_of(share: float, cosines: Sequence[float], whole: WordMatch | None = None) -> float:
@@ -153,7 +153,12 @@ class Assessor:
         )
 
     def of_excerpts(
-        self, hit: Hit, relevance: float, outline: str, excerpts: Sequence[Excerpt]
+        self,
+        hit: Hit,
+        relevance: float,
+        outline: str,
+        excerpts: Sequence[Excerpt],
+        rarity: Mapping[str, float] | None = None,
     ) -> Finding:
         """The verdict, which also decides on which side of `ANSWERS` the relevance lies."""
         subject, whole = self._views[0].subject, f"{hit.title} {hit.snippet} {outline}"
@@ -164,7 +169,8 @@ class Assessor:
             # Under a title that fits, the judge also likes a line that says nothing.
             pairs = zip(logits, likely, strict=True)
             logit, best = max(pairs, key=lambda pair: pair[0] + substance(pair[1].passage.text))
-            answers = logit > _BAR + _BAR_FOR_LACKING * subject.lacking(held)
+            lacking = Subject(subject.text, self.language, rarity).lacking(held)
+            answers = logit > _BAR + _BAR_FOR_LACKING * lacking
         answers = answers and not is_a_name(self.question.query)
         return Finding(
             relevance=max(relevance, ANSWERS) if answers else min(relevance, ANSWERS - 0.01),
