@@ -11,14 +11,14 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Callable, Iterator
+from itertools import cycle
 
-from benchmarks.harness import in_turns, print_ratios, private_knowq
+from benchmarks.harness import captures, in_turns, print_ratios, private_knowq
 from tests.support.aging import Team, code
 from tests.support.git import Git
 
 _FILES, _BRANCH_COMMITS, _NOTES_IN_AN_INCREMENT = 3_000, 20, 5
 _VAULTS = "## Vaults\n### Team\n- **ID**: folder:knowledge\n"
-_REASON = "The upstream limit rose, so the old timeout rolled good payments back. " * 3
 
 
 class History:
@@ -26,6 +26,7 @@ class History:
 
     def __init__(self) -> None:
         self._random = random.Random(0)
+        self._texts = cycle([text[:220] for _, text in captures(10_000)])
         self._files = {f"src/m{n % 100}/f{n}.py": n for n in range(_FILES)}
         self._ids: list[str] = []
 
@@ -59,10 +60,11 @@ class History:
             one, other = self._random.sample(list(self._files), 2)
             note, item = f"{number:08x}{n:08x}", uuid.UUID(int=self._random.getrandbits(128))
             older = f"supersedes: [{self._ids[-7]}]\n" if n == 0 and self._ids else ""
-            front = f"id: {item}\ntitle: Item {number} {n}\ncategory: Constraint\nfiles: [{one}]\n"
-            yield _put(f"knowledge/{item}.md", f"---\n{front}{older}---\n\n{_REASON}\n")
+            said, noted = next(self._texts), next(self._texts)
+            front = f"id: {item}\ntitle: {said[:30]}\ncategory: Constraint\nfiles: [{one}]\n"
+            yield _put(f"knowledge/{item}.md", f"---\n{front}{older}---\n\n{said}\n")
             notes.append(
-                f"- Note {number} {n} on {other}\n  - Detail: {_REASON}\n"
+                f"- {noted[:30]} on {other}\n  - Detail: {noted}\n"
                 f"  - Trace: Ana, 2026-01-01 10:00:00, manual <!-- knowq:{note} high -->\n"
             )
             self._ids += [note, str(item)]

@@ -42,6 +42,7 @@ class Conflicts:
     ) -> None:
         """`files_of` gives today's name for each file that a record names."""
         self._records, self._lineage, self._files_of = records, lineage, files_of
+        self._rivals: dict[str, list[Found]] = {}
         self._topics, self._commonest = cache(_topics), cache(_commonest)
         self._titled = cache(lambda word: self._if_few(records.titled(word, _MOST_ALIKE + 1)))
         self._naming = cache(lambda path: self._able(records.labelled("file", [path.rstrip("/")])))
@@ -58,9 +59,12 @@ class Conflicts:
         """Those on which nobody has given a verdict, newest first."""
         if found.kind not in ("item", "note") or not self._lineage.is_current(found):
             return []
-        met = {each.id: each for each in (*self._groups.get(found.id, ()), *self._alike(found))}
-        open_ = (each for each in met.values() if not self._lineage.may_both_hold(found, each))
-        return sorted((each for each in open_ if each.id != found.id), key=_age, reverse=True)
+        if found.id not in self._rivals:
+            met = {e.id: e for e in (*self._groups.get(found.id, ()), *self._alike(found))}
+            met.pop(found.id, None)
+            open_ = (each for each in met.values() if not self._lineage.may_both_hold(found, each))
+            self._rivals[found.id] = sorted(open_, key=_age, reverse=True)
+        return self._rivals[found.id]
 
     @cached_property
     def _groups(self) -> dict[str, list[Found]]:
@@ -79,7 +83,7 @@ class Conflicts:
     def _alike(self, found: Found) -> Iterator[Found]:
         if not self._able([found]):
             return
-        words = self._topics(found.title)
+        words = {each for each in self._topics(found.title) if not each.isdigit()}
         lists = [*map(self._titled, words), *map(self._naming, found.document.files)]
         near = {each.id: each for group in lists if len(group) <= _MOST_ALIKE for each in group}
         for other in near.values():
