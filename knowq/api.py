@@ -136,7 +136,7 @@ class Knowq:
     def link(self, path: PathLike) -> ListedLink:
         """Search another repository's shared records too. It is only read, and only for you."""
         from knowq.client.model import embed_soon
-        from knowq.setup.links import link
+        from knowq.setup.vaults import link
 
         linked = link(self._project, self._here / Path(path).expanduser())
         embed_soon(self._project)
@@ -145,7 +145,7 @@ class Knowq:
     @operation
     def unlink(self, path: PathLike) -> ListedLink:
         """By its path or its name."""
-        from knowq.setup.links import unlink
+        from knowq.setup.vaults import unlink
 
         return unlink(self._project, str(path), self._here)
 
@@ -273,8 +273,7 @@ class Knowq:
 
         Before `discard` deletes blocks, `confirm` is asked with a list of their places and titles.
         """
-        from knowq.capture.decisions import Choice
-        from knowq.capture.resolution import resolve
+        from knowq.capture.resolution import Choice, resolve
 
         choice = Choice(vault, update, title, rekey, send, done, supersede, discard, reason)
         runner = self._runner(no_wait, timeout)
@@ -494,7 +493,7 @@ class Knowq:
     @operation
     def harvest(self, *, no_wait: bool = False, timeout: float | None = None) -> HarvestResult:
         """Turn what Claude Code remembers of this project into proposals. Shares nothing."""
-        from knowq.harvest.intake import run_harvest
+        from knowq.harvest.job import run_harvest
 
         return run_harvest(self._project, self._runner(no_wait, timeout))
 
@@ -519,7 +518,7 @@ class Knowq:
         timeout: float | None = None,
     ) -> Answered:
         """Save proposals, each once. A `title` or a `body` edits a single one first."""
-        from knowq.review.answers import Edits, accept
+        from knowq.review.entries import Edits, accept
 
         edits = Edits(title, body, category, vault, self._place.from_root(files))
         with self._knowledge() as knowledge:
@@ -528,7 +527,7 @@ class Knowq:
     @operation
     def dismiss(self, ids: Texts) -> Answered:
         """Drop proposals for good, or say that a stale record or both sides of a conflict hold."""
-        from knowq.review.answers import dismiss
+        from knowq.review.entries import dismiss
 
         with self._knowledge() as knowledge:
             return dismiss(knowledge, self._place.record_ids(ids), self._author())
@@ -536,7 +535,7 @@ class Knowq:
     @operation
     def choose(self, record: str) -> Answered:
         """Make a record supersede those that contest it."""
-        from knowq.review.answers import choose
+        from knowq.review.entries import choose
 
         with self._knowledge() as knowledge:
             return choose(knowledge, self._place.record_id(record))

@@ -21,8 +21,8 @@ from knowq.capture.queue.files import Queue
 from knowq.capture.survey import routed
 from knowq.digest import job as digest_job
 from knowq.digest.intake import digest_request
+from knowq.digest.job import Digest
 from knowq.digest.messages import DigestArguments
-from knowq.digest.run import Digest
 from knowq.project.root import Project
 from knowq.project.settings import load_settings
 from knowq.system.files import write_atomically

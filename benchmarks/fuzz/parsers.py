@@ -40,9 +40,9 @@ from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from knowq.text.decoding import decode, to_lf
 from knowq.text.words import english
+from knowq.vaults.folder.catalog import summary_of
 from knowq.vaults.folder.parser import Mark, parse_file
 from knowq.vaults.folder.renderer import render
-from knowq.vaults.folder.summaries import summary_of
 from knowq.vaults.vault_file import parse_vaults
 from producers.hooks.protocol import read_payload
 from producers.hooks.tool_files import files_of

@@ -16,10 +16,10 @@ from knowq.project.root import Project
 from knowq.system import clock
 from knowq.system.errors import KnowqError, adding_to_errors, explained
 from knowq.text.credentials import find_credential, redact
-from knowq.text.decoding import MB, read_bytes
+from knowq.text.decoding import MB, encodable, read_bytes
 from knowq.text.front_matter import FrontMatter, scalar
 from knowq.vaults.base import OwnVault, UnreadableItem
-from knowq.vaults.export_format import Exported, parse_export
+from knowq.vaults.export import Exported, parse_export
 from knowq.vaults.folder.parser import CONVERTED, FILE_LIMIT, SUFFIXES, parse_file
 from knowq.vaults.folder.place import folders_of, walk_markdown
 from knowq.vaults.library import Library
@@ -58,7 +58,9 @@ class Import:
                     blocks.append(self._block(path, name))
                 except (KnowqError, OSError) as error:
                     cause = explained(error).cause.removeprefix(name).lstrip(":, ")
-                    self.skipped.append(Skipped(path=_text(name), cause=_text(redact(cause))))
+                    self.skipped.append(
+                        Skipped(path=encodable(name), cause=encodable(redact(cause)))
+                    )
                     continue
                 if (size := size + len(blocks[-1].encode())) > MOST_BYTES:
                     raise _too_much(f"{MOST_BYTES // MB} MB")
@@ -171,13 +173,13 @@ def _read(path: Path, name: str) -> tuple[Exported, str]:
     if path.is_dir():
         os.scandir(path).close()  # The walk could not enter it; this says why.
     data = read_bytes(path, FILE_LIMIT)
-    file = parse_file(_text(name), data)
+    file = parse_file(encodable(name), data)
     exported = None if name.lower().endswith(CONVERTED) else parse_export(Path(name), data)
     if file.problem and not (exported and exported.is_unedited):
         raise KnowqError(file.problem)
     item = file.item._replace(id="") if file.item.id == file.item.path else file.item
     if not (file.is_ours or FrontMatter.parse(item.front).raw(NAME_KEY)):
-        item = item._replace(front=f"{item.front}{NAME_KEY}: {scalar(_text(path.name))}\n")
+        item = item._replace(front=f"{item.front}{NAME_KEY}: {scalar(encodable(path.name))}\n")
     return exported or Exported(item, "", "", ()), file.front.text("id") if file.front else ""
 
 
@@ -188,10 +190,6 @@ def _with_earlier_title(mutation: Mutation) -> Mutation:
         return mutation
     digest = replace(mutation, title=heading).fingerprint
     return replace(mutation, imported=replace(mutation.imported, earlier_digest=digest))
-
-
-def _text(name: str) -> str:
-    return name.encode(errors="replace").decode()
 
 
 def _too_much(limit: str) -> KnowqError:

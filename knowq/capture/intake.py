@@ -9,10 +9,13 @@ from typing import NamedTuple
 from knowq.capture.messages import FlushArguments
 from knowq.capture.mutation import (
     CREATE_PREFIX,
+    MOST_REFERENCES,
+    NO_REFERENCES,
     PAYLOAD_LIMIT,
     TITLE_LIMIT,
     Mutation,
     Operation,
+    References,
     read_mutation,
     short_hash,
 )
@@ -20,7 +23,6 @@ from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.edits import render
 from knowq.capture.queue.files import Queue
 from knowq.capture.queue.outboxes import has_waiting_blocks, queue_outboxes
-from knowq.capture.references import MOST, NO_REFERENCES, References
 from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings
@@ -98,7 +100,9 @@ def queue_create(
     mutation = draft.mutation("create", draft.vault or default_target(project))
     mutation = replace(mutation, references=references)
     key = CREATE_PREFIX + short_hash(mutation.target.casefold(), mutation.fingerprint)
-    return _enqueue(project, replace(mutation, key=mutation.key or key), draft.allow_secret)
+    mutation = replace(mutation, key=mutation.key or key)
+    append_blocks(project, checked_block(mutation, draft.allow_secret))
+    return mutation
 
 
 def queue_change(project: Project, operation: Operation, item_id: str, draft: Draft) -> Mutation:
@@ -115,11 +119,7 @@ def queue_change(project: Project, operation: Operation, item_id: str, draft: Dr
             'In the queue, "Update: …" and "… (update)" mean that an item keeps its title.',
             "Word the title otherwise.",
         )
-    return _enqueue(project, mutation, draft.allow_secret)
-
-
-def _enqueue(project: Project, mutation: Mutation, allow_secret: bool) -> Mutation:
-    append_blocks(project, checked_block(mutation, allow_secret))
+    append_blocks(project, checked_block(mutation, draft.allow_secret))
     return mutation
 
 
@@ -154,8 +154,10 @@ def _require_fit(mutation: Mutation) -> None:
         raise NothingToSave
     if len(mutation.title) > TITLE_LIMIT and not mutation.imported:
         raise KnowqError(f"The title is over {TITLE_LIMIT} characters.", "Shorten it.")
-    if max(len(mutation.references.files), len(mutation.references.supersedes)) > MOST:
-        raise KnowqError(f"It names over {MOST} files or records.", "Name folders instead.")
+    if max(len(mutation.references.files), len(mutation.references.supersedes)) > MOST_REFERENCES:
+        raise KnowqError(
+            f"It names over {MOST_REFERENCES} files or records.", "Name folders instead."
+        )
     try:
         size = len((mutation.payload + mutation.references.as_text).encode())
     except UnicodeEncodeError:

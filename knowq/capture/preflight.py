@@ -1,11 +1,13 @@
 """Has this mutation's effect already happened? Pure decisions, the same for every vault."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from knowq.capture.messages import Done, Effect, Hold
 from knowq.capture.mutation import Mutation
 from knowq.vaults.base import AMENDED, Item, OwnVault, Receipt
-from knowq.vaults.names import trimmed
+from knowq.vaults.names import content_digest, trimmed
+from knowq.vaults.versions import unpacked
 
 EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}
 ERASED = Done(
@@ -14,6 +16,9 @@ ERASED = Done(
     "Its item was deleted since, and stays so. A new --key saves it again.",
 )
 _SHORTEST_SENTENCE = 20  # Shorter text turns up inside a paragraph by chance.
+
+_FORGOTTEN = "A file's item was forgotten, and stays so until the file changes."
+_OUTDATED = "A file is an earlier version of its item, which was left as it is."
 
 
 def in_order(
@@ -112,7 +117,7 @@ def check_change(mutation: Mutation, item: Item | None) -> Done | Hold | None:
         code = f"MISSING_{mutation.operation.upper()}_TARGET"
         return Hold("missing_target", code, f"There is no item {mutation.knowledge_id}.")
     if mutation.operation == "amend":
-        is_done = is_reflected(mutation.payload, item.content)
+        is_done = _is_reflected(mutation.payload, item.content)
     else:
         is_done = item.content == mutation.payload and mutation.new_title in (None, item.title)
     return Done("reconciled", item.id) if is_done and mutation.references.are_in(item) else None
@@ -129,7 +134,7 @@ def _began_as(item: Item, text: str) -> bool:
     return content.startswith(text) and (not added or added.startswith(AMENDED.lstrip()))
 
 
-def is_reflected(delta: str, content: str) -> bool:
+def _is_reflected(delta: str, content: str) -> bool:
     """Whether the delta stands in the content as whole lines or whole sentences.
 
     Text from before the last amendment does not count: that amendment may have overruled it.
@@ -158,3 +163,64 @@ def changed(item: Item, mutation: Mutation, now: str) -> Item:
         content = amended(item.content, mutation.payload, day=now[:10])
     item = item._replace(title=mutation.new_title or item.title, content=content, updated=now)
     return mutation.references.added_to(item)
+
+
+class ImportWrite(NamedTuple):
+    item: Item | None
+    """The one to update; None to create one."""
+    versions: Sequence[Item] = ()
+
+    @property
+    def foreseen(self) -> Done:
+        return Done("updated", self.item.id) if self.item else Done("created", None)
+
+
+def check_import(
+    mutation: Mutation, vault: OwnVault, receipts: Sequence[Receipt], job: str | None
+) -> Done | Hold | ImportWrite:
+    """`receipts` are those of the file's earlier imports, oldest first."""
+    file = mutation.imported
+    assert file is not None
+    own = mutation.fingerprint
+    for number, receipt in enumerate(receipts):
+        if own.startswith(receipt.fingerprint) and mutation.shares_stamp(receipt.stamp):
+            if receipt.job != job:
+                return Done("reconciled", receipt.item_id)
+            return Done("updated" if number else "created", receipt.item_id)
+
+    digests = (own, file.earlier_digest)
+    is_unchanged = any(d.startswith(last.fingerprint) for last in receipts[-1:] for d in digests)
+    item_id = file.id or next((each.item_id for each in reversed(receipts) if each.item_id), None)
+    versions = unpacked(file.versions, mutation.payload)
+    if not (item := vault.get(item_id) if item_id else None):
+        if is_unchanged and item_id and vault.is_forgotten(item_id):
+            return Done("reconciled", item_id, _FORGOTTEN)
+        if file.id:
+            return ImportWrite(None, versions)
+        same = (i for i in vault.titled(mutation.title) if content_digest(i) == own)
+        return next((Done("reconciled", each.id) for each in same), ImportWrite(None, versions))
+
+    current = content_digest(item)
+    if current == own or (is_unchanged and not mutation.send_anyway):
+        return Done("reconciled", item.id)
+    earlier = list(vault.earlier_versions(item))
+    bases = [file.exported_as, *(each.fingerprint for each in receipts)]
+    is_newer = len(versions) > len(earlier) and _is_among(item, versions)
+    is_older = file.exported_as in ("", own) and _is_among(mutation.as_item(""), earlier)
+    if is_older and file.id and not (is_newer or mutation.send_anyway):
+        return Done("reconciled", item.id, _OUTDATED)
+    if is_newer or mutation.send_anyway or current.startswith(tuple(filter(None, bases))):
+        return ImportWrite(item)
+    detail = f"The file and item {item.id} have both changed since they were last the same."
+    return Hold("ambiguous_target", "BOTH_CHANGED", detail)
+
+
+def reimported(item: Item, mutation: Mutation, now: str) -> Item:
+    new = mutation.as_item(now)
+    return item._replace(
+        title=new.title, content=new.content, category=new.category, front=new.front, updated=now
+    )
+
+
+def _is_among(item: Item, versions: Sequence[Item]) -> bool:
+    return any(v.title == item.title and is_same_text(v.content, item.content) for v in versions)

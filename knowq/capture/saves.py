@@ -7,8 +7,7 @@ from knowq.aging.heads import note_written
 from knowq.aging.intake import item_to_change, missing_files, older_records, still_superseded
 from knowq.capture.intake import Draft, flush_request, queue_change, queue_create
 from knowq.capture.messages import Applied, Done, SaveResult, Similar
-from knowq.capture.mutation import Mutation, Operation
-from knowq.capture.references import References
+from knowq.capture.mutation import Mutation, Operation, References
 from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, adding_to_errors

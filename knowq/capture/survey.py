@@ -17,15 +17,13 @@ from knowq.capture.queue.files import Queue, Reading
 from knowq.capture.summary import remedy_for
 from knowq.capture.triage import Group, route
 from knowq.jobs.messages import Message
-from knowq.project.options import load_options
 from knowq.project.root import Project
-from knowq.project.settings import Settings
+from knowq.project.settings import Settings, load_options
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.vaults.base import Receipt
 from knowq.vaults.knowz.endpoint import not_connected, read_brand
-from knowq.vaults.routing import resolve_target
-from knowq.vaults.vault_file import load_vaults
+from knowq.vaults.vault_file import load_vaults, resolve_target
 
 if TYPE_CHECKING:
     from knowq.jobs.steps import Step

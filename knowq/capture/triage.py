@@ -17,8 +17,8 @@ from knowq.capture.mutation import (
 from knowq.capture.preflight import behind
 from knowq.capture.queue.fields import Block, Flaw
 from knowq.text.credentials import find_credential, redact
-from knowq.vaults.routing import resolve_target
-from knowq.vaults.vault_file import VaultEntry, VaultTable
+from knowq.text.decoding import encodable
+from knowq.vaults.vault_file import VaultEntry, VaultTable, resolve_target
 
 _STAMPS_KEPT = 50
 
@@ -225,4 +225,4 @@ def _text_of(group: Group) -> str:
 
 def _safe(text: str) -> str:
     """Fit for a report: no credential, and no undecodable byte."""
-    return redact(text).encode(errors="replace").decode()
+    return encodable(redact(text))

@@ -7,9 +7,8 @@ from pathlib import Path
 from knowq.curate.messages import CurateArguments, WebPlan
 from knowq.curate.providers.catalog import FOLDER, folder_of, traits_of
 from knowq.jobs.messages import JobRequest, RunOptions
-from knowq.project.options import load_options
 from knowq.project.root import Project
-from knowq.project.settings import Settings
+from knowq.project.settings import Settings, load_options
 from knowq.research import discovery
 from knowq.research.binding import read_binding
 from knowq.research.candidates import read_batch, read_candidates

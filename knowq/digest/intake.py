@@ -11,10 +11,10 @@ from knowq.git.contents import user_name
 from knowq.git.repository import GitError, Repository, head_of
 from knowq.increments.buffer import outbox_of
 from knowq.jobs.messages import JobRequest, JobRunner, RunOptions
-from knowq.project.options import load_options
 from knowq.project.root import Project
-from knowq.project.settings import Settings
+from knowq.project.settings import Settings, load_options
 from knowq.system.errors import KnowqError, UsageError, adding_to_errors
+from knowq.text.decoding import encodable
 
 
 def digest_request(
@@ -86,4 +86,4 @@ def author_of(project: Project, settings: Settings) -> str:
     name = settings.author or user_name(project.root)
     with suppress(KeyError, OSError):
         name = name or getpass.getuser()
-    return " ".join((name or "unknown").split()).encode(errors="replace").decode()
+    return encodable(" ".join((name or "unknown").split()))

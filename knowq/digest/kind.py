@@ -11,6 +11,6 @@ KIND = Kind(
     finish=_RULE,
     steps="knowq.digest.job:STEPS",
     result="knowq.digest.messages:DigestResult",
-    describe="knowq.digest.summary:describe",
+    describe="knowq.digest.messages:describe",
     waiting="knowq.digest.intake:waiting",
 )

@@ -12,6 +12,10 @@ _MARKUP = re.compile(
     r"`|\*(?!\s)|(?<!\S)_(?=\S)|(?<=_)_|<(?=[A-Za-z/!?])|~(?=~)|&(?=#?\w+;)|\\(?=\W)"
 )
 _BLOCK_START = re.compile(r"^(?=[#>|]|[-=]+$)", re.MULTILINE)
+_ROMAN = (
+    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l")),
+    *((40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
+)
 
 
 class Converted(NamedTuple):
@@ -38,6 +42,14 @@ def paragraph(text: str) -> str:
 
 def heading(level: int, text: str) -> str:
     return f"{'#' * min(level, 6)} {' '.join(text.split())}"
+
+
+def roman(number: int) -> str:
+    text = ""
+    for worth, letters in _ROMAN:
+        times, number = divmod(number, worth)
+        text += letters * times
+    return text
 
 
 def code_span(text: str) -> str:

@@ -23,8 +23,8 @@ from knowq.documents.boilerplate import (
     keep_misnamed,
     widen,
 )
-from knowq.documents.formulas import write_out_formulas
-from knowq.documents.inline import write_out_marks
+from knowq.documents.conversion import roman
+from knowq.documents.inline import write_out_formulas, write_out_marks
 
 _UNSEEN = re.compile("[\0-\x08\x0b-\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufffe\uffff]")
 _END_OF_PAGE = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)  # A browser goes on after one.
@@ -34,7 +34,6 @@ _too_deep = etree.XPath("/*" * 150)
 
 _SPACES = re.compile(r"[\t\r\n][ \t\r\n]*| [ \t\r\n]+")
 _NOTES = re.compile(r"footnote|endnote|sidenote|admonition")
-_ROMAN_DIGITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _BOXES = ("body", "div", "section", "article", "main", "center")
 _INLINE = frozenset(defs.special_inline_tags | defs.phrase_tags) | {
     "br",
@@ -187,8 +186,7 @@ def _numeral(number: int, kind: str) -> str:
     if kind in ("a", "A") and 0 < number <= 26:
         return chr(ord(kind) + number - 1)
     if kind in ("i", "I") and 0 < number < 40:
-        roman = "x" * (number // 10) + _ROMAN_DIGITS[number % 10]
-        return roman.upper() if kind == "I" else roman
+        return roman(number).upper() if kind == "I" else roman(number)
     return str(number)
 
 

@@ -1,15 +1,18 @@
 """Read a PDF or a huge page in a process of its own, so that a hostile one costs only itself."""
 
+import io
 import json
 import resource
 import subprocess
 import sys
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from knowq.documents.html import Page, read_html
-from knowq.documents.pdf import Pdf, read_pdf
+
+_MAX_PAGES = 2000
+_MAX_CHARACTERS = 1_000_000
 
 _CPU_SECONDS = 30
 _WALL_SECONDS = 120
@@ -18,6 +21,44 @@ _AT_ONCE = threading.BoundedSemaphore(2)
 # Above these, reading a page can take seconds.
 _INLINE_CHARACTERS = 2_000_000
 _INLINE_COUNTS = {"<": 15_000, "=": 20_000}
+
+
+class Pdf(NamedTuple):
+    text: str
+    title: str
+    pages: int
+    """Those that were read."""
+    truncated: bool
+
+
+def is_pdf(data: bytes) -> bool:
+    start = data.find(b"%PDF-", 0, 1024)
+    return start >= 0 and (not data[:start].strip() or b"%%EOF" in data[-1024:])
+
+
+def _read_pdf(data: bytes) -> Pdf:
+    """Its text layer. This may take any time and raise anything."""
+    import pypdf  # 13 MB that the workers themselves never need.
+
+    reader = pypdf.PdfReader(io.BytesIO(data))
+    pages: list[str] = []
+    length = 0
+    for page in reader.pages:
+        if len(pages) == _MAX_PAGES or length > _MAX_CHARACTERS:
+            break
+        try:
+            pages.append(page.extract_text())
+        except Exception:  # One broken page leaves the others readable.
+            pages.append("")
+        length += len(pages[-1]) + 1
+    text = "\n".join(pages).strip().encode(errors="replace").decode()
+    title = reader.metadata.title if reader.metadata else None
+    return Pdf(
+        text[:_MAX_CHARACTERS],
+        str(title or "")[:300],
+        pages=len(pages),
+        truncated=len(pages) < len(reader.pages) or len(text) > _MAX_CHARACTERS,
+    )
 
 
 class Unreadable(Exception):
@@ -58,7 +99,7 @@ def _serve(kind: str) -> None:
         with suppress(ValueError, OSError):  # macOS cannot limit memory.
             resource.setrlimit(limit, (value, value))
     data = sys.stdin.buffer.read()
-    json.dump(read_pdf(data) if kind == "pdf" else read_html(data.decode()), sys.stdout)
+    json.dump(_read_pdf(data) if kind == "pdf" else read_html(data.decode()), sys.stdout)
 
 
 if __name__ == "__main__":

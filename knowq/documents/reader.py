@@ -4,14 +4,14 @@ Each format's library is loaded only when a file of that format is met.
 """
 
 import re
+from itertools import groupby
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from knowq.documents import Status
 from knowq.documents.conversion import Converted
 from knowq.documents.header import names_of, opening_heading, statements, title_of, words_of
-from knowq.documents.markdown import Block, blocks_of, leaves_of, without_markup
-from knowq.documents.mdx import without_components
+from knowq.documents.markdown import Block, blocks_of, fenced_lines, leaves_of, without_markup
 from knowq.system.errors import KnowqError
 from knowq.text.dates import read_date
 from knowq.text.decoding import MB, text_of, to_lf
@@ -35,6 +35,19 @@ _LONGEST_TITLE = 300
 _PROPOSAL_HEADER = re.compile(r"\s*+((?:[A-Za-z][\w-]*+:.*+\n(?:[ \t]++\S.*+\n)*+){2,}+)")
 # In a text file, a line of tildes is no fence.
 _UNDERLINED = re.compile(r"^(?:(\S.*+)\n)?([~^+*#])\2{2,}+[ \t]*+$", re.MULTILINE)
+
+_SCRIPT = re.compile(r"^(?:import|export) (?=[\w{*'\"])(?:.++\n?)++", re.MULTILINE)
+_SCRIPT_START = re.compile(
+    r"import (?:[{*'\"]|[\w, ]++(?:\{|(?<=from )))|export (?:const|let|var|default|function|\{)"
+)
+_BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,2000}+\}){0,2000}+\}){0,2000}+\}"
+_JSX = re.compile(
+    r"(?P<code>`[^`\n]{1,500}+`)|\{/\*(?:[^*{]|\*(?!/)){0,5000}+\*/\}|\{' '\}|^[ \t]*+:::+\w*+"
+    r"|</?(?!su[bp]>|s>|del>)(?:[A-Za-z][\w.-]*+(?=[\s/>]))?(?P<attributes>"
+    rf"(?:\s++[\w:-]++(?:=(?:\"[^\"]{{0,2000}}+\"|'[^']{{0,2000}}+'|{_BRACES}))?){{0,50}}+)\s*+/?>",
+    re.MULTILINE,
+)
+_CAPTION = re.compile(r"\s(?:title|label)=[\"']([^\"'\n]++)")
 
 
 class UnreadableDocument(KnowqError):
@@ -73,7 +86,7 @@ def read_document(data: bytes, name: str) -> Document:
     kind = format_of(name) or "Markdown"
     if kind in ("Markdown", "MDX"):
         front, body = split_front_matter(text_of(data, Path(name)))
-        return read_markdown(without_components(body) if kind == "MDX" else body, name, front)
+        return read_markdown(_without_components(body) if kind == "MDX" else body, name, front)
     from knowq.documents.isolation import Unreadable
 
     try:
@@ -144,3 +157,21 @@ def _opening_line(text: str) -> str:
     """If it could be a title."""
     first = text.lstrip().partition("\n")[0].strip("# \t")
     return first if first[:1].isalnum() and len(first) <= _LONGEST_TITLE else ""
+
+
+def _without_components(body: str) -> str:
+    # To Markdown, a fence right below a tag would be part of a block of HTML.
+    code = fenced_lines(re.sub(r"^([ \t]*+)<", r"\1", body, flags=re.MULTILINE))
+    runs = groupby(enumerate(body.split("\n")), lambda line: line[0] in code)
+    parts = ((is_code, "".join(f"{line}\n" for _, line in run)) for is_code, run in runs)
+    text = "".join(part if is_code else _without_script(part) for is_code, part in parts)
+    return re.sub(r"\n(?:[ \t]*+\n){2,}+", "\n\n", text).strip() + "\n"
+
+
+def _without_script(text: str) -> str:
+    def kept(found: re.Match[str]) -> str:
+        caption = _CAPTION.search(found["attributes"] or "")
+        return found["code"] or (f"{caption[1]}\n\n" if caption else "")
+
+    text = _SCRIPT.sub(lambda found: "" if _SCRIPT_START.match(found[0]) else found[0], text)
+    return _JSX.sub(kept, text)

@@ -58,12 +58,6 @@ class EntryEnd(NamedTuple):
         return cls(len(text), hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest())
 
 
-class HeldEntry(NamedTuple):
-    entry: Entry
-    credential: str | None
-    """Its kind; None if the entry is held for its encoding."""
-
-
 class Buffer(NamedTuple):
     header: str
     entries: list[Entry]
@@ -71,8 +65,8 @@ class Buffer(NamedTuple):
     doubtful: frozenset[int] = frozenset()
     """Where the entries start that a stricter reading takes for more of the entry above."""
 
-    def sorted_out(self) -> tuple[list[Entry], list[HeldEntry]]:
-        """The entries that may be digested, and those that must stay."""
+    def sorted_out(self) -> tuple[list[Entry], list[tuple[Entry, str | None]]]:
+        """The entries that may be digested, and those that must stay, with their credential."""
         sources = {entry.source for entry in self.entries}
         if not any(find_credential(each) or first_unreadable(each) is not None for each in sources):
             return self.entries, []
@@ -80,7 +74,7 @@ class Buffer(NamedTuple):
         for entry in self.entries:
             credential = find_credential(entry.text)
             if credential or first_unreadable(entry.text) is not None:
-                held.append(HeldEntry(entry, credential))
+                held.append((entry, credential))
             else:
                 ready.append(entry)
         return ready, held

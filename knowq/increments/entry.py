@@ -104,10 +104,6 @@ class Entry(NamedTuple):
         return _split(self.text, self.has_head)[:3]
 
     @property
-    def round(self) -> str:
-        return self.head[0]
-
-    @property
     def type(self) -> str:
         return self.head[1]
 

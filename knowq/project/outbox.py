@@ -77,8 +77,11 @@ class Outbox:
 
     def read(self) -> TextFile:
         self._real_path()
+        return self._read(self.limit)
+
+    def _read(self, limit: int) -> TextFile:
         try:
-            return decode(read_bytes(self.path, self.limit), self.path)
+            return decode(read_bytes(self.path, limit), self.path)
         except FileNotFoundError:
             return TextFile()
 
@@ -321,15 +324,9 @@ class Outbox:
         return file, texts
 
     def _erase_copies_of_credentials(self, not_before: float) -> None:
-        if find_credential(self._read_unlimited().text):
+        if find_credential(self._read(_NO_LIMIT).text):
             time.sleep(max(0, not_before - time.monotonic()))
             self._erase_settled()
-
-    def _read_unlimited(self) -> TextFile:
-        try:
-            return decode(read_bytes(self.path, _NO_LIMIT), self.path)
-        except FileNotFoundError:
-            return TextFile()
 
     def _is_live(self, copy: ReplacedCopy) -> bool:
         """True if a crash came between the link and the rename."""

@@ -1,4 +1,8 @@
-"""Settings: the environment, over this project's table in `config.toml`, over that file's top."""
+"""Settings: the environment, over this project's table in `config.toml`, over that file's top.
+
+A project's own `knowq.toml` travels with the repository, so it is never trusted with endpoints or
+keys: anything there but `ProjectOptions` is ignored.
+"""
 
 import os
 from collections.abc import Mapping
@@ -8,9 +12,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 
+from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.system.home import home_dir
-from knowq.text.structured import read_toml
+from knowq.text.structured import read_toml, validated
 
 
 def _split_commas(value: object) -> object:
@@ -161,3 +166,46 @@ def _keep_private(path: Path) -> None:
     with suppress(OSError):
         if path.stat().st_mode & 0o077:
             path.chmod(0o600)
+
+
+def _language(written: object) -> str:
+    name = str(written).strip().lower()
+    return {"english": "en", "chinese": "zh"}.get(name, name)
+
+
+class DigestOptions(BaseModel, frozen=True):
+    stage: bool | None = None
+    amend: bool | None = None
+    labels: Annotated[Literal["zh", "en"], BeforeValidator(_language)] = "zh"
+    """Of an increment's evidence. Lore's template has Chinese ones."""
+
+
+class CurateOptions(BaseModel, frozen=True):
+    share_text: bool = False
+    """Whether git may have fetched pages, their passages and the report."""
+    share_folders: CommaList = ()
+    """Folders outside the repository whose sources git may have, relative to the project's root."""
+
+
+class ProjectOptions(BaseModel, frozen=True):
+    routing: dict[str, str] = {}
+    """Routing token to vault name or ID."""
+    digest: DigestOptions = DigestOptions()
+    curate: CurateOptions = CurateOptions()
+    search: CommaList = ()
+    """`folder:` providers inside the project, relative to its root."""
+
+
+def load_options(project: Project) -> ProjectOptions:
+    return validated(ProjectOptions, read_toml(project.options_file), project.options_file)
+
+
+def ignored_options(project: Project) -> list[str]:
+    """Call it once `load_options` has accepted the file."""
+    stored = read_toml(project.options_file)
+    unknown = stored.keys() - ProjectOptions.model_fields.keys()
+    for table, model in (("digest", DigestOptions), ("curate", CurateOptions)):
+        unknown |= {
+            f"{table}.{k}" for k in stored.get(table, {}).keys() - model.model_fields.keys()
+        }
+    return sorted(unknown)

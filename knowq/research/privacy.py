@@ -13,8 +13,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from knowq.git.repository import GitError, Repository
-from knowq.project.options import load_options
 from knowq.project.root import Project
+from knowq.project.settings import load_options
 from knowq.research.discovery import research_projects
 from knowq.research.layout import Confine, KnowledgeBase, ResearchProject
 from knowq.research.urls import path_of

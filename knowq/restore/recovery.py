@@ -18,6 +18,7 @@ from knowq.restore.missing import Missing, by_id, find_missing
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.system.files import locked
 from knowq.text.credentials import find_credential, redact
+from knowq.text.decoding import encodable
 from knowq.vaults.folder.editor import FolderEditor
 from knowq.vaults.folder.place import folders_of
 from knowq.vaults.vault_file import FOLDER_PREFIX, load_vaults
@@ -62,7 +63,7 @@ def _chosen(missing: list[Missing], ids: Sequence[str]) -> list[Missing]:
 
 def _listed(missing: Sequence[Missing]) -> list[Text]:
     def safe(text: str) -> str:
-        return redact(text).encode(errors="replace").decode()
+        return encodable(redact(text))
 
     texts = {
         (accepted.id, accepted.marks if accepted.kind == "block" else None): Text(

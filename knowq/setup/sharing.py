@@ -1,22 +1,31 @@
 """`init --shared`: the default vault becomes a folder for git, and its items move there."""
 
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from knowq.git.repository import GitError, NoRepository, Repository
 from knowq.project.root import Project
 from knowq.setup.messages import Initialised, KeptPrivate, Published
-from knowq.setup.vaults import require_apart
+from knowq.setup.vaults import replace_id, require_apart
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
-from knowq.text.decoding import CONFIG_LIMIT, decode, read_bytes
+from knowq.text.credentials import find_credential
+from knowq.text.decoding import CONFIG_LIMIT, MB, decode, read_bytes
 from knowq.text.structured import read_toml
-from knowq.vaults.folder.migration import move_items
+from knowq.vaults.base import Item, Receipt
+from knowq.vaults.folder.editor import ITEM_LIMIT, FolderEditor
 from knowq.vaults.folder.place import Folder
+from knowq.vaults.folder.renderer import mark_of
 from knowq.vaults.library import Library
-from knowq.vaults.vault_edits import replace_id
+from knowq.vaults.local import LocalVault, vault_path
+from knowq.vaults.names import content_digest
 from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, load_vaults
 
 SHARED = f"{FOLDER_PREFIX}knowledge"
+
+_BATCH = 250
 
 
 def share(project: Project, outcome: Initialised) -> Initialised:
@@ -43,12 +52,8 @@ def share(project: Project, outcome: Initialised) -> Initialised:
             "created": created,
             "kept": [path for path in outcome.kept if path not in updated],
             "updated": updated,
-            "published": [Published(**each._asdict()) for each in moves if not each.why_not],
-            "private": [
-                KeptPrivate(id=each.id, title=each.title, reason=each.why_not)
-                for each in moves
-                if each.why_not
-            ],
+            "published": [each for each in moves if isinstance(each, Published) and each.path],
+            "private": [each for each in moves if isinstance(each, KeptPrivate)],
             "warnings": _why_unshared(folder),
         }
     )
@@ -96,3 +101,45 @@ def choose_english_labels(project: Project) -> Path | None:
     file = decode(read_bytes(path, CONFIG_LIMIT) if path.exists() else b"", path)
     write_atomically(path, file.encode(edited_toml(file, options, path)))
     return path
+
+
+def move_items(
+    project: Project, local_id: str, folder_id: str
+) -> Iterator[Published | KeptPrivate]:
+    """An item leaves the local vault only once its file, and the copy of that, are on disk."""
+    if not (path := vault_path(project, local_id)).exists():
+        return
+    with closing(LocalVault(path)) as local:
+        ids = [each.id for each in local.listings(None)][::-1]
+        for first in range(0, len(ids), _BATCH):
+            batch = ids[first : first + _BATCH]
+            with closing(FolderEditor(project, folder_id)) as folder, local.transaction():
+                with folder.editing():
+                    moves = [_move(local, folder, i) for i in map(local.get, batch) if i]
+                for move in moves:
+                    if isinstance(move, Published):
+                        local.note_moved(move.id)
+            yield from moves
+
+
+def _move(local: LocalVault, folder: FolderEditor, item: Item) -> Published | KeptPrivate:
+    moved = partial(Published, id=item.id, title=item.title)
+    kept = partial(KeptPrivate, id=item.id, title=item.title)
+    if kind := find_credential("\n".join([*item[:5], item.front])):
+        return kept(title="", reason=f"It seems to hold a credential ({kind}).")
+    if len(item.content.encode()) > ITEM_LIMIT:
+        return kept(reason=f"It is over the limit of {ITEM_LIMIT // MB} MB.")
+    key, receipt = f"knowq:move:{item.id}", Receipt(content_digest(item), "", item.id)
+    mark = mark_of(key, receipt)
+    for file in folder.with_id(item.id)[:1]:
+        if mark in file.marks or content_digest(file.item) == receipt.fingerprint:
+            return moved(path=file.path)
+        return kept(reason=f"{file.item.path} has its id, but says something else.")
+    if any(use.is_done and use.receipt == receipt for use in folder.ledger.uses(key)):
+        return moved(path="")  # It had moved, and its file has been deleted since.
+    marks = dict.fromkeys(mark_of(*each) for each in local.receipts_of(item.id))
+    file = folder.new_file(item, mark)._replace(marks=tuple(marks))
+    if folder.read(file.path):
+        return kept(reason=f"{file.item.path} is in the way.")
+    folder.write(file, key, receipt, list(local.earlier_versions(item))[::-1])
+    return moved(path=file.path)

@@ -1,23 +1,34 @@
-"""List a project's vaults, add a folder of documents as one, and point out such folders."""
+"""List and change a project's vaults and links. An edit of the vault file keeps its layout."""
 
 import os
 import re
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from knowq.project.links import links_of
+from knowq.aging.links import LinkedKnowledge
+from knowq.project.links import Link, add_link, links_of, remove_link
 from knowq.project.root import Project
 from knowq.search.collections import Collection
-from knowq.setup.links import listed_link
-from knowq.setup.messages import ListedVault, Vaults
+from knowq.setup.messages import ListedLink, ListedVault, Vaults
 from knowq.system.errors import KnowqError, explained
-from knowq.system.files import write_atomically
+from knowq.system.files import locked, write_atomically
+from knowq.text.decoding import CONFIG_LIMIT, TextFile, decode, read_bytes, to_lf
+from knowq.text.lines import split_field, without_comment
 from knowq.vaults.folder.place import Folder, folders_of, walk_markdown
 from knowq.vaults.library import Library
-from knowq.vaults.routing import is_token
-from knowq.vaults.vault_edits import add_unrouted
-from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, fold, load_vaults
+from knowq.vaults.vault_file import (
+    FIRST_LOCAL,
+    FOLDER_PREFIX,
+    VaultEntry,
+    VaultTable,
+    fold,
+    is_token,
+    load_vaults,
+    parse_vaults,
+)
 
 _DECISIONS = re.compile(
     r"(?i)(?:.+[-_ ])?(?:adr|rfc|decision|guide|guideline|how-?to"
@@ -76,7 +87,7 @@ def add_vault(project: Project, path: Path) -> Vaults:
         names = {fold(entry.name) for entry in load_vaults(project).vaults}
         is_taken = is_token(folder.name) or fold(folder.name) in names
         vault_id = FOLDER_PREFIX + folder.name
-        add_unrouted(project, folder.name + "/" * is_taken, vault_id)
+        _add_unrouted(project, folder.name + "/" * is_taken, vault_id)
     library = Library(project)
     return Vaults(vaults=[_listed(library, library.entries(vault_id)[0])])
 
@@ -127,3 +138,94 @@ def _listed(library: Library, entry: VaultEntry) -> ListedVault:
     except (KnowqError, OSError) as error:
         found = {"items": None, "problems": [str(explained(error))]}
     return listed.model_copy(update=found)
+
+
+def _add_unrouted(project: Project, name: str, vault_id: str) -> None:
+    entry = f"### {name}\n- **ID**: {vault_id}\n- **Routing**: none\n"
+    wanted = VaultEntry(name, vault_id, is_routed=False)
+
+    def candidates(file: TextFile) -> Iterator[str]:
+        text = file.text
+        for section in re.finditer(r"(?<![^\r\n])## ", text):
+            addition = f"{entry}\n".replace("\n", file.newline)
+            yield text[: section.start()] + addition + text[section.start() :]
+        for heading in ("", "## Vaults\n\n"):
+            gap = "\n" if text.endswith(("\n", "\r")) else "\n\n"
+            yield text + f"{gap}{heading}{entry}".replace("\n", file.newline)
+
+    def is_right(before: VaultTable, after: VaultTable) -> bool:
+        return after == before._replace(vaults=(*before.vaults, wanted))
+
+    _edit(project, candidates, is_right, f"Add these lines under `## Vaults`:\n{entry}")
+
+
+def replace_id(project: Project, old: str, new: str) -> None:
+    """The file remembers the old ID, since every clone may have items left under it."""
+    formerly = "" if old == FIRST_LOCAL else f"- **Formerly**: {old}"
+
+    def candidates(file: TextFile) -> Iterator[str]:
+        def edited(found: re.Match[str]) -> str:
+            label, value, _ = split_field(line := found[0]) or ("", "", False)
+            if label not in ("id", "defaultvault") or without_comment(value.strip("* ")) != old:
+                return line
+            addition = file.newline + formerly if formerly and label == "id" else ""
+            return line.replace(old, new, 1) + addition
+
+        yield re.sub(r"[^\r\n]+", edited, file.text)
+
+    def is_right(before: VaultTable, after: VaultTable) -> bool:
+        return after.default is not None and after.default.id == new
+
+    _edit(project, candidates, is_right, f"Change the default vault's ID to {new}.")
+
+
+def _edit(
+    project: Project,
+    candidates: Callable[[TextFile], Iterator[str]],
+    is_right: Callable[[VaultTable, VaultTable], bool],
+    by_hand: str,
+) -> None:
+    """Write the first candidate that reads as it should."""
+    path: Path = project.find_vaults_file() or project.vaults_file
+    with locked(project.ensure_state_dir() / "vaults.lock"):
+        file = decode(read_bytes(path, CONFIG_LIMIT), path)
+        before = parse_vaults(to_lf(file.text))
+        for text in candidates(file):
+            if is_right(before, parse_vaults(to_lf(text))):
+                write_atomically(path, file.encode(text))
+                return
+    raise KnowqError(f"knowq cannot see how to write that into {path}.", by_hand)
+
+
+def link(project: Project, path: Path) -> ListedLink:
+    other = Project.find(Project.at(path).root)
+    if other in project.in_each_worktree().values():
+        raise KnowqError(f"{path} is part of this project.", "Name another repository.")
+    if not other.has_own_files:
+        raise KnowqError(
+            f"{other.root} has no records for knowq.",
+            "Run `knowq init --shared` or `knowq vaults add docs/adr` there first.",
+        )
+    return listed_link(add_link(project, other.root))
+
+
+def unlink(project: Project, given: str, here: Path) -> ListedLink:
+    """By its name or its path, whether or not it is still there."""
+    links, path = links_of(project), (here / given).resolve()
+    roots = (path, Project.find(path).root if path.is_dir() else path)
+    meant = [each for each in links if each.name == given]
+    meant += (each for each in links if each.project.root in roots)
+    if not meant:
+        raise KnowqError(f"{given} is not linked.", "`knowq vaults` lists the links.")
+    remove_link(project, meant[0].name)
+    shutil.rmtree(meant[0].project.state_dir, ignore_errors=True)  # Our index of it.
+    return ListedLink(name=meant[0].name, path=str(meant[0].project.root), records=None)
+
+
+def listed_link(link: Link) -> ListedLink:
+    try:
+        with LinkedKnowledge.of(link) as knowledge:
+            count, problems = knowledge.records.count(), [*knowledge.unread, *knowledge.absent]
+    except (KnowqError, OSError) as error:
+        count, problems = None, [str(explained(error))]
+    return ListedLink(name=link.name, path=str(link.project.root), records=count, problems=problems)

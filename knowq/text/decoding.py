@@ -100,6 +100,11 @@ def to_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def encodable(text: str) -> str:
+    """With `?` for each byte that did not decode, since no JSON or database takes those."""
+    return text.encode(errors="replace").decode()
+
+
 def printable(text: str) -> str:
     """Make text inert for a terminal: control characters are shown, not obeyed."""
     return re.sub(

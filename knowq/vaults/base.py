@@ -58,17 +58,15 @@ class Erased(NamedTuple):
     """Where its text may still be."""
 
 
-class Vault(Protocol):
+class OwnVault(Protocol):
+    """One that the project keeps itself, so that all of it can be read at any time."""
+
     def get(self, item_id: str) -> Item | None: ...
 
     def listings(self, limit: int | None) -> Iterator[Listing]:
         """Newest first."""
 
     def close(self) -> None: ...
-
-
-class OwnVault(Vault, Protocol):
-    """One that the project keeps itself, so that all of it can be read at any time."""
 
     def items(self) -> Iterator[Item]: ...
 

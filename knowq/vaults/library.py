@@ -1,16 +1,15 @@
 """Read all of a project's vaults as one. Needs neither Redis nor a worker."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, adding_to_errors
-from knowq.vaults.base import Item, Listing, OwnVault, RefusedVault, Vault
+from knowq.vaults.base import Item, Listing, OwnVault, RefusedVault
 from knowq.vaults.local import LocalVault, vault_path
-from knowq.vaults.routing import resolve_target
-from knowq.vaults.vault_file import Storage, VaultEntry, load_vaults
+from knowq.vaults.vault_file import VaultEntry, load_vaults, resolve_target
 
 if TYPE_CHECKING:
     from knowq.project.settings import Settings
@@ -18,24 +17,6 @@ if TYPE_CHECKING:
 
 Place = TypeVar("Place")
 Value = TypeVar("Value")
-
-
-def _open_local(project: Project, vault_id: str) -> OwnVault | None:
-    path = vault_path(project, vault_id)
-    return LocalVault(path) if path.exists() else None
-
-
-def _open_folder(project: Project, vault_id: str) -> OwnVault:
-    from knowq.vaults.folder.vault import FolderVault
-
-    return FolderVault(project, vault_id)
-
-
-_OPENERS: dict[Storage, Callable[[Project, str], OwnVault | None]] = {
-    "local": _open_local,
-    "folder": _open_folder,
-    "knowz": lambda *_: None,
-}
 
 
 class NoSuchItem(KnowqError):
@@ -65,7 +46,8 @@ class Library:
 
     def listings(self, vault: VaultEntry, limit: int | None) -> list[Listing]:
         """Newest first."""
-        return self._read(vault, lambda opened: opened.listings(limit))
+        with closing(self._open_knowz(vault)) if vault.is_remote else self.opened(vault) as opened:
+            return list(opened.listings(limit)) if opened else []
 
     def for_each_item(
         self, visit: Callable[[VaultEntry, Item, list[Item]], None], *, vault: str | None = None
@@ -75,8 +57,9 @@ class Library:
         def read(entry: VaultEntry) -> None:
             if entry.is_remote:
                 with closing(self._open_knowz(entry)) as server:
-                    for item in _all(server):
-                        visit(entry, item, [])
+                    for listing in server.listings(None):
+                        if item := server.get(listing.id):
+                            visit(entry, item, [])
             with self.opened(entry) as own:
                 if own:
                     self.warnings += (f"Left out: {problem}" for problem in own.problems())
@@ -127,14 +110,18 @@ class Library:
     @contextmanager
     def opened(self, entry: VaultEntry) -> Iterator[OwnVault | None]:
         """None for a server's, and until something has been saved: reading creates nothing."""
-        if vault := _OPENERS[entry.storage](self.project, entry.id or ""):
-            with closing(vault):
-                yield vault
-        else:
-            yield None
+        vault: OwnVault | None = None
+        if entry.storage == "folder":
+            from knowq.vaults.folder.vault import FolderVault
+
+            vault = FolderVault(self.project, entry.id or "")
+        elif entry.is_local and (path := vault_path(self.project, entry.id or "")).exists():
+            vault = LocalVault(path)
+        with closing(vault) if vault else nullcontext():
+            yield vault
 
     def resolve(self, target: str) -> VaultEntry:
-        from knowq.project.options import load_options
+        from knowq.project.settings import load_options
 
         entry = resolve_target(target, self.table, load_options(self.project).routing)
         if isinstance(entry, str):
@@ -169,10 +156,6 @@ class Library:
             raise failures[0]
         return results
 
-    def _read(self, entry: VaultEntry, read: Callable[[Vault], Iterable[Value]]) -> list[Value]:
-        with closing(self._open_knowz(entry)) if entry.is_remote else self.opened(entry) as opened:
-            return list(read(opened)) if opened else []
-
     def _open_knowz(self, entry: VaultEntry) -> "KnowzVault":
         from knowq.project.settings import load_settings
         from knowq.vaults.knowz.client import KnowzClient
@@ -183,7 +166,3 @@ class Library:
         if not endpoint.api_key:
             raise KnowqError(not_connected(read_brand(self.project)[0]))
         return KnowzVault(KnowzClient(endpoint, patient=False), entry.id or "")
-
-
-def _all(vault: Vault) -> Iterator[Item]:
-    return filter(None, (vault.get(each.id) for each in vault.listings(None)))

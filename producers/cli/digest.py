@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.digest.messages import TRIGGERS
-from knowq.digest.summary import describe
+from knowq.digest.messages import TRIGGERS, describe
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
 from producers.cli.options import (

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from knowq.client.jobs import JobClient
 from knowq.jobs.messages import Message
-from knowq.project.options import load_options
 from knowq.project.root import Project
-from knowq.project.settings import load_settings
+from knowq.project.settings import load_options, load_settings
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from producers.doctor.findings import Finding, Status, guarded, skipped

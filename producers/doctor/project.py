@@ -8,9 +8,15 @@ from contextlib import closing
 from knowq.capture.delivery import dispatch_log
 from knowq.capture.queue.files import Queue
 from knowq.increments.config import read_thresholds
-from knowq.project.options import ignored_options, load_options
 from knowq.project.root import Project
-from knowq.project.settings import Settings, config_file, load_settings, variable_for
+from knowq.project.settings import (
+    Settings,
+    config_file,
+    ignored_options,
+    load_options,
+    load_settings,
+    variable_for,
+)
 from knowq.restore.missing import count_missing
 from knowq.restore.upgrade import states_kept_apart
 from knowq.text.decoding import counted

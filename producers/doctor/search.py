@@ -13,10 +13,9 @@ from knowq.curate.providers.catalog import (
     traits_of,
 )
 from knowq.jobs.connection import public_address
-from knowq.project.options import ProjectOptions
 from knowq.project.proxies import proxy_for
 from knowq.project.root import Project
-from knowq.project.settings import Settings
+from knowq.project.settings import ProjectOptions, Settings
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 
 _CHECK_URL = "Start it, or correct KNOWQ_SEARXNG_URL."

@@ -5,19 +5,17 @@ from contextlib import closing
 
 from knowq.capture.queue.outboxes import has_waiting_blocks
 from knowq.project.links import links_of
-from knowq.project.options import ProjectOptions
 from knowq.project.root import Project
-from knowq.project.settings import Settings, config_file
+from knowq.project.settings import ProjectOptions, Settings, config_file
 from knowq.search.collections import NOTES, Collection
-from knowq.setup.links import listed_link
+from knowq.setup.vaults import listed_link
 from knowq.text.decoding import counted
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.endpoint import Endpoint
 from knowq.vaults.knowz.replies import KnowzError
 from knowq.vaults.knowz.vault import KnowzVault
 from knowq.vaults.library import Library
-from knowq.vaults.routing import resolve_target
-from knowq.vaults.vault_file import VaultEntry
+from knowq.vaults.vault_file import VaultEntry, resolve_target
 from producers.doctor.findings import Finding, failed, guarded, ok, skipped, warning
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from knowq.capture.mutation import read_mutation
 from knowq.capture.queue.blocks import parse_queue
-from knowq.project.options import load_options
 from knowq.project.root import Project
+from knowq.project.settings import load_options
 from knowq.setup.sharing import choose_english_labels
 from tests.support.queue import block, codes, enqueue, queue_text, write_vaults
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from knowq.capture.references import References
+from knowq.capture.mutation import References
 from knowq.increments.mentions import mentioned_paths
 from knowq.search.sources.entries import of_buffer
 

@@ -1,22 +1,26 @@
 """The one interface for writing to a vault."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar
 
-from knowq.capture.batches import Batch, BatchOutcome
+from knowq.capture.batches import Batch, BatchOutcome, in_batches, read_spool, spooled
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
 from knowq.project.root import Project
 from knowq.project.settings import Settings
+from knowq.system import logs
 from knowq.vaults.base import Receipt
 from knowq.vaults.vault_file import Storage, storage_of
 
 if TYPE_CHECKING:
     from knowq.jobs.steps import Step
     from knowq.jobs.store import JobStore
+
+log = logging.getLogger(__name__)
 
 # By name, so that a command which meets only one type of vault does not import the others.
 _DELIVERIES: dict[Storage, str] = {
@@ -77,6 +81,28 @@ class Delivery(ABC):
 
     def conclude(self, step: "Step") -> None:  # noqa: B027 - most vaults have nothing to do.
         """Runs before the confirmed blocks leave the queue."""
+
+
+class OwnDelivery(Delivery):
+    """To a vault that the project keeps itself. Its batches go through the spool."""
+
+    batch_size: ClassVar[int]
+
+    def batches(
+        self, step: "Step", mutations: list[Mutation]
+    ) -> Iterator[tuple[Batch, list[Mutation]]]:
+        batches = in_batches(mutations, self.batch_size)
+        return spooled(step.project, step.lease, self.vault_id, batches)
+
+    def apply(self, step: "Step", batch: Batch) -> BatchOutcome:
+        mutations = read_spool(step, batch)
+        verdicts = self.write(step, mutations)
+        with logs.context(key=mutations[0].key):
+            log.info("settled this key and %d more in %s", len(mutations) - 1, self.vault_id)
+        return BatchOutcome.of(mutations, verdicts)
+
+    @abstractmethod
+    def write(self, step: "Step", mutations: Sequence[Mutation]) -> list[Done | Hold]: ...
 
 
 def delivery_for(project: Project, settings: Settings, vault_id: str) -> Delivery:

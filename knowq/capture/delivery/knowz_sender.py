@@ -11,10 +11,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from knowq.capture import preflight
-from knowq.capture.delivery import evidence, knowz_writes
+from knowq.capture.delivery import knowz_writes
 from knowq.capture.delivery.dispatch_log import DispatchLog
-from knowq.capture.delivery.evidence import Evidence
-from knowq.capture.delivery.knowz_writes import Queued, Write
+from knowq.capture.delivery.knowz_writes import Evidence, Queued, Write
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation, short_hash
 from knowq.jobs.steps import Step
@@ -73,7 +72,8 @@ class KnowzSender:
                     try:
                         verdict = self._settle(mutation, record, turn)
                     finally:
-                        self._copy_to_log(mutation, record)
+                        if self._dispatches:
+                            self._dispatches.copy(mutation.key, record.entry)
             except LedgerChanged as error:
                 verdict = Hold("mcp_failure", "BUSY", error.cause)
             except KnowzError as error:
@@ -148,11 +148,13 @@ class KnowzSender:
             record.set_attempt(attempt)
         # Asked before looking: a write that lands during the look must not pass for absent.
         in_flight = self._why_in_flight(attempt)
-        found = evidence.look_for_effect(self._vault, mutation, attempt)
-        return evidence.decide(found, in_flight, is_hosted=knowz_writes.is_hosted(self._client))
+        found = knowz_writes.look_for_effect(self._vault, mutation, attempt)
+        return knowz_writes.weigh_evidence(
+            found, in_flight, is_hosted=knowz_writes.is_hosted(self._client)
+        )
 
     def _why_in_flight(self, attempt: Attempt) -> str | None:
-        return evidence.why_in_flight(
+        return knowz_writes.why_in_flight(
             attempt, self._step.store.now(), self._client.endpoint.timeout
         )
 
@@ -175,7 +177,9 @@ class KnowzSender:
             detail = f"The server has no vault {self._vault.id} for this account."
             verdict = Hold("ambiguous_target", "UNKNOWN_VAULT", detail)
         else:
-            verdict = preflight.check_create(mutation, evidence.namesakes(self._vault, mutation))
+            verdict = preflight.check_create(
+                mutation, knowz_writes.namesakes(self._vault, mutation)
+            )
         if verdict:
             return verdict
         if not mutation.send_anyway and any(map(self._why_in_flight, self._rivals(turn))):
@@ -193,7 +197,9 @@ class KnowzSender:
         is_plain_amend = isinstance(last_resort, Write) and last_resort.tool == knowz_writes.AMEND
         if may_be_queued and is_plain_amend:  # Which knows no repeats, so it needs a new permit.
             if permit in ("", mutation.send_anyway):
-                return evidence.outcome_unknown("The server may have queued it, and does not say.")
+                return knowz_writes.outcome_unknown(
+                    "The server may have queued it, and does not say."
+                )
             mutation = replace(mutation, send_anyway=permit)
         return self._send(mutation, record, turn, last_resort, item)
 
@@ -270,18 +276,16 @@ class KnowzSender:
             record.adopt(ahead)
             raise LedgerChanged("Another stack's flush is working on the same key.")
 
-    def _copy_to_log(self, mutation: Mutation, record: OpenEntry) -> None:
-        if self._dispatches:
-            self._dispatches.copy(mutation.key, record.entry)
-
     def _look_at_once(self, mutation: Mutation, record: OpenEntry, error: Uncertain) -> Done | Hold:
         assert record.entry.attempt is not None
         found = Evidence("unclear")
         with suppress(KnowzError):
-            found = evidence.look_for_effect(self._vault, mutation, record.entry.attempt)
+            found = knowz_writes.look_for_effect(self._vault, mutation, record.entry.attempt)
         if found.state == "visible":
             return Done(preflight.EFFECTS[mutation.operation], found.item_id)
-        hold = evidence.outcome_unknown(f"{error.cause} A later flush looks for its effect again.")
+        hold = knowz_writes.outcome_unknown(
+            f"{error.cause} A later flush looks for its effect again."
+        )
         self._failures.append(hold._replace(code="SERVER_ERROR", detail=f"Not sent: {error.cause}"))
         return hold
 

@@ -1,18 +1,15 @@
 """Apply mutations to a local vault. A batch and its receipts commit together, or not at all."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from knowq.capture import preflight
-from knowq.capture.batches import Batch, BatchOutcome, in_batches, read_spool, spooled
-from knowq.capture.delivery import imports
-from knowq.capture.delivery.base import Delivery
+from knowq.capture.delivery.base import OwnDelivery
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
-from knowq.system import clock, logs
+from knowq.system import clock
 from knowq.vaults.base import Receipt
 from knowq.vaults.local import LocalVault, vault_path
 
@@ -20,12 +17,10 @@ if TYPE_CHECKING:
     from knowq.jobs.steps import Step
     from knowq.jobs.store import JobStore
 
-log = logging.getLogger(__name__)
 
-_BATCH = 1000  # One transaction and one fsync each.
+class LocalDelivery(OwnDelivery):
+    batch_size = 1000  # One transaction and one fsync each.
 
-
-class LocalDelivery(Delivery):
     def foresee(self, mutations: Sequence[Mutation]) -> list[Done | Hold | None]:
         if not self._path.exists():
             return [preflight.check_change(m, None) if m.knowledge_id else None for m in mutations]
@@ -40,11 +35,6 @@ class LocalDelivery(Delivery):
         with closing(LocalVault(self._path)) as vault:
             return [vault.receipts(each.key) for each in mutations]
 
-    def batches(
-        self, step: "Step", mutations: list[Mutation]
-    ) -> Iterator[tuple[Batch, list[Mutation]]]:
-        return spooled(step.project, step.lease, self.vault_id, in_batches(mutations, _BATCH))
-
     def mark_done(self, step: "Step", mutation: Mutation) -> None:
         with self._opened(step) as vault, vault.transaction():
             receipts = vault.receipts(mutation.key)
@@ -52,14 +42,10 @@ class LocalDelivery(Delivery):
                 receipt = Receipt(mutation.fingerprint, mutation.stamp, None)
                 vault.add_receipt(mutation.receipt_key, receipt)
 
-    def apply(self, step: "Step", batch: Batch) -> BatchOutcome:
-        mutations = read_spool(step, batch)
+    def write(self, step: "Step", mutations: Sequence[Mutation]) -> list[Done | Hold]:
         with self._opened(step) as vault:
             step.check_lease()
-            verdicts = deliver(vault, mutations, step.lease.job)
-        with logs.context(key=mutations[0].key):
-            log.info("settled this key and %d more in %s", len(mutations) - 1, self.vault_id)
-        return BatchOutcome.of(mutations, verdicts)
+            return deliver(vault, mutations, step.lease.job)
 
     @property
     def _path(self) -> Path:
@@ -79,14 +65,16 @@ def _foresee(vault: LocalVault, mutation: Mutation) -> Done | Hold | None:
     receipts = vault.receipts(mutation.receipt_key)
     if not mutation.imported:
         return _check_receipts(vault, mutation, receipts, None) or preflight.check(mutation, vault)
-    step = imports.decide(mutation, vault, receipts, None)
-    return step.foreseen if isinstance(step, imports.Write) else step
+    step = preflight.check_import(mutation, vault, receipts, None)
+    return step.foreseen if isinstance(step, preflight.ImportWrite) else step
 
 
 def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | Hold:
     receipts = vault.receipts(mutation.receipt_key)
     if mutation.imported:
-        verdict = _import(vault, mutation, imports.decide(mutation, vault, receipts, job), now)
+        verdict = _import(
+            vault, mutation, preflight.check_import(mutation, vault, receipts, job), now
+        )
     elif known := _check_receipts(vault, mutation, receipts, job):
         if not mutation.is_anew(receipts):
             return known
@@ -102,13 +90,13 @@ def _apply(vault: LocalVault, mutation: Mutation, job: str, now: str) -> Done | 
 
 
 def _import(
-    vault: LocalVault, mutation: Mutation, step: Done | Hold | imports.Write, now: str
+    vault: LocalVault, mutation: Mutation, step: Done | Hold | preflight.ImportWrite, now: str
 ) -> Done | Hold:
-    if not isinstance(step, imports.Write):
+    if not isinstance(step, preflight.ImportWrite):
         return step
     if step.item is None:
         return Done("created", vault.add(mutation.as_item(now), step.versions))
-    vault.replace(step.item, imports.updated(step.item, mutation, now))
+    vault.replace(step.item, preflight.reimported(step.item, mutation, now))
     return Done("updated", step.item.id)
 
 

@@ -1,29 +1,77 @@
 """A project's two queue files: read them, migrate old blocks, and remove confirmed ones."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
-from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE
+from knowq.capture.messages import LEGACY_QUEUE, ROOT_QUEUE, Hold
 from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.preflight import has_history
-from knowq.capture.queue.blocks import BOUNDARY, parse_queue
+from knowq.capture.queue.blocks import BOUNDARY, ParsedQueue, parse_queue
 from knowq.capture.queue.edits import replace_blocks, with_boundary, with_current_labels, with_key
 from knowq.capture.queue.fields import Block, Flaw
 from knowq.capture.queue.outboxes import BLOCKS, queue_outboxes
-from knowq.capture.queue.reuse import Receipts, flushed_otherwise
 from knowq.capture.triage import Triage, group_blocks, hold_secrets
 from knowq.project.copies import Copies, among
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.text.credentials import redact
 from knowq.text.decoding import TextFile, to_lf
-from knowq.text.lines import is_rule
+from knowq.text.lines import is_rule, split_field
+from knowq.vaults.base import Receipt
 from knowq.vaults.names import short_hash
 
+_FENCE = re.compile(r"```+|~~~+")
+
+Receipts = Callable[[Sequence[Mutation]], Sequence[Sequence[Receipt]]]
+"""For each mutation, the receipts of its key in its vault."""
+
 _MOST_SPANS = 100
+
+
+def _flushed_otherwise(text: str, parsed: ParsedQueue, receipts_of: Receipts) -> dict[int, Hold]:
+    """By the offset at which each such block starts."""
+    irregular, holds = list(_irregular(text, parsed)), dict[int, Hold]()
+    histories = receipts_of([keyed for _, keyed, _ in irregular]) if irregular else ()
+    for (block, keyed, may_run_on), receipts in zip(irregular, histories, strict=True):
+        own = {each.fingerprint: each for each in receipts if keyed.shares_stamp(each.stamp)}
+        today = read_mutation(block)
+        is_replay = isinstance(today, Mutation) and today.fingerprint in own
+        if not own or is_replay or block.start in holds:
+            continue
+        item = list(own.values())[-1].item_id or "(unknown)"
+        detail = f"A flush has written it, or part of it, to item {item}, but read it otherwise."
+        end = f"{text}{BOUNDARY}".find(BOUNDARY, block.start) if may_run_on else block.start
+        for each in parsed.blocks:
+            collides = each is block and not keyed.has_derived_key  # Which holds it anyway.
+            if each.end > block.start and each.start <= end and not collides:
+                holds[each.start] = Hold("ambiguous_target", "FLUSHED_OTHERWISE", detail)
+    return holds
+
+
+def _irregular(text: str, parsed: ParsedQueue) -> Iterator[tuple[Block, Mutation, bool]]:
+    """Each with a mutation that has its key, and whether its payload could run on."""
+    for block, below in pairwise([*parsed.blocks, Block(len(text))]):
+        body = block.body or ""
+        is_unpaired = any(count % 2 for count in Counter(_FENCE.findall(body)).values())
+        may_run_on = is_unpaired or block.leaves_fence_open or below.flaw is not None
+        is_odd = block.flaw or block.other_fields or "###" in body or block.end < below.start
+        if may_run_on or is_odd:
+            yield from ((block, keyed, may_run_on) for keyed in _keyed(block))
+    for block in parsed.quoted:
+        yield from ((block, keyed, True) for keyed in _keyed(block))
+
+
+def _keyed(block: Block) -> list[Mutation]:
+    """A `Source` that is nested under another field may have counted towards a derived key."""
+    nested = {found[0]: found[1].strip() for found in map(split_field, block.other_fields) if found}
+    bare = Block(0, 0, 0, block.stamp, block.title, nested | block.fields, body="?", closed=True)
+    return [keyed] if isinstance(keyed := read_mutation(bare), Mutation) else []
 
 
 class Remainder(NamedTuple):
@@ -115,7 +163,7 @@ class Queue:
             if len(notes) > _WARNINGS_SHOWN:
                 warnings.append(f"{name}: {len(notes) - _WARNINGS_SHOWN:,} more such lines.")
             files[name] = blocks
-            holds[name] = flushed_otherwise(text, parsed, receipts) if receipts else {}
+            holds[name] = _flushed_otherwise(text, parsed, receipts) if receipts else {}
             if blocks:
                 remainder = Remainder.of(text, blocks) if name == ROOT_QUEUE else None
         triage = group_blocks(files)
@@ -171,9 +219,6 @@ class Queue:
             return replace_blocks(file.text, blocks, gone)
 
         return self._root.rewrite(without_them)
-
-    def edit(self, file: str, change: Callable[[TextFile], str]) -> bool:
-        return self.files[file].rewrite(change)
 
     def _release_copies(self, identities: Collection[str]) -> None:
         """Git may have taken a block out of the file while it was on its way to the vault."""

@@ -4,8 +4,7 @@ import re
 import unicodedata
 
 from knowq.documents.html import decode_page
-from knowq.documents.isolation import Unreadable, html_page, pdf_text
-from knowq.documents.pdf import is_pdf
+from knowq.documents.isolation import Unreadable, html_page, is_pdf, pdf_text
 from knowq.research.cache import MAX_CHARACTERS, Document, Unavailable
 from knowq.text.decoding import to_lf
 

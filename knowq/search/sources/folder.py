@@ -7,8 +7,8 @@ from knowq.project.root import Project
 from knowq.search.documents import Changes, Document
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
+from knowq.vaults.folder.catalog import Served
 from knowq.vaults.folder.parser import ItemFile
-from knowq.vaults.folder.summaries import Served
 from knowq.vaults.folder.vault import FolderVault
 
 

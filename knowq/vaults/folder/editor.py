@@ -55,7 +55,7 @@ class FolderEditor(FolderVault):
 
     def write(self, file: ItemFile, key: str, receipt: Receipt, replaced: Sequence[Item]) -> None:
         """Give the file this receipt. `replaced` are the texts that it will no longer hold."""
-        mark, path = mark_of(key, receipt), file.item.path or ""
+        mark, path = mark_of(key, receipt), file.path
         file = self._files[path] = self._changed[path] = file._replace(marks=(*file.marks, mark))
         self.catalog.add(file)
         self._uses.append(Use(key, receipt._replace(item_id=file.item.id), path))
@@ -83,7 +83,7 @@ class FolderEditor(FolderVault):
                 self._versions.append((item.id, str(update), [*updates[str(update)], file.item]))
         else:
             item = _with_amendments(file.item, copy.item)
-        path = file.item.path or ""
+        path = file.path
         file = file._replace(item=item, marks=(*file.marks, *lacking))
         self._files[path] = self._changed[path] = file
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from knowq.system.errors import KnowqError
 from knowq.system.files import sync_folder
 from knowq.vaults.base import Erased, Item
+from knowq.vaults.folder.catalog import summary_of
 from knowq.vaults.folder.copies import copies_of
 from knowq.vaults.folder.parser import ItemFile, parse_file
-from knowq.vaults.folder.summaries import summary_of
 from knowq.vaults.folder.vault import FolderVault
 
 IN_HISTORY = (
@@ -42,7 +42,7 @@ def erase(vault: FolderVault, item_id: str) -> Erased | None:
         for catalog in ledger.folder.glob("*catalog-*"):
             catalog.unlink(missing_ok=True)
         for each in same:
-            (path := vault.folder.root / (each.item.path or "")).unlink(missing_ok=True)
+            (path := vault.folder.root / each.path).unlink(missing_ok=True)
             sync_folder(path.parent)
     left = (f"{each.item.path} began as the same item, and stays." for each in others)
     return Erased(item, tuple(ids), (IN_HISTORY, *left))

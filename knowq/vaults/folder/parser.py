@@ -48,6 +48,10 @@ class ItemFile(NamedTuple):
     """Why the item must not be served. Its id and marks are still read as far as they can be."""
 
     @property
+    def path(self) -> str:
+        return self.item.path or ""
+
+    @property
     def is_ours(self) -> bool:
         return self.front is not None and bool(self.front.raw("knowq"))
 

@@ -60,7 +60,7 @@ def render(file: ItemFile, original: bytes | None) -> bytes:
     """The file's new bytes. All that has not changed stays as `original` has it."""
     if original is None:
         return _as_ours(file, ItemFile(Item("", "", ""))).encode()
-    path = file.item.path or ""
+    path = file.path
     assert not path.lower().endswith(CONVERTED)
     before, saved = parse_file(path, original), decode(original, Path(path))
     if not before.is_ours:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from knowq.project.root import Project
 from knowq.system.files import remove_drafts
 from knowq.vaults.base import AMENDED, Erased, Item, Listing, UnreadableItem
-from knowq.vaults.folder.catalog import Catalog
+from knowq.vaults.folder.catalog import Catalog, claim_on, title_alias
 from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.folder.parser import ItemFile
 from knowq.vaults.folder.place import Folder
-from knowq.vaults.folder.summaries import claim_on, title_alias
 from knowq.vaults.names import short_hash
 from knowq.vaults.vault_file import fold
 
@@ -98,7 +97,7 @@ class FolderVault:
             or [each for each in files if each.item.id == item_id]
             or [each for each in files if each.item.id.lower() == item_id.lower()]
         )
-        return sorted(found, key=lambda each: claim_on(item_id, each.item.path or ""))
+        return sorted(found, key=lambda each: claim_on(item_id, each.path))
 
     def with_key(self, digest: str) -> list[ItemFile]:
         """The files that have a receipt of the key with this digest."""

@@ -11,8 +11,7 @@ from knowq.capture.queue.blocks import BOUNDARY, parse_queue
 from knowq.capture.queue.edits import render, replace_blocks, with_key
 from knowq.capture.triage import group_blocks
 from knowq.text.decoding import decode, to_lf
-from knowq.vaults.routing import resolve_target
-from knowq.vaults.vault_file import parse_vaults
+from knowq.vaults.vault_file import parse_vaults, resolve_target
 from tests.support.queue import HEADER, block
 
 VECTORS = Path(__file__).parents[2] / "vectors" / "capture"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from knowq.capture import decisions, resolution
+from knowq.capture import resolution
 from knowq.system.errors import KnowqError
 from tests.capture.queue.careless import QUOTED
 from tests.capture.queue.draining import Bench
@@ -87,14 +87,14 @@ def test_a_fence_that_reads_both_ways_holds_both_blocks_and_either_fix_works(ben
 def test_blocks_that_may_be_one_payload_are_discarded_together_or_not_at_all(bench):
     bench.flush(TWO_WAYS)
     with pytest.raises(KnowqError, match="lines 5, 16"):
-        resolve(bench, decisions.discard, "key:b")
-    resolve(bench, decisions.supersede(""), "key:a")
+        resolve(bench, resolution.discard, "key:b")
+    resolve(bench, resolution.supersede(""), "key:a")
     assert bench.flush() == ["UNCLOSED_FENCE"]
-    resolve(bench, decisions.supersede(""), "key:b")
+    resolve(bench, resolution.supersede(""), "key:b")
     assert bench.flush() == []
 
     bench.flush(TWO_WAYS)
-    resolve(bench, decisions.discard, "code:UNCLOSED_FENCE")
+    resolve(bench, resolution.discard, "code:UNCLOSED_FENCE")
     assert (bench.flush(), texts(bench), bench.left().strip()) == ([], ["three"], HEADER.strip())
 
 
@@ -147,7 +147,7 @@ def test_a_block_with_made_up_labels_never_joins_the_one_above(bench, label):
     second += "- **Vault**: Team\n- **Body**: two\n\n---\n"
     assert bench.flush(block("a", "one") + second) == ["NOT_A_BLOCK"]
     assert (texts(bench), bench.left().strip()) == (["one"], second.strip())
-    resolve(bench, decisions.discard, "code:NOT_A_BLOCK")
+    resolve(bench, resolution.discard, "code:NOT_A_BLOCK")
     assert bench.left().strip() == ""
 
 
@@ -201,14 +201,14 @@ def test_a_change_whose_twin_is_superseded_is_not_sent(bench, key):
     withdrawn = with_field(block("a", "one", key=key), "- **Queue Status**: superseded")
     assert bench.flush(block("a", "one", key=key) + withdrawn) == ["SUPERSEDED_TWIN"]
     assert texts(bench) == []
-    resolve(bench, decisions.rekey(str), "code:SUPERSEDED_TWIN")
+    resolve(bench, resolution.rekey(str), "code:SUPERSEDED_TWIN")
     assert (bench.flush(), texts(bench)) == ([], ["one"])
     assert withdrawn.strip() in bench.left()
 
 
 def test_superseding_one_of_two_colliding_blocks_frees_the_other(bench):
     assert len(bench.flush(block("a", "one") + block("a", "two"))) == 2
-    resolve(bench, decisions.supersede(""), "line:2")
+    resolve(bench, resolution.supersede(""), "line:2")
     assert (bench.flush(), texts(bench)) == ([], ["two"])
 
 

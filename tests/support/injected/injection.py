@@ -13,7 +13,7 @@ from importlib.machinery import PathFinder
 WITH_COUNTING_KIND = "/with-the-counting-kind"
 """On PYTHONPATH, which is all that the embedded stack inherits, it registers that kind."""
 
-_FILES, _DIGEST = "knowq.system.files", "knowq.digest.run:Digest"
+_FILES, _DIGEST = "knowq.system.files", "knowq.digest.job:Digest"
 _QUEUE = "knowq.capture.queue.files:Queue"
 _SENDER = "knowq.capture.delivery.knowz_sender:KnowzSender"
 _EDITOR = "knowq.vaults.folder.editor:FolderEditor"
@@ -26,7 +26,7 @@ POINTS = [
     ("capture.keyed", "after", "knowq.project.outbox:Outbox.rewrite", "migrate"),
     ("capture.copied", "after", f"{_QUEUE}._copy_to_root", None),
     ("capture.moved", "after", f"{_QUEUE}._remove_from", "migrate"),
-    ("capture.cleanup", "after", "knowq.capture.finish:_combined", None),
+    ("capture.cleanup", "after", "knowq.capture.job:_combined", None),
     ("capture.sent", "after", "knowq.capture.preflight:in_order", "deliver@local"),
     ("capture.confirmed", "after", "knowq.capture.delivery.local:deliver", None),
     ("capture.kept", "before", f"{_EDITOR}._write_files", None),
@@ -37,7 +37,7 @@ POINTS = [
     ("capture.sent", "after", f"{_SENDER}._announce", None),
     ("capture.answered", "before", "knowq.vaults.knowz.ledger:OpenEntry.add_receipt", "_settle"),
     ("capture.confirmed", "after", "knowq.vaults.knowz.ledger:OpenEntry.add_receipt", "_settle"),
-    ("share.switched", "before", "knowq.vaults.folder.migration:move_items", None),
+    ("share.switched", "before", "knowq.setup.sharing:move_items", None),
     ("share.written", "before", "knowq.vaults.local:LocalVault.note_moved", None),
     ("digest.drafted", "before", "knowq.jobs.steps:Step.check_lease", "write@folder"),
     ("digest.written", "before", f"{_DIGEST}._clear", None),
