@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from knowq.curate.messages import Candidates, CurateResult, Merged, Planned, WrittenReport
     from knowq.curate.preview import Preview
     from knowq.digest.messages import DigestResult, Noted
-    from knowq.harvest.messages import HarvestResult
+    from knowq.harvest.job import HarvestResult
     from knowq.index.messages import IndexResult
     from knowq.jobs.messages import JobResult
     from knowq.project.settings import Settings

@@ -27,8 +27,8 @@ from knowq.jobs import keys, kinds
 from knowq.jobs.connection import celery_settings, drop_celery_variables, open_redis, public_address
 from knowq.jobs.messages import WakeUp
 from knowq.jobs.store import JobStore
+from knowq.project.proxies import is_loopback
 from knowq.system.errors import KnowqError, UsageError
-from knowq.system.hosts import is_loopback
 
 LOGIN_VARIABLE = "FLOWER_BASIC_AUTH"
 _PREFIX_VARIABLE = "FLOWER_URL_PREFIX"

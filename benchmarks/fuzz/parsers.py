@@ -45,7 +45,7 @@ from knowq.vaults.folder.parser import Mark, parse_file
 from knowq.vaults.folder.renderer import render
 from knowq.vaults.vault_file import parse_vaults
 from producers.hooks.protocol import read_payload
-from producers.hooks.tool_files import files_of
+from producers.hooks.tool_files import files_in
 from tests.support.documents import docx
 from tests.support.queue import LOCAL, write_vaults
 
@@ -112,7 +112,7 @@ def read_entries(data: bytes) -> None:
 def read_hook_input(data: bytes) -> None:
     with mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(data))):
         payload = read_payload()
-    files_of(payload.tool, payload.arguments)
+    files_in(_scratch(), payload.tool, payload.arguments)
     question_in(speech_in(payload.prompt), classify(payload.prompt))
 
 

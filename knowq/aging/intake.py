@@ -117,8 +117,8 @@ def with_revival(
 
 def _record(knowledge: "Knowledge", given: str) -> Found:
     """A server that is down must not cost the caller their text."""
+    from knowq.vaults.base import UUID
     from knowq.vaults.library import NoSuchItem
-    from knowq.vaults.names import UUID
 
     try:
         return knowledge.record(given)

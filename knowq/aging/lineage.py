@@ -9,7 +9,7 @@ from knowq.aging.records import Records
 from knowq.search.documents import Document
 from knowq.search.results import Found
 from knowq.search.snippets import opening
-from knowq.vaults.names import UUID
+from knowq.vaults.base import UUID
 
 # A record replaces nothing unless it was accepted, and not taken back.
 _WITHOUT_EFFECT = ("proposed", "rejected", "reverted", "unknown")

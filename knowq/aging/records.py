@@ -13,8 +13,8 @@ from knowq.search.documents import EVERYTHING, Document
 from knowq.search.index import Index
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError
+from knowq.vaults.base import UUID
 from knowq.vaults.library import Library
-from knowq.vaults.names import UUID
 
 if TYPE_CHECKING:
     from knowq.aging.places import Places

@@ -18,12 +18,11 @@ from knowq.system.errors import KnowqError, adding_to_errors, explained
 from knowq.text.credentials import find_credential, redact
 from knowq.text.decoding import MB, encodable, read_bytes
 from knowq.text.front_matter import FrontMatter, scalar
-from knowq.vaults.base import OwnVault, UnreadableItem
+from knowq.vaults.base import OwnVault, UnreadableItem, short_hash
 from knowq.vaults.export import Exported, parse_export
 from knowq.vaults.folder.parser import CONVERTED, FILE_LIMIT, SUFFIXES, parse_file
 from knowq.vaults.folder.place import folders_of, walk_markdown
 from knowq.vaults.library import Library
-from knowq.vaults.names import short_hash
 from knowq.vaults.vault_file import PRIVATE, VaultEntry, fold
 
 MOST_FILES = 50_000

@@ -15,9 +15,8 @@ from knowq.text.decoding import MB
 from knowq.text.front_matter import flow
 from knowq.text.lines import bare, without_comment
 from knowq.text.names import names_in
-from knowq.vaults.base import Item, Receipt, with_references
-from knowq.vaults.names import content_digest, trimmed
-from knowq.vaults.names import short_hash as short_hash
+from knowq.vaults.base import Item, Receipt, content_digest, trimmed, with_references
+from knowq.vaults.base import short_hash as short_hash
 from knowq.vaults.vault_file import fold
 from knowq.vaults.versions import Version
 
@@ -97,8 +96,6 @@ class Imported:
 
     @property
     def line(self) -> str:
-        from knowq.text.front_matter import flow
-
         return flow({name: value for name, value in asdict(self).items() if value})
 
     @staticmethod

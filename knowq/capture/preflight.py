@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from knowq.capture.messages import Done, Effect, Hold
 from knowq.capture.mutation import Mutation
-from knowq.vaults.base import AMENDED, Item, OwnVault, Receipt
-from knowq.vaults.names import content_digest, trimmed
+from knowq.vaults.base import AMENDED, Item, OwnVault, Receipt, content_digest, trimmed
 from knowq.vaults.versions import unpacked
 
 EFFECTS: dict[str, Effect] = {"create": "created", "amend": "amended", "update": "updated"}

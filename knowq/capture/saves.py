@@ -8,8 +8,10 @@ from knowq.aging.intake import item_to_change, missing_files, older_records, sti
 from knowq.capture.intake import Draft, flush_request, queue_change, queue_create
 from knowq.capture.messages import Applied, Done, SaveResult, Similar
 from knowq.capture.mutation import Mutation, Operation, References
+from knowq.capture.preflight import check_receipts
 from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
+from knowq.project.settings import load_settings
 from knowq.system.errors import KnowqError, adding_to_errors
 from knowq.vaults.library import Library
 
@@ -63,8 +65,6 @@ def _with_own_outcome(
     from redis import RedisError
 
     from knowq.capture.delivery.base import delivery_for
-    from knowq.capture.preflight import check_receipts
-    from knowq.project.settings import load_settings
 
     try:
         vault = Library(project).resolve(queued.target)

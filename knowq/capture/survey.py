@@ -9,12 +9,20 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from knowq.capture.delivery.base import delivery_for
-from knowq.capture.messages import Done, FlushResult, HeldBlock, Hold, Pending, Ready, Remaining
+from knowq.capture.messages import (
+    Done,
+    FlushResult,
+    HeldBlock,
+    Hold,
+    Pending,
+    Ready,
+    Remaining,
+    remedy_for,
+)
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.preflight import EFFECTS, has_history
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.files import Queue, Reading
-from knowq.capture.summary import remedy_for
 from knowq.capture.triage import Group, route
 from knowq.jobs.messages import Message
 from knowq.project.root import Project

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
 
-from knowq.capture.summary import remedy_for
+from knowq.capture.messages import remedy_for
 from knowq.capture.survey import waiting_groups
 from knowq.client.jobs import JobClient
 from knowq.client.status import StackStatus, stack_status

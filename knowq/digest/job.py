@@ -7,19 +7,21 @@ carries its mark, and an entry whose mark is there is never written again.
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from knowq.digest.journal import journal_file, read_journal, write_journal
-from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, NotStaged
+from knowq.digest.messages import MOST_LISTED, Claim, DigestArguments, DigestResult, Held, NotStaged
 from knowq.digest.status import buffer_status
-from knowq.digest.survey import Survey, Work, held_in
 from knowq.git import stage
 from knowq.git.repository import GitError, Repository
 from knowq.increments.buffer import Buffer, EntryEnd, outbox_of, parse
-from knowq.increments.config import config_file
-from knowq.increments.folder import IncrementFolder
+from knowq.increments.config import config_file, read_modules
+from knowq.increments.entry import Entry
+from knowq.increments.folder import Draft, IncrementFolder
+from knowq.increments.increment import Batch
 from knowq.jobs.messages import Message, PartOutcome
 from knowq.jobs.steps import Failed, Followed, Plan, Step, Steps
 from knowq.project.gitignore import keep_out_of_git
@@ -28,7 +30,26 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import locked, remove_drafts, write_atomically
 from knowq.text.decoding import TextFile
 
+_MOST_CHANGED_FILES = 20  # An increment lists what its commit changed.
+
 _MOST_ENDS = 4
+
+
+class Work(NamedTuple):
+    taken: list[Entry]
+    """The entries that leave the buffer, new ones and repeats."""
+    result: DigestResult
+    draft: Draft | None = None
+    first_new: str | None = None
+
+
+def _held_in(buffer: Buffer) -> tuple[Held, ...]:
+    return tuple(
+        Held(line=entry.line, reason="secret", detail=credential)
+        if credential
+        else Held(line=entry.line, reason="unreadable", detail="not UTF-8 or UTF-16")
+        for entry, credential in buffer.sorted_out()[1][:MOST_LISTED]
+    )
 
 
 def plan(step: Step, arguments: DigestArguments) -> Plan[Claim, Message]:
@@ -100,15 +121,14 @@ class Digest:
             self._repository = repository
         except KnowqError as error:
             self._no_repository = error.cause.rstrip(".")
-        self._survey = Survey(self._increments, self._repository, arguments, claim)
 
     def preview(self) -> DigestResult:
         """What a digest would do, or only what it holds if none is due. Changes nothing."""
         result, is_due = DigestResult(), self._claim.is_due
         if is_due:
             self._done = self._increments.entry_ids()
-            result = self._survey.work(self._read(), self._done).result
-        held = held_in(self._read())
+            result = self._work(self._read()).result
+        held = _held_in(self._read())
         return result.model_copy(
             update={"held": held, "due": is_due, "dry_run": self._arguments.dry_run}
         )
@@ -131,11 +151,11 @@ class Digest:
             if not (is_mine and journal.first_entry in self._done):
                 with self._outbox.lock():
                     file = self._outbox.in_order(self._outbox.read)
-                work = self._survey.work(self._buffer_in(file), self._done)
+                work = self._work(self._buffer_in(file))
                 del file
                 if not work.taken and journal.finished:
                     self._clear()  # At most a lock marker.
-                    fields = self._hand_to_git() | {"held": held_in(self._read())}
+                    fields = self._hand_to_git() | {"held": _held_in(self._read())}
                     return work.result.model_copy(update=fields)
                 self._write(work)
                 self._done.update(entry.id for entry in work.taken)
@@ -146,7 +166,7 @@ class Digest:
 
     def _conclude(self) -> DigestResult:
         fields, left = self._hand_to_git(self._journal.unstaged, may_amend=True), self._read()
-        result = self._journal.result.model_copy(update={"held": held_in(left), **fields})
+        result = self._journal.result.model_copy(update={"held": _held_in(left), **fields})
         may_grow = left.entries or self._outbox.has_late_writers()
         self._record(
             finished=True,
@@ -167,6 +187,69 @@ class Digest:
         self._step.check_lease()
         self._journal = self._journal.model_copy(update=changes)
         write_journal(self._journal_file, self._journal)
+
+    def _work(self, buffer: Buffer) -> Work:
+        taken, _ = buffer.sorted_out()
+        if taken and taken[-1] is buffer.entries[-1] and self._is_unfinished(taken[-1]):
+            taken = taken[:-1]
+        fresh: dict[str, Entry] = {}
+        for entry in taken:
+            if entry.id not in self._done:
+                fresh.setdefault(entry.id, entry)
+        new = list(fresh.values())
+        result = DigestResult(repeats=len(taken) - len(new))
+        if not new:
+            return Work(taken, result)
+        batch = self._batch(new)
+        draft = self._draft(batch)
+        written = {
+            "increment": draft.path,
+            "entries": len(new),
+            "appended": draft.before is not None,
+            "types": dict(batch.types.most_common(MOST_LISTED)),
+            "confidence": batch.confidence,
+            "affected_files": tuple(batch.files[:MOST_LISTED]),
+        }
+        return Work(taken, result.model_copy(update=written), draft, new[0].id)
+
+    def _is_unfinished(self, last: Entry) -> bool:
+        is_claimed = last.id == self._claim.last_entry
+        return not (is_claimed or last.is_closed) and self._outbox.just_changed()
+
+    def _batch(self, entries: Sequence[Entry]) -> Batch:
+        arguments, changes, modules = self._arguments, self._changes(), {}
+        with suppress(KnowqError, OSError):  # The domain is not worth keeping notes back for.
+            modules = read_modules(self._project)
+        batch = Batch(
+            author=arguments.author,
+            time=datetime.now(timezone(timedelta(seconds=arguments.utc_offset))),
+            trigger=arguments.trigger,
+            commit=None if arguments.amend else arguments.commit,  # Amending changes its id.
+            changes=changes,
+            modules=modules,
+            labels=arguments.labels,
+        )
+        for entry in entries:
+            batch.add(entry)
+        return batch
+
+    def _changes(self) -> dict[str, str]:
+        with suppress(GitError):
+            if self._repository and self._arguments.commit:
+                changes = self._repository.changes_in(self._arguments.commit, self._project.root)
+                paths = [path for path in changes if not path.startswith(".ai-context/")]
+                return {path: changes[path] for path in paths[:_MOST_CHANGED_FILES]}
+        return {}
+
+    def _draft(self, batch: Batch) -> Draft:
+        repository = self._repository
+        if not repository:
+            return self._increments.draft(batch, "")
+        # Aborting a rebase or merge resets tracked files; a new one survives.
+        branch = None if repository.obstacle() else repository.branch()
+        # Two machines may well share a path, but hardly its inode too.
+        clone = f"\n{repository.git_dir}\n{repository.git_dir.stat().st_ino}"
+        return self._increments.draft(batch, branch, clone)
 
     def _write(self, work: Work) -> None:
         entry_ends = (

@@ -1,18 +1,57 @@
 """The harvest job. The command itself reads the memory, since no worker may see a user's home.
 
-The finish compares the memories that were handed over with the earlier ones.
+The finish compares the memories that were handed over with the earlier ones. No memory's text or
+name goes through Redis.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 
 from knowq.harvest.memory import memory_folders, read_memories
-from knowq.harvest.messages import HarvestArguments, HarvestResult
 from knowq.harvest.proposals import Proposals
-from knowq.jobs.messages import JobRequest, JobRunner, Message, PartOutcome
+from knowq.jobs.messages import JobRequest, JobResult, JobRunner, Message, PartOutcome, tally
 from knowq.jobs.steps import Failed, Plan, Step, Steps
 from knowq.project.root import Project
+from knowq.text.decoding import counted
+
+
+class HarvestArguments(Message):
+    run: str
+    """Marks what this harvest proposes, so that a repeated step counts the same."""
+
+
+class HarvestResult(JobResult):
+    proposed: int = 0
+    """By this harvest."""
+    waiting: int = 0
+    held: int = 0
+    """The memories that seem to hold a credential."""
+    # The command adds the rest, after the job.
+    personal: int = 0
+    folders: list[str] = []
+    warnings: list[str] = []
+    """On the files that could not be read."""
+
+    @property
+    def tally(self) -> str:
+        return tally({"proposed": self.proposed, "held": self.held})
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.held or self.warnings)
+
+
+def describe(result: HarvestResult) -> Iterator[str]:
+    source = f" from {' and '.join(result.folders)}" if result.folders else ""
+    yield f"Harvest: {counted(result.proposed, 'new proposal')}{source}."
+    if result.personal:
+        yield f"  {counted(result.personal, 'memory', 'memories')} left out as personal."
+    if result.held:
+        yield f"  {counted(result.held, 'memory', 'memories')} held for a likely credential."
+    yield from (f"  {each}" for each in result.warnings)
+    if result.waiting or result.held:
+        yield "Nothing is shared until you accept it. Next: knowq review"
 
 
 def run_harvest(project: Project, runner: JobRunner) -> HarvestResult:

@@ -67,14 +67,11 @@ class Proposals(Database):
             self.execute("DELETE FROM inbox")
 
     def waiting(self) -> list[Proposal]:
-        with self.explained():
-            rows = self.execute(_WAITING).fetchall()
-        return [Proposal._make([*row[:4], Memory(*row[4:])]) for row in rows]
+        return [Proposal._make([*row[:4], Memory(*row[4:])]) for row in self.rows(_WAITING)]
 
     def settled(self) -> dict[str, str]:
         """`accepted` or `dismissed`, by id."""
-        with self.explained():
-            return dict(self.execute("SELECT id, state FROM proposals WHERE state != 'waiting'"))
+        return dict(self.rows("SELECT id, state FROM proposals WHERE state != 'waiting'"))
 
     def accept(self, proposal: Proposal, item: str | None, title: str) -> None:
         """Its memory's earlier text is forgotten, so that to go back to it is a change too."""

@@ -4,16 +4,12 @@ A kind's own code is named here, not imported: each process loads only the piece
 """
 
 from collections.abc import Collection, Mapping
-from functools import cache
-from importlib import import_module
 from typing import NamedTuple
 
 from knowq.system.errors import KnowqError
 
 PLAN = "plan"
 FINISH = "finish"
-
-_MODULES = tuple(f"knowq.{k}.kind" for k in ("capture", "digest", "curate", "index", "harvest"))
 
 
 class Pool(NamedTuple):
@@ -48,7 +44,7 @@ class StepRule(NamedTuple):
 class Kind(NamedTuple):
     name: str
     plan: StepRule
-    finish: StepRule
+    """For its finish too."""
     steps: str
     """`module:name` of its `Steps`."""
     result: str
@@ -65,7 +61,7 @@ class Kind(NamedTuple):
 
     @property
     def queues(self) -> list[Queue]:
-        rules = (self.plan, self.part, self.remote_part, self.finish)
+        rules = (self.plan, self.part, self.remote_part)
         return list(dict.fromkeys(rule.queue for rule in rules if rule))
 
     @property
@@ -78,7 +74,7 @@ class Kind(NamedTuple):
 
     def rule(self, step: str, *, remote: bool = False) -> StepRule:
         if step in (PLAN, FINISH):
-            return self.plan if step == PLAN else self.finish
+            return self.plan
         return (remote and self.remote_part) or self.part or self.plan
 
 
@@ -90,9 +86,78 @@ class UnknownKind(KnowqError):
         )
 
 
-@cache
+# Somebody is usually waiting for a save, and the largest queue takes well under a minute.
+_LOCAL_CAPTURE = StepRule(Queue("capture", LOCAL_POOL), time_limit=180, retry_for=120)
+_REMOTE_POOL = Pool("remote", 4, on_demand=True, preloads=("knowq.vaults.knowz.session",))
+_CAPTURE = Kind(
+    name="capture",
+    plan=_LOCAL_CAPTURE,
+    part=_LOCAL_CAPTURE,
+    # For one write: its turn, a server's throttling, and a language model's rewrite.
+    remote_part=StepRule(Queue("capture.remote", _REMOTE_POOL), time_limit=600, retry_for=120),
+    part_task="apply",
+    parts_noun="batches",
+    steps="knowq.capture.job:STEPS",
+    result="knowq.capture.messages:FlushResult",
+    describe="knowq.capture.messages:describe",
+    waiting="knowq.capture.intake:waiting",
+)
+
+_DIGEST = Kind(
+    name="digest",
+    # Hooks submit most digests and nobody waits for them, so an outage is worth sitting out.
+    plan=StepRule(Queue("digest", LOCAL_POOL), time_limit=300, retry_for=600),
+    steps="knowq.digest.job:STEPS",
+    result="knowq.digest.messages:DigestResult",
+    describe="knowq.digest.messages:describe",
+    waiting="knowq.digest.intake:waiting",
+)
+
+# A whole plan's curators run at once.
+_CURATE_POOL = Pool("curate", 8, on_demand=True, preloads=("knowq.curate.preload",))
+_CURATE = Kind(
+    name="curate",
+    plan=StepRule(Queue("curate.files", _CURATE_POOL), time_limit=300, retry_for=300),
+    # One may wait for a large folder's index, or for a provider's limit.
+    part=StepRule(Queue("curate.files", _CURATE_POOL), time_limit=1800, retry_for=60),
+    # Each attempt pays for searches.
+    remote_part=StepRule(Queue("curate.web", _CURATE_POOL), time_limit=1800, retry_for=60),
+    part_task="curator",
+    parts_noun="curators",
+    steps="knowq.curate.job:STEPS",
+    result="knowq.curate.messages:CurateResult",
+    describe="knowq.curate.summary:describe",
+    waiting="knowq.curate.intake:waiting",
+)
+
+# Each slot holds a copy of the model, of about 100 MB, while it embeds.
+_INDEX_POOL = Pool("index", 2, on_demand=True, niceness=15)
+# The plan may download the model, or read a large vault for the first time.
+_INDEX_RULE = StepRule(Queue("index", _INDEX_POOL), time_limit=900, retry_for=120)
+_INDEX = Kind(
+    name="index",
+    plan=_INDEX_RULE,
+    part=_INDEX_RULE,
+    part_task="embed",
+    parts_noun="batches",
+    steps="knowq.index.job:STEPS",
+    result="knowq.index.messages:IndexResult",
+    describe="knowq.index.summary:describe",
+)
+
+# It has no `waiting`, since only a typed command may start it.
+_HARVEST = Kind(
+    name="harvest",
+    # It needs only the state folder, as a digest does, so a deployment needs no worker for it.
+    plan=StepRule(Queue("digest", LOCAL_POOL), time_limit=120, retry_for=120),
+    steps="knowq.harvest.job:STEPS",
+    result="knowq.harvest.job:HarvestResult",
+    describe="knowq.harvest.job:describe",
+)
+
+
 def registered() -> Mapping[str, Kind]:
-    return {kind.name: kind for kind in (import_module(module).KIND for module in _MODULES)}
+    return {kind.name: kind for kind in (_CAPTURE, _DIGEST, _CURATE, _INDEX, _HARVEST)}
 
 
 def named(name: str) -> Kind:

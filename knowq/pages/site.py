@@ -27,10 +27,10 @@ from knowq.search.results import Found
 from knowq.search.snippets import opening, without_markers
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
+from knowq.vaults.base import short_hash, slug
 from knowq.vaults.export import ExportResult
 from knowq.vaults.folder.place import folders_of
 from knowq.vaults.library import Library
-from knowq.vaults.names import short_hash, slug
 
 _LIST = ".knowq-site-1.json"
 """Names the files of the last export, which the next one may replace or remove."""

@@ -1,12 +1,12 @@
 """Which proxy a request goes through. It follows a job's own settings, not its worker's start."""
 
+import ipaddress
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.parse import SplitResult, urlsplit
 
 from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError
-from knowq.system.hosts import is_loopback
 
 
 def proxy_for(url: str, settings: Settings) -> str | None:
@@ -45,3 +45,10 @@ def _checked(proxy: str, setting: str) -> str:
         f"{setting.upper()} is not the address of a proxy that knowq can use.",
         "Write http://HOST:PORT, https://… or socks5://…, or unset it.",
     )
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

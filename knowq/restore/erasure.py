@@ -22,7 +22,7 @@ from knowq.search.collections import erase_from_indexes
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, sync_folder
 from knowq.text.credentials import redact
-from knowq.vaults.folder.erasure import IN_HISTORY
+from knowq.vaults.folder.editor import IN_HISTORY
 from knowq.vaults.library import Library
 
 

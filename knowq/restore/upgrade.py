@@ -16,10 +16,10 @@ from knowq.project.state import ARRIVALS, EARLIER_COPIES, EARLIER_JOURNALS, Subp
 from knowq.restore.formats import format_of
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, write_atomically
+from knowq.vaults.base import short_hash
 from knowq.vaults.folder.copies import ITEMS
 from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.local import LocalVault
-from knowq.vaults.names import short_hash
 
 _UNMERGED = "unmerged"
 _WHY = "why.txt"

@@ -9,8 +9,7 @@ from knowq.aging.check import check
 from knowq.aging.knowledge import Knowledge
 from knowq.capture import saves
 from knowq.capture.intake import Draft, flush_request
-from knowq.capture.messages import FlushResult, SaveResult
-from knowq.capture.summary import describe_remaining, remedy_for
+from knowq.capture.messages import FlushResult, SaveResult, describe_remaining, remedy_for
 from knowq.capture.survey import waiting_groups
 from knowq.digest import notes
 from knowq.harvest.proposals import Proposal, Proposals, read_proposals

@@ -14,13 +14,12 @@ from knowq.system.files import write_atomically
 from knowq.text.credentials import find_credential
 from knowq.text.decoding import CONFIG_LIMIT, MB, decode, read_bytes
 from knowq.text.structured import read_toml
-from knowq.vaults.base import Item, Receipt
+from knowq.vaults.base import Item, Receipt, content_digest
 from knowq.vaults.folder.editor import ITEM_LIMIT, FolderEditor
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.renderer import mark_of
 from knowq.vaults.library import Library
 from knowq.vaults.local import LocalVault, vault_path
-from knowq.vaults.names import content_digest
 from knowq.vaults.vault_file import FOLDER_PREFIX, VaultEntry, load_vaults
 
 SHARED = f"{FOLDER_PREFIX}knowledge"

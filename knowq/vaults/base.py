@@ -1,5 +1,8 @@
-"""What every vault offers its readers."""
+"""An item, its names and digests, and what every vault offers its readers."""
 
+import hashlib
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
@@ -7,6 +10,12 @@ from knowq.documents import Status
 from knowq.system.errors import KnowqError
 
 AMENDED = "\n\n**Amended "
+
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+_NAME_BYTES = 80
+# What an imported file was called is no part of what it says.
+_FILE_NAME = re.compile(r"^knowq_name:.*\n?", re.MULTILINE)
 
 
 class RefusedVault(KnowqError):
@@ -105,3 +114,23 @@ def with_references(item: Item, files: Iterable[str], supersedes: Iterable[str])
     changes = {"files": entry("files", all_files), "supersedes": entry("supersedes", older)}
     front = FrontMatter.parse(item.front).replacing(changes).lines
     return item._replace(files=all_files, supersedes=older, front=front)
+
+
+def slug(text: str) -> str:
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower())
+    return "-".join(words).encode()[:_NAME_BYTES].decode(errors="ignore").strip("-") or "untitled"
+
+
+def short_hash(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def trimmed(text: str) -> str:
+    """Text without the differences that an editor makes: line ends and trailing spaces."""
+    return "\n".join(line.rstrip() for line in text.strip().splitlines())
+
+
+def content_digest(item: Item) -> str:
+    """Differs once a person or a change has edited what the item says."""
+    front = _FILE_NAME.sub("", item.front)
+    return short_hash(item.title, trimmed(item.content), item.category, trimmed(front))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
 from knowq.jobs.messages import Message
 from knowq.project.root import Project
@@ -17,11 +17,10 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import decode, read_bytes, to_lf
 from knowq.text.front_matter import FrontMatter, flow, split_front_matter
-from knowq.vaults.base import Item
+from knowq.vaults.base import Item, content_digest, short_hash, slug
 from knowq.vaults.folder.parser import FIELDS, FILE_LIMIT, OWN_KEYS, portable_id
 from knowq.vaults.folder.place import folders_of
 from knowq.vaults.library import Library
-from knowq.vaults.names import content_digest, short_hash, slug
 from knowq.vaults.vault_file import PRIVATE, VaultEntry
 from knowq.vaults.versions import Version, packed
 
@@ -80,7 +79,6 @@ def _versions(lines: str) -> tuple[Version, ...]:
     if not lines:
         return ()
     import yaml
-    from pydantic import TypeAdapter, ValidationError
 
     adapter = TypeAdapter(tuple[Version, ...])
     with suppress(ValidationError):

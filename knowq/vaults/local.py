@@ -88,7 +88,10 @@ class LocalVault:
     # Reading
 
     def get(self, item_id: str) -> Item | None:
-        return self._changed.get(item_id.lower()) or self._stored(item_id)
+        if changed := self._changed.get(item_id.lower()):
+            return changed
+        rows = self._db.rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
+        return _item(rows[0]) if rows else None
 
     def listings(self, limit: int | None) -> Iterator[Listing]:
         sql = "SELECT id, title, updated FROM items ORDER BY number DESC LIMIT ?"
@@ -218,10 +221,6 @@ class LocalVault:
             "INSERT INTO versions VALUES (?, ?, ?, ?, ?)",
             (item.id, item.title, whole, len(item.content), item.updated),
         )
-
-    def _stored(self, item_id: str) -> Item | None:
-        rows = self._db.rows(f"SELECT {_ITEM} FROM items WHERE id = ?", item_id)
-        return _item(rows[0]) if rows else None
 
     def _store(self, item: Item) -> None:
         self._db.execute(

@@ -35,7 +35,7 @@ Shared = Annotated[
 @commands.command("harvest", "harvest")
 def harvest(cli: Invocation, no_wait: NoWait = False, timeout: Timeout = None) -> None:
     """Turn what Claude Code remembers of this project into proposals. Shares nothing."""
-    from knowq.harvest.messages import describe
+    from knowq.harvest.job import describe
 
     cli.emit_result(cli.knowq.harvest(no_wait=no_wait, timeout=timeout), describe)
 

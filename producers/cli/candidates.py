@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.capture.summary import describe
+from knowq.capture.messages import describe
 from knowq.curate.messages import WHY_APART, ListedQuestion, shown_score
 from knowq.research.formats import one_line
 from knowq.research.layout import REPORT_NAME

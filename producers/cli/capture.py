@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from knowq.capture.messages import describe, describe_save
 from knowq.capture.mutation import PAYLOAD_LIMIT
-from knowq.capture.summary import describe, describe_save
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import decode
 from producers.cli.command import Commands

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from knowq.capture.messages import Pending
-from knowq.capture.summary import describe, describe_remaining
+from knowq.capture.messages import Pending, describe, describe_remaining
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
 from producers.cli.command import Commands

@@ -5,8 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from knowq.capture.intake import CredentialFound, NothingToSave
-from knowq.capture.messages import SaveResult, Similar
-from knowq.capture.summary import remedy_for
+from knowq.capture.messages import SaveResult, Similar, remedy_for
 from knowq.git.branch import NoSuchBase
 from knowq.research.discovery import NoPlan, SeveralPlans
 from knowq.search.searcher import KindNotInVault

@@ -13,8 +13,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from knowq import Knowq
+from knowq.capture.messages import describe, describe_save
 from knowq.capture.mutation import PAYLOAD_LIMIT
-from knowq.capture.summary import describe, describe_save
 from knowq.review.messages import Answered
 from knowq.system.errors import KnowqError, StillRunning
 from knowq.text.decoding import to_lf

@@ -25,8 +25,8 @@ from knowq.project.root import Project
 from knowq.review.messages import Entry
 from knowq.search.documents import Kind
 from knowq.system.errors import KnowqError, explained
+from knowq.vaults.base import short_hash
 from knowq.vaults.library import NoSuchItem
-from knowq.vaults.names import short_hash
 from producers import summaries
 from producers.web.guard import NO_FRAMES
 

@@ -23,7 +23,6 @@ KIND = Kind(
     name="count",
     plan=_AROUND,
     part=StepRule(_OWN_QUEUE, time_limit=2, retry_for=1),
-    finish=_AROUND,
     part_task="file",
     steps=f"{__name__}:STEPS",
     result=f"{__name__}:Total",

@@ -23,8 +23,7 @@ from knowq.project.root import Project
 from knowq.text.credentials import redact
 from knowq.text.decoding import TextFile, to_lf
 from knowq.text.lines import is_rule, split_field
-from knowq.vaults.base import Receipt
-from knowq.vaults.names import short_hash
+from knowq.vaults.base import Receipt, short_hash
 
 _FENCE = re.compile(r"```+|~~~+")
 

@@ -14,10 +14,10 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from knowq.system.files import make_ignored_folder, status_stamp, write_atomically
+from knowq.vaults.base import content_digest, short_hash
 from knowq.vaults.folder.parser import ItemFile
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.renderer import id_for, name_digits
-from knowq.vaults.names import content_digest, short_hash
 from knowq.vaults.vault_file import fold
 
 _VERSION = 4

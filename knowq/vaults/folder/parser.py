@@ -8,8 +8,7 @@ from knowq.system.errors import KnowqError
 from knowq.text.decoding import MB, decode, require_readable, to_lf
 from knowq.text.front_matter import FrontMatter, split_front_matter
 from knowq.text.lines import CONFLICT_MARKER
-from knowq.vaults.base import Item
-from knowq.vaults.names import UUID
+from knowq.vaults.base import UUID, Item
 
 if TYPE_CHECKING:  # A hook seldom finds a file changed, and must start quickly.
     from knowq.documents.reader import Document

@@ -7,7 +7,7 @@ from pathlib import Path
 from knowq.text.decoding import TextFile, decode, to_lf
 from knowq.text.front_matter import FrontMatter, entry, split_front_matter
 from knowq.text.lines import CONFLICT_MARKER
-from knowq.vaults.base import Item, Receipt
+from knowq.vaults.base import UUID, Item, Receipt, content_digest, short_hash, slug
 from knowq.vaults.folder.parser import (
     CONVERTED,
     FIELDS,
@@ -17,7 +17,6 @@ from knowq.vaults.folder.parser import (
     Mark,
     parse_file,
 )
-from knowq.vaults.names import UUID, content_digest, short_hash, slug
 
 _MOST_STAMPS = 50
 # Git and editors would change a carriage return, and a NUL makes the file binary.

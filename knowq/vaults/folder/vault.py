@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from knowq.project.root import Project
 from knowq.system.files import remove_drafts
-from knowq.vaults.base import AMENDED, Erased, Item, Listing, UnreadableItem
+from knowq.vaults.base import AMENDED, Erased, Item, Listing, UnreadableItem, short_hash
 from knowq.vaults.folder.catalog import Catalog, claim_on, title_alias
 from knowq.vaults.folder.ledger import Ledger
 from knowq.vaults.folder.parser import ItemFile
 from knowq.vaults.folder.place import Folder
-from knowq.vaults.names import short_hash
 from knowq.vaults.vault_file import fold
 
 
@@ -74,7 +73,7 @@ class FolderVault:
                 yield (item := item._replace(content=before, updated=day))
 
     def forget(self, item_id: str) -> Erased | None:
-        from knowq.vaults.folder.erasure import erase
+        from knowq.vaults.folder.editor import erase
 
         return erase(self, item_id)
 

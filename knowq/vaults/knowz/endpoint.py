@@ -4,11 +4,10 @@ import hashlib
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
-from knowq.project.proxies import proxy_for
+from knowq.project.proxies import is_loopback, proxy_for
 from knowq.project.root import Project
 from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError
-from knowq.system.hosts import is_loopback
 from knowq.text.structured import read_json
 
 DEFAULT_URL = "https://mcp.knowz.io/mcp"
