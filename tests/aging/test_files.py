@@ -140,3 +140,16 @@ def test_a_damaged_history_cache_is_made_anew(team):
     cache.write_bytes(b"x" * 5000)
 
     assert team.on("b.py") == team.on("b.py") == ["A"]
+
+
+def test_a_new_user_is_pointed_to_guides_notes_and_the_list_that_answers(team):
+    lead = "The allowance is paid with the next salary, as the works council agreed. " * 4
+    rates = "".join(f"- Day {n} of the week: {40 + n} euros\n" for n in range(7))
+    team.git.write({"docs/guides/pager.md": f"# Pager\n\n{lead}It is:\n\n{rates}"})
+    assert "knowq vaults add docs/guides" in team.knowq("init").stdout
+    team.note("Nobody deploys on Fridays")
+    assert "list --kind note" in team.knowq("list").stdout
+
+    team.knowq("vaults", "add", "docs/guides")
+
+    assert "46 euros" in team.knowq.json("search", "allowance")["items"][0]["snippet"]
