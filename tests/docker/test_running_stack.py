@@ -69,7 +69,8 @@ def test_the_health_checks_tell_up_from_down(compose):
 
 @pytest.mark.parametrize("command", ["flush", "digest", "curate"])
 def test_a_project_outside_the_workspace_is_refused(compose, project, command):
-    before = contents(copy_example(project).root)
+    compose.knowq.at(copy_example(project).root)("pending")  # The command takes its own copies.
+    before = contents(project)
     refused = compose.knowq.at(project).with_env(KNOWQ_SEARCH=None)(command, status=1)
     assert OUTSIDE in refused.stderr
     assert contents(project) == before

@@ -68,6 +68,8 @@ def install():
     wrap("workers.runner:Runner._attempt", _around_a_step)
     wrap("knowq.jobs.kinds:registered", _with_counting_kind)
     wrap("producers.hooks.entry:_after", _stretched)
+    after_import("knowq.agents.trigger", partial(_stretch, "_PATIENCE_SECONDS"))
+    after_import("knowq.agents.hooks", partial(_stretch, "_PROMPT_SECONDS"))
     sys.meta_path.insert(0, _Finder)
 
 
@@ -152,6 +154,10 @@ def _stretched(after):
     return lambda seconds, action: after(
         seconds * int(os.environ.get("TEST_HOOK_STRETCH", 1)), action
     )
+
+
+def _stretch(name, module):
+    setattr(module, name, getattr(module, name) * int(os.environ.get("TEST_HOOK_STRETCH", 1)))
 
 
 # Changing a module as soon as it is loaded, before another can import a name from it
