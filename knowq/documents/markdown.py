@@ -99,7 +99,7 @@ def prose_of(text: str) -> str:
 def without_markup(source: str, links: dict[str, Any] | None = None) -> str:
     """On one line. `links` are the document's definitions of links."""
     if _SIGN.search(source):
-        parts = pieces(_uncommented(source))
+        parts = pieces(uncommented(source))
         tokens = (_parser().parseInline(part, links)[0].children for part in parts)
         source = " ".join("".join(_shown(each or [])) for each in tokens)
     return " ".join(source.split())
@@ -175,14 +175,14 @@ def _leaves(tokens: list["Token"], lines: list[str]) -> Iterator[Leaf]:
         elif token.type == "table_open":
             table_start = start
         elif token.type == "tr_open":  # From its line, since the parser drops surplus cells.
-            yield Leaf("table", _uncommented(lines[start].lstrip("> \t")), 0, table_start)
+            yield Leaf("table", uncommented(lines[start].lstrip("> \t")), 0, table_start)
         elif token.type == "fence":
             yield Leaf("code", token.content, 0, start)
         elif token.type == "html_block" and not _UNSEEN_HTML.match(token.content):
-            html = _HTML_ROW.sub(_as_row, _uncommented(token.content))
+            html = _HTML_ROW.sub(_as_row, uncommented(token.content))
             yield from _by_line("paragraph", html, start)
         elif token.type == "heading_open":
-            *before, name = _uncommented(tokens[at + 1].content).split("\n")
+            *before, name = uncommented(tokens[at + 1].content).split("\n")
             yield from _by_line("paragraph", "\n".join(before), start)
             if lines[start].startswith(("    #", "\t#")):
                 yield Leaf("code", lines[start], 0, start)
@@ -191,7 +191,7 @@ def _leaves(tokens: list["Token"], lines: list[str]) -> Iterator[Leaf]:
         elif token.type == "paragraph_open":
             source = _number_before(tokens[max(at - 3, 0) : at]) + tokens[at + 1].content
             place: tuple[Kind, int] = ("list", list_start) if depth else ("paragraph", start)
-            yield from _by_line(place[0], _uncommented(source), place[1])
+            yield from _by_line(place[0], uncommented(source), place[1])
 
 
 def _as_row(row: re.Match[str]) -> str:
@@ -227,7 +227,8 @@ def _by_line(kind: Kind, source: str, start: int) -> Iterator[Leaf]:
             lines.append(line)
 
 
-def _uncommented(source: str) -> str:
+def uncommented(source: str) -> str:
+    """Without its HTML comments. One in inline code is text."""
     return _COMMENT.sub(lambda found: found["code"] or "", source) if "<!--" in source else source
 
 

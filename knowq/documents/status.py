@@ -72,7 +72,9 @@ _CLAUSE_END = re.compile(r"[,，、|/&)）—–]| - | (?:and|but) |(?=[(（→]
 _ALONE = re.compile(
     r"\W*(?:$|@|\d)|\s*+(?:by|on|in|since|as of|with|after|durch|par|por|da)\b(?! this\b)", re.I
 )
-_UNDECIDED = re.compile(r"\s*+(?:\?|draft|propos|review|discussion|comment|call)", re.IGNORECASE)
+_UNDECIDED = re.compile(
+    r"\s*+(?:\?|: (?:no|false)\b|draft|propos|review|discussion|comment|call)", re.IGNORECASE
+)
 _ONLY_LINKS = re.compile(
     r"\W*(?:super[sc]edes|replaces|amend|clarifie|extend|relate|updated|revised|reviewed|see\b)",
     re.IGNORECASE,

@@ -23,13 +23,14 @@ def keep_out_of_git(project: Project) -> None:
         ignore_for_team(project)
 
 
-def ignore_in_clone(project: Project, checkout: Checkout) -> None:
-    """That holds on every branch, and before `init`. A `!` rule in `.gitignore` overrides it."""
+def ignore_in_clone(project: Project, checkout: Checkout) -> bool:
+    """True the first time. It holds on every branch, unless `.gitignore` has a `!` rule."""
     exclude = checkout.common_dir / "info" / "exclude"
     rules = [*_rules(project.scratch_files, checkout.top), f".*{WITNESS}"]
-    if not set(rules) <= set(_text_of(exclude).splitlines()):
-        _retire_merge_drivers(checkout)
-        add_rules(exclude, rules)
+    if set(rules) <= set(_text_of(exclude).splitlines()):
+        return False
+    _retire_merge_drivers(checkout)
+    return add_rules(exclude, rules)
 
 
 def ignore_for_team(project: Project) -> list[Path]:

@@ -252,11 +252,11 @@ class Outbox:
     def _swap(self, status: os.stat_result, before: bytes, after: bytes) -> None:
         with staged_write(self.path, after) as draft:
             self._copy(before)
-            self._link_replaced(status, before)
             # First: after a crash, what was confirmed must not look as if git had taken it.
             Copies(self.project).replace(self.name, after)
             self._leave_witness(after)
             self._bookmark.move_to_end(draft.stat(), keeping=status)
+            self._link_replaced(status, before)  # Last: nothing slow may follow its check.
 
     def _link_replaced(self, status: os.stat_result, before: bytes) -> None:
         name = ReplacedCopy.name_for(before, status.st_mtime_ns)

@@ -12,7 +12,7 @@ from knowq.harvest import proposals
 from knowq.increments.increment import INCREMENTS
 from knowq.project.copies import Copies, text_of
 from knowq.project.root import Project
-from knowq.project.state import ARRIVALS, EARLIER_COPIES, EARLIER_JOURNALS, Subprojects
+from knowq.project.state import ARRIVALS, EARLIER_COPIES, EARLIER_JOURNALS, OUTSIDE_GIT, Subprojects
 from knowq.restore.formats import format_of
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, write_atomically
@@ -38,6 +38,15 @@ def upgrade(project: Project) -> None:
         shutil.rmtree(state / ARRIVALS, ignore_errors=True)
         _adopt_item_copies(project)
         _adopt_increments(project)
+
+
+def projects_with_a_state_in_the_tree(project: Project) -> Iterator[Project]:
+    """Those of this project's checkout, where an earlier release left it."""
+    if checkout := project.checkout:
+        wanted = (f"--exclude={OUTSIDE_GIT}", "--others", "--ignored", "--exclude-standard")
+        for name in changes.listed(checkout.top, *wanted, "--directory"):
+            if (path := checkout.top / name).name == OUTSIDE_GIT and path.is_dir():
+                yield Project(path.parent)
 
 
 def states_kept_apart(project: Project) -> Iterator[str]:

@@ -15,13 +15,23 @@ from knowq.system.errors import KnowqError
 
 def watch_outboxes(project: Project) -> None:
     """It never fails: whatever is wrong, the next flush or digest explains."""
+    if _look_after(project):  # A `git clean` would not wait for knowq to run in the others.
+        from knowq.restore.upgrade import projects_with_a_state_in_the_tree
+
+        with suppress(OSError, KnowqError):
+            for other in projects_with_a_state_in_the_tree(project):
+                _look_after(other)
+
+
+def _look_after(project: Project) -> bool:
+    """Whether this release had never been used there."""
+    is_first = False
     with suppress(OSError, KnowqError):
         state, checkout = project.state_dir, project.checkout
         if not (state.exists() or (checkout and project.has_own_files)):
-            return
-        if checkout:
-            with suppress(OSError, KnowqError):
-                ignore_in_clone(project, checkout)
+            return False
+        with suppress(OSError, KnowqError):
+            is_first = checkout is not None and ignore_in_clone(project, checkout)
         if any(any(state.glob(name)) for name in (ARRIVALS, EARLIER_COPIES, EARLIER_JOURNALS)):
             from knowq.restore.upgrade import upgrade
 
@@ -33,6 +43,7 @@ def watch_outboxes(project: Project) -> None:
                     from knowq.restore.formats import outboxes_of
 
                     outboxes_of(project)[path].copy()
+    return is_first
 
 
 def watch(project: Project) -> None:

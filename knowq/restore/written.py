@@ -1,8 +1,9 @@
-"""Follow the increments and items that knowq has written: through edits, until their commit."""
+"""Follow the increments and items that knowq has written: through edits and moves, to a commit."""
 
 from contextlib import suppress
+from pathlib import Path
 
-from knowq.git import contents
+from knowq.git import changes, contents
 from knowq.git.repository import Repository
 from knowq.project.copies import POSITION, Copies, Copy, text_of
 from knowq.project.root import Project
@@ -21,10 +22,26 @@ def follow(project: Project) -> None:
         _release_committed(project, Repository(*checkout))
         with suppress(FileNotFoundError):
             note.write_text(position)
-    for copy in copies.own():
+    written = [copy for copy in copies.own() if not is_outbox(copy.name)]
+    for copy in written:
         with suppress(OSError, KnowqError):
-            if not is_outbox(copy.name) and (edited := _edited(project, copy)):
+            if edited := _edited(project, copy):
                 copies.keep({copy.name: edited}, format_of(copy.name))
+    if gone := [copy for copy in written if not (project.root / copy.name).exists()]:
+        _follow_renames(project, gone, {copy.name for copy in written})
+
+
+def _follow_renames(project: Project, gone: list[Copy], followed: set[str]) -> None:
+    copies, tops = Copies(project), {copy.name.partition("/")[0] for copy in gone}
+    by_marks = {frozenset(marks_in(copy.name, copy.text)): copy for copy in gone}
+    for name in changes.uncommitted(project.root) - followed:
+        if name.endswith(".md") and name.partition("/")[0] in tops and not is_outbox(name):
+            with suppress(OSError, KnowqError):
+                data = _read(project.root / name)
+                marks = frozenset(marks_in(name, text_of(data)))
+                if marks and (copy := by_marks.pop(marks, None)):
+                    copies.keep({name: data}, format_of(name))
+                    copies.remove({copy: copy.data})
 
 
 def _release_committed(project: Project, repository: Repository) -> None:
@@ -47,11 +64,15 @@ def _edited(project: Project, copy: Copy) -> bytes | None:
     status, copied = file.lstat(), copy.place.stat()
     if status.st_size == copied.st_size and status.st_mtime_ns <= copied.st_mtime_ns:
         return None
-    data = b"" if file.is_symlink() else read_bytes(file, _LIMIT)
+    data = _read(file)
     if data == copy.data:
         copy.place.touch()
         return None
     return data if _covers(data, copy) else None
+
+
+def _read(file: Path) -> bytes:
+    return b"" if file.is_symlink() else read_bytes(file, _LIMIT)
 
 
 def _covers(data: bytes, copy: Copy) -> bool:

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +16,7 @@ from knowq.search.sources.local import LocalItems
 from knowq.search.sources.notes import Notes
 from knowq.search.sources.rules import Rules, rule_files
 from knowq.system.errors import KnowqError
-from knowq.text.decoding import counted
+from knowq.vaults.absence import absence
 from knowq.vaults.base import RefusedVault
 from knowq.vaults.local import vault_path
 from knowq.vaults.vault_file import PRIVATE, VaultEntry, VaultTable, load_vaults
@@ -54,33 +53,7 @@ class Collection(NamedTuple):
         """Why this checkout lacks some or all of its files. One that never had any lacks none."""
         if (folder := self.folder(project)) is None:
             return None
-        is_there, checkout = (project.root / folder).is_dir(), project.checkout
-        if is_there and not (checkout and (checkout.git_dir / "info" / "sparse-checkout").exists()):
-            return None
-        from knowq.git import tree
-        from knowq.git.repository import GitError
-
-        name, moved = self.vault.name, "If it has moved, change its ID in the vault file."
-        gone = f"{name} is missing: there is no folder {folder}"
-        with suppress(GitError):
-            if count := tree.left_out_by_sparse_checkout(project.root, folder):
-                return KnowqError(
-                    f"{name} is {'incomplete' if is_there else 'missing'}: this sparse checkout "
-                    f"leaves out {counted(count, 'file')} of {folder}.",
-                    f"Run `git sparse-checkout add {shlex.quote(folder)}` in the project's folder.",
-                )
-            if not is_there and tree.is_tracked(project.root, folder):
-                fix = f"`git restore {shlex.quote(folder)}` brings it back."
-                return KnowqError(f"{gone}, though git has it.", f"{fix} {moved}")
-            may_have_moved = self.kind == "item" and not is_there
-            if may_have_moved and (commit := tree.last_commit_in(project.root, folder)):
-                fix = "If it is meant to be empty, create the folder."
-                return KnowqError(
-                    f"{gone}. Commit {commit[:10]} last changed it.", f"{moved} {fix}"
-                )
-        # A vault for saving gets its folder with its first item. One that is only read had one.
-        is_new = self.kind == "note" or self.vault.is_routed
-        return None if is_there or is_new else KnowqError(f"{gone}.", moved)
+        return absence(project, folder, self.vault, of_notes=self.kind == "note")
 
     def is_private(self, project: Project) -> bool:
         """Whether its records stay in this clone: it is a local vault, or git ignores it."""

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from knowq.documents.markdown import uncommented
+
 # About 120 English words, well within the 256 tokens that the model was trained to read.
 _PASSAGE_CHARACTERS = 700
 _SHORTEST_PASSAGE = 150
@@ -19,7 +21,6 @@ _SENTENCE_END = re.compile(
     r"|(?<=[。！？])|(?<=\n)(?=[ \t]*+(?:[-*+|\n]|\d+\.)))"
 )
 _MARKUP = (
-    (re.compile(r"<!--.{0,500}?-->", re.DOTALL), ""),
     (re.compile(r"!?\[([^\[\]]{0,300}+)\]\([^()]{0,500}+\)"), r"\1"),
     (re.compile(r"^[ \t]*+(?:```.*|~~~.*|[-=|:*][-=|:* ]{2,}+)$", re.MULTILINE), ""),
     (re.compile(r"^#{1,6} ++(.*?)[:.]?$", re.MULTILINE), r"\1:"),
@@ -67,6 +68,7 @@ def sentences(text: str) -> list[str]:
 
 def readable(text: str) -> str:
     """On one line, without the Markdown that only gets in a reader's way."""
+    text = uncommented(text)
     for pattern, replacement in _MARKUP:
         text = pattern.sub(replacement, text)
     return " ".join(text.split())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from heapq import nlargest
 from itertools import accumulate
 
+from knowq.documents.markdown import uncommented
 from knowq.search.documents import Document
 from knowq.search.passages import passages, readable, sentences
 from knowq.text.words import Analyzer, english, rough_weight
@@ -37,7 +38,6 @@ _MARKER = re.compile(
     r"(?<!\S)\**+\[(CONTEXT|INSIGHT|RATIONALE|PATTERN|EXAMPLE|GOAL|OUTCOME|NODES|DURATION|SUMMARY"
     r"|TAGS)\](?!\():?\**+:?"
 )
-_COMMENT = re.compile(r"<!--.{0,500}?-->", re.DOTALL)
 _TABLE_ROW = re.compile(r"^ *\|.*\n?", re.MULTILINE)
 _LISTED = re.compile(r"(?:[-*+]|\d{1,3}[.)]) |\|")
 _HEADING_GAP = re.compile(r"^(#.*+)\n\s++", re.MULTILINE)
@@ -110,7 +110,7 @@ class _Query:
 
     def best_passage(self, title: str, text: str, closest: int | None) -> str:
         texts = [each.text for each in passages(title, text)]
-        heading, _, rest = _COMMENT.sub("", texts[0]).lstrip().partition("\n")
+        heading, _, rest = uncommented(texts[0]).lstrip().partition("\n")
         if heading.startswith("#") and heading.strip("# ").endswith(title):
             texts[0] = rest
         texts[0] = _DATE_AND_STATUS.sub("", texts[0])

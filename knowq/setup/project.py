@@ -48,7 +48,7 @@ def initialise(project: Project, runner: JobRunner, *, shared: bool) -> Initiali
     table = VaultTable()
     with suppress(KnowqError, OSError):  # The first save will explain it.
         table = load_vaults(project)
-    folders = folders_of(project, table)
+    folders = list(folders_of(project, table))
     known, model = survey(project), configured_model(project.root)
     if known.unread_commits or (known.commits and model and model.is_here):
         with suppress(KnowqError):  # A search reads on, and names `knowq index`.

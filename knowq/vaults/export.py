@@ -17,6 +17,7 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import decode, read_bytes, to_lf
 from knowq.text.front_matter import FrontMatter, flow, split_front_matter
+from knowq.vaults.absence import absence
 from knowq.vaults.base import Item, content_digest, short_hash, slug
 from knowq.vaults.folder.parser import FIELDS, FILE_LIMIT, OWN_KEYS, portable_id
 from knowq.vaults.folder.place import folders_of
@@ -110,8 +111,12 @@ class Export:
 
     def run(self, vault: str | None) -> ExportResult:
         self._require_outside_the_vaults()
+        project, chosen = self._library.project, self._library.entries(vault)
+        for entry, folder in folders_of(project, self._library.table):
+            if entry in chosen and (error := absence(project, folder.name, entry)):
+                self._library.warnings.append(str(error))
         self._library.for_each_item(self._write, vault=vault)
-        names = (v.name + ending for v in self._library.entries(vault) for ending in ("", PRIVATE))
+        names = (v.name + ending for v in chosen for ending in ("", PRIVATE))
         others = dict(self._other_files({self._folder / slug(name) for name in names}))
         absent = {each.item.id for each in others.values()} - self._texts.keys()
         forgotten = self._library.forgotten_among(absent)

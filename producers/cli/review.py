@@ -23,7 +23,7 @@ def ask(cli: Invocation) -> None:
     """Ask about each entry in turn. Without a terminal, list them."""
     review = cli.knowq.review()
     if cli.as_json or not (review.entries and sys.stdin.isatty() and sys.stdout.isatty()):
-        cli.emit(review, _listed(review))
+        cli.emit(review, _listed(review), needs_attention=review.lacks_a_vault)
         return
     cli.notice(*review.warnings)
     superseded: set[str] = set()
@@ -52,7 +52,7 @@ def ask(cli: Invocation) -> None:
 def list_entries(cli: Invocation) -> None:
     """List the proposals, conflicts, stale records and held blocks."""
     review = cli.knowq.review()
-    cli.emit(review, _listed(review))
+    cli.emit(review, _listed(review), needs_attention=review.lacks_a_vault)
 
 
 @commands.command("accept", "review accept 5be07c1d", "review accept 5be07c1d --file db/")

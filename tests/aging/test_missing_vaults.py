@@ -7,6 +7,7 @@ import pytest
 from tests.support.queue import write_vaults
 
 COMMANDS = ("search fares", "list", "show {}", "brief", "check", "vaults", "doctor")
+COMMANDS += ("export backup", "review list")
 
 
 @pytest.fixture
@@ -50,6 +51,16 @@ def test_what_is_there_is_still_given(team, item):
 
     team.git("sparse-checkout", "add", "knowledge")
     assert len(team.titles("search", "cents")) == 2
+
+
+def test_a_save_waits_until_it_can_see_the_whole_vault(team, item):
+    team.git("sparse-checkout", "set", "src")
+    held = team.knowq.json("save", "Fares are whole cents", "--body", "Floats.", status=3)
+    assert [each["code"] for each in held["remaining"]] == ["NOT_CHECKED_OUT"]
+
+    team.git("sparse-checkout", "add", "knowledge")
+    held = team.knowq.json("flush", status=3)
+    assert [each["code"] for each in held["remaining"]] == ["AMBIGUOUS_MATCH"]
 
 
 def test_notes_that_are_not_checked_out_are_missing_too(team, item):

@@ -56,6 +56,7 @@ WORDS = {
         ),
         *(
             "Accepted?",
+            "Approved: no",
             "Final draft",
             "Parked",
             "未通过",

@@ -17,6 +17,7 @@ from knowq.capture.queue.outboxes import BLOCKS, queue_outboxes
 from knowq.digest.intake import digest_request
 from knowq.increments.buffer import outbox_of
 from knowq.project import late_writes
+from knowq.project.copies import Copies
 from knowq.project.outbox import Outbox
 from knowq.project.root import Project
 from knowq.project.settings import Settings
@@ -120,6 +121,18 @@ def test_a_write_during_the_edit_survives(outbox, monkeypatch, writer, can_link)
         monkeypatch.setattr(os, "link", refuse)
     outbox.rewrite(edit)
     assert outbox.path.read_text() == visit(outbox) == record("b")
+
+
+def test_an_editors_save_survives_while_the_copy_is_being_written(outbox, monkeypatch):
+    def replace(*arguments):
+        monkeypatch.undo()
+        outbox.path.with_name("new").write_text(record("a") + record("b"))
+        outbox.path.with_name("new").replace(outbox.path)
+        Copies.replace(*arguments)
+
+    monkeypatch.setattr(Copies, "replace", replace)
+    outbox.rewrite(lambda file: file.text.replace(record("a"), ""))
+    assert visit(outbox) == record("b")
 
 
 def test_a_file_that_never_holds_still_is_an_outage(outbox):

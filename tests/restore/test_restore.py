@@ -226,6 +226,17 @@ def test_a_version_that_a_person_has_edited_replaces_its_copy(ann, save):
     ] * 4
 
 
+def test_an_item_is_followed_when_a_person_moves_and_edits_it(ann):
+    ann.save("Item", "Timeouts are 30 s.")
+    [path] = ann.files
+    moved = path.rename(path.with_name("timeouts.md"))
+    moved.write_text(moved.read_text().replace("are 30 s", "are 45 s"))
+    ann.knowq("list")
+    ann.git("clean", "-fdx")
+    ann.knowq("restore", "--all")
+    assert (list(ann.files), "45 s" in moved.read_text()) == ([moved], True)
+
+
 def test_a_similar_note_after_a_clean_is_no_edit(ann):
     for number in (1, 2):
         ann.git("clean", "-fdx")

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from knowq.project.root import Project
+from knowq.search.passages import readable
 from knowq.vaults import local
 from tests.support.queue import LOCAL
 
@@ -108,3 +109,8 @@ def test_a_vault_of_the_first_format_is_searched_and_forgets(knowq, project):
     assert [each["id"] for each in knowq.json("search", "zanzibar")["items"]] == ["a1"]
     knowq("forget", "a1")
     assert b"anzibar" not in path.read_bytes()
+
+
+def test_a_snippet_keeps_what_follows_a_comment_sign_in_code():
+    text = "Open with `<!--`. Nothing nests. Close with `-->`. <!-- Reviewed -->"
+    assert readable(text) == "Open with `<!--`. Nothing nests. Close with `-->`."

@@ -24,7 +24,7 @@ def test_items_move_with_their_ids_and_a_credential_stays_private(private):
 
     said = private.knowq("init", "--shared").stdout
     [file] = private.files
-    assert all(each in said for each in (file.name, secret))
+    assert all(each in said for each in (file.name, secret, "is a file in knowledge/"))
     assert TOKEN not in said
     after = private.knowq.json("show", item, "--versions")
     assert after == before | {"path": f"knowledge/{file.name}"}

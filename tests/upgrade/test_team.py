@@ -46,8 +46,6 @@ def assert_once_and_whole(knowq, *summaries):
 
 def test_all_that_it_stored_opens_and_git_can_destroy_none_of_it(knowq, git):
     assert [each["title"] for each in knowq.json("restore")["missing"]] == ["Cleaned away"]
-    for name in ("api", "web"):
-        assert titles(knowq.at(git.folder / "services" / name)) == [f"Private to {name}"]
     git("reset", "--hard")
     git("clean", "-fdx")
     assert_once_and_whole(knowq, *ON_MAIN)

@@ -19,6 +19,7 @@ from knowq.git.contents import deleted_since
 from knowq.system import clock
 from knowq.text.dates import read_date
 from knowq.text.decoding import MB
+from knowq.vaults.absence import left_out
 from knowq.vaults.base import Item, Receipt, RefusedVault, UnreadableItem
 from knowq.vaults.folder.copies import copies_of
 from knowq.vaults.folder.editor import ITEM_LIMIT, FolderEditor
@@ -242,7 +243,7 @@ class FolderDelivery(OwnDelivery):
     batch_size = 500  # Each lists the whole folder, and holds the lock for under a second.
 
     def foresee(self, mutations: Sequence[Mutation]) -> list[Done | Hold | None]:
-        if refusal := self._refusal():
+        if refusal := self._refusal() or self._left_out():
             return [refusal] * len(mutations)
         with self._writer(None, mutations) as writer:
             return list(preflight.in_order(mutations, writer.apply))  # Nothing commits it.
@@ -256,7 +257,7 @@ class FolderDelivery(OwnDelivery):
             return [writer.remembered(each.key) for each in mutations]
 
     def obstacle(self, step: "Step") -> Hold | None:
-        return self._refusal()
+        return self._refusal() or self._left_out()
 
     def mark_done(self, step: "Step", mutation: Mutation) -> None:
         if not self._refusal():
@@ -274,6 +275,12 @@ class FolderDelivery(OwnDelivery):
         except RefusedVault as error:
             return Hold("ambiguous_target", "REFUSED_VAULT", error.cause)
         return None
+
+    def _left_out(self) -> Hold | None:
+        """The files that are not here may have this title, or this very change."""
+        folder = Folder.of(self.project, self.vault_id).name
+        error = left_out(self.project, folder, "The vault")
+        return Hold("ambiguous_target", "NOT_CHECKED_OUT", str(error)) if error else None
 
     @contextmanager
     def _writer(
