@@ -1,12 +1,10 @@
 """Index and search vaults of growing size.
 
-    python -m benchmarks.recall_scale words|model|folder [EARLIER]
+    python -m benchmarks.recall_scale words|model|folder
 
-`words` and `model` use a local vault; `folder` is a folder vault, by words. EARLIER is the `knowq`
-command of another installation, whose search takes turns with this one's.
+`words` and `model` use a local vault; `folder` is a folder vault, by words.
 """
 
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -20,7 +18,6 @@ from benchmarks.recall import bm25s
 from knowq.project.root import Project
 from knowq.vaults.base import Item
 from knowq.vaults.local import LocalVault, vault_path
-from tests.support.cli import EXECUTABLE, Knowq
 from tests.support.queue import LOCAL, write_vaults
 
 _STAMP = "2026-01-01T00:00:00Z"
@@ -29,14 +26,14 @@ _SIZES = {"words": (10_000, 100_000), "model": (1_000, 10_000), "folder": (1_000
 _QUERIES = {"rare": "w1300x", "common": "w0x", "question": "w3x w40x w77x w200x w900x"}
 
 
-def main(mode: str, earlier: str | None = None) -> None:
+def main(mode: str) -> None:
     with harness.private_knowq(**harness.with_model() if mode == "model" else {}) as knowq:
         stack = harness.stack_processes(knowq)
         knowq.process("index")  # Fetches the model, and starts the worker.
         for size in _SIZES[mode]:
             here = knowq.at(_project(knowq.project / str(size), size, mode))
             used = _cpu_seconds(stack[0])
-            seconds, peak = harness.with_peak(stack, partial(_run, here, "index"))
+            seconds, peak = harness.with_peak(stack, partial(here.process, "index"))
             used = _cpu_seconds(stack[0]) - used
             texts = [f"{title} {body}" for title, body in _items(size, mode)]
             peer = bm25s(texts, list(_QUERIES.values()))["seconds"]
@@ -44,12 +41,11 @@ def main(mode: str, earlier: str | None = None) -> None:
                 f"{size:,} items: indexed in {seconds:.1f} s ({used:.1f} s of CPU), {peak:.0f} MB"
             )
             print(f"  bm25s: indexed in {peer['index']:.1f} s, query {peer['query'] * 1000:.1f} ms")
-            before = _on_earlier(knowq, earlier, size) if earlier else None
             for name, query in _QUERIES.items():
                 runs = {
-                    "command": partial(_run, here, "search", query),
+                    "command": partial(here.process, "search", query),
                     "in a running program": partial(here, "search", query),
-                } | ({"earlier": partial(before, "search", query)} if before else {})
+                }
                 here("search", query)
                 times = harness.in_turns(9, {n: partial(harness.timed, r) for n, r in runs.items()})
                 print(f"  {name}: " + ", ".join(f"{n} {t * 1000:.0f} ms" for n, t in times.items()))
@@ -85,20 +81,7 @@ def _project(folder: Path, size: int, mode: str) -> Path:
     return folder
 
 
-def _run(knowq: Knowq, *arguments: str, program: object = EXECUTABLE) -> None:
-    command = [program, *arguments]
-    subprocess.run(command, cwd=knowq.project, env=knowq.env, check=True, capture_output=True)
-
-
-def _on_earlier(knowq: Knowq, program: str, size: int) -> partial[None]:
-    project = harness.project_with_captures(knowq.project / f"earlier-{size}", size)
-    run = partial(_run, knowq.at(project).with_env(KNOWQ_HOME=project / "home"), program=program)
-    run("flush")
-    run("down")
-    return run
-
-
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3) or sys.argv[1] not in _SIZES:
+    if len(sys.argv) != 2 or sys.argv[1] not in _SIZES:
         sys.exit(__doc__)
     main(*sys.argv[1:])
