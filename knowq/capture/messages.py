@@ -80,6 +80,7 @@ _REMEDIES = {
     "UNREADABLE_FILE": "Mend that file, then `knowq flush`.",
     "READ_ONLY_DOCUMENT": "Edit the file yourself, then `knowq pending resolve KEY --discard`.",
     "REPEATED_ID": "Delete the copy, or its `id` line, then `knowq flush`.",
+    "NOT_CHECKED_OUT": "Check the folder out, then `knowq flush`.",
     "REFUSED_VAULT": "Correct the vault's ID, or `knowq pending resolve KEY --vault NAME`.",
     "ITEM_TOO_LARGE": "Save the text as a new item, then `knowq pending resolve KEY --discard`.",
     "BOTH_CHANGED": "`knowq pending resolve KEY --send` takes the file; --done keeps the item.",

@@ -176,6 +176,8 @@ class Outbox:
 
     def _leave_witness(self, data: bytes) -> None:
         """An ignored file beside it, so that `git clean` cannot take the one without the other."""
+        if not self.path.parent.resolve().is_relative_to(self.project.root.resolve()):
+            return  # A link leads there, and the folder is not ours to write in.
         if (checkout := self.project.checkout) and self.record_start.search(text_of(data)):
             ignore_in_clone(self.project, checkout)
             self._witness.unlink(missing_ok=True)  # Never write through a link.

@@ -27,6 +27,8 @@ _SECRET_NAMES = {
     "bearer": "",
     "cookie": r"(?:: [\w.-]{1,40}(?==))?",
     "_pat": "",
+    "_salt": "",
+    "sonar.login": "",
     "sig": "(?<=[?&-]sig)(?:nature)?(?==)",
     "密钥": "",
     "令牌": "",

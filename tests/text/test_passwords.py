@@ -59,6 +59,8 @@ _SPELLINGS = r"""
 {"name": "API_TOKEN", "value": "@@"}
 //registry.test/:_authToken=@@
 SECRET_KEY_BASE=@@
+SESSION_SALT=@@
+mvn verify -Dsonar.login=@@
 export MAPS_KEY='@@'
 ENV DEPLOY_TOKEN @@
 signing_key: @@
