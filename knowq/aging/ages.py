@@ -10,6 +10,7 @@ from knowq.aging.heads import read_written
 from knowq.aging.origins import Origins
 from knowq.aging.places import Place, Places
 from knowq.aging.records import Records
+from knowq.aging.verdicts import alias_of
 from knowq.git.history import Event
 from knowq.project.root import Project
 from knowq.search.results import Found
@@ -75,7 +76,7 @@ class Ages:
 
     def verifications(self, found: Found) -> list[Found]:
         """Newest first."""
-        return self._verifications.get(found.id.lower(), [])
+        return self._verifications.get(alias_of(found.id), [])
 
     def verified(self, verification: Found) -> Moment:
         """A rebase or a squash replaces the commit that it names. Then its own commit stands in."""
@@ -133,7 +134,7 @@ class Ages:
         found: dict[str, list[Found]] = {}
         for note, record in zip(notes, named, strict=True):
             key = record.id if record else note.document.claims.verifies
-            found.setdefault(key.lower(), []).append(note)
+            found.setdefault(alias_of(key), []).append(note)
         return found
 
 

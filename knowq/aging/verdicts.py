@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from knowq.project.root import Project
 from knowq.system.files import append_durably
+from knowq.vaults.base import short_hash
 
 PRIVATE_VERDICTS = "verdicts-1.jsonl"
+_ALIAS = "private-record:"
 
 
 class Verdict(NamedTuple):
@@ -18,6 +20,11 @@ class Verdict(NamedTuple):
     rival: str
     both_hold: bool
     """If not, the first supersedes its rival."""
+
+
+def alias_of(record_id: str) -> str:
+    """What a verification calls a private record. It still fits once that record is shared."""
+    return record_id if record_id.startswith(_ALIAS) else _ALIAS + short_hash(record_id.lower())
 
 
 def keep_privately(project: Project, verdict: Verdict) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from knowq.aging.heads import note_written
 from knowq.aging.intake import missing_files, older_records, with_revival
-from knowq.aging.verdicts import Verdict, keep_privately
+from knowq.aging.verdicts import Verdict, alias_of, keep_privately
 from knowq.digest.messages import Noted
 from knowq.increments.buffer import outbox_of
 from knowq.increments.entry import VERIFICATION, Entry
@@ -72,13 +72,14 @@ def take_note(project: Project, note: Note) -> Noted:
 
 
 def verify(knowledge: "Knowledge", record_id: str, author: str) -> "Verified":
-    """The note does not quote the record, which may be private."""
+    """The note is shared, so it quotes no record, and names no private one."""
     from knowq.aging.lookup import to_verify
     from knowq.aging.messages import Verified
 
     (found, commit), time = to_verify(knowledge, record_id), clock.timestamp(clock.now())
-    fields = {"Verifies": _as_id(found.id), "Verified by": author, "Verified at commit": commit}
-    summary = f"Still true on {time}: {found.id}"
+    name = alias_of(found.id) if knowledge.records.is_private(found) else found.id
+    fields = {"Verifies": _as_id(name), "Verified by": author, "Verified at commit": commit}
+    summary = f"Still true on {time}: {name}"
     add_note(knowledge.library.project, _entry(VERIFICATION, summary, fields))
     return Verified(verified=found.id, title=found.title, by=author, at=time)
 
