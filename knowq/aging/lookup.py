@@ -106,10 +106,10 @@ def why(knowledge: Knowledge, here: Path, given: str, limit: int) -> WhyResult:
     if not written.strip() or path.split("/")[0] == "..":
         raise UsageError(f"{written!r} is no path in {root}.", "Name a file of this project.")
     within = knowledge.select() if knowledge.library.project.has_own_files else []
-    records = [
-        *map(knowledge.with_standing, knowledge.about_file(within, Filter(file=path), limit))
-    ]
+    named = knowledge.about_file(within, Filter(file=path), limit + 1)
+    records = [*map(knowledge.with_standing, named[:limit])]
     commits, remarks = commits_behind(knowledge.history, root, path, lines, limit)
+    remarks += ["It has more records. A higher limit shows them."] * (len(named) > limit)
     if not (records or commits or os.path.lexists(root / path)):
         raise KnowqError(f"There is no file {path}, nor any word of one.", "Check the path.")
     knowledge.remarks += remarks

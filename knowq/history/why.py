@@ -18,12 +18,12 @@ _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d{1,9})?:?", re
 
 def split_lines(given: str, here: Path) -> tuple[str, range | None]:
     """`a.py:10-20` is a path and its lines, unless a file has that very name."""
-    if not (found := _LINES.fullmatch(given)) or (here / given).exists():
+    found = _LINES.fullmatch(given)
+    if (here / given).exists() or not (found or (here / given.split(":")[0]).is_file()):
         return given, None
-    first, last = int(found[2]), int(found[3] or found[2])
-    if not 0 < first <= last:
-        raise UsageError(f"{given} names no lines.", "Write PATH:LINE or PATH:FIRST-LAST, from 1.")
-    return found[1], range(first, last + 1)
+    if found and 0 < (first := int(found[2])) <= (last := int(found[3] or found[2])):
+        return found[1], range(first, last + 1)
+    raise UsageError(f"{given} names no lines.", "Write PATH:LINE or PATH:FIRST-LAST, from 1.")
 
 
 def commits_behind(

@@ -167,3 +167,25 @@ def test_a_successor_takes_its_predecessors_files_and_category(team):
     third = team.note("Floats", "--supersedes", second["id"])
     assert team.show(third)["files"] == ["new.py"]
     assert team.show(team.note("Own", "--supersedes", third, "--file", "b.py"))["files"] == ["b.py"]
+
+
+def test_why_says_when_it_leaves_records_out(torn):
+    cut, whole = (torn.knowq.json("why", "fares.py", "--limit", limit) for limit in "23")
+
+    assert (len(cut["records"]), len(whole["records"]), whole["warnings"]) == (2, 3, [])
+    assert "more records" in cut["warnings"][0]
+
+
+def test_a_private_record_is_verified_without_being_named(team):
+    team.add("fares.py")
+    write_vaults(team.git.folder, Mine=LOCAL)
+    team.knowq("save", "Fares are floats", "--body", "Simpler.", "--file", "fares.py")
+    team.git("rm", "fares.py")
+    team.git("commit", "-m", "Drop the fares")
+    [stale] = team.knowq.json("review")["entries"]
+
+    team.knowq("review", "dismiss", stale["id"])
+    team.share()
+
+    assert not team.show(stale["id"])["stale"]
+    assert stale["id"][:8] not in team.git("log", "-p")

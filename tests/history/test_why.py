@@ -92,6 +92,8 @@ def test_it_says_what_it_cannot_tell(git, api, tmp_path):
     for place, cause in {
         "src/a.py:99": "only 8 lines",
         "src/a.py:3-2": "names no lines",
+        "src/a.py:fare": "names no lines",
+        "src/a.py:3-": "names no lines",
         "src/b.py": "no file src/b.py",
         "src:1": "no file src",
         "../a.py": "no path in",
