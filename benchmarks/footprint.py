@@ -54,7 +54,7 @@ def _run_jobs(project: Project, numbers: range) -> None:
         else:
             queue_create(project, Draft(f"Title {number}", "Text"))
             request = flush_request(project)
-        client.run(request, JobResult)
+        client.wait(client.submit(request), JobResult)
 
 
 def _report(knowq: Knowq, jobs: int) -> None:

@@ -33,11 +33,11 @@ if TYPE_CHECKING:
         WhyResult,
     )
     from knowq.capture.messages import FlushResult, ImportResult, Pending, ResolveResult, SaveResult
-    from knowq.client.backlog import Status
     from knowq.client.control import JobDetails, Jobs, JobSummary
+    from knowq.client.status import Status
     from knowq.client.sweep import RunResult
     from knowq.curate.messages import Candidates, CurateResult, Merged, Planned, WrittenReport
-    from knowq.curate.preview import Preview
+    from knowq.curate.preparation import Preview
     from knowq.digest.messages import DigestResult, Noted
     from knowq.harvest.job import HarvestResult
     from knowq.index.messages import IndexResult
@@ -135,7 +135,7 @@ class Knowq:
     @operation
     def link(self, path: PathLike) -> ListedLink:
         """Search another repository's shared records too. It is only read, and only for you."""
-        from knowq.client.model import embed_soon
+        from knowq.client.index import embed_soon
         from knowq.setup.vaults import link
 
         linked = link(self._project, self._here / Path(path).expanduser())
@@ -448,7 +448,7 @@ class Knowq:
         self, *, rebuild: bool = False, no_wait: bool = False, timeout: float | None = None
     ) -> IndexResult:
         """Bring the index up to date, and fetch the model if need be."""
-        from knowq.index.intake import run_index
+        from knowq.client.index import run_index
 
         return run_index(self._project, self._settings(), rebuild, self._runner(no_wait, timeout))
 
@@ -661,7 +661,7 @@ class Knowq:
     @operation
     def status(self) -> Status:
         """The stack, the queue depths, and what has waited longest here. Starts nothing."""
-        from knowq.client.backlog import status
+        from knowq.client.status import status
 
         return status(self._project, self._runner().client)
 

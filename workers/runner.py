@@ -1,11 +1,14 @@
 """Run one step of a job under a lease, and record its outcome once."""
 
+import faulthandler
 import logging
 import os
 import random
+import re
+import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,11 +29,9 @@ from knowq.jobs.store import JobStore, new_job_id
 from knowq.project.root import Project
 from knowq.project.settings import Settings, load_settings
 from knowq.system import logs
-from knowq.system.errors import KnowqError, Outage
+from knowq.system.errors import KnowqError, Outage, explained
 from knowq.text.credentials import redact
 from knowq.text.decoding import counted, printable
-from workers.causes import as_knowq_error, for_log, without_users_text
-from workers.limits import TimeLimitReached, time_limit
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,18 @@ AnySteps = Steps[Any, Any, Any, Any]
 
 _LONGEST_BACKOFF_SECONDS = 30
 _REDIS_PATIENCE_SECONDS = 60  # Finished work is worth waiting out a restart for.
+
+_QUOTED = re.compile(r"“[^”]*”|\"[^\"]*\"|(?<!\w)'.*?'(?!\w)")
+_PATH = re.compile(
+    r"(?:(?<![\w:/])|(?<=folder:))/[^\s:,()]*[^\s:,().]"
+    r"|(?<![^\s(])[^\s:,()]+\.(?:md|mdx|rst|txt|adoc|html?|pdf|docx)\b"
+)
+# Other files and folders may be named after a topic or a note.
+_OUR_FILES = re.compile(
+    r"knowz-\w+\.md|buffer\.md|(?:plan|binding|candidates)\.json|[\w.-]+\.(?:db|lock|toml|yaml)"
+)
+
+_GRACE_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -125,11 +138,11 @@ class Runner:
             )
             return partial(self._fail, lease, hung)
         except (Outage, RedisError) as error:
-            return partial(self._postpone, lease, as_knowq_error(error), wake_up.rule.retry_for)
+            return partial(self._postpone, lease, _as_knowq_error(error), wake_up.rule.retry_for)
         except Exception as error:
             if not isinstance(error, KnowqError | OSError):
                 log.exception("step raised")
-            return partial(self._fail, lease, as_knowq_error(error))
+            return partial(self._fail, lease, _as_knowq_error(error))
 
     def _plan(self, steps: AnySteps, step: Step, request: JobRequest, woken: WakeUp) -> Recording:
         for path in (request.project, *request.inputs):
@@ -199,7 +212,7 @@ class Runner:
         return self._fail(lease, KnowqError(cause, "Run the same release on every worker."))
 
     def _fail(self, lease: Lease, error: KnowqError, output: str = "") -> Report:
-        log.error("step failed: %s", for_log(error))
+        log.error("step failed: %s", _for_log(error))
         cause = self._for_flower(lease, error)
         recorded = self.store.record_outcome(lease, output, printable(redact(str(error))))
         return _reported(recorded, failure=cause)
@@ -208,7 +221,7 @@ class Runner:
         step = self.store.step(lease.job, lease.step)
         if step.outage_since and self.store.now() - step.outage_since.timestamp() >= retry_for:
             return self._fail(lease, error)
-        log.warning("step postponed: %s", for_log(error))
+        log.warning("step postponed: %s", _for_log(error))
         delay = min(2**step.outages, _LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
         if self.store.postpone(lease, delay, printable(redact(str(error)))) is Recorded.LOST:
             return _LOST
@@ -273,3 +286,68 @@ def _reported(recorded: Recorded, summary: str = "", failure: str = "") -> Repor
     if recorded is Recorded.LOST:
         return _LOST
     return Report(summary, failure, finish_is_ready=recorded is Recorded.LAST)
+
+
+def _as_knowq_error(error: Exception) -> KnowqError:
+    if isinstance(error, KnowqError | OSError):
+        return explained(error)
+    if isinstance(error, RedisError):
+        return KnowqError(f"Redis failed: {error}")
+    if isinstance(error, ImportError):
+        return KnowqError(f"The worker cannot load its code: {error}.", "Install knowq again.")
+    # Its message may quote a user's text, so that stays out of the record.
+    return KnowqError(
+        f"A fault in knowq ({type(error).__name__}).", "The worker's log has the details."
+    )
+
+
+def _for_log(error: KnowqError) -> str:
+    """Leave out what a server said, which may echo the text that it was sent."""
+    return re.sub(r"“[^”]*”", "“…”", str(error))
+
+
+def without_users_text(cause: str, folders: Iterable[str] = ()) -> str:
+    """Leave out what is quoted, and all of a path but the name of one of knowq's own files.
+
+    `folders` are the job's own, whose names may hold spaces.
+    """
+
+    def file_name(path: re.Match[str]) -> str:
+        name = path[0].rpartition("/")[2]
+        return name if _OUR_FILES.fullmatch(name) else "a file or folder"
+
+    for folder in sorted(folders, key=len, reverse=True):
+        cause = cause.replace(folder, "/project")
+    return _PATH.sub(file_name, _QUOTED.sub("…", cause))
+
+
+class TimeLimitReached(BaseException):
+    """Not an `Exception`, so that no handler for one bad page or block can swallow it."""
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[Callable[[], None]]:
+    """End a step that hangs. Yields a call that starts the clock again.
+
+    Celery's own limits keep a timer for each finished task, and cannot start over on progress.
+    A step that cannot be interrupted, as in C code, ends with its process a little later.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield lambda: None  # In a pool of threads, nothing can end one step alone.
+        return
+
+    def interrupt(*_: object) -> None:
+        raise TimeLimitReached
+
+    def start() -> None:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        last_moment = seconds + min(seconds, _GRACE_SECONDS)
+        faulthandler.dump_traceback_later(last_moment, exit=True, file=2)
+
+    signal.signal(signal.SIGALRM, interrupt)
+    start()
+    try:
+        yield start
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        faulthandler.cancel_dump_traceback_later()

@@ -6,12 +6,23 @@ import socket
 import sys
 import tempfile
 import warnings
+from importlib import import_module
 from multiprocessing import current_process
 
 from knowq.jobs import kinds
 from knowq.jobs.embedded import MEMBER_VARIABLE
 from knowq.system.errors import KnowqError
-from knowq.system.imports import import_without
+
+
+def import_without(library: str, extra: str) -> None:
+    """Only that library sees the extra as missing, and only if neither was loaded before."""
+    if extra in sys.modules:
+        return
+    sys.modules[extra] = None  # type: ignore[assignment]
+    try:
+        import_module(library)
+    finally:
+        del sys.modules[extra]
 
 
 def serve(queues: list[str], slots: int, standby: list[str], *, on_demand: bool) -> int:

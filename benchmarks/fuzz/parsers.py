@@ -22,9 +22,8 @@ from knowq.capture.imports import Import
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.triage import group_blocks, hold_secrets
-from knowq.curate.coverage import front_matter
-from knowq.curate.coverage.score import tokenize
-from knowq.curate.folders.files import read_document
+from knowq.curate.coverage import front_claims, front_lines, front_tags, front_value, tokenize
+from knowq.curate.local_files import read_document
 from knowq.curate.scores.passages import outline_of, passages_of
 from knowq.documents.html import decode_page, read_html
 from knowq.git.changes import of_commits
@@ -78,9 +77,9 @@ def read_buffer(data: bytes) -> None:
 
 
 def read_wiki_page(data: bytes) -> None:
-    lines = front_matter.front_matter(to_lf(_text(data)))
-    claims = front_matter.claims(lines, "pre_extracted_claims")
-    tokenize(" ".join([front_matter.value(lines, "title"), *front_matter.tags(lines), *claims]))
+    lines = front_lines(to_lf(_text(data)))
+    claims = front_claims(lines, "pre_extracted_claims")
+    tokenize(" ".join([front_value(lines, "title"), *front_tags(lines), *claims]))
 
 
 def read_vault_item(data: bytes) -> None:

@@ -48,7 +48,10 @@ def details(client: JobClient, job_id: str) -> JobDetails:
 
 
 def wait(runner: Runner, job_id: str) -> JobResult:
-    return runner.wait(job_id, _result_type(runner.client, job_id))
+    with runner.client.reaching_redis():
+        kind = kinds.named(runner.store.request(job_id).kind)
+    result: type[JobResult] = resolve_name(kind.result)
+    return runner.wait(job_id, result)
 
 
 def retry(runner: Runner, job_id: str) -> JobResult:
@@ -64,14 +67,6 @@ def cancel(client: JobClient, job_id: str) -> JobSummary:
     if job.state is not JobState.CANCELLED:
         raise KnowqError(f"Job {job_id} has already ended ({job.state}).")
     return JobSummary(**_fields_of(job))
-
-
-def _result_type(client: JobClient, job_id: str) -> type[JobResult]:
-    with client.reaching_redis():
-        result: type[JobResult] = resolve_name(
-            kinds.named(client.store.request(job_id).kind).result
-        )
-    return result
 
 
 def _fields_of(job: JobRecord) -> dict[str, Any]:

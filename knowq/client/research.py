@@ -9,14 +9,14 @@ from knowq.project.root import Project
 from knowq.project.settings import Settings
 
 if TYPE_CHECKING:
-    from knowq.curate.preview import Preview
+    from knowq.curate.preparation import Preview
 
 
 def run_curate(
     project: Project, settings: Settings, options: CurateOptions, dry_run: bool, runner: Runner
 ) -> "CurateResult | Preview":
     if dry_run:
-        from knowq.curate.preview import preview
+        from knowq.curate.preparation import preview
 
         return preview(curate_arguments(project, settings, options), settings)
     request, known = curate_request(project, settings, options), {}

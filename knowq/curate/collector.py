@@ -13,9 +13,8 @@ from knowq.curate.scores.dimensions import Scorer
 from knowq.curate.scores.relevance import Assessor
 from knowq.jobs.steps import Failed, Step
 from knowq.research.cache import FetchCache
+from knowq.research.candidates import Candidate, Scratch
 from knowq.research.details import MEANS, CuratorDetails
-from knowq.research.merge import Candidate
-from knowq.research.scratch import Scratch
 from knowq.research.urls import is_web_url, normalize
 from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError

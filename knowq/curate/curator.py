@@ -10,15 +10,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import cast
 
-from knowq.curate.fetch.client import WebClient
+from knowq.curate.fetch.client import AddressGuard, WebClient
 from knowq.curate.fetch.content import stored_text
-from knowq.curate.fetch.download import Downloader
-from knowq.curate.fetch.fetcher import Fetcher
-from knowq.curate.fetch.guard import AddressGuard
+from knowq.curate.fetch.fetcher import Downloader, Fetcher
 from knowq.curate.fetch.pages import Fetched, Page, PageStore
-from knowq.curate.folders.files import LocalFiles
-from knowq.curate.folders.search import FolderSearch
-from knowq.curate.notes import JobNotes
+from knowq.curate.folders import FolderSearch
+from knowq.curate.local_files import LocalFiles
 from knowq.curate.preparation import Assignment, Brief
 from knowq.curate.providers.catalog import (
     Answer,
@@ -27,18 +24,18 @@ from knowq.curate.providers.catalog import (
     folder_of,
     require_configured,
 )
-from knowq.curate.providers.searches import Results, open_providers, search_all
+from knowq.curate.providers.services import Results, open_providers, search_all
 from knowq.curate.scores.batch import Found
 from knowq.curate.scores.dimensions import Scored, Scorer
-from knowq.curate.scores.models import Models
-from knowq.curate.scores.relevance import Assessor
+from knowq.curate.scores.relevance import Assessor, Models
 from knowq.documents import Status
 from knowq.jobs.messages import PartOutcome
 from knowq.jobs.steps import Step
+from knowq.jobs.store import JobNotes
 from knowq.research.cache import FetchCache, Unavailable
+from knowq.research.candidates import Scratch
 from knowq.research.details import SearchDetails
 from knowq.research.layout import KnowledgeBase, ResearchProject
-from knowq.research.scratch import Scratch
 from knowq.research.urls import cache_key, path_of
 from knowq.system.clock import now
 from knowq.system.errors import KnowqError, Outage, explained, is_disk_full

@@ -9,7 +9,7 @@ from knowq.curate.providers.catalog import FOLDER, folder_of, traits_of
 from knowq.jobs.messages import JobRequest, RunOptions
 from knowq.project.root import Project
 from knowq.project.settings import Settings, load_options
-from knowq.research import discovery
+from knowq.research import layout
 from knowq.research.binding import read_binding
 from knowq.research.candidates import read_batch, read_candidates
 from knowq.research.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
@@ -62,7 +62,7 @@ def curate_arguments(
     by_slug = _root_by_slug(options.knowledge_slug, here, project)
     path = find_research(project, here, options.project_path, root or by_slug).path
     read_plan(ResearchProject(path)).select(options.sub_question_ids)
-    root = root or discovery.root_above(path) or by_slug or path.parent
+    root = root or layout.root_above(path) or by_slug or path.parent
     read_binding(KnowledgeBase(root), options.knowledge_slug)
     market_config = options.market_config and (here / options.market_config.expanduser()).resolve()
     return CurateArguments(
@@ -81,15 +81,15 @@ def find_research(
 ) -> ResearchProject:
     """The research project that `--project-path` names, else the one that is plainly meant."""
     if named:
-        return ResearchProject(discovery.named_project(here / named.expanduser()))
-    return ResearchProject(discovery.only_project(here, within or project.root))
+        return ResearchProject(layout.named_project(here / named.expanduser()))
+    return ResearchProject(layout.only_project(here, within or project.root))
 
 
 def waiting(
     project: Project, settings: Settings, options: RunOptions
 ) -> Iterator[JobRequest | WebPlan | KnowqError]:
     """Every plan with sub-questions that have no successful batch, or one not yet merged."""
-    for path in discovery.research_projects(project.root):
+    for path in layout.research_projects(project.root):
         try:
             if ids := _waiting_questions(ResearchProject(path)):
                 wanted = CurateOptions(path, sub_question_ids=ids, search=options.search)

@@ -13,7 +13,7 @@ from knowq.curate.messages import Planned
 from knowq.curate.providers.catalog import choose_providers
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from knowq.research import discovery
+from knowq.research import layout
 from knowq.research.binding import CuratorDefaults, read_binding
 from knowq.research.formats import one_line, slug, write_json
 from knowq.research.layout import BASES_FOLDER, KnowledgeBase, ResearchProject
@@ -69,9 +69,9 @@ def _root_for(
     bases = project.root / BASES_FOLDER
     if slug:
         return bases / slug
-    roots = discovery.knowledge_roots(project.root)
+    roots = layout.knowledge_roots(project.root)
     usual = roots[0] if len(roots) == 1 else bases / folder_name(topic)
-    return discovery.root_above(here) or usual
+    return layout.root_above(here) or usual
 
 
 def start_project(

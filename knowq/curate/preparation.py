@@ -1,18 +1,32 @@
-"""Everything that is settled once, before any curator runs. Nothing here writes."""
+"""What is settled before any curator runs, which a dry run shows. Nothing here writes."""
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from knowq.curate.coverage import front_matter
-from knowq.curate.coverage.score import Coverage, QuestionCoverage, score_coverage
-from knowq.curate.coverage.wiki import Wiki
+from knowq.curate.coverage import (
+    Coverage,
+    QuestionCoverage,
+    Wiki,
+    front_lines,
+    front_value,
+    score_coverage,
+)
 from knowq.curate.language import Language, detect_language
 from knowq.curate.markets import Market, resolve_market
-from knowq.curate.messages import CurateArguments
-from knowq.curate.providers.catalog import REMOTE, Query, choose_providers, folder_of, traits_of
+from knowq.curate.messages import CurateArguments, open_web_notice
+from knowq.curate.providers.catalog import (
+    REMOTE,
+    Query,
+    choose_providers,
+    folder_of,
+    reaches_open_web,
+    traits_of,
+)
 from knowq.curate.queries import Known, QueryWriter
 from knowq.jobs.kinds import FINISH, PLAN
 from knowq.jobs.messages import Message
@@ -166,7 +180,69 @@ def _known(covered: QuestionCoverage, wiki: Wiki) -> Known | None:
     dates = []
     for text in texts:
         with suppress(ValueError):
-            updated = front_matter.value(front_matter.front_matter(text), "updated")
+            updated = front_value(front_lines(text), "updated")
             dates.append(date.fromisoformat(updated[:10]))
     titles = [page.title for page in covered.covered_pages]
     return Known("\n".join(titles + texts), max(dates, default=None)) if texts else None
+
+
+class PlannedQuery(Message):
+    provider: str
+    query: str
+    language: str
+    since: date | None
+
+
+class PlannedCurator(Message):
+    id: str
+    query: str
+    coverage: str
+    queries: list[PlannedQuery]
+
+
+class Preview(Message):
+    dry_run: bool = True
+    topic: str
+    project_path: Path
+    market: str
+    authority_sources: int
+    providers: list[str]
+    sub_questions: list[PlannedCurator]
+    warnings: list[str]
+
+
+def preview(arguments: CurateArguments, settings: Settings) -> Preview:
+    dispatch, assignments, *_ = prepare(arguments, settings)
+    providers = list(choose_providers(arguments.search, settings))
+    open_web = reaches_open_web(providers)
+    curators: dict[str, PlannedCurator] = {}
+    for task in assignments.values():
+        question, coverage = task.brief.question, task.brief.coverage
+        new = PlannedCurator(id=question.id, query=question.query, coverage=coverage, queries=[])
+        curators.setdefault(question.id, new).queries.extend(
+            PlannedQuery(provider=name, query=q.with_site, language=q.language, since=q.since)
+            for name in providers
+            for q in task.queries.get(name, ())
+        )
+    return Preview(
+        topic=dispatch.topic,
+        project_path=arguments.project_path,
+        market=dispatch.market.code,
+        authority_sources=len(dispatch.market.authority_sources),
+        providers=providers,
+        sub_questions=list(curators.values()),
+        warnings=dispatch.warnings + ([] if open_web else [open_web_notice(providers)]),
+    )
+
+
+def describe_preview(shown: Preview) -> Iterator[str]:
+    yield f"Project: {shown.topic} at {shown.project_path}"
+    yield f"MARKET={shown.market} AUTHORITY_SOURCES={shown.authority_sources}"
+    for curator in shown.sub_questions:
+        yield f"\n{curator.id} COVERAGE={curator.coverage} {curator.query}"
+        for each in curator.queries:
+            since = f", since {each.since}" if each.since else ""
+            yield f"  {each.provider} ({each.language}{since}): {each.query}"
+    yield ""
+    yield from (f"Note: {warning}" for warning in shown.warnings)
+    yield "Dry run: nothing was searched or written."

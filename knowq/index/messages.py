@@ -1,6 +1,9 @@
 """What an index job is asked and what it answers. None of it holds the user's text."""
 
+from collections.abc import Iterator
+
 from knowq.jobs.messages import JobResult, Message, PartOutcome, tally
+from knowq.text.decoding import counted
 
 
 class IndexArguments(Message):
@@ -53,3 +56,15 @@ class IndexResult(JobResult):
     @property
     def needs_attention(self) -> bool:
         return bool(self.failures)
+
+
+def describe(result: IndexResult) -> Iterator[str]:
+    documents = counted(result.documents, "document")
+    documents += f" and {counted(result.commits, 'commit')}" * bool(result.commits)
+    if result.model:
+        embedded = counted(result.embedded, "new passage")
+        yield f"Indexed {documents}, and embedded {embedded} with {result.model}."
+    else:
+        yield f"Indexed {documents}, by words only."
+    yield from result.warnings
+    yield from result.failures

@@ -126,7 +126,7 @@ _CURATE = Kind(
     parts_noun="curators",
     steps="knowq.curate.job:STEPS",
     result="knowq.curate.messages:CurateResult",
-    describe="knowq.curate.summary:describe",
+    describe="knowq.curate.messages:describe",
     waiting="knowq.curate.intake:waiting",
 )
 
@@ -142,7 +142,7 @@ _INDEX = Kind(
     parts_noun="batches",
     steps="knowq.index.job:STEPS",
     result="knowq.index.messages:IndexResult",
-    describe="knowq.index.summary:describe",
+    describe="knowq.index.messages:describe",
 )
 
 # It has no `waiting`, since only a typed command may start it.

@@ -1,15 +1,19 @@
 """What a batch has no room for: why each source scored as it did, and how its curator fared.
 
-One file for each sub-question, `.candidates.details.<id>.json`, beside the batch.
+Each sub-question has a `.candidates.details.<id>.json` beside its batch. `run-metrics.json` is the
+pipeline's ledger, with one row for each run of a phase.
 """
 
+from collections.abc import Collection
 from datetime import date, datetime
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from knowq.documents import Status
 from knowq.jobs.messages import Message
-from knowq.research.formats import DATA_LIMIT, write_json
+from knowq.research.formats import DATA_LIMIT, SCHEMA_VERSION, write_json
 from knowq.research.layout import ResearchProject
+from knowq.system.clock import now, timestamp
 from knowq.system.errors import KnowqError
 from knowq.text.structured import read_json, validated
 
@@ -28,6 +32,8 @@ WEIGHTS = {
     "specificity": 0.15,
     "uniqueness": 0.15,
 }
+
+Row = dict[str, Any]
 
 
 class Dimensions(Message):
@@ -118,3 +124,35 @@ def read_details(project: ResearchProject, question_id: str) -> CuratorDetails |
 def write_details(project: ResearchProject, details: CuratorDetails) -> None:
     path = project.details(details.sub_question_id)
     write_json(path, details.model_dump(mode="json"), durable=False)
+
+
+def metrics_row(
+    phase: str,
+    started: datetime,
+    ended: datetime,
+    agent_count: int = 0,
+    cost_usd: float = 0.0,
+    max_agent_duration_ms: int = 0,
+) -> Row:
+    return {
+        "phase": phase,
+        "started_at": timestamp(started),
+        "ended_at": timestamp(ended),
+        "elapsed_s": round((ended - started).total_seconds(), 3),
+        "agent_count": agent_count,
+        "cost_estimate_usd": round(float(cost_usd), 4),
+        "max_agent_duration_ms": max_agent_duration_ms,
+        "recorded_at": timestamp(now()),
+    }
+
+
+def record_row(path: Path, row: Row, replacing: Collection[Row] = ()) -> None:
+    """Append `row`. A corrupt ledger is restarted, as the other phases do."""
+    try:
+        ledger = read_json(path, DATA_LIMIT)
+    except (FileNotFoundError, KnowqError):
+        ledger = None
+    if not isinstance(ledger, dict) or not isinstance(ledger.get("phases"), list):
+        ledger = {"schema_version": SCHEMA_VERSION, "phases": []}
+    ledger["phases"] = [*(old for old in ledger["phases"] if old not in replacing), row]
+    write_json(path, ledger)

@@ -15,8 +15,7 @@ from pathlib import Path
 from knowq.git.repository import GitError, Repository
 from knowq.project.root import Project
 from knowq.project.settings import load_options
-from knowq.research.discovery import research_projects
-from knowq.research.layout import Confine, KnowledgeBase, ResearchProject
+from knowq.research.layout import Confine, KnowledgeBase, ResearchProject, research_projects
 from knowq.research.urls import path_of
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, write_atomically

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from knowq.curate.summary import describe, describe_plan
+from knowq.curate.messages import describe, describe_plan
 from producers.cli.command import Commands
 from producers.cli.invocation import Invocation
 from producers.cli.options import (
@@ -99,10 +99,10 @@ def curate(
         fresh=fresh,
     )
     if dry_run:
-        from knowq.curate import preview
+        from knowq.curate import preparation
 
         planned: Any = curate(dry_run=True)
-        cli.emit(planned, preview.describe(planned))
+        cli.emit(planned, preparation.describe_preview(planned))
     else:
         curated: Any = curate(no_wait=no_wait, timeout=timeout)
         cli.emit_result(curated, describe, fetches_model=True)

@@ -45,7 +45,7 @@ class Invocation:
 
     def fetch_model(self) -> None:
         """Only for a command that a person typed."""
-        from knowq.client.model import fetch_model_unasked
+        from knowq.client.index import fetch_model_unasked
 
         fetch_model_unasked(self.project, self.notice)
 

@@ -156,7 +156,7 @@ def index(
     timeout: Timeout = None,
 ) -> None:
     """Bring the search index up to date, fetching the model if need be."""
-    from knowq.index.summary import describe
+    from knowq.index.messages import describe
 
     cli.emit_result(cli.knowq.index(rebuild=rebuild, no_wait=no_wait, timeout=timeout), describe)
 

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from knowq.client import stack as embedded
-from knowq.client.backlog import Waiting
 from knowq.client.jobs import JobClient
-from knowq.client.status import StackStatus, await_workers
+from knowq.client.status import StackStatus, Waiting, await_workers
 from knowq.jobs import kinds
 from knowq.project.settings import load_settings
 from knowq.system.errors import KnowqError, UsageError

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import httpx2
 
-from knowq.curate.fetch.guard import AddressGuard
+from knowq.curate.fetch.client import AddressGuard
 from knowq.curate.providers.catalog import (
     KEYLESS,
     choose_providers,

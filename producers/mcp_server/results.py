@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from knowq.capture.intake import CredentialFound, NothingToSave
 from knowq.capture.messages import SaveResult, Similar, remedy_for
 from knowq.git.branch import NoSuchBase
-from knowq.research.discovery import NoPlan, SeveralPlans
+from knowq.research.layout import NoPlan, SeveralPlans
 from knowq.search.searcher import KindNotInVault
 from knowq.system.errors import KnowqError, StillRunning
 from knowq.text.quotes import quoted

@@ -214,8 +214,7 @@ def jobs(request: Request) -> Response:
 def research(request: Request) -> Response:
     from knowq.curate.report.page import render
     from knowq.curate.review.project import review as read
-    from knowq.research.discovery import research_projects
-    from knowq.research.layout import ResearchProject
+    from knowq.research.layout import ResearchProject, research_projects
 
     root = knowq_of(request).root
     known = {p.relative_to(root).as_posix(): ResearchProject(p) for p in research_projects(root)}

@@ -11,15 +11,13 @@ import httpx2
 import pytest
 
 from knowq.curate.fetch import client
-from knowq.curate.fetch.client import WebClient
-from knowq.curate.fetch.download import Downloader
-from knowq.curate.fetch.fetcher import Fetcher
-from knowq.curate.fetch.guard import AddressGuard
+from knowq.curate.fetch.client import AddressGuard, WebClient
+from knowq.curate.fetch.fetcher import Downloader, Fetcher
 from knowq.curate.fetch.pages import PageStore
-from knowq.curate.notes import JobNotes
 from knowq.curate.providers.catalog import Hit
 from knowq.curate.publishers import celex_url
 from knowq.curate.scores.batch import Judged, build_batch
+from knowq.jobs.store import JobNotes
 from knowq.project.settings import Settings
 from knowq.research.binding import CuratorDefaults
 from knowq.research.cache import FetchCache, Unavailable

@@ -2,7 +2,7 @@
 
 import pytest
 
-from knowq.curate.folders.files import read_document
+from knowq.curate.local_files import read_document
 from knowq.documents import word
 from knowq.documents.markdown import prose_of
 from knowq.research.cache import Unavailable

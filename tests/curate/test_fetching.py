@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from knowq.curate.fetch.error_pages import check_text
+from knowq.curate.fetch.content import check_text
 from knowq.curate.fetch.pages import Page, PageStore
 from knowq.research.cache import Document, FetchCache, Unavailable
 from knowq.research.layout import KnowledgeBase

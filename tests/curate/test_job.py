@@ -7,8 +7,7 @@ import signal
 
 import pytest
 
-from knowq.curate.messages import CurateResult
-from knowq.curate.summary import describe
+from knowq.curate.messages import CurateResult, describe
 from tests.support.research import GRANTS, NOISE, QUESTIONS, TARIFFS, Research, load, save
 from tests.support.waiting import wait_until
 from tests.support.web import Reply, article, hit, pdf

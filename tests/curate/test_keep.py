@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from knowq.curate.review.kept import kept_sources
+from knowq.curate.results import kept_sources
 from knowq.curate.review.project import review
 from knowq.system.errors import KnowqError
 from tests.support.curated import curated, found

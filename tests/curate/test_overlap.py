@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from knowq.research.scratch import Scratch
+from knowq.research.candidates import Scratch
 from tests.support.cli import Knowq, isolated_environment
 from tests.support.research import GRANTS, NOISE, save
 

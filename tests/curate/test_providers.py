@@ -8,9 +8,8 @@ from datetime import date
 import pytest
 
 from knowq.curate.providers import client as service
-from knowq.curate.providers import limiter
 from knowq.curate.providers.catalog import Limits, Query, limits_of
-from knowq.curate.providers.searches import open_providers, search_all
+from knowq.curate.providers.services import open_providers, search_all
 from knowq.project.settings import Settings
 from knowq.system.errors import KnowqError
 from tests.support.deployment import free_port
@@ -167,7 +166,7 @@ def test_the_published_limit_depends_on_who_asks(name, settings, per_minute):
 
 
 def test_a_search_beyond_the_minutes_limit_waits_and_says_how_to_raise_it(search, web, monkeypatch):
-    monkeypatch.setattr(limiter, "_MINUTE_MS", 700)
+    monkeypatch.setattr(service, "_MINUTE_MS", 700)
     monkeypatch.setattr(service, "limits_of", lambda *of: limits_of(*of)._replace(per_minute=2))
     began = time.monotonic()
     assert len(search("wikipedia", FOUND["wikipedia"], queries=3).hits) == 3
@@ -179,7 +178,7 @@ def test_a_search_beyond_the_minutes_limit_waits_and_says_how_to_raise_it(search
 
 
 def test_one_long_pause_does_not_count_as_silence(redis):
-    paced = limiter.RateLimiter(redis, "paused", Limits())
+    paced = service.RateLimiter(redis, "paused", Limits())
     paced.failed(after=0, pause=39)
     assert paced.unanswered_seconds() == 0
 

@@ -4,12 +4,11 @@ from typing import get_args
 
 import pytest
 
-from knowq.curate.messages import Cause, CurateResult, KnownRecord, Weakness
+from knowq.curate.messages import Cause, CurateResult, KnownRecord, Weakness, describe
 from knowq.curate.plans import is_from_pipeline, start_project
-from knowq.curate.review.history import with_earlier
 from knowq.curate.review.project import review
 from knowq.curate.review.questions import listed_question
-from knowq.curate.summary import describe
+from knowq.curate.review.sources import with_earlier
 from knowq.research.layout import KnowledgeBase, ResearchProject
 from tests.support.curated import curated, found
 from tests.support.research import GRANTS, NOISE, load, save

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from knowq.curate.coverage.score import tokenize, tokens_match, weight
+from knowq.curate.coverage import tokenize, tokens_match, weight
 from knowq.curate.fetch.content import normalize_pdf_text
 from knowq.research import urls
 from knowq.research.cache import CacheEntry, FetchCache
+from knowq.research.candidates import Merger
+from knowq.research.details import metrics_row, record_row
 from knowq.research.formats import as_json
 from knowq.research.layout import KnowledgeBase
-from knowq.research.merge import Merger
-from knowq.research.metrics import metrics_row, record_row
 from tests.support.research import VECTORS, load, save
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)

@@ -4,10 +4,9 @@ from datetime import date
 from pathlib import Path
 
 from knowq.curate.markets import resolve_market
-from knowq.curate.review.history import with_earlier
+from knowq.curate.review.sources import with_earlier
 from knowq.curate.scores.dimensions import Scorer
-from knowq.curate.scores.models import Models
-from knowq.curate.scores.relevance import Assessor
+from knowq.curate.scores.relevance import Assessor, Models
 from knowq.research.cache import CacheEntry, FetchCache
 from knowq.research.candidates import merge_batches
 from knowq.research.details import WEIGHTS, CuratorDetails, write_details

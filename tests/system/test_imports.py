@@ -14,7 +14,7 @@ def test_curators_load_their_http_client_without_its_command_line():
 
 def test_an_extra_that_one_library_went_without_is_there_for_the_next():
     code = """
-from knowq.system.imports import import_without
+from workers.worker import import_without
 import_without("billiard.util", "cffi")
 sys.modules["billiard.util"].set_pdeathsig(0) if sys.platform == "linux" else None
 assert "cffi" not in sys.modules

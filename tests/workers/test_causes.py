@@ -3,7 +3,7 @@ from celery.exceptions import NotRegistered
 from kombu.exceptions import OperationalError
 from redis import BusyLoadingError
 
-from workers.causes import without_users_text
+from workers.runner import without_users_text
 from workers.tasks import StepFailed, cannot_be_run
 
 

@@ -81,7 +81,7 @@ def test_a_part_that_always_dies_is_parked_and_can_be_retried(knowq):
 
 def test_a_step_that_hangs_is_killed_even_inside_c_code():
     script = (
-        "from workers.limits import time_limit\n"
+        "from workers.runner import time_limit\n"
         "with time_limit(0.2): print('in time', flush=True); sum(range(10**15))"
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)

@@ -10,8 +10,7 @@ from redis import RedisError
 from knowq.system import logs
 from knowq.text.credentials import redact
 from workers.context import job_store
-from workers.supervisor.children import TICK_SECONDS, StopSignal, stop_all, worker_children
-from workers.supervisor.demand import Demand
+from workers.supervisor.children import TICK_SECONDS, Demand, StopSignal, stop_all, worker_children
 
 _GRACE_SECONDS = 50.0  # Inside the 60 s that docker/compose.yaml allows for stopping.
 

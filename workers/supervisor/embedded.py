@@ -23,13 +23,14 @@ from knowq.text.credentials import redact
 from workers.supervisor.children import (
     TICK_SECONDS,
     Child,
+    Demand,
     Relay,
     StopSignal,
+    WarmModel,
     stack_log,
     stop_all,
     worker_children,
 )
-from workers.supervisor.demand import Demand, WarmModel
 
 log = logging.getLogger(__name__)
 

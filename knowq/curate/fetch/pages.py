@@ -9,10 +9,10 @@ from typing import Any
 
 from redis.client import NEVER_DECODE
 
-from knowq.curate.notes import DAY, JobNotes
 from knowq.curate.publishers import publisher_of
 from knowq.jobs import keys
 from knowq.jobs.messages import Message
+from knowq.jobs.store import DAY, JobNotes
 from knowq.research.cache import NOT_REQUESTED, CacheEntry, FetchCache, Unavailable
 from knowq.research.urls import cache_key, is_web_url
 from knowq.system.clock import now, timestamp

@@ -18,8 +18,8 @@ from knowq.curate.review.project import Review, Section
 from knowq.curate.review.questions import listed_question, listed_source
 from knowq.curate.review.sources import Source
 from knowq.pages.environment import assets, environment_with
+from knowq.research.candidates import TIERS
 from knowq.research.details import WEIGHTS, CuratorDetails
-from knowq.research.merge import TIERS
 from knowq.research.urls import host_of, is_web_url, path_of
 from knowq.text.credentials import redact
 

@@ -9,19 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from knowq.curate.coverage.score import Coverage, QuestionCoverage
+from knowq.curate.coverage import Coverage, QuestionCoverage
 from knowq.curate.language import Language, Subject, detect_language
-from knowq.curate.review.history import History
-from knowq.curate.review.sources import Quote, Source, located, quote_of
+from knowq.curate.review.sources import History, Quote, Source, located, quote_of
 from knowq.research.binding import read_binding
 from knowq.research.cache import FetchCache
-from knowq.research.candidates import read_batch, read_candidates
-from knowq.research.details import CuratorDetails, read_details
-from knowq.research.discovery import root_above
+from knowq.research.candidates import Candidate, read_batch, read_candidates
+from knowq.research.details import CuratorDetails, Row, read_details
 from knowq.research.formats import DATA_LIMIT
-from knowq.research.layout import KnowledgeBase, ResearchProject
-from knowq.research.merge import Candidate
-from knowq.research.metrics import Row
+from knowq.research.layout import KnowledgeBase, ResearchProject, root_above
 from knowq.research.plan import read_plan
 from knowq.system.errors import KnowqError, explained
 from knowq.text.structured import read_json, validated

@@ -13,9 +13,9 @@ from knowq.curate.scores.dimensions import Scorer
 from knowq.curate.scores.relevance import Finding
 from knowq.jobs.messages import Message
 from knowq.research.binding import CuratorDefaults
+from knowq.research.candidates import Candidate, tier_of
 from knowq.research.details import SourceDetails
 from knowq.research.formats import one_line, slug
-from knowq.research.merge import Candidate, tier_of
 
 
 class Found(Message):

@@ -9,9 +9,8 @@ from pathlib import Path
 from knowq.project.root import Project
 from knowq.research.cache import CacheEntry
 from knowq.research.candidates import read_candidates
-from knowq.research.discovery import knowledge_roots, research_projects
 from knowq.research.formats import DATA_LIMIT, one_line
-from knowq.research.layout import KnowledgeBase, ResearchProject
+from knowq.research.layout import KnowledgeBase, ResearchProject, knowledge_roots, research_projects
 from knowq.search.documents import Changes, Document, Source
 from knowq.search.sources.files import file_changes, walk
 from knowq.system.errors import KnowqError

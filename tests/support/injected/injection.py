@@ -52,10 +52,10 @@ POINTS = [
     ("curate.batch.written", "after", "knowq.curate.curator:_FolderCurator._leave", None),
     ("curate.batch.written", "after", "knowq.curate.curator:_WebCurator._read_all", None),
     ("curate.page.sent", "after", "knowq.curate.fetch.pages:PageStore.put", None),
-    ("curate.cleared", "after", "knowq.research.scratch:Scratch.remove", None),
-    ("curate.merged", "after", "knowq.curate.finish:_merge", None),
-    ("curate.metrics.written", "after", "knowq.research.metrics:record_row", None),
-    ("curate.published", "after", "knowq.curate.finish:_publish", None),
+    ("curate.cleared", "after", "knowq.research.candidates:Scratch.remove", None),
+    ("curate.merged", "after", "knowq.curate.job:_merge", None),
+    ("curate.metrics.written", "after", "knowq.research.details:record_row", None),
+    ("curate.published", "after", "knowq.curate.job:_publish", None),
 ]
 _COROUTINE = 0x80  # As in `inspect`, which is too slow to import into every process.
 

@@ -1,4 +1,7 @@
-"""Which documents a folder holds, and its search index, which any curator may bring up to date."""
+"""The `folder:` provider: a folder's documents, their index, and the search.
+
+Words name the candidates, and their best passages are compared.
+"""
 
 import hashlib
 import os
@@ -6,21 +9,27 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
-from knowq.curate.folders.files import LocalFiles
-from knowq.curate.language import Language
-from knowq.curate.notes import JobNotes
-from knowq.curate.scores.passages import outline_of
+from knowq.curate.language import Language, Subject
+from knowq.curate.local_files import LocalFiles
+from knowq.curate.providers.catalog import Answer, Hit, Query
+from knowq.curate.scores.passages import Excerpt, best_excerpts, outline_of
+from knowq.curate.scores.relevance import Assessor, relevance_of
 from knowq.documents import reader
 from knowq.git.tree import ignored_in
+from knowq.jobs.store import JobNotes
 from knowq.jobs.workspaces import require_visible
 from knowq.research.layout import REPORT_NAME
-from knowq.search.documents import Changes, Claims, Document, Source
+from knowq.search.documents import EVERYTHING, Changes, Claims, Document, Source
 from knowq.search.index import SourceIndex
+from knowq.search.ranking import rank
+from knowq.search.results import WordMatch
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
 from knowq.system.files import locked, make_ignored_folder, status_stamp
@@ -35,6 +44,13 @@ _PROBLEMS_NAMED = 3
 
 _FORMATS = "Markdown, MDX, reStructuredText, AsciiDoc, text, HTML, PDF and Word (.docx)"
 _WAIT_SECONDS = 1500  # Within the time limit of a step.
+
+_CANDIDATES = 40
+"""Comparing more ranks no better, so the rest of a folder is never embedded."""
+_WITH_TWO_PASSAGES = 20
+# Among a few documents on one subject, the words of that subject would count for nothing.
+_FEWEST_DOCUMENTS = 50
+_NO_WORDS = WordMatch(0, 0, 0, has_every_word=False)
 
 
 @dataclass
@@ -63,7 +79,7 @@ class Listing:
         return printable(f"Skipped {total} in {folder}: {' and '.join(reasons)}.") * bool(reasons)
 
 
-def list_folder(folder: Path) -> Listing:
+def _list_folder(folder: Path) -> Listing:
     """Hidden files do not count, nor those that git ignores. `folder` has no links in its path."""
     listing, now = Listing(), time.time_ns()
     inside = str(folder).rstrip(os.sep) + os.sep
@@ -118,7 +134,7 @@ class FolderDocuments(Source):
 
     @cached_property
     def listing(self) -> Listing:
-        return list_folder(self._folder)
+        return _list_folder(self._folder)
 
     def changes(self, cursor: str) -> Changes | None:
         return changes_from(self.listing.stamps, cursor)
@@ -188,3 +204,43 @@ class FolderIndex(SourceIndex):
         if not self.path.exists():
             with ThreadPoolExecutor(2) as pool:
                 pool.map(convert, (n for n in listing.stamps if n.lower().endswith(".pdf")))
+
+
+class FolderSearch:
+    def __init__(self, files: LocalFiles, assessor: Assessor, notes: JobNotes, most: int) -> None:
+        self._files, self._assessor, self._notes, self._most = files, assessor, notes, most
+        self.read: dict[Hit, tuple[Document, list[Excerpt], dict[str, float]]] = {}
+        """What each hit was made from, and how rare the question's words are in its folder."""
+
+    def search(self, folder: Path, query: Query) -> Answer:
+        language, models = Language(query.language), self._assessor.models
+        count = max(_CANDIDATES, self._most)
+        with closing(FolderIndex(folder, self._files, language)) as index:
+            warning = index.refresh_once(self._notes)
+            ranking = rank([index], query.text, count, fewest_documents=_FEWEST_DOCUMENTS)
+            named = [(r.document, r.evidence.words) for r in islice(ranking.results, count)]
+            if models.means != "words" and index.totals()[0] <= count:  # All can be compared.
+                ids = {document.id for document, _ in named}
+                others = (each for each in index.newest(EVERYTHING, None) if each.id not in ids)
+                named += [(each, _NO_WORDS) for each in others]
+        # A theme's words help to find a source, but it need not have them to answer.
+        question = self._assessor.question.query
+        asked = question if query.text.startswith(question) else query.text
+        subject = Subject(asked, language, ranking.shares)
+        found = [(each, best_excerpts(subject, each.title, each.text)) for each, _ in named]
+        compared = [
+            [each.passage.under(document.title) for each in best[: 1 + (n < _WITH_TWO_PASSAGES)]]
+            for n, (document, best) in enumerate(found)
+        ]
+        hits = []
+        for (document, best), (_, words), cosines in zip(
+            found, named, models.cosines(compared), strict=True
+        ):
+            share = max(subject.share(each.mentions) for each in best)
+            if match := relevance_of(share, cosines, words):
+                published = date.fromisoformat(document.updated) if document.updated else None
+                snippet = best[0].passage.text
+                hits.append(Hit(document.id, document.title, snippet, "folder", published, match))
+                self.read[hits[-1]] = document, best, ranking.shares if asked == question else {}
+        hits.sort(key=lambda hit: -(hit.match or 0))
+        return Answer(hits[: self._most], warning=warning)

@@ -1,16 +1,28 @@
-"""The one download that a person's commands may set off unasked."""
+"""`knowq index`, and the one download that a person's other commands may set off unasked."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
 from knowq.client.jobs import JobClient
-from knowq.index.messages import IndexArguments
+from knowq.index.messages import IndexArguments, IndexResult
+from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
+from knowq.project.settings import Settings
 from knowq.search.collections import has_own_knowledge
 from knowq.search.embeddings import download
 from knowq.search.embeddings.model import named_model, why_unusable
 from knowq.search.following import index_request
 from knowq.system.errors import KnowqError
+
+
+def run_index(
+    project: Project, settings: Settings, rebuild: bool, runner: JobRunner
+) -> IndexResult:
+    # Queries need the model on this machine. Deployed workers fetch their own copy.
+    if model := named_model(settings.embeddings, project.root):
+        download.fetch(model, runner.notice)
+    arguments = IndexArguments(rebuild=rebuild, download=bool(settings.redis_url))
+    return runner.run(index_request(project, arguments), IndexResult)
 
 
 def fetch_model_unasked(project: Project, notice: Callable[[str], None]) -> None:

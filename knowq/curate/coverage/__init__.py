@@ -1,1 +1,0 @@
-"""How well the wiki already answers each sub-question, with the pipeline's own verdicts."""

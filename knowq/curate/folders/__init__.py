@@ -1,1 +1,0 @@
-"""The `folder:` provider: a folder's documents, their index, and the search."""
