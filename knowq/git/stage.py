@@ -66,6 +66,14 @@ def stage(
     return Staging(blobs, refused, gone)
 
 
+def withdraw(repository: Repository, deleted: Iterable[Path]) -> None:
+    """Stage the removal of those with a staged version, which the next commit would publish."""
+    names = list(filter(None, map(repository.name_of, deleted)))
+    found = repository.look_up(f"{at}:{name}" for name in names for at in ("", "HEAD"))
+    if staged := [n for n in names if found.get(f":{n}") not in (None, found.get(f"HEAD:{n}"))]:
+        _update_index_patiently(repository, dict.fromkeys(staged))
+
+
 def prepare_amend(repository: Repository, commit: str, blobs: Mapping[str, str | None]) -> str:
     """A commit like `commit`, but with `blobs` in it. Raises GitError if amending is unsafe."""
     _require_amendable(repository, commit)

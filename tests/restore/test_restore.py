@@ -297,6 +297,17 @@ def test_forget_erases_a_note_wherever_it_is(ann, stage, is_alone):
     assert (ann.holding("zanzibarplugh"), missing(ann)) == ([], [])
 
 
+@pytest.mark.parametrize("was_committed", [True, False])
+def test_the_next_commit_takes_no_staged_version_of_a_forgotten_item(ann, was_committed):
+    item = ann.save("Item", "Harmless.")
+    if was_committed:
+        ann.commit()
+    ann.knowq("amend", item, "--body", "zanzibarplugh")
+    ann.git("add", "-A")
+    ann.knowq("forget", item)
+    assert ann.git("ls-files", "knowledge") == ""
+
+
 def test_restore_names_a_wrong_id_and_wrong_options(ann):
     assert "no-such" in ann.knowq("restore", "no-such", status=1).stderr
     assert "--all" in ann.knowq("restore", "--discard", status=2).stderr

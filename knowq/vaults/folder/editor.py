@@ -1,8 +1,10 @@
 """Change a folder vault. One rename commits a file's text and its receipts together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from knowq.git.repository import GitError, Repository
+from knowq.git.stage import withdraw
 from knowq.project.copies import Copies
 from knowq.project.root import Project
 from knowq.system.errors import KnowqError, Outage, explained
@@ -165,6 +167,9 @@ def erase(vault: FolderVault, item_id: str) -> Erased | None:
         for each in same:
             (path := vault.folder.root / each.path).unlink(missing_ok=True)
             sync_folder(path.parent)
+    with suppress(GitError):
+        root = vault.folder.root
+        withdraw(Repository.holding(root), (root / each.path for each in same or [file]))
     left = (f"{each.item.path} began as the same item, and stays." for each in others)
     return Erased(item, tuple(ids), (IN_HISTORY, *left))
 
