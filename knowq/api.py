@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, cast, overload
 
 from knowq.client.runner import Observer, Runner
+from knowq.jobs.messages import JobResult, RunOptions
 from knowq.project.paths import PathLike, Place, as_tuple
 from knowq.project.root import Project
 from knowq.restore.watch import watch
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
     from knowq.digest.messages import DigestResult, Noted
     from knowq.harvest.job import HarvestResult
     from knowq.index.messages import IndexResult
-    from knowq.jobs.messages import JobResult
     from knowq.project.settings import Settings
     from knowq.research.layout import ResearchProject
     from knowq.restore.messages import Forgotten, Restored
@@ -399,17 +399,17 @@ class Knowq:
         project: str | None = None,
     ) -> SearchResult:
         """The latest items and notes, also of linked projects, with their opening words."""
-        from knowq.aging import lookup, overview
+        from knowq.aging import lookup
 
         only = lookup.filter_for(self.root, self._here, category, file, since, status)
         with self._with_links() as knowledge:
             knowledge.narrow(project, only)
-            return overview.timeline(knowledge, limit, kind, only)
+            return lookup.timeline(knowledge, limit, kind, only)
 
     @operation
     def folder(self, path: str = "", *, limit: int = 10) -> Folder:
         """`why` for a path from the root, and how many records each entry of that folder has."""
-        from knowq.aging.overview import folder
+        from knowq.aging.lookup import folder
 
         with self._knowledge() as knowledge:
             return folder(knowledge, path, limit)
@@ -653,7 +653,6 @@ class Knowq:
     ) -> RunResult:
         """Run every job that is due. Plans that would search the web need `web`."""
         from knowq.client.sweep import sweep
-        from knowq.jobs.messages import RunOptions
 
         options = RunOptions(web=web, search=as_tuple(search))
         return sweep(self._project, self._settings(), options, self._runner(no_wait, timeout))

@@ -12,7 +12,7 @@ from knowq.git.repository import Repository
 from knowq.jobs.messages import JobRequest
 from knowq.project.root import Project
 from knowq.project.settings import Settings
-from knowq.search.following import index_request
+from knowq.search.follow_up import index_request
 
 Chore = Callable[[], JobRequest | None]
 """Gives a job to submit, if one is due. Each can fail by itself."""

@@ -5,6 +5,7 @@ there may be something to say.
 """
 
 import time
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,8 +69,6 @@ def on_prompt(project: Project, event: Event) -> str | None:
     question = question_in(speech, intent)
     if not (question or intent == "save" or (has_subject(speech) and _has_judge(project))):
         return None
-
-    import zlib
 
     from knowq.agents import context
     from knowq.agents.conversation import Conversation

@@ -10,7 +10,7 @@ from knowq.jobs.messages import JobRequest
 from knowq.project.root import Project
 from knowq.research.layout import ResearchProject
 from knowq.research.plan import read_plan
-from knowq.search.collections import SOURCES, collections_of, has_own_knowledge
+from knowq.search.collections import has_own_knowledge, record_collections
 from knowq.search.evidence import worth_giving
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError
@@ -31,7 +31,7 @@ def known_about(project: Project, curate: JobRequest) -> dict[str, list[KnownRec
             return {}
         plan = read_plan(ResearchProject(arguments.project_path))
         with Knowledge(Library(project), patience=_SECONDS) as recall:
-            own = [each for each in collections_of(recall.library.table) if each is not SOURCES]
+            own = record_collections(recall.library.table)
             for question in plan.select(arguments.sub_question_ids):
                 asked = question.query
                 results = recall.search(asked, _CANDIDATES, own)

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from knowq.aging.files import in_order
-from knowq.aging.knowledge import Knowledge
+from knowq.aging.knowledge import Knowledge, in_order
 from knowq.aging.standing import standing_of
 from knowq.project.root import Project
 from knowq.search.passages import readable

@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from knowq.aging.ages import WITH_CHANGES
-from knowq.aging.files import in_order
-from knowq.aging.knowledge import Knowledge
+from knowq.aging.knowledge import Knowledge, in_order
 from knowq.aging.messages import Checked, CheckResult, Conflict, Stale, Touched
 from knowq.git.branch import DEEPEN, Branch, branch_from
 from knowq.git.changes import with_folders
@@ -69,10 +68,6 @@ def check(knowledge: Knowledge, base: str | None) -> CheckResult:
         or any(e.document.claims.role or e.document.stated_files for e in lineage.current(removed)),
         **said,
     )
-
-
-def conflicts_in(knowledge: Knowledge) -> list[Conflict]:
-    return [_conflict(knowledge, pair) for pair in knowledge.conflicts.pairs()]
 
 
 def _conflict(knowledge: Knowledge, pair: tuple[Found, Found]) -> Conflict:

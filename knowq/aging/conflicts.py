@@ -16,6 +16,7 @@ from functools import cache, cached_property
 from knowq.aging.lineage import Lineage, is_compiled
 from knowq.aging.records import Records
 from knowq.search.results import Found
+from knowq.search.snippets import without_fields
 from knowq.text.stopwords import ENGLISH
 from knowq.text.words import english
 
@@ -150,8 +151,6 @@ def _looks_like_reversal(*titles: str) -> bool:
 
 
 def _commonest(text: str) -> frozenset[str]:
-    from knowq.search.snippets import without_fields
-
     counts = Counter(english().terms(without_fields(text[:_READ_CHARACTERS])))
     words = sorted(counts.keys() - _stopwords(), key=lambda word: (-counts[word], word))
     return frozenset(words[:_COMMONEST_WORDS])

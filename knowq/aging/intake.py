@@ -12,6 +12,7 @@ from knowq.project.root import Project
 from knowq.search.documents import Document
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError
+from knowq.vaults.base import UUID
 
 if TYPE_CHECKING:
     from knowq.aging.knowledge import Knowledge
@@ -117,7 +118,6 @@ def with_revival(
 
 def _record(knowledge: "Knowledge", given: str) -> Found:
     """A server that is down must not cost the caller their text."""
-    from knowq.vaults.base import UUID
     from knowq.vaults.library import NoSuchItem
 
     try:

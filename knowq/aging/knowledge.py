@@ -5,25 +5,30 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, get_args
 
-from knowq.aging.files import in_order, on_path
 from knowq.aging.lineage import Lineage
 from knowq.aging.records import Records
 from knowq.documents import Status
 from knowq.documents.rules import read_rules, rule_files_above
-from knowq.search.collections import SOURCES, Collection, collections_of, index_folder
+from knowq.search.collections import (
+    Collection,
+    index_folder,
+    record_collections,
+)
 from knowq.search.documents import EVERYTHING, Document, Filter
 from knowq.search.results import Found
 from knowq.search.searcher import Searcher
 from knowq.search.snippets import opening
 from knowq.system.errors import KnowqError
 
-if TYPE_CHECKING:  # Most searches need no git, and a hook has no time to load what reads it.
+if TYPE_CHECKING:
     from knowq.aging.ages import Ages
     from knowq.aging.conflicts import Conflicts
     from knowq.aging.places import Places
     from knowq.history.search import History
 
 _MOST_SIMILAR, _MOST_RIVALS, _MOST_GIVEN = 3, 2, 6
+
+_ROLES = ("constraint", "decision")
 
 
 class Knowledge(Searcher):
@@ -173,7 +178,7 @@ class Knowledge(Searcher):
         return list(islice(standing, _MOST_SIMILAR))
 
     def _with_records(self) -> list[Collection]:
-        return [each for each in collections_of(self.library.table) if each is not SOURCES]
+        return record_collections(self.library.table)
 
     def _resolved(self, only: Filter) -> Filter:
         if only.file is not None:
@@ -196,7 +201,7 @@ class Knowledge(Searcher):
         root = self.library.project.root
         rules = read_rules(root, rule_files_above(root, [f"{file}/"]))
         ids = [each.path for each in rules if each.concerns(file) or each.concerns(f"{file}/")]
-        return *(each.id for each in on_path(self, file)), *ids
+        return *(each.id for each in _on_path(self, file)), *ids
 
     def _with_successors(self, best: list[Found], limit: int) -> list[Found]:
         if not best or best[0].kind == "source":
@@ -211,3 +216,57 @@ class SharedKnowledge(Knowledge):
     def _with_records(self) -> list[Collection]:
         project = self.library.project
         return [each for each in super()._with_records() if not each.is_private(project)]
+
+
+def holding_on(knowledge: Knowledge, path: str) -> list[Found]:
+    """What holds for this file today, constraints first. `path` counts from the project's root."""
+    found = in_order(knowledge.lineage.current(_on_file(knowledge, path)))
+    return [each._replace(snippet=opening(each.document)) for each in found]
+
+
+def _on_file(knowledge: Knowledge, path: str) -> list[Found]:
+    """Whatever names this file or a folder above it, by today's name or by an earlier one."""
+    from knowq.git.changes import with_folders
+
+    if not knowledge.records.has_label("file"):
+        return []
+    names, earlier = set(with_folders(path)), knowledge.places.log.former_names(path)
+    found = knowledge.records.labelled("file", earlier)
+    if earlier == names and not (found and knowledge.places.log.renames_of(path)):
+        return found
+    return [
+        each
+        for each in found
+        if any(
+            place.path in names or (path in place.names and not knowledge.places.tree.has(path))
+            for place in knowledge.ages.places(each)
+        )
+    ]
+
+
+def _on_path(knowledge: Knowledge, path: str) -> list[Found]:
+    """For a folder, also whatever names something in it."""
+    if not (knowledge.library.project.root / path).is_dir():
+        return _on_file(knowledge, path)
+    below = [
+        each
+        for each in knowledge.records.labelled("file")
+        if any(place.path.startswith(f"{path}/") for place in knowledge.ages.places(each))
+    ]
+    return [*_on_file(knowledge, path), *below]
+
+
+def in_order(records: Iterable[Found]) -> list[Found]:
+    """Constraints, then decisions, then the rest. Within each the sure, and then the new, lead."""
+
+    def rank(found: Found) -> tuple[int, bool]:
+        claims = found.document.claims
+        role = _ROLES.index(claims.role) if claims.role in _ROLES else len(_ROLES)
+        return role, claims.is_guess
+
+    def age(found: Found) -> tuple[str, str]:
+        # Of items with one date or none, a later name is likely the newer: ADRs are numbered.
+        return found.document.updated, (found.document.path or "") if found.kind == "item" else ""
+
+    newest_first = sorted(records, key=age)[::-1]
+    return sorted(newest_first, key=rank)

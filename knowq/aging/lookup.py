@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
@@ -13,6 +14,7 @@ from knowq.aging.knowledge import Knowledge
 from knowq.aging.links import JointKnowledge, labelled
 from knowq.aging.messages import (
     Commit,
+    Folder,
     FoundItem,
     ListedItem,
     ListResult,
@@ -25,9 +27,11 @@ from knowq.aging.messages import (
     WhyResult,
 )
 from knowq.aging.standing import STATUSES, statuses_of
+from knowq.git.changes import with_folders
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.search.evidence import may_answer
 from knowq.search.results import Found
+from knowq.search.snippets import day_of, opening
 from knowq.system.errors import KnowqError, UsageError
 from knowq.vaults.library import NoSuchItem
 
@@ -61,7 +65,7 @@ def search(
     only: Filter,
     exact: bool,
 ) -> SearchResult:
-    within, commits = knowledge.select(vault, sort := kind_named(kind)), []
+    within, commits = knowledge.select(vault, sort := _kind_named(kind)), []
     has_commits = knowledge.has_own and not vault
     if query.strip() or only == EVERYTHING:
         found = knowledge.search(query, limit, within, only=only, exact=exact)
@@ -80,8 +84,8 @@ def search(
     return SearchResult(
         weak=not (in_records or in_commits),
         only_commits_answer=in_commits and not in_records,
-        items=[*map(FoundItem.of, passing(knowledge, found, only))],
-        commits=[*map(FoundItem.of, passing(knowledge, commits, only))],
+        items=[*map(FoundItem.of, _passing(knowledge, found, only))],
+        commits=[*map(FoundItem.of, _passing(knowledge, commits, only))],
         awaits_meanings=awaits,
         categories=sorted(knowledge.records.values_of("category")),
         **knowledge.warnings(),
@@ -121,10 +125,10 @@ def listing(
     knowledge: Knowledge, limit: int | None, vault: str | None, kind: str | None, only: Filter
 ) -> ListResult:
     is_plain = only.category is None and only.file is None
-    within = knowledge.select(vault, kind_named(kind) or ("item" if is_plain else None))
+    within = knowledge.select(vault, _kind_named(kind) or ("item" if is_plain else None))
     listed = knowledge.newest(within, only, limit)
-    listed += knowledge.history.newest(only, limit) if kind_named(kind) == "commit" else []
-    items = [*map(ListedItem.of, passing(knowledge, listed, only))]
+    listed += knowledge.history.newest(only, limit) if _kind_named(kind) == "commit" else []
+    items = [*map(ListedItem.of, _passing(knowledge, listed, only))]
     return ListResult(items=items, **knowledge.warnings())
 
 
@@ -189,7 +193,7 @@ def to_verify(knowledge: Knowledge, given: str) -> tuple[Found, str]:
     return found, f"{head} {WITH_CHANGES}" if has_changes else head
 
 
-def passing(knowledge: Knowledge, results: list[Found], only: Filter) -> list[Found]:
+def _passing(knowledge: Knowledge, results: list[Found], only: Filter) -> list[Found]:
     """With their standing. A search also brings successors and reverts, which have another."""
     found = map(knowledge.with_standing, results)
     return [each for each in found if only.status in (None, *statuses_of(each))]
@@ -236,7 +240,7 @@ def _shown_commit(knowledge: Knowledge, commit: Found) -> ShownItem:
     )
 
 
-def kind_named(given: str | None) -> Kind | None:
+def _kind_named(given: str | None) -> Kind | None:
     kinds: dict[str | None, Kind | None] = {each: each for each in (None, *get_args(Kind))}
     if (name := given and given.lower().removesuffix("s")) not in kinds:
         raise UsageError(
@@ -303,3 +307,39 @@ def _author(knowledge: Knowledge, found: Found, own_name: Callable[[], str | Non
     with suppress(KnowqError):
         return own_name()
     return None
+
+
+def timeline(knowledge: JointKnowledge, limit: int, kind: str | None, only: Filter) -> SearchResult:
+    """Rules have no date of their own, so they come only if they are asked for."""
+    sort = _kind_named(kind)
+    within = [each for each in knowledge.select(None, sort) if sort or each.kind != "rule"]
+    found = by_date(knowledge.newest(within, only, 2 * limit))[:limit]  # Some are no news.
+    if sort == "commit" and knowledge.has_own:
+        found = knowledge.history.newest(only, limit)
+    return SearchResult(
+        items=[
+            FoundItem.of(e, snippet=opening(e.document)) for e in _passing(knowledge, found, only)
+        ],
+        categories=sorted(knowledge.records.values_of("category")),
+        **knowledge.warnings(),
+    )
+
+
+def by_date(records: Iterable[Found]) -> list[Found]:
+    """The newest first. A verification is no news of its own."""
+    news = (each for each in records if not each.document.claims.verifies)
+    return sorted(news, key=lambda e: (day_of(e.document), e.document.updated, e.id), reverse=True)
+
+
+def folder(knowledge: Knowledge, path: str, limit: int) -> Folder:
+    """An empty `path` is the root, on which nothing is recorded."""
+    root, nothing = knowledge.library.project.root, WhyResult(path="", records=[], commits=[])
+    found = why(knowledge, root, path, limit) if path else nothing
+    prefix, counts = f"{found.path}/" * bool(path), Counter[str]()
+    names = knowledge.places.tree.entries(found.path)
+    for record in knowledge.lineage.current(knowledge.records.labelled("file")) if names else ():
+        places = knowledge.ages.places(record)
+        counts.update({name for place in places for name in with_folders(place.path)})
+    entries = {name: counts[prefix + name.rstrip("/")] for name in names}
+    order = sorted(names, key=lambda name: (not entries[name], name[-1] != "/", name.casefold()))
+    return Folder(**dict(found), entries={name: entries[name] for name in order})

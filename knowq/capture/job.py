@@ -16,7 +16,7 @@ from knowq.capture.survey import connection_warnings, holds_file, receipts_of, r
 from knowq.capture.triage import Triage
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Parts, Plan, Step, Steps
-from knowq.search.following import with_indexing
+from knowq.search.follow_up import with_indexing
 from knowq.system.errors import KnowqError, Outage, explained
 from knowq.text.decoding import counted
 from knowq.vaults.knowz.endpoint import read_brand

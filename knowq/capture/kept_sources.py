@@ -10,7 +10,7 @@ from knowq.capture.mutation import KEEP_PREFIX, Mutation, short_hash
 from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
 from knowq.research.candidates import KeptSource, address_in
-from knowq.search.collections import Collection, is_indexed
+from knowq.search.collections import Collection
 from knowq.search.documents import Filter
 from knowq.search.results import Found
 from knowq.system import clock
@@ -65,6 +65,6 @@ def _queue(project: Project, sources: Sequence[KeptSource], target: str) -> list
 def _kept_in(project: Project, target: str) -> list[Found]:
     """A server is not asked: its flush looks for the item. It also explains a wrong vault."""
     with suppress(KnowqError, OSError), Knowledge(Library(project), may_load_model=False) as recall:
-        if is_indexed(vault := recall.library.resolve(target)):
+        if not (vault := recall.library.resolve(target)).is_remote:
             return recall.newest([Collection("item", vault)], Filter(_CATEGORY), None)
     return []

@@ -4,7 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from knowq.aging.heads import note_written
-from knowq.aging.intake import item_to_change, missing_files, older_records, still_superseded
+from knowq.aging.intake import (
+    item_to_change,
+    missing_files,
+    older_records,
+    still_superseded,
+)
 from knowq.capture.intake import Draft, flush_request, queue_change, queue_create
 from knowq.capture.messages import Applied, Done, SaveResult, Similar
 from knowq.capture.mutation import Mutation, Operation, References

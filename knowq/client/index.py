@@ -11,7 +11,7 @@ from knowq.project.settings import Settings
 from knowq.search.collections import has_own_knowledge
 from knowq.search.embeddings import download
 from knowq.search.embeddings.model import named_model, why_unusable
-from knowq.search.following import index_request
+from knowq.search.follow_up import index_request
 from knowq.system.errors import KnowqError
 
 

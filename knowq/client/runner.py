@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from knowq.jobs.kinds import Kind
 from knowq.jobs.messages import JobRequest, Result
 
 if TYPE_CHECKING:
     from knowq.client.jobs import JobClient
-    from knowq.jobs.kinds import Kind
     from knowq.jobs.record import Progress
     from knowq.jobs.store import JobStore
 
@@ -24,7 +24,7 @@ class Observer:
         """Runs around each wait."""
         yield
 
-    def progress(self, kind: "Kind", progress: "Progress") -> None:
+    def progress(self, kind: Kind, progress: "Progress") -> None:
         pass
 
     def notice(self, text: str) -> None:

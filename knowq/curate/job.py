@@ -34,7 +34,7 @@ from knowq.research.formats import write_json
 from knowq.research.layout import KnowledgeBase, ResearchProject
 from knowq.research.privacy import keep_private
 from knowq.research.urls import normalize
-from knowq.search.following import with_indexing
+from knowq.search.follow_up import with_indexing
 from knowq.system.clock import now
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, write_atomically

@@ -25,7 +25,7 @@ from knowq.increments.increment import Batch
 from knowq.jobs.messages import Message, PartOutcome
 from knowq.jobs.steps import Failed, Followed, Plan, Step, Steps
 from knowq.project.gitignore import keep_out_of_git
-from knowq.search.following import with_indexing
+from knowq.search.follow_up import with_indexing
 from knowq.system.errors import KnowqError
 from knowq.system.files import locked, remove_drafts, write_atomically
 from knowq.text.decoding import TextFile

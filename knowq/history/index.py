@@ -3,23 +3,26 @@
 import hashlib
 import json
 import math
+import re
 import sqlite3
 import time
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from knowq.git import commits
+from knowq.git.commits import Message
 from knowq.git.repository import GitError, NoRepository, commit_named
-from knowq.history.graph import Arrival, arrivals
-from knowq.history.text import REQUEST_LABEL, document_of, is_request, reverted_title
 from knowq.project.root import Project
 from knowq.search.collections import index_folder
-from knowq.search.documents import Document
+from knowq.search.documents import Claims, Document
 from knowq.search.index import Index
-from knowq.search.storage import transaction
 from knowq.search.writer import Writer, entry_of
+from knowq.system.database import transaction
 from knowq.system.files import LockTimeout
+from knowq.text.credentials import mask_credentials
 from knowq.text.decoding import counted
 
 KEY = "commits"
@@ -28,6 +31,59 @@ _COMMITS_A_TURN = 500
 _KEPT_HEADS = 16
 _HEAD = "SELECT last, lacks FROM heads WHERE id = ?"
 _IN_HEAD = "number NOT IN (SELECT value FROM json_each(?1))"
+
+REQUEST_LABEL = "Pull request: "
+
+_LONGEST_MESSAGE, _LONGEST_TITLE = 20_000, 200
+# The subjects that GitHub, GitLab and Bitbucket give a merge. Its title is the next line.
+_UNTITLED = re.compile(
+    r"Merge pull request #\d+ (?:from|in) \S.*|Merge branch '.+' into '.+'"
+    r"|Merged in \S+ \(pull request #\d+\)"
+)
+# Those of Gitea, Azure and Bitbucket's server hold it.
+_TITLED = re.compile(
+    r"Merge pull request '(.+)' \(#\d+\) from .+|(?:Merged PR |Pull request #)\d+: (.+)"
+)
+# A squashed commit has these all through its text.
+_ADDED_BY_TOOLS = re.compile(
+    r"^[ \t*]*+(?:[a-z][a-z-]{1,30}-(?:by|id):.*|\(cherry picked from commit \w+\)"
+    r"|See merge request \S+|-{3,}|(?:# )?Conflicts:(?:\n+#?\t.*)*)[ \t]*+$\n?",
+    re.IGNORECASE | re.MULTILINE,
+)
+# A name, an address or a reference. "Reason: it was too slow" is no trailer.
+_TRAILER = re.compile(
+    r"[A-Za-z][\w-]{0,40}: ++(?:.{0,100}<\S+@\S+>|[^\s,]++(?:, ?[^\s,]++)*+|[0-9a-f]{7,} \(.*) *"
+    r"|(?!BREAKING)[A-Za-z]++(?:-[A-Za-z]++)++:(?: ++\S++){1,4} *"
+)
+_REVERTS = re.compile(r"This reverts commit\s+([0-9a-f]{7,64})\b")
+_REVERT_TITLE = re.compile(r'Revert "(.+)"(?: \(#\d+\))?')
+
+
+class Arrival(NamedTuple):
+    """0 stands for none."""
+
+    merge: int
+    request: int
+    """The nearest merge above it that is a pull request's."""
+
+
+def _arrivals(
+    head: int, parents: Mapping[int, Sequence[int]], requests: Set[int]
+) -> dict[int, Arrival]:
+    """For each commit that `head` holds. A merge brought what its first parent lacks."""
+    found: dict[int, Arrival] = {}
+    waiting = [(head, Arrival(0, 0))]
+    while waiting:
+        commit, arrival = waiting.pop()
+        # Down one branch to its fork. Its oldest merge is then on top, and so is taken first.
+        while commit and commit not in found:
+            found[commit] = arrival
+            first, *others = parents[commit] or [0]
+            for other in others:
+                request = commit if commit in requests else arrival.request
+                waiting.append((other, Arrival(commit, request)))
+            commit = first
+    return found
 
 
 def path_of(project: Project) -> Path:
@@ -102,7 +158,7 @@ class CommitIndex(Index):
             number, is_merge = wanted[document.id]
             if document.text or not is_merge:
                 entries[number] = entry_of(document, self.analyzer)
-            title, targets = reverted_title(document.title), document.claims.supersedes
+            title, targets = _reverted_title(document.title), document.claims.supersedes
             if not is_merge and (title or targets):
                 reverts += [(number, target, title) for target in targets or [""]]
         with self._lock(), transaction(self.database):
@@ -121,7 +177,7 @@ class CommitIndex(Index):
         lenders = dict(self.rows(sql, json.dumps(ids)))
         requests = {each.id: each for each in commits.messages(self._root, [*{*lenders.values()}])}
         messages = commits.messages(self._root, ids, of_folder=of_folder)
-        return [document_of(each, requests.get(lenders.get(each.id, ""))) for each in messages]
+        return [_document_of(each, requests.get(lenders.get(each.id, ""))) for each in messages]
 
     def latest_first(self, ids: list[str]) -> list[str]:
         """Those that HEAD holds, by descent, since a rebase gives many commits one time."""
@@ -176,7 +232,7 @@ class CommitIndex(Index):
                 numbers[commit] = len(numbers) + 1
                 listed = " ".join(str(numbers[each]) for each in parents if each in numbers)
                 rows.append(
-                    (numbers[commit], commit, listed, " " in listed and is_request(subject))
+                    (numbers[commit], commit, listed, " " in listed and _is_request(subject))
                 )
             sql = "INSERT INTO commits (number, id, parents, is_request) VALUES (?, ?, ?, ?)"
             self.database.executemany(sql, rows)
@@ -193,7 +249,7 @@ class CommitIndex(Index):
         sql = "SELECT number, parents, is_request, merge, request FROM commits"
         rows = self.database.execute(sql).fetchall()
         parents = {row[0]: [*map(int, row[1].split())] for row in rows}
-        held = arrivals(head, parents, {row[0] for row in rows if row[2]})
+        held = _arrivals(head, parents, {row[0] for row in rows if row[2]})
         changed = (
             (new.merge, new.request or request, number)
             for number, _, _, merge, request in rows
@@ -213,3 +269,38 @@ class CommitIndex(Index):
                     (self._checkout.common_dir / "shallow").read_bytes()
                 ).hexdigest()
         return ""
+
+
+def _is_request(subject: str) -> bool:
+    """Whether a merge with this subject is that of a pull request."""
+    return bool(_UNTITLED.fullmatch(subject) or _TITLED.fullmatch(subject))
+
+
+def _document_of(message: Message, request: Message | None = None) -> Document:
+    """`request` is the merge of the pull request that brought it, which lends its title."""
+    title, text = _title_and_text(message.text)
+    if request and (lent := _title_and_text(request.text)[0]) != title and not _is_request(lent):
+        text = f"{text}\n\n{REQUEST_LABEL}{lent}".strip()
+    reverted = _REVERTS.findall(text) if "This reverts" in text else []
+    claims = Claims(supersedes=tuple(reverted), author=message.author)
+    return Document(message.id, title, text, "", "", message.date, message.date, claims=claims)
+
+
+def _reverted_title(title: str) -> str | None:
+    found = _REVERT_TITLE.fullmatch(title)
+    return found[1] if found else None
+
+
+def _title_and_text(message: str) -> tuple[str, str]:
+    text = mask_credentials(message[: 2 * _LONGEST_MESSAGE])[:_LONGEST_MESSAGE]
+    title, _, text = text.replace("\r\n", "\n").strip().partition("\n")
+    lines = _ADDED_BY_TOOLS.sub("", text).strip().split("\n")
+    while lines and (not lines[-1].strip() or _TRAILER.fullmatch(lines[-1])):
+        lines.pop()
+    if lines and _UNTITLED.fullmatch(title):
+        title = lines.pop(0)
+    elif titled := _TITLED.fullmatch(title):
+        title = titled[1] or titled[2]
+    if len(title) > _LONGEST_TITLE:
+        title, lines = f"{title[: _LONGEST_TITLE - 1]}…", [title, *lines]
+    return title.strip(), "\n".join(lines).strip()

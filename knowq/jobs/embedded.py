@@ -75,21 +75,22 @@ class Stack(NamedTuple):
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)
         self.socket_folder.mkdir(mode=0o700, exist_ok=True)
-        self.require_private()
+        self._require_private()
 
     def ask(self, request: str, **fields: object) -> dict[str, Any] | None:
         """One exchange with the supervisor; None if there is none, or it does not answer."""
-        try:
-            self.require_private()
-            with socket.socket(socket.AF_UNIX) as line:
-                line.settimeout(5)
-                line.connect(str(self.control_socket))
-                line.sendall(json.dumps({"request": request, **fields}).encode() + b"\n")
-                with line.makefile("rb") as replies:
-                    reply: dict[str, Any] = json.loads(replies.readline())
-                return reply
-        except (OSError, ValueError):
-            return None
+        with suppress(OSError, ValueError):
+            return self.exchange(self.control_socket, {"request": request, **fields}, 5)
+        return None
+
+    def exchange(self, address: Path, request: dict[str, Any], seconds: float) -> dict[str, Any]:
+        self._require_private()
+        with socket.socket(socket.AF_UNIX) as line:
+            line.settimeout(seconds)
+            line.connect(str(address))
+            line.sendall(json.dumps(request).encode() + b"\n")
+            with line.makefile("rb") as replies:
+                return dict(json.loads(replies.readline()))
 
     def expect(self, *queues: str) -> None:
         """Have the workers for these queues start now, if the stack runs and they do not."""
@@ -125,7 +126,7 @@ class Stack(NamedTuple):
     def _process_list(self) -> Path:
         return self.folder / "processes.json"
 
-    def require_private(self) -> None:
+    def _require_private(self) -> None:
         # Credentials cross these sockets, and anybody can create a folder in /tmp.
         found = self.socket_folder.lstat()
         if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pydantic import BaseModel, Field
@@ -166,3 +167,9 @@ class WakeUp(Message):
     def task_options(self) -> dict[str, Any]:
         """The arguments of Celery's `send_task` or `signature`, after the name."""
         return {"kwargs": self.model_dump(), "queue": self.rule.queue.name, "ignore_result": True}
+
+
+def describe_result(kind: str, result: JobResult) -> Iterable[str]:
+    """In the words that its kind has registered."""
+    lines: Iterable[str] = resolve_name(kinds.named(kind).describe)(result)
+    return lines

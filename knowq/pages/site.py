@@ -13,9 +13,8 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote, urlencode
 
 from knowq.aging.links import LinkedKnowledge
-from knowq.aging.lookup import described
+from knowq.aging.lookup import by_date, described
 from knowq.aging.messages import FoundItem, ShownItem
-from knowq.aging.overview import by_date
 from knowq.documents.markdown import prose_of
 from knowq.git.tree import Tree
 from knowq.pages.environment import assets

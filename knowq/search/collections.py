@@ -2,26 +2,60 @@
 
 import hashlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from knowq.project.links import links_of
 from knowq.project.root import Project
 from knowq.search import index
-from knowq.search.documents import Kind, Source
+from knowq.search.documents import Changes, Document, Kind, Source
 from knowq.search.index import SourceIndex
-from knowq.search.sources.local import LocalItems
 from knowq.search.sources.notes import Notes
 from knowq.search.sources.rules import Rules, rule_files
-from knowq.system.errors import KnowqError
+from knowq.system.errors import KnowqError, Outage
 from knowq.vaults.absence import absence
 from knowq.vaults.base import RefusedVault
-from knowq.vaults.local import vault_path
+from knowq.vaults.local import LocalVault, vault_path
 from knowq.vaults.vault_file import PRIVATE, VaultEntry, VaultTable, load_vaults
 
+_ABSENT = "absent"
+
 _WORKTREES = "worktrees"
+
+
+class LocalItems:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def changes(self, cursor: str) -> Changes | None:
+        if not self._path.exists():
+            return None if cursor == _ABSENT else Changes(_ABSENT, {})
+        position = self._vault.position()
+        if position == cursor:
+            return None
+        since = cursor if self._vault.has_only_grown_since(cursor) else ""
+        return Changes(position, self._vault.stamps(since), is_complete=not since)
+
+    def read(self, origin: str) -> Iterator[Document]:
+        from knowq.search.sources.claims import document_of
+
+        try:
+            item = self._vault.get(origin)
+        except KnowqError as error:  # The fault is the vault's, so it must not stick to the item.
+            raise Outage(error.cause, error.fix) from None
+        if item:
+            yield document_of(item)
+
+    def close(self) -> None:
+        if vault := self.__dict__.pop("_vault", None):
+            vault.close()
+
+    @cached_property
+    def _vault(self) -> LocalVault:
+        return LocalVault(self._path)
 
 
 class Collection(NamedTuple):
@@ -110,19 +144,18 @@ NOTES = Collection("note", VaultEntry("Notes", None))
 SOURCES = Collection("source", VaultEntry("Sources", None))
 
 
-def is_indexed(vault: VaultEntry) -> bool:
-    """A server searches its own vaults."""
-    return not vault.is_remote
-
-
 def collections_of(table: VaultTable) -> list[Collection]:
-    vaults = {vault.id: vault for vault in table.usable if is_indexed(vault)}
+    vaults = {vault.id: vault for vault in table.usable if not vault.is_remote}
     return [*(Collection("item", vault) for vault in vaults.values()), NOTES, SOURCES]
+
+
+def record_collections(table: VaultTable) -> list[Collection]:
+    return [each for each in collections_of(table) if each is not SOURCES]
 
 
 def shared_collections(table: VaultTable) -> list[Collection]:
     """Those with records that git can bring to others."""
-    return [each for each in collections_of(table) if each.is_in_files and each is not SOURCES]
+    return [each for each in record_collections(table) if each.is_in_files]
 
 
 def rule_collections(project: Project) -> list[Collection]:
@@ -134,7 +167,7 @@ def rule_collections(project: Project) -> list[Collection]:
 def has_own_knowledge(project: Project) -> bool:
     """Whether it keeps anything that is searched here, rather than by a server."""
     has_notes_or_links = project.context_dir.is_dir() or bool(links_of(project))
-    return has_notes_or_links or any(map(is_indexed, load_vaults(project).usable))
+    return has_notes_or_links or not all(each.is_remote for each in load_vaults(project).usable)
 
 
 def index_folder(project: Project) -> Path:

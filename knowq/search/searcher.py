@@ -16,7 +16,6 @@ from knowq.search.collections import (
     rule_collections,
 )
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
-from knowq.search.duplicates import near_duplicates
 from knowq.search.embeddings.model import configured_model, missing_library, why_unusable
 from knowq.search.index import Index
 from knowq.search.ranking import Ranked, rank
@@ -30,6 +29,14 @@ from knowq.vaults.vault_file import VaultEntry
 SHORTEST_PREFIX = 4
 _MODEL_SECONDS = 10
 _NAMED_CHOICES = 5
+
+_SHARED_WORDS = 0.5
+_SHARED_TITLE_WORDS = 0.8
+# Among a long text's many passages, one is often close to anything on the same subject.
+_SAME_MEANING, _SAME_MEANING_IF_LONG, _LONG_CHARACTERS = 0.66, 0.85, 700
+_READ_CHARACTERS = 4_000
+_LOOKED_UP_WORDS = 12
+_CANDIDATES = 10
 
 
 class KindNotInVault(UsageError):
@@ -206,7 +213,7 @@ class Searcher:
         vaults = [each for each in collections_of(self.library.table) if each.kind == "item"]
         opened = self.library.from_each(vaults, self._index, lambda each: each.vault.name)
         names = {index: each.vault.name for each, index in opened.items()}
-        hits = near_duplicates(list(names), title, text, own_id, self.comparer(names))
+        hits = _near_duplicates(list(names), title, text, own_id, self.comparer(names))
         return list(_once_each(Found(hit.document, "item", names[hit.found_in]) for hit in hits))
 
     def _index(self, collection: Collection) -> Index:
@@ -262,3 +269,32 @@ def _once_each(results: Iterable[Found]) -> Iterator[Found]:
         if seen.isdisjoint(names):
             seen |= names
             yield each
+
+
+def _near_duplicates(
+    indexes: Sequence[Index], title: str, text: str, own_id: str | None, compare: Compare | None
+) -> Iterator[Ranked]:
+    whole = f"{title}\n{text[:_READ_CHARACTERS]}"
+    in_title, in_whole = _topics(title), _topics(whole)
+    # A duplicate has most of the words, so a few find it. The long ones tend to be the rare ones.
+    longest = sorted(dict.fromkeys(text[:_READ_CHARACTERS].split()), key=len, reverse=True)
+    keywords = " ".join([title, *longest[:_LOOKED_UP_WORDS]])
+    ranking = rank(indexes, whole, _CANDIDATES, keywords=keywords, compare=compare)
+    for hit in islice(ranking.results, _CANDIDATES):
+        stored = hit.document
+        same = _SAME_MEANING_IF_LONG if len(stored.text) > _LONG_CHARACTERS else _SAME_MEANING
+        if stored.id != own_id and (
+            (hit.evidence.cosine or 0) >= same
+            or _overlap(in_title, stored.title) >= _SHARED_TITLE_WORDS
+            or _overlap(in_whole, f"{stored.title}\n{stored.text}") >= _SHARED_WORDS
+        ):
+            yield hit
+
+
+def _topics(text: str) -> set[str]:
+    return english().topics(text[:_READ_CHARACTERS])
+
+
+def _overlap(ours: set[str], other: str) -> float:
+    theirs = _topics(other)
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)

@@ -3,12 +3,13 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from knowq.search.documents import Claims, Document
+from knowq.system.database import transaction
 from knowq.system.files import create_private
 from knowq.text import words
 
@@ -93,16 +94,6 @@ def copy_into(database: sqlite3.Connection, path: Path) -> None:
         original.execute("BEGIN")
         original.execute("SELECT cursor FROM state").fetchall()
         original.backup(database)
-
-
-@contextmanager
-def transaction(database: sqlite3.Connection) -> Iterator[None]:
-    database.execute("BEGIN IMMEDIATE")
-    try:
-        yield
-        database.execute("COMMIT")
-    finally:
-        database.rollback()
 
 
 def as_row(document: Document) -> tuple[object, ...]:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from knowq.search.documents import Changes, Claims, Document, Source
 from knowq.search.passages import passages
-from knowq.search.storage import as_row, transaction
+from knowq.search.storage import as_row
+from knowq.system.database import transaction
 from knowq.system.errors import KnowqError, Outage, explained
 from knowq.text.decoding import printable
 from knowq.text.words import Analyzer

@@ -18,7 +18,7 @@ from knowq.project.root import Project
 from knowq.restore.watch import watch
 from knowq.search.documents import EVERYTHING, Document
 from knowq.search.embeddings.model import configured_model
-from knowq.search.following import index_request
+from knowq.search.follow_up import index_request
 from knowq.setup.messages import Initialised, Known
 from knowq.setup.sharing import share
 from knowq.setup.vaults import ensure_vaults_file, unread_decisions

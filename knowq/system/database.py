@@ -18,6 +18,16 @@ _WAY_BACK = (
 )
 
 
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        database.execute("COMMIT")
+    finally:
+        database.rollback()
+
+
 class Database:
     """`migrations[n]` holds the statements that lead from format version n to n + 1.
 
@@ -45,13 +55,8 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self.explained():
-            self.execute("BEGIN IMMEDIATE")
-            try:
-                yield
-                self.execute("COMMIT")
-            finally:
-                self._connection.rollback()
+        with self.explained(), transaction(self._connection):
+            yield
 
     @contextmanager
     def explained(self) -> Iterator[None]:

@@ -10,9 +10,8 @@ from knowq.agents import worktrees
 from knowq.agents.context import save_command
 from knowq.agents.messages import AutoResult
 from knowq.project.root import Project
-from producers.cli.command import Commands
+from producers.cli.command import Commands, NoWait, Timeout
 from producers.cli.invocation import Invocation
-from producers.cli.options import NoWait, Timeout
 from producers.cli.recall import describe_found
 from producers.hooks.entry import DEADLINES, run_hook
 from producers.hooks.protocol import existing_folders

@@ -9,9 +9,8 @@ import typer
 
 from knowq import __version__
 from knowq.system.errors import UsageError
-from producers.cli.command import Group
+from producers.cli.command import Directory, Group
 from producers.cli.invocation import Invocation
-from producers.cli.options import Directory
 
 # Help panel, module in this package, and the commands that its `commands` group defines.
 _MODULES = (
@@ -20,8 +19,7 @@ _MODULES = (
     ("Capture", "capture", ("save", "amend", "update", "import", "flush")),
     ("Capture", "pending", ("pending",)),
     ("Capture", "restore", ("restore", "forget")),
-    ("Recall", "recall", ("search", "why", "list", "index", "show", "export")),
-    ("Recall", "page", ("serve",)),
+    ("Recall", "recall", ("search", "why", "list", "index", "show", "export", "serve")),
     ("Recall", "vaults", ("vaults",)),
     ("Keep it true", "aging", ("check", "verify", "brief")),
     ("Keep it true", "review", ("review",)),

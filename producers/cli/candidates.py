@@ -14,14 +14,14 @@ from knowq.curate.messages import WHY_APART, ListedQuestion, shown_score
 from knowq.research.formats import one_line
 from knowq.research.layout import REPORT_NAME
 from knowq.text.decoding import counted
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     NoWait,
     ProjectPath,
     Timeout,
     Vault,
 )
+from producers.cli.invocation import Invocation
 
 commands = Commands("candidates", "Read, keep and merge the sources that curate found.")
 

@@ -10,9 +10,8 @@ from knowq.capture.messages import describe, describe_save
 from knowq.capture.mutation import PAYLOAD_LIMIT
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import decode
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     DryRun,
     Files,
     NoWait,
@@ -20,6 +19,7 @@ from producers.cli.options import (
     Timeout,
     Vault,
 )
+from producers.cli.invocation import Invocation
 
 commands = Commands()
 

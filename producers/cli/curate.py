@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from knowq.curate.messages import describe, describe_plan
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     NoWait,
     ProjectPath,
     Timeout,
 )
+from producers.cli.invocation import Invocation
 
 commands = Commands()
 

@@ -11,20 +11,19 @@ import typer
 
 from knowq.aging.messages import FoundItem, WhyResult
 from knowq.client.sweep import RunResult
-from knowq.jobs.messages import Message
+from knowq.jobs.messages import Message, describe_result
 from knowq.project.root import Project
 from knowq.project.settings import load_settings
 from knowq.research.layout import ResearchProject
 from knowq.setup.project import copy_example
 from knowq.vaults.local import vault_path
 from knowq.vaults.vault_file import load_vaults
-from producers import summaries
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     NoWait,
     Timeout,
 )
+from producers.cli.invocation import Invocation
 from producers.cli.project import emit_submitted_run, left_undone
 from producers.cli.recall import describe_found, describe_why
 
@@ -87,7 +86,7 @@ def _jobs(result: RunResult) -> Iterator[str]:
     yield f"Copied the example project to {result.project} and ran it."
     for kind, ended in result.results:
         yield f"\n== {_HEADINGS.get(kind, kind)}"
-        yield from summaries.describe(kind, ended)
+        yield from describe_result(kind, ended)
     yield from left_undone(result)
 
 

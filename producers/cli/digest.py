@@ -5,15 +5,15 @@ from typing import Annotated
 import typer
 
 from knowq.digest.messages import TRIGGERS, describe
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     DryRun,
     Files,
     NoWait,
     Supersedes,
     Timeout,
 )
+from producers.cli.invocation import Invocation
 
 commands = Commands()
 

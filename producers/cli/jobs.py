@@ -7,15 +7,15 @@ from typing import Annotated
 import typer
 
 from knowq.client.control import JobDetails, JobSummary
+from knowq.jobs.messages import describe_result
 from knowq.jobs.record import JobState
-from producers import summaries
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation, columns
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     Limit,
     NoWait,
     Timeout,
 )
+from producers.cli.invocation import Invocation, columns
 
 commands = Commands("jobs", "List, inspect, wait for, retry and cancel jobs.")
 
@@ -46,14 +46,14 @@ def show(cli: Invocation, job_id: JobId) -> None:
 @commands.command("wait", "jobs wait 3f9a1c20b7de", "jobs wait 3f9a1c20b7de --timeout 30")
 def wait(cli: Invocation, job_id: JobId, timeout: Timeout = None) -> None:
     """Wait for a job and print its result."""
-    describe = partial(summaries.describe, cli.knowq.job(job_id).kind)
+    describe = partial(describe_result, cli.knowq.job(job_id).kind)
     cli.emit_result(cli.knowq.wait(job_id, timeout=timeout), describe)
 
 
 @commands.command("retry", "jobs retry 3f9a1c20b7de")
 def retry(cli: Invocation, job_id: JobId, no_wait: NoWait = False, timeout: Timeout = None) -> None:
     """Run a job's failed, dead or cancelled steps again, and then its finish."""
-    describe = partial(summaries.describe, cli.knowq.job(job_id).kind)
+    describe = partial(describe_result, cli.knowq.job(job_id).kind)
     cli.emit_result(cli.knowq.retry(job_id, no_wait=no_wait, timeout=timeout), describe)
 
 

@@ -10,12 +10,12 @@ import typer
 from knowq.capture.messages import Pending, describe, describe_remaining
 from knowq.system.errors import KnowqError
 from knowq.text.decoding import counted
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     NoWait,
     Timeout,
 )
+from producers.cli.invocation import Invocation
 
 commands = Commands("pending", "List the waiting blocks and why they wait, or settle one.")
 

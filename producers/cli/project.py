@@ -7,16 +7,16 @@ from typing import Annotated
 import typer
 
 from knowq.client.sweep import RunResult
+from knowq.jobs.messages import describe_result
 from knowq.project.root import Project
 from knowq.setup.messages import Initialised, Known
 from knowq.text.decoding import counted
-from producers import summaries
-from producers.cli.command import Commands
-from producers.cli.invocation import NEEDS_ATTENTION, Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     NoWait,
     Timeout,
 )
+from producers.cli.invocation import NEEDS_ATTENTION, Invocation
 
 commands = Commands()
 
@@ -98,7 +98,7 @@ def _advice(project: Project, outcome: Initialised) -> Iterator[str]:
 
 
 def _describe_run(result: RunResult) -> Iterator[str]:
-    sections = [list(summaries.describe(kind, ended)) for kind, ended in result.results]
+    sections = [list(describe_result(kind, ended)) for kind, ended in result.results]
     sections.append(list(left_undone(result)))
     yield "\n\n".join("\n".join(lines) for lines in sections if lines) or "Nothing is waiting."
 

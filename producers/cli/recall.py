@@ -1,4 +1,4 @@
-"""`knowq search`, `why`, `list`, `index`, `show` and `export`. Only `index` needs Redis."""
+"""`knowq search`, `why`, `list`, `index`, `show`, `export` and `serve`."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,15 +18,16 @@ from knowq.aging.messages import (
 from knowq.documents import worded
 from knowq.system.errors import UsageError
 from knowq.text.decoding import counted
-from producers.cli.command import Commands
-from producers.cli.invocation import NEEDS_ATTENTION, Invocation, columns
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     Limit,
     NoWait,
+    Port,
     RecordId,
     Timeout,
     whole_number,
 )
+from producers.cli.invocation import NEEDS_ATTENTION, Invocation, columns
 
 if TYPE_CHECKING:
     from knowq.vaults.export import ExportResult
@@ -194,6 +195,22 @@ def export(
     what = counted(done.exported, "shared record" if html else "item")
     lines = [f"Exported {what} to {done.directory / 'index.html' if html else done.directory}."]
     _emit(cli, done, [*lines, *(f"Removed the outdated {path}" for path in done.removed)])
+
+
+@commands.command("serve", "serve", "serve --port 8420 --no-open")
+def serve(
+    cli: Invocation,
+    port: Port = 0,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
+) -> None:
+    """Search, read and review the team's knowledge in your browser."""
+    from producers.web.server import serve
+
+    def announce(url: str) -> None:
+        lines = [f"The page is at {url}", "That address logs you in. Ctrl-C stops it."]
+        cli.emit_line({"url": url}, lines)
+
+    serve(cli.project.root, port, announce, opens=not no_open)
 
 
 def _emit(cli: Invocation, result: "Warned | ExportResult", lines: Iterable[str]) -> None:

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from knowq.restore.messages import Restored, Text
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     RecordId,
 )
+from producers.cli.invocation import Invocation
 
 commands = Commands()
 

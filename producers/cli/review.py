@@ -9,9 +9,8 @@ import typer
 
 from knowq.review.messages import Answered, Entry, Review
 from knowq.system.errors import KnowqError
-from producers.cli.command import Commands
+from producers.cli.command import Commands, Files, Timeout, Vault
 from producers.cli.invocation import Invocation
-from producers.cli.options import Files, Timeout, Vault
 
 commands = Commands("review", "Go through what waits for a person, or settle it by id.")
 

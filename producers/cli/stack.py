@@ -14,12 +14,12 @@ from knowq.jobs import kinds
 from knowq.project.settings import load_settings
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import counted
-from producers.cli.command import Commands
-from producers.cli.invocation import Invocation
-from producers.cli.options import (
+from producers.cli.command import (
+    Commands,
     Port,
     whole_number,
 )
+from producers.cli.invocation import Invocation
 
 if TYPE_CHECKING:
     from producers.doctor.checks import Check

@@ -9,10 +9,8 @@ from knowq.project.settings import load_options, load_settings
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from producers.doctor.findings import Finding, Status, guarded, skipped
-from producers.doctor.hooks import check_git, check_hooks
-from producers.doctor.project import check_configuration, check_files
-from producers.doctor.recall import check_recall
-from producers.doctor.search import check_search
+from producers.doctor.project import check_configuration, check_files, check_git, check_hooks
+from producers.doctor.search import check_recall, check_search
 from producers.doctor.stack import StackProbe
 from producers.doctor.vaults import check_vaults
 

@@ -8,10 +8,9 @@ from knowq.project.root import Project
 from knowq.system.errors import KnowqError, UsageError
 from producers.install import git
 from producers.install.agents import LAYOUTS, Layout
-from producers.install.command import program_for, require_working
 from producers.install.guidance import remove_guidance, write_guidance
 from producers.install.plugins import overlaps
-from producers.install.registration import Registration
+from producers.install.registration import Registration, program_for, require_working
 
 _PRIVATE = 0o600
 

@@ -10,7 +10,7 @@ from knowq.project.root import Project
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 from producers.install.agents import LAYOUTS, claude_settings_files
-from producers.install.command import hooks_program
+from producers.install.registration import hooks_program
 from producers.install.settings_file import SettingsFile
 
 

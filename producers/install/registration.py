@@ -1,12 +1,77 @@
 """Put our hooks and our MCP server into an agent's settings, or take them out."""
 
+import re
+import shlex
+import shutil
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from knowq.system.errors import KnowqError
 from producers.install.agents import Layout
-from producers.install.command import NAME, hook_command, hooks_program, servers_program
 from producers.install.settings_file import SettingsFile, TomlFile
+
+NAME = "knowq"
+_CHECK_SECONDS = 30
+_HOOK_WORDS = re.compile(r"hook (session-start|prompt|tool|stop|session-end)( \|\| true)?")
+
+
+def program_for(*, shared: bool) -> str:
+    """The bare name for a shared file. Else a full path, as editors start with a short PATH."""
+    if shared:
+        return NAME
+    own, on_path = Path(sys.executable).with_name(NAME), shutil.which(NAME)
+    if on_path and not (own.exists() and not own.samefile(on_path)):
+        return str(Path(on_path).absolute())  # Often a link, which outlasts a reinstall.
+    return str(own) if own.exists() else NAME
+
+
+def require_working(program: str) -> None:
+    """Run the program through a shell, as the agent will."""
+    try:
+        run = subprocess.run(
+            f"{shlex.quote(program)} --version",
+            shell=True,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_CHECK_SECONDS,
+        )
+        if run.returncode == 0 and run.stdout.startswith(f"{NAME} ".encode()):
+            return
+        trouble = "was not found" if run.returncode == 127 else "does not run as knowq"
+    except subprocess.TimeoutExpired:
+        trouble = "does not answer"
+    raise KnowqError(
+        f"The command `{program}` {trouble}, so the agent could not call it.",
+        "Nothing was changed. Put a working knowq on your PATH (`make install`) and try again.",
+    )
+
+
+def _hook_command(program: str, event: str) -> str:
+    # If knowq is removed one day, the stale hook must not get in the way of every prompt.
+    return f"{shlex.quote(program)} hook {event} || true"
+
+
+def hooks_program(handler: object) -> str | None:
+    """The program of a handler that we registered; None for anybody else's."""
+    command = handler.get("command") if isinstance(handler, dict) else None
+    if isinstance(command, str):
+        with suppress(ValueError):
+            program, *words = shlex.split(command)
+            if Path(program).name == NAME and _HOOK_WORDS.fullmatch(" ".join(words)):
+                return program
+    return None
+
+
+def _servers_program(server: object) -> str | None:
+    """The program of an MCP entry that runs `knowq mcp`; None for anybody else's."""
+    if not isinstance(server, dict) or server.get("args") != ["mcp"]:
+        return None
+    program = server.get("command")
+    return program if isinstance(program, str) and Path(program).name == NAME else None
 
 
 class Registration:
@@ -38,7 +103,7 @@ class Registration:
         return [t for t in (self.layout.tool_matcher or "").split("|") if t and t not in matched]
 
     def server_program(self) -> str | None:
-        return servers_program(self._server())
+        return _servers_program(self._server())
 
     def programs(self) -> set[str]:
         """What our entries run; empty if we are not registered here."""
@@ -48,7 +113,7 @@ class Registration:
         """Register a program for each of these events, and ours for no other."""
         had_ours = bool(self.programs())
         for event, theirs in self.layout.events.items():
-            wanted = [hook_command(programs[event], event)] if event in programs else []
+            wanted = [_hook_command(programs[event], event)] if event in programs else []
             present = [h["command"] for h in self._handlers(theirs) if hooks_program(h)]
             if wanted != present or (event == "tool" and self.unmatched_tools()):
                 ours = [self._entry(event, command) for command in wanted]
@@ -63,7 +128,7 @@ class Registration:
 
     def add_server(self, program: str) -> None:
         present = self._server()
-        if present and not servers_program(present):
+        if present and not _servers_program(present):
             raise KnowqError(
                 f"{self.servers.path} already has an MCP server called {NAME}, with a command "
                 "that `knowq install` did not write.",

@@ -18,8 +18,7 @@ from knowq.system.errors import KnowqError, explained
 from knowq.text.credentials import redact
 from knowq.text.quotes import inert
 from producers.install.guidance import GUIDANCE
-from producers.mcp_server.results import explain
-from producers.mcp_server.tools import Tools
+from producers.mcp_server.tools import Tools, explain
 
 _READS = ToolAnnotations(read_only_hint=True)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False)

@@ -17,6 +17,7 @@ from knowq.aging.messages import Commit, FoundItem, SearchResult
 from knowq.aging.standing import STATUSES
 from knowq.documents.reader import format_of
 from knowq.git.tree import Tree
+from knowq.jobs.messages import describe_result
 from knowq.jobs.record import JobState
 from knowq.pages.environment import assets
 from knowq.pages.records import STYLES, Addresses, picture_file, templates
@@ -27,7 +28,6 @@ from knowq.search.documents import Kind
 from knowq.system.errors import KnowqError, explained
 from knowq.vaults.base import short_hash
 from knowq.vaults.library import NoSuchItem
-from producers import summaries
 from producers.web.guard import NO_FRAMES
 
 Typed = Mapping[str, str]
@@ -204,7 +204,7 @@ def jobs(request: Request) -> Response:
     if job_id := request.path_params.get("id"):
         shown = [job := knowq.job(job_id)]
         if job.state is JobState.DONE:
-            result = "\n".join(summaries.describe(job.kind, knowq.wait(job_id)))
+            result = "\n".join(describe_result(job.kind, knowq.wait(job_id)))
     else:
         own = [each for each in knowq.jobs(limit=_JOBS_READ).jobs if each.project == knowq.root]
         shown = [knowq.job(each.job_id) for each in own[:_JOBS_SHOWN]]

@@ -1,5 +1,4 @@
-from knowq.aging.files import holding_on
-from knowq.aging.knowledge import Knowledge
+from knowq.aging.knowledge import Knowledge, holding_on
 from knowq.project.root import Project
 from knowq.vaults.library import Library
 from tests.support.aging import code

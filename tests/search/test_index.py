@@ -14,7 +14,8 @@ import pytest
 from knowq.restore.erasure import forget
 from knowq.search import index, storage
 from knowq.search import writer as writing
-from knowq.search.sources.local import LocalItems
+from knowq.search.collections import LocalItems
+from knowq.system.database import transaction
 from knowq.system.files import locked
 from knowq.vaults.local import vault_path
 from tests.support.queue import LOCAL
@@ -149,7 +150,7 @@ def test_an_index_that_is_harmed_again_while_it_is_mended_is_made_anew(known, mi
             if mishaps:
                 mishaps.pop()(opened.path)
             opened.database.execute("PRAGMA shrink_memory")
-            with storage.transaction(opened.database):
+            with transaction(opened.database):
                 opened.database.execute("UPDATE state SET model = hex(randomblob(4))")
             return opened.database.execute("SELECT count(*) FROM documents").fetchone()
 

@@ -189,7 +189,7 @@ def test_the_setting_comes_from_the_environment_or_the_file(known, tmp_path, mon
 
 
 def test_the_runtime_keeps_no_telemetry(tmp_path):
-    code = "import knowq.search.embeddings.vectors"
+    code = "import knowq.search.embeddings.embedder"
 
     subprocess.run([sys.executable, "-c", code], env={"HOME": str(tmp_path)}, check=True)
 

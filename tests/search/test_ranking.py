@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from knowq.capture.preflight import amended
-from knowq.search import bm25
+from knowq.search import ranking
 from knowq.search.documents import Filter
 from knowq.search.passages import passages
 from knowq.search.snippets import day_of
@@ -53,7 +53,7 @@ def test_vaults_are_ranked_as_one_list(known):
 
 
 def test_among_many_matches_an_old_title_and_a_rare_word_are_still_found(known, monkeypatch):
-    monkeypatch.setattr(bm25, "_MOST_RANKED", 50)
+    monkeypatch.setattr(ranking, "_MOST_RANKED", 50)
     known.save("Deploy checklist", "Steps.")
     known.save("Odd one", "A deploy on a zeppelin.")
     known.save_all([(f"Log {number}", "The deploy checklist was used.") for number in range(400)])

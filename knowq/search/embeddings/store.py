@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Iterator
 
-from knowq.search import storage
 from knowq.search.embeddings.model import Model
 from knowq.search.index import Index
 from knowq.search.passages import Passage, passages
 from knowq.search.writer import drop_unused_vectors
+from knowq.system.database import transaction
 
 _PASSAGES_A_COMMIT = 64
 _WITHOUT_VECTOR = "FROM passages WHERE digest NOT IN (SELECT digest FROM vectors)"
@@ -16,7 +16,7 @@ _WITHOUT_VECTOR = "FROM passages WHERE digest NOT IN (SELECT digest FROM vectors
 def adopt(index: Index, model: Model) -> None:
     """Drop the vectors that another model made."""
     if not _is_adopted(index, model):
-        with storage.transaction(index.database):
+        with transaction(index.database):
             index.database.execute("DELETE FROM vectors")
             index.database.execute("UPDATE state SET model = ?", (model.identity(),))
 
@@ -49,7 +49,7 @@ def fill(
 
 
 def tidy(index: Index) -> None:
-    with storage.transaction(index.database):
+    with transaction(index.database):
         drop_unused_vectors(index.database)
 
 
@@ -76,7 +76,7 @@ def _store(index: Index, batch: list[tuple[int, bytes, int, str]]) -> int:
         WHERE document = ?3 AND digest = ?1 AND model = ?4"""
 
     def write() -> int:
-        with storage.transaction(index.database):
+        with transaction(index.database):
             return index.database.executemany(sql, batch).rowcount
 
     stored = index.mended(write) if batch else 0

@@ -1,7 +1,5 @@
 """Ask the stack's warm models; while the stack is down, load them here."""
 
-import json
-import socket
 import threading
 import time
 from collections.abc import Sequence
@@ -70,7 +68,7 @@ def judge(
 def answer(request: Request) -> list[Any] | None:
     """Run a request in this process. The answer is plain JSON."""
     deadline = time.monotonic() + request["seconds"]
-    from knowq.search.embeddings import embedder, vectors
+    from knowq.search.embeddings import embedder
 
     model = Model(request["model"], Path(request["folder"]))
     if "judge" in request:
@@ -84,7 +82,7 @@ def answer(request: Request) -> list[Any] | None:
     if "embed" in request:
         return [loaded.packed(t, is_query=request["is_query"]).hex() for t in request["embed"]]
     scopes = [Scope(*scope) for scope in request["scopes"]]
-    compared = vectors.compare(model, request["compare"], scopes, request["count"])
+    compared = embedder.compare(model, request["compare"], scopes, request["count"])
     return [[(number, *each) for number, each in found.items()] for found in compared]
 
 
@@ -94,7 +92,8 @@ def _ask(model: Model, request: Request, seconds: float, may_load: bool = True) 
     request |= {"version": VERSION, "model": model.name, "folder": str(model.folder)}
     request["seconds"] = seconds = min(seconds, PATIENT_SECONDS)
     try:
-        reply = _send(request, seconds)
+        stack = Stack.of_user()
+        reply = stack.exchange(stack.model_socket, request, seconds)
     except TimeoutError:
         return None
     except (OSError, ValueError, KnowqError):
@@ -102,7 +101,8 @@ def _ask(model: Model, request: Request, seconds: float, may_load: bool = True) 
     if "error" in reply:
         raise KnowqError(str(reply["error"]))
     if "answer" in reply:
-        return reply["answer"]
+        answered: list[Any] | None = reply["answer"]
+        return answered
     return answer(request) if may_load and not missing_library() else None
 
 
@@ -111,14 +111,3 @@ def _is_warm() -> bool:
     with suppress(KnowqError):
         return bool((Stack.of_user().ask("status") or {}).get("model_pid"))
     return False
-
-
-def _send(request: Request, seconds: float) -> dict[str, list[Any]]:
-    stack = Stack.of_user()
-    stack.require_private()
-    with socket.socket(socket.AF_UNIX) as line:
-        line.settimeout(seconds)
-        line.connect(str(stack.model_socket))
-        line.sendall(json.dumps(request).encode() + b"\n")
-        with line.makefile("rb") as replies:
-            return dict(json.loads(replies.readline()))

@@ -230,7 +230,7 @@ def test_a_file_with_nothing_to_say_opens_no_index(team, ruled):
             cwd=team.git.folder,
             env=team.knowq.env,
         )
-        assert "knowq.agents.file_cache" in run.stderr
+        assert "knowq.agents.files" in run.stderr
         assert "sqlite3" not in run.stderr
 
 

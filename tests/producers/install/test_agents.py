@@ -9,7 +9,7 @@ import pytest
 
 from knowq.project.root import Project
 from knowq.text.structured import read_json
-from producers.doctor.hooks import check_hooks
+from producers.doctor.project import check_hooks
 from tests.support.agents import git
 from tests.support.cli import EXECUTABLE
 
