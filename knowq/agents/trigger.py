@@ -74,7 +74,7 @@ def consider(project: Project, message: str, intent: Intent, agent: Agent = CLAU
             outcome = _offer(knowledge, vaults[0], speech.text, bool(find_credential(message)))
         else:
             near = _own(knowledge, speech.text, agent, knowledge.of_links())
-            found = borne_on(speech.text, near, knowledge.judge)
+            found = borne_on(speech.text, near, knowledge.judge, knowledge.cosines)
             outcome = Outcome(intent, found[0].vault if found else None, tuple(found))
         return outcome._replace(items=tuple(chain(*knowledge.with_rivals(outcome.items))))
 
@@ -121,7 +121,7 @@ def _look_up(knowledge: JointKnowledge, question: str, agent: Agent) -> Outcome:
         searched = knowledge.documents_searched(), knowledge.rules_searched()
         found = worth_giving(question, results, *searched)
         if not found and doubts_about(question) >= 1:  # It may be a task, put as a question.
-            found = borne_on(question, results, knowledge.judge)
+            found = borne_on(question, results, knowledge.judge, knowledge.cosines)
         if found:
             name = next((each.vault for each in found if each.kind == "item"), chosen)
             return Outcome("query", name or NOTES.vault.name, tuple(found))

@@ -44,7 +44,7 @@ _MOST_FOR_A_CHANGE = 2
 # A long rule file has a passage near to almost any order.
 _SHORT_RULE, _FOR_TWICE_THE_SIZE = 1500, 0.1
 
-Judge = Callable[[str, Sequence[str]], list[float] | None]
+Scorer = Callable[[str, Sequence[str]], list[float] | None]
 
 
 class _Question(NamedTuple):
@@ -83,11 +83,12 @@ def may_answer(query: str, results: Sequence[Found], documents: int) -> bool:
     )
 
 
-def borne_on(order: str, results: Sequence[Found], judge: Judge) -> list[Found]:
+def borne_on(order: str, results: Sequence[Found], judge: Scorer, cosines: Scorer) -> list[Found]:
     """The rules and decisions that an order may go against. Without the judge there are none."""
     asked = _read(order)
     binding = filter(_is_binding, results[:MOST_FINDINGS]) if asked.suits_the_model else ()
-    near = [(each, _nearness(asked, each) - _ORDER_FOR_DOUBT * asked.doubts) for each in binding]
+    measured = (_with_cosine(order, each, cosines) for each in binding)
+    near = [(each, _nearness(asked, each) - _ORDER_FOR_DOUBT * asked.doubts) for each in measured]
     near = [each for each in near if each[1] + _FOR_LOGIT * _HIGH_LOGIT >= _ORDER_FLOOR]
     logits = judge(order, [f"{e.title}\n{e.snippet}" for e, _ in near]) if near else None
     pairs = zip(near, logits or (), strict=False)
@@ -102,6 +103,14 @@ def perhaps_replaced(statement: str, results: Sequence[Found]) -> list[Found]:
     records = (each for each in results if _is_binding(each) and each.kind != "rule")
     floor = _USUAL_COSINE + _ORDER_FOR_TITLE
     return [each for each in records if _nearness(asked, each) >= floor][:_MOST_FOR_A_CHANGE]
+
+
+def _with_cosine(order: str, found: Found, cosines: Scorer) -> Found:
+    """A record that was just written or pulled has none, and words alone seldom reach the floor."""
+    if found.evidence is None or found.evidence.cosine is not None:
+        return found
+    [cosine] = cosines(order, [f"{found.title}\n{found.snippet}"]) or (None,)
+    return found._replace(evidence=found.evidence._replace(cosine=cosine))
 
 
 def _is_binding(found: Found) -> bool:

@@ -142,6 +142,12 @@ class Searcher:
         model, seconds = configured_model(self.library.project.root), self._model_seconds()
         return warm.judge(model, question, passages, seconds=seconds, may_load=self._may_load_model)
 
+    def cosines(self, text: str, passages: Sequence[str]) -> list[float] | None:
+        from knowq.search.embeddings import warm
+
+        model, seconds = configured_model(self.library.project.root), self._model_seconds()
+        return warm.cosines(model, text, passages, seconds=seconds, may_load=self._may_load_model)
+
     def documents_searched(self) -> int:
         """So far, and apart from those on servers."""
         return sum(index.totals()[0] for index in self._indexes.values())

@@ -14,7 +14,7 @@ from knowq.system.errors import KnowqError
 
 Request = dict[str, Any]
 
-VERSION = 3
+VERSION = 4
 PATIENT_SECONDS = 60
 """Who waits so long is a worker, and takes turns with the others."""
 _TEXTS_A_TURN = 4
@@ -41,6 +41,16 @@ def embed(model: Model, texts: Sequence[str], *, is_query: bool = False) -> list
             raise KnowqError("The model did not answer.")
         vectors += map(bytes.fromhex, packed)
     return vectors
+
+
+def cosines(
+    model: Model | None, text: str, passages: Sequence[str], *, seconds: float, may_load: bool
+) -> list[float] | None:
+    """For passages that no index has embedded yet. None if the model is not here, or is late."""
+    request = {"near": text[:LONGEST_TEXT], "passages": [p[:LONGEST_TEXT] for p in passages]}
+    with suppress(KnowqError, OSError, ImportError):
+        return _ask(model, request, seconds, may_load) if model and model.is_here else None
+    return None
 
 
 def judge(
@@ -81,6 +91,9 @@ def answer(request: Request) -> list[Any] | None:
         loaded = embedder.load(model, model.identity())
     if "embed" in request:
         return [loaded.packed(t, is_query=request["is_query"]).hex() for t in request["embed"]]
+    if "near" in request:
+        query = loaded.embed(request["near"], is_query=True)
+        return [float(query @ loaded.embed(each)) for each in request["passages"]]
     scopes = [Scope(*scope) for scope in request["scopes"]]
     compared = embedder.compare(model, request["compare"], scopes, request["count"])
     return [[(number, *each) for number, each in found.items()] for found in compared]

@@ -253,6 +253,9 @@ def test_an_order_brings_the_decision_that_it_goes_against(knowq, judge_folder):
     for order in ("Add a dark mode to the settings page", "Restart the printer", "Run the tests"):
         assert prompt(knowq, order) is None
 
+    knowq("note", "decision", "Sessions are stored in Redis")  # No job has embedded it yet.
+    assert "> Sessions are stored" in prompt(knowq, "Move the sessions into a signed cookie")
+
 
 def test_an_offer_names_the_record_that_it_may_reverse(stocked):
     [old] = stocked.json("list")["items"]
