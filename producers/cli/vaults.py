@@ -31,7 +31,7 @@ def add(
     """Search a folder of Markdown files where it is. Its files are not changed."""
     added = cli.knowq.add_vault(path)
     file = cli.project.find_vaults_file() or cli.project.vaults_file
-    advice = f"\nCommit {file.name}, and your teammates' knowq searches the folder too."
+    advice = f"\nCommit {file.name} and the folder, and your teammates' knowq searches it too."
     cli.emit(added, [*_describe(added), advice])
 
 
