@@ -22,6 +22,8 @@ Reason = Literal[
     "mcp_failure",
     "secret",
 ]
+PASSING = ("mcp_failure", "unavailable_tool")
+"""The reasons that a later flush may find gone."""
 Effect = Literal["created", "amended", "updated", "reconciled"]
 
 _SHOWN = 10

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from knowq.capture.messages import Done, Effect, Hold
+from knowq.capture.messages import PASSING, Done, Effect, Hold
 from knowq.capture.mutation import Mutation
 from knowq.vaults.base import AMENDED, Item, OwnVault, Receipt, content_digest, trimmed
 from knowq.vaults.versions import unpacked
@@ -40,7 +40,7 @@ def in_order(
 
 def behind(key: str, hold: Hold) -> Hold:
     """The hold for a change that must not overtake the held one under `key`."""
-    passing = hold.reason in ("mcp_failure", "unavailable_tool")
+    passing = hold.reason in PASSING
     detail = f"It waits for the earlier change {key} to the same item."
     return Hold(hold.reason if passing else "ambiguous_target", "BEHIND_HELD_BLOCK", detail)
 

@@ -9,7 +9,7 @@ from knowq.aging.check import check
 from knowq.aging.knowledge import Knowledge
 from knowq.capture import saves
 from knowq.capture.intake import Draft, flush_request
-from knowq.capture.messages import FlushResult, SaveResult, describe_remaining, remedy_for
+from knowq.capture.messages import PASSING, FlushResult, SaveResult, describe_remaining, remedy_for
 from knowq.capture.survey import waiting_groups
 from knowq.digest import notes
 from knowq.harvest.proposals import Proposal, Proposals, read_proposals
@@ -126,7 +126,10 @@ def accept(knowledge: Knowledge, given: Sequence[str], edits: Edits, runner: Job
             )
     settled, warnings = [each for each in targets if isinstance(each, Settled)], list[str]()
     if settled:  # The flush may have failed the first time.
-        runner.run(flush_request(knowledge.library.project), FlushResult)
+        held = runner.run(flush_request(knowledge.library.project), FlushResult).remaining
+        if failed := [each for each in held if each.reason in PASSING]:
+            settled = [each.model_copy(update={"outcome": "held"}) for each in settled]
+            warnings += describe_remaining(failed)
     for each in (each for each in targets if isinstance(each, Proposal)):
         saved = _saved(knowledge, each, edits, runner)
         title = edits.title or each.memory.title

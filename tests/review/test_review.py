@@ -120,6 +120,16 @@ def disagree(knowq, subject, file):
     ]
 
 
+def test_accepting_again_is_done_only_once_the_vault_has_the_item(knowq, memory, server):
+    memory.remember("Deploy freeze", "Nobody deploys on Fridays.")
+    knowq("harvest")
+    [entry] = entries(knowq)
+    for _ in range(2):
+        assert "NOT_CONNECTED" in knowq("review", "accept", entry["id"], status=3).stderr
+    knowq.with_env(**server.environment)("review", "accept", entry["id"])
+    assert (len(server.items), entries(knowq)) == (1, [])
+
+
 def test_one_list_has_conflicts_stale_records_and_held_blocks(knowq, memory, git):
     fares, taxes = disagree(knowq, "Fares", "fares.py"), disagree(knowq, "Taxes", "tax.py")
     git.commit("Add", {"old.py": "x = 1"})
