@@ -209,7 +209,8 @@ def test_a_late_job_leaves_a_newer_commit_alone(knowq, git, context, monkeypatch
     context.fill(entry("One"))
     request = post_commit_request(Project(git.folder), Settings(digest_amend=True), git.head)
     newer = git.commit("Newer", {"b.py": "x"})
-    result = JobClient(git.folder).run(request, DigestResult)
+    client = JobClient(git.folder)
+    result = client.wait(client.submit(request), DigestResult)
     assert "HEAD has moved" in result.not_amended
     assert (git.head, git.staged) == (newer, own_files(context))
 

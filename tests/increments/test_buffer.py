@@ -141,7 +141,10 @@ def test_credentials_and_foreign_bytes_hold_only_their_entry():
     text = entry("Fine") + entry("Key", TOKEN) + entry("Gr\udcf6\udcdfe")
     ready, held = parse(text).sorted_out()
     assert [each.summary for each in ready] == ["Fine"]
-    assert [(each.entry.line, each.credential) for each in held] == [(3, "GitHub token"), (6, None)]
+    assert [(each.line, credential) for each, credential in held] == [
+        (3, "GitHub token"),
+        (6, None),
+    ]
 
 
 def test_a_seam_parts_a_digested_entry_from_what_was_added():

@@ -125,7 +125,7 @@ def test_accepting_again_is_done_only_once_the_vault_has_the_item(knowq, memory,
     knowq("harvest")
     [entry] = entries(knowq)
     for _ in range(2):
-        assert "NOT_CONNECTED" in knowq("review", "accept", entry["id"], status=3).stderr
+        assert "NOT_CONNECTED" in knowq("review", "accept", entry["id"], status=3).stdout
     knowq.with_env(**server.environment)("review", "accept", entry["id"])
     assert (len(server.items), entries(knowq)) == (1, [])
 
