@@ -39,7 +39,7 @@ def main() -> None:
         environment = own.env | {"PEER_REDIS": deployed.redis.url, "PYTHONPATH": str(harness.ROOT)}
         for name, size in (("warm-up", 2 * options.batch), ("items", options.count)):
             (folder / name).write_text(json.dumps(list(harness.captures(size))))
-        deployed.start_worker("capture", slots=options.workers)
+        deployed.start_worker("capture", "index", slots=options.workers)
 
         def flush(size: int) -> float:
             project = harness.project_with_captures(folder / str(next(numbers)), size)
