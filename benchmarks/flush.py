@@ -31,7 +31,8 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=1000, help="the peers'; knowq's is 1,000")
     parser.add_argument("--workers", type=int, default=2, help="SQLite takes one writer at a time")
     options = parser.parse_args()
-    python = harness.peer_python("queues", "celery[redis]==5.7.0", "dramatiq==2.2.1", "huey==3.5.5")
+    peers = ("celery[redis]==5.7.0", "dramatiq==2.2.1", "huey==3.5.5")
+    python = harness.peer_python("queues", *peers, "w3lib")  # They make knowq's own write.
     numbers = count()
 
     with harness.private_knowq() as own, closing(Deployment(own, own.project)) as deployed:
