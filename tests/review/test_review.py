@@ -124,8 +124,9 @@ def test_accepting_again_is_done_only_once_the_vault_has_the_item(knowq, memory,
     memory.remember("Deploy freeze", "Nobody deploys on Fridays.")
     knowq("harvest")
     [entry] = entries(knowq)
+    astray = knowq.with_env(**server.environment | {"KNOWZ_MCP_URL": "ftp://x"})
     for _ in range(2):
-        assert "NOT_CONNECTED" in knowq("review", "accept", entry["id"], status=3).stdout
+        assert "BAD_ENDPOINT" in astray("review", "accept", entry["id"], status=3).stdout
     knowq.with_env(**server.environment)("review", "accept", entry["id"])
     assert (len(server.items), entries(knowq)) == (1, [])
 
