@@ -1,4 +1,4 @@
-# Start with `docker/stack up FOLDER`. docs/deployment.md explains the rest.
+# Start with `docker/stack up FOLDER`. docs/operate.md explains the rest.
 name: knowq
 
 x-service: &service

@@ -11,9 +11,20 @@ import typer.main
 from knowq.project.settings import Settings, variable_for
 from knowq.search.embeddings.model import DEFAULT
 from producers.cli.app import build
+from tests.support.git import Git
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FERRY = {
+    "Add fares": {"fares.py": "def fare(km):\n    return km*0.35\n"},
+    "Close check-in 20 minutes before departure\n\n"
+    "The crew needs that long to lash the trailers down.": {"boarding.py": "CHECK_IN = 20\n"},
+    "Store fares as whole cents\n\nFloats lost a cent in every tenth refund.": {
+        "fares.py": "def fare(km):\n    return round(km*35)\n"
+    },
+    "Reformat": {"fares.py": "def fare(km):\n    return round(km * 35)\n"},
+}
+"""The history in which the walk starts."""
 
 
 def test_the_readmes_commands_run(knowq):
@@ -31,12 +42,17 @@ def test_the_readmes_commands_run(knowq):
 
 
 def test_the_walk_prints_what_the_page_shows(knowq, model_folder):
+    ferry = Git(knowq.project / "ferry", knowq.with_env(GIT_AUTHOR_NAME="Ana").env)
+    ferry.folder.mkdir()
+    ferry("init")
+    for message, files in FERRY.items():
+        ferry.commit(message, files)
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / "walk.md").read_text(), re.S)
     steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", "".join(blocks), re.M)
     script = "set -eo pipefail\n" + "".join(f"{command}\nprintf '\\0'\n" for command, _ in steps)
     environment = knowq.with_env(KNOWQ_EMBEDDINGS=model_folder).env
     ran = subprocess.run(
-        ["bash", "-c", script], cwd=knowq.project, env=environment, capture_output=True, text=True
+        ["bash", "-c", script], cwd=ferry.folder, env=environment, capture_output=True, text=True
     )
     assert (ran.returncode, ran.stderr) == (0, "")
     printed = ran.stdout.replace(str(knowq.project), "/home/you").replace(

@@ -1,4 +1,4 @@
-"""A hit's five dimensions. docs/curate-reference.md explains each."""
+"""A hit's five dimensions. `knowq.research.details` has their weights."""
 
 import re
 from collections.abc import Iterable, Sequence
