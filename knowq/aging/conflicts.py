@@ -3,6 +3,7 @@
 Only words count, so every clone finds the same pairs without a model. A record meets only those
 that share a rare word of its title, or a file, so the work grows with the vault and no faster.
 The bars were chosen on public decision records and agents' notes; see `benchmarks.conflicts`.
+Meanings, citations and words of change found few more reversals there.
 """
 
 import math

@@ -1,4 +1,7 @@
-"""AsciiDoc as Markdown, line by line. Nothing is included or run, and no condition is tested."""
+"""AsciiDoc as Markdown, line by line. Nothing is included or run, and no condition is tested.
+
+The reader is our own, since Asciidoctor needs Ruby.
+"""
 
 import re
 from collections.abc import Iterator

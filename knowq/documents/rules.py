@@ -131,7 +131,10 @@ def _globs(written: str) -> Iterator[str]:
 
 
 def _matches(glob: str, path: str) -> bool:
-    """As in .gitignore: a bare name counts in any folder, and a folder covers all below it."""
+    """As in .gitignore: a bare name counts in any folder, and a folder covers all below it.
+
+    With wcmatch or pathspec, every tool hook would wait for the import.
+    """
     anywhere = "" if "/" in glob.rstrip("/") else "(?:.*/)?"
     parts = re.findall(_GLOB_PART, re.sub(r"^\.?/|/$", "", glob).replace(", ", ","))
     pattern = "".join(_WILDCARDS.get(each) or _literal(each) for each in parts)

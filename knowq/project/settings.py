@@ -2,6 +2,8 @@
 
 A project's own `knowq.toml` travels with the repository, so it is never trusted with endpoints or
 keys: anything there but `ProjectOptions` is ignored.
+
+They are a plain model, since importing pydantic-settings would add a third to the time of a save.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""Read a date as people write it. One that has two readings, such as 01/02/2024, has none."""
+"""Read a date as people write it. One that has two readings, such as 01/02/2024, has none.
+
+A pattern finds it and dateutil reads it. Left to search alone, dateutil takes "Decision 12, 2024"
+for a date, and dateparser guesses at 03-04-2024.
+"""
 
 import re
 from contextlib import suppress
