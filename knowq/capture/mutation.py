@@ -193,13 +193,16 @@ class Mutation:
         own = self.stamp.rpartition("\n\n")[2]
         return not set(own.split("\n")).isdisjoint(stamp.split("\n"))
 
+    def is_replay(self, receipts: Iterable[Receipt]) -> bool:
+        return any(self.shares_stamp(each.stamp) for each in receipts)
+
     def is_anew(self, receipts: Iterable[Receipt]) -> bool:
         """Whether somebody asks for it again, under a key that only its content gave it.
 
         A key that a writer chose says that the two are one change, whenever it comes.
         """
         is_unchosen = self.key.startswith((DERIVED_PREFIX, CREATE_PREFIX, KEEP_PREFIX))
-        return is_unchosen and not any(self.shares_stamp(each.stamp) for each in receipts)
+        return is_unchosen and not self.is_replay(receipts)
 
     @property
     def goes_back(self) -> bool:

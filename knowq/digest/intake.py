@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from knowq.digest.messages import TRIGGERS, DigestArguments, DigestResult
 from knowq.digest.status import buffer_status
-from knowq.git.contents import user_name
-from knowq.git.repository import GitError, Repository, head_of
+from knowq.git.repository import GitError, Repository, head_of, user_name
 from knowq.increments.buffer import outbox_of
 from knowq.jobs.messages import JobRequest, JobRunner, RunOptions
 from knowq.project.root import Project

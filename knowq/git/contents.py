@@ -61,17 +61,6 @@ def is_unmerged(root: Path, name: str) -> bool:
     return False
 
 
-def user_name(root: Path) -> str:
-    with suppress(GitError):
-        return ask_git(root, "config", "user.name")
-    return ""
-
-
-def remove_settings(checkout: Checkout, section: str) -> None:
-    with suppress(GitError):  # There was none.
-        Repository(*checkout).run("config", "--local", "--remove-section", section)
-
-
 def later_names(checkout: Checkout, folder: str) -> Iterator[str]:
     """Each name that the folder has had since, by this branch's commits and by the index."""
     repository, top = Repository(*checkout), checkout.top

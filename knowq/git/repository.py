@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from knowq.git.checkout import ReadOnlyPath
+from knowq.git.checkout import Checkout, ReadOnlyPath
 from knowq.system.errors import KnowqError
 from knowq.text.credentials import redact
 
@@ -116,6 +116,17 @@ def run_git(
 def ask_git(folder: Path, *arguments: str) -> str:
     """A one-line answer, empty if git has none."""
     return os.fsdecode(run_git(folder, *arguments, may_find_nothing=True)).removesuffix("\n")
+
+
+def user_name(root: Path) -> str:
+    with suppress(GitError):
+        return ask_git(root, "config", "user.name")
+    return ""
+
+
+def remove_settings(checkout: Checkout, section: str) -> None:
+    with suppress(GitError):  # There was none.
+        Repository(*checkout).run("config", "--local", "--remove-section", section)
 
 
 def promisor_of(folder: Path) -> str | None:

@@ -79,7 +79,7 @@ def _rules(files: Sequence[Path], top: Path) -> list[str]:
 
 def _retire_merge_drivers(checkout: Checkout) -> None:
     """Earlier releases put them into the clone's settings, for a buffer that git tracked."""
-    from knowq.git.contents import remove_settings
+    from knowq.git.repository import remove_settings
     from knowq.system.files import write_atomically
 
     attributes = checkout.common_dir / "info" / "attributes"

@@ -122,9 +122,10 @@ class KnowzSender:
 
     def _is_saved_again(self, mutation: Mutation, known: Done | Hold, entry: LedgerEntry) -> bool:
         """Only then is its item looked at: a replayed queue costs no calls."""
-        is_replay = any(mutation.shares_stamp(receipt.stamp) for receipt in entry.receipts)
         has_item = isinstance(known, Done) and known.item_id is not None
-        return has_item and mutation.operation == "create" and not is_replay
+        return (
+            has_item and mutation.operation == "create" and not mutation.is_replay(entry.receipts)
+        )
 
     # An earlier attempt
 
