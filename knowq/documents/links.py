@@ -18,7 +18,7 @@ _SUPERSEDES = re.compile(
     rf"(?:{_VERB})\b[\s*_:：|]*",
     re.IGNORECASE,
 )
-_SUPERSEDED = re.compile(r"(?:super[sc]eded|replaced|overridden)\b(.*)", re.IGNORECASE)
+_SUPERSEDED = re.compile(r"(?:super[sc]eded|replaced|overridden|invalidated)\b(.*)", re.IGNORECASE)
 _OTHER_LINK = re.compile(rf"(?<![\w/-])(?:{_VERB}|amend\w+|related to|see also)\b(?!-)", re.I)
 _HEADING = re.compile(rf"\W*(?:{_VERB})\W*", re.IGNORECASE)
 _REFERENCE = re.compile(

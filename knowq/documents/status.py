@@ -51,9 +51,9 @@ _WORDS: tuple[tuple[Status, str], ...] = (
     ("reverted", "reverted|reversed|rolled back|revoked|rescinded|repealed|undone"),
     (
         "superseded",
-        r"super[sc]eded|replaced|overridden|remplacée?|ersetzt(?= durch|\W*$)|abgelöst"
-        r"|reemplazad[ao]|sustituid[ao]|substitu[ií]d[ao]|supersedid[ao]|sostituit[ao]|замен[её]н\w?"
-        r"|(?:置換|置き換え|取代|替代|대체)\w{0,4}",
+        r"super[sc]eded|replaced|overridden|invalidated(?= by)|remplacée?|ersetzt(?= durch|\W*$)"
+        r"|abgelöst|reemplazad[ao]|sustituid[ao]|substitu[ií]d[ao]|supersedid[ao]|sostituit[ao]"
+        r"|замен[её]н\w?|(?:置換|置き換え|取代|替代|대체)\w{0,4}",
     ),
 )
 _CURRENT = 1
