@@ -481,12 +481,10 @@ class Knowq:
     @operation
     def brief(self) -> BriefResult:
         """The standing constraints and the recent decisions, in about 1,000 tokens at most."""
-        from knowq.aging.brief import compile_brief
-        from knowq.aging.messages import BriefResult
+        from knowq.aging.brief import brief_with_warnings
 
         with self._knowledge() as knowledge:
-            text = compile_brief(knowledge).text
-            return BriefResult(text=text, **knowledge.warnings(of_all=True))
+            return brief_with_warnings(knowledge)
 
     # What waits for a person
 

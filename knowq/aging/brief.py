@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from knowq.aging.knowledge import Knowledge, in_order
 from knowq.aging.standing import standing_of
@@ -16,6 +16,9 @@ from knowq.text.credentials import redact
 from knowq.text.decoding import counted
 from knowq.text.quotes import inert, quoted
 from knowq.vaults.library import Library
+
+if TYPE_CHECKING:
+    from knowq.aging.messages import BriefResult
 
 TOKENS = 1000
 
@@ -53,6 +56,16 @@ def brief_of(project: Project, *, patience: float = math.inf) -> Brief:
     """After `patience` seconds it stops catching up with the files and with git."""
     with Knowledge(Library(project), patience=patience, may_load_model=False) as knowledge:
         return compile_brief(knowledge)
+
+
+def brief_with_warnings(knowledge: Knowledge) -> "BriefResult":
+    """They say why it is partial, if it is."""
+    from knowq.aging.check import unseen_history
+    from knowq.aging.messages import BriefResult
+
+    text = compile_brief(knowledge).text
+    knowledge.remarks += unseen_history(knowledge.places.log) if knowledge.is_partial else []
+    return BriefResult(text=text, **knowledge.warnings(of_all=True))
 
 
 def compile_brief(knowledge: Knowledge) -> Brief:

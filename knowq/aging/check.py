@@ -52,7 +52,7 @@ def check(knowledge: Knowledge, base: str | None) -> CheckResult:
         [*map(lineage.applied, _removed(knowledge, branch))],
     )
     said = knowledge.warnings(of_all=True)
-    said["warnings"] += [*branch.warnings, *lineage.unknown(), *_unseen_history(log)]
+    said["warnings"] += [*branch.warnings, *lineage.unknown(), *unseen_history(log)]
     disputed = [*(each for pair in pairs for each in pair), *lineage.in_cycles()]
     return CheckResult(
         base=branch.base,
@@ -107,7 +107,7 @@ def _removed(knowledge: Knowledge, branch: Branch) -> Iterator[Found]:
                 yield Found(each, place.kind, place.vault.name)
 
 
-def _unseen_history(log: Log) -> list[str]:
+def unseen_history(log: Log) -> list[str]:
     if log.is_shallow:
         return [f"This clone is shallow, so older renames are not seen. {DEEPEN}"]
     cause = log.problem or f"only the newest {MOST_COMMITS:,} commits are read"

@@ -59,3 +59,17 @@ def test_it_says_so_when_it_had_no_time_to_read_everything(team):
     team.adrs({f"{n:04}-b.md": f"# Other {n}\n\nStatus: accepted\n" for n in range(30)})
     hurried = brief_of(project, patience=0).text
     assert "Choice" in hurried and "is partial" in hurried and "in all" not in hurried
+
+
+def test_a_brief_that_git_has_cut_short_says_why(team):
+    team.git.commit("Start", {"fares.py": "cents = 1\n" * 9})
+    lost = team.git("rev-parse", "HEAD:fares.py").strip()
+    team.git("rm", "fares.py")
+    team.git.commit("Move", {"prices.py": "cents = 1\n" * 10})
+    (team.git.folder / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    team.adrs({"0001.md": "# Whole cents\n\nStatus: Accepted\n\nSee `fares.py`.\n"})
+
+    brief = team.knowq.json("brief")
+
+    assert "partial" in brief["text"]
+    assert lost in brief["warnings"][0]
