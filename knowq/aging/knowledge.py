@@ -164,11 +164,12 @@ class Knowledge(Searcher):
 
     def record(self, given: str) -> Found:
         """Any record by its id or the start of it, with its status. A server is asked last."""
-        if (found := self.with_id(given)) is None:
+        if (found := self.with_id(given)) is None or found.kind == "rule":
+            from knowq.aging.foreign import refuse_foreign
+
+            refuse_foreign(self.library.project, given)
             shown = self.library.show(given)
             found = Found(Document.of(shown.item), "item", shown.vault.name)
-        if found.kind == "rule":
-            raise KnowqError(f"{found.id} is a rule file, which does not age.", "Edit that file.")
         return self.lineage.applied(found)
 
     def similar(self, title: str, text: str, own_id: str | None) -> list[Found]:

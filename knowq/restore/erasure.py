@@ -4,6 +4,7 @@ from collections.abc import Callable, Set
 from contextlib import suppress
 from pathlib import Path
 
+from knowq.aging.foreign import refuse_foreign
 from knowq.aging.intake import item_to_change
 from knowq.capture.resolution import erase_drained
 from knowq.digest.journal import journal_file, read_journal, write_journal
@@ -37,6 +38,7 @@ def forget(project: Project, given: str) -> Forgotten:
     ]
     titles = [each.item.title for each in erased] or _erase_note(project, record_id)
     if not (titles := [*titles, *(each.title for each in missing)]):
+        refuse_foreign(project, given)
         raise KnowqError(
             f"There is no note {given}, and no local or folder vault has such an item.",
             "Give its id, or the first eight characters, as `knowq search` shows them. "

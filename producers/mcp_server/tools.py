@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from knowq import Knowq, StillRunning
+from knowq.aging.foreign import ForeignId
 from knowq.aging.messages import (
     BriefResult,
     CheckResult,
@@ -98,7 +99,7 @@ def _fix(error: KnowqError) -> str:
             return "Give them as `title` and `body`."
         case KindNotInVault():
             return "Leave out `vault` or `kind`."
-        case NoSuchItem():
+        case NoSuchItem() if not isinstance(error, ForeignId):
             return "The `search` and `list` tools show ids."
         case NoSuchBase():
             return "Fetch it, or name another as `base`."

@@ -135,3 +135,27 @@ def test_what_cannot_be_linked_is_named(knowq, api, tmp_path):
         assert cause in knowq.json("vaults", "link", path, status=1)["error"]
     assert "not linked" in knowq.json("vaults", "unlink", "api", status=1)["error"]
     knowq("search", "paging", "--project", "api", status=2)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["verify"], ["forget"], ["amend", "--body", "More."], ["update", "--body", "Other."]],
+    ids=lambda each: each[0],
+)
+def test_what_cannot_be_changed_from_here_is_called_what_it_is(knowq, git, api, command):
+    theirs = api.note("Paging stops at row 500")
+    api.share()
+    knowq("vaults", "link", "../api")
+    git.commit("Add a rule", {"CLAUDE.md": "Page by cursor.\n"})
+    expected = {
+        "api:adr/0001-paging.md": f"in {api.git.folder}, with the id adr/0001-paging.md.",
+        theirs[:8]: "belongs to the linked project api",
+        "CLAUDE.md": "is a rule file",
+        git("rev-parse", "HEAD").strip()[:10]: "is a commit",
+    }
+    if "--body" in command:
+        expected[knowq.json("note", "decision", "Pages hold 50")["id"]] = "--supersedes"
+
+    for given, said in expected.items():
+        assert said in knowq(*command, given, status=1).stderr
+    assert knowq.json("pending")["remaining"] == []
