@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from knowq.project.root import Project
+from knowq.search.collections import NOTES
 from knowq.search.documents import Document
 from knowq.search.results import Found
 from knowq.system.errors import KnowqError
@@ -23,7 +24,8 @@ _SHORT_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,27}")
 
 
 class Older(NamedTuple):
-    ids: list[str]
+    names: dict[str, str]
+    """What the successor calls each one, by its id."""
     successors: dict[str, tuple[str, ...]]
     """What stood in each one's place before."""
     files: Sequence[str] = ()
@@ -35,21 +37,28 @@ class Older(NamedTuple):
             f"{each} was already superseded by {' and '.join(newer)}, which stays current too. "
             "If it no longer holds, supersede it as well."
             for each, newer in self.successors.items()
-            if newer and own_id not in newer and not set(newer) <= set(self.ids)
+            if newer and own_id not in newer and not set(newer) <= self.names.keys()
         ]
 
 
-def older_records(project: Project, given: Sequence[str]) -> Older:
-    """Raises for an id that names no record: a slip must not leave the old one standing."""
+def older_records(project: Project, given: Sequence[str], target: str | None = None) -> Older:
+    """For a successor in the vault `target`, or for a note.
+
+    Raises for an id that names no record: a slip must not leave the old one standing.
+    """
     if not given:
-        return Older([], {})
+        return Older({}, {})
     with _knowledge(project) as knowledge:
         older = sorted((_record(knowledge, each.strip()) for each in given), key=lambda e: e.id)
         places = (place for each in older for place in knowledge.ages.places(each))
         files = {each.shown for each in places if not (each.removal and each.state == "gone")}
+        vault = "" if target else NOTES.vault.name
+        with suppress(KnowqError):  # The flush explains a vault that does not exist.
+            vault = vault or knowledge.library.resolve(target or "").name
+        names = {each.id: knowledge.records.name_in(vault, each) for each in older}
     successors = {each.id: each.superseded_by for each in older}
     categories = (e.document.category or e.document.claims.role.capitalize() for e in older)
-    return Older([*successors], successors, sorted(files), next(filter(None, categories), None))
+    return Older(names, successors, sorted(files), next(filter(None, categories), None))
 
 
 def item_to_change(project: Project, given: str) -> str:
@@ -86,34 +95,38 @@ def missing_files(root: Path, paths: Iterable[str]) -> list[str]:
 
 
 def with_revival(
-    project: Project, summary: str, written: Callable[[Sequence[str]], str], given: list[str]
-) -> list[str]:
-    """The ids that a new note must name. `written` gives its text for any such list.
+    project: Project, summary: str, written: Callable[[Iterable[str]], str], given: dict[str, str]
+) -> dict[str, str]:
+    """What a new note must supersede, as in `Older.names`. `written` gives its text for any names.
 
-    A note that repeats a superseded one word for word takes the decision back. The ids are part
+    A note that repeats a superseded one word for word takes the decision back. The names are part
     of its identity, so it is a new record, whereas old text that git brings back is a repeat.
     """
     from knowq.increments.entry import Entry
     from knowq.search.sources.notes import Notes
 
-    def id_with(ids: Sequence[str]) -> str:
-        return Entry.of(written(ids), 0, has_head=True).id
+    def id_with(names: Iterable[str]) -> str:
+        return Entry.of(written(names), 0, has_head=True).id
 
-    summary, same = " ".join(summary.split()), []
+    summary = " ".join(summary.split())
     # A vault file or an index that cannot be read must not keep a note from being taken.
     with suppress(KnowqError, OSError):
-        if Notes(project).may_hold(summary):
-            with _knowledge(project) as knowledge:
-                namesakes = knowledge.records.having("title", [summary[:_TITLE_CHARACTERS]])
-                repeats = (e for e in namesakes if e.id == id_with(e.document.claims.supersedes))
-                same = [*map(knowledge.lineage.applied, repeats)]
-    for each in same:
-        named = each.document.claims.supersedes
-        if each.document.status == "current" and set(given) <= set(named):
-            return list(named)  # It stands already, so this is only a repeat.
-    outdated = [each for each in same if each.document.status != "current"]
-    successors = (newer for each in outdated for newer in each.superseded_by or [each.id])
-    return list(dict.fromkeys([*given, *successors]))
+        if not Notes(project).may_hold(summary):
+            return given
+        with _knowledge(project) as knowledge:
+            records, lineage = knowledge.records, knowledge.lineage
+            namesakes = records.having("title", [summary[:_TITLE_CHARACTERS]])
+            same = [e for e in namesakes if e.id == id_with(e.document.claims.supersedes)]
+            for each in lineage.current(same):
+                names = each.document.claims.supersedes
+                meant = records.named((name, each.document) for name in names)
+                named = {e.id if e else name: name for e, name in zip(meant, names, strict=True)}
+                if given.keys() <= named.keys():
+                    return named  # It stands already, so this is only a repeat.
+            outdated = (each for each in same if not lineage.is_current(each))
+            successors = (newer for each in outdated for newer in lineage.latest(each) or [each])
+            return given | {e.id: records.name_in(NOTES.vault.name, e) for e in successors}
+    return given
 
 
 def _record(knowledge: "Knowledge", given: str) -> Found:

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, islice, starmap
 
 from knowq.aging.records import Records
+from knowq.aging.verdicts import alias_of, is_alias
 from knowq.search.documents import Document
 from knowq.search.results import Found
 from knowq.search.snippets import opening
@@ -38,7 +39,7 @@ class Lineage:
         self._records = {each.id.lower(): each for each in (*filter(None, named), *linked)}
         for (each, reference, is_newer), other in zip(stated, named, strict=True):
             own, others = each.id.lower(), (other.id if other else reference).lower()
-            if is_newer and not other and not UUID.fullmatch(reference):
+            if is_newer and not (other or UUID.fullmatch(reference) or is_alias(reference)):
                 self._unknown.append((each, reference))
             if is_newer and not (other and _outlives(other.document, each.document)):
                 self._link(others, own)  # One that is not known here may be on a server.
@@ -214,7 +215,7 @@ def _references(document: Document) -> tuple[Iterable[str], Iterable[str]]:
 
 def _outlives(older: Document, newer: Document) -> bool:
     """Between two ADRs, the older one's word that a part of it stands is the more exact."""
-    is_exact = older.id in newer.claims.supersedes
+    is_exact = not {older.id, alias_of(older.id)}.isdisjoint(newer.claims.supersedes)
     return older.id == newer.id or (older.claims.is_partly_superseded and not is_exact)
 
 

@@ -27,6 +27,7 @@ from knowq.aging.messages import (
     WhyResult,
 )
 from knowq.aging.standing import STATUSES, statuses_of
+from knowq.aging.verdicts import is_alias
 from knowq.git.changes import with_folders
 from knowq.search.documents import EVERYTHING, Document, Filter, Kind
 from knowq.search.evidence import may_answer
@@ -258,7 +259,8 @@ def _details(knowledge: Knowledge, found: Found, project: str | None) -> dict[st
     named = {each.names[0] for each in places}
     # No file here bears such a name, but it may be on another branch, or still to come.
     unmet = [p for p in found.document.files if p not in named and _may_be_ours(p)]
-    older, named_older = lineage.predecessors(found), found.document.claims.supersedes
+    older = lineage.predecessors(found)
+    named_older = [e for e in found.document.claims.supersedes if not ("://" in e or is_alias(e))]
     related = (*older, *lineage.successors(found), *lineage.latest(found))
     related += (*knowledge.conflicts.rivals(found),)
     notes = [each.document for each in ages.verifications(found)]
@@ -272,7 +274,7 @@ def _details(knowledge: Knowledge, found: Found, project: str | None) -> dict[st
         "renamed": {p.names[0] + p.slash: p.shown for p in places if p.names[0] != p.path},
         "gone": [each.shown for each in places if knowledge.places.is_gone(each)],
         "verified": next((Verification(by=n.claims.author, at=n.created) for n in notes), None),
-        "supersedes": [brief(e).id for e in older] or [e for e in named_older if "://" not in e],
+        "supersedes": [brief(e).id for e in older] or named_older,
         "related": list({each.id: brief(each) for each in related}.values()),
         "lineage": [[*map(brief, each)] for each in lineage.generations(found)],
         "lacks_a_vault": bool(knowledge.absent),  # It may hold a successor.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from knowq.aging.verdicts import Verdict, private_verdicts
+from knowq.aging.verdicts import Verdict, alias_of, is_alias, private_verdicts
 from knowq.search.collections import Collection
 from knowq.search.documents import EVERYTHING, Document
 from knowq.search.index import Index
@@ -72,8 +72,17 @@ class Records:
         return next((e for e in self._indexes if path.startswith(f"{e.folder(project)}/")), None)
 
     def is_private(self, found: Found) -> bool:
-        holders = (each for each, index in self._indexes.items() if index.having("id", [found.id]))
-        return all(each.is_private(self._library.project) for each in holders)
+        from knowq.git.tree import is_ignored
+
+        project, path = self._library.project, found.kind == "item" and found.document.path
+        is_draft = bool(path and is_ignored(project.root, path, is_folder=False))
+        return is_draft or all(each.is_private(project) for each in self._holders(found))
+
+    def name_in(self, vault: str, found: Found) -> str:
+        """What a record of that vault calls this one. A private id never leaves its own vault."""
+        project = self._library.project
+        stays = all(e.vault.name == vault and e.is_private(project) for e in self._holders(found))
+        return alias_of(found.id) if not stays and self.is_private(found) else found.id
 
     def newest_items(self, limit: int) -> list[Found]:
         """So many of each vault."""
@@ -97,7 +106,12 @@ class Records:
         by_id = {each.id.lower(): each for each in self.having("id", (r for r, _ in asked))}
         return [by_id.get(name.lower()) or self._meant(name, source) for name, source in asked]
 
+    def _holders(self, found: Found) -> list[Collection]:
+        return [each for each, index in self._indexes.items() if index.having("id", [found.id])]
+
     def _meant(self, reference: str, source: Document) -> Found | None:
+        if is_alias(reference):
+            return next(iter(self.having("id", [self._aliases.get(reference, "")])), None)
         folder = posixpath.dirname(source.path or source.id)
         ids = self._by_path(reference, folder) or self._by_start(reference)
         ids = ids or self._by_twin(reference) or self._by_name(reference, folder, source.id)
@@ -139,6 +153,11 @@ class Records:
             record_id: place for record_id, place in (found or {}).items() if record_id != own_id
         }
         return {each for each, place in others.items() if place == folder} or set(others)
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        rows = (index.rows("SELECT id FROM documents") for index in self._indexes.values())
+        return {alias_of(record_id): record_id for each in rows for (record_id,) in each}
 
     @cached_property
     def _files(self) -> dict[str, str]:

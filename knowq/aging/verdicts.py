@@ -23,8 +23,12 @@ class Verdict(NamedTuple):
 
 
 def alias_of(record_id: str) -> str:
-    """What a verification calls a private record. It still fits once that record is shared."""
-    return record_id if record_id.startswith(_ALIAS) else _ALIAS + short_hash(record_id.lower())
+    """What other records call a private one. It still fits once that record is shared."""
+    return record_id if is_alias(record_id) else _ALIAS + short_hash(record_id.lower())
+
+
+def is_alias(reference: str) -> bool:
+    return reference.startswith(_ALIAS)
 
 
 def keep_privately(project: Project, verdict: Verdict) -> None:

@@ -10,7 +10,7 @@ from knowq.aging.intake import (
     older_records,
     still_superseded,
 )
-from knowq.capture.intake import Draft, flush_request, queue_change, queue_create
+from knowq.capture.intake import Draft, default_target, flush_request, queue_change, queue_create
 from knowq.capture.messages import Applied, Done, SaveResult, Similar
 from knowq.capture.mutation import Mutation, Operation, References
 from knowq.capture.preflight import check_receipts
@@ -30,8 +30,8 @@ def save(
     supersedes: Sequence[str],
     runner: JobRunner,
 ) -> SaveResult:
-    older = older_records(project, supersedes)
-    references = References(tuple(sorted(set(files or older.files))), tuple(older.ids))
+    older = older_records(project, supersedes, draft.vault or default_target(project))
+    references = References(tuple(sorted(set(files or older.files))), tuple(older.names.values()))
     draft = draft._replace(category=draft.category or older.category)
     saved = _flushed(project, queue_create(project, draft, references), runner)
     if not saved.ended:
@@ -50,8 +50,20 @@ def save(
 def change(
     project: Project, operation: Operation, item_id: str, draft: Draft, runner: JobRunner
 ) -> SaveResult:
-    queued = queue_change(project, operation, item_to_change(project, item_id), draft)
-    return _flushed(project, queued, runner)
+    item_id = item_to_change(project, item_id)
+    if not _is_own_item(project, item_id):
+        from knowq.aging.foreign import refuse_foreign
+
+        with adding_to_errors("Nothing was saved."):
+            refuse_foreign(project, item_id.strip(), allowed=())
+    return _flushed(project, queue_change(project, operation, item_id, draft), runner)
+
+
+def _is_own_item(project: Project, item_id: str) -> bool:
+    """It spares the usual change an update of the index."""
+    with suppress(KnowqError, OSError):
+        return bool(Library(project).find_own(item_id.strip()))
+    return False
 
 
 def _flushed(project: Project, queued: Mutation, runner: JobRunner) -> SaveResult:

@@ -1,7 +1,7 @@
 """Take a note, or record a verification as one. Neither needs Redis."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from knowq.aging.heads import note_written
@@ -57,16 +57,16 @@ def take_note(project: Project, note: Note) -> Noted:
     older = older_records(project, note.supersedes)
     heir = note._replace(files=note.files or older.files)
 
-    def superseding(ids: Sequence[str]) -> str:
-        return heir._replace(supersedes=ids).text
+    def superseding(names: Iterable[str]) -> str:
+        return heir._replace(supersedes=[*names]).text
 
-    older = older._replace(ids=with_revival(project, note.summary, superseding, older.ids))
-    note_id = add_note(project, superseding(older.ids))
+    older = older._replace(names=with_revival(project, note.summary, superseding, older.names))
+    note_id = add_note(project, superseding(older.names.values()))
     note_written(project, note_id)
     return Noted(
         buffer=project.buffer_file,
         id=note_id,
-        supersedes=older.ids,
+        supersedes=[*older.names],
         warnings=[*older.warnings(note_id), *missing_files(project.root, note.files)],
     )
 

@@ -104,10 +104,10 @@ def last_commit_in(root: Path, folder: str) -> str | None:
     return found.decode().partition("\n")[0] or None
 
 
-def is_ignored(root: Path, folder: str) -> bool:
+def is_ignored(root: Path, path: str, *, is_folder: bool = True) -> bool:
     """False without git."""
     with suppress(GitError):
-        return bool(ignored_among(root, [f"{folder}/"]))
+        return bool(ignored_among(root, [path + "/" * is_folder]))
     return False
 
 

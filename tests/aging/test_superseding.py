@@ -3,6 +3,7 @@ import pytest
 from knowq.documents.header import statements
 from knowq.documents.links import read_links
 from knowq.text.front_matter import FrontMatter, split_front_matter
+from tests.support.queue import LOCAL, write_vaults
 
 
 def adr(title, status, text=""):
@@ -178,3 +179,53 @@ def test_lores_mark_also_retires_the_note_that_was_compiled(team):
 
 def links(front, text):
     return read_links(front, text, statements(front, text))
+
+
+@pytest.mark.parametrize("place", ["local vault", "ignored folder", "ignored file"])
+@pytest.mark.parametrize(
+    "command", [("note", "decision"), ("save", "--vault", "Team", "--body", "For all.")]
+)
+def test_a_shared_successor_does_not_name_its_private_predecessor(team, place, command):
+    write_vaults(team.git.folder, Mine=LOCAL, Team="folder:team", Drafts="folder:drafts")
+    team.git.commit("Start", {".gitignore": "drafts/\nteam/layoffs*\n", "team/a.md": "# A\n"})
+    if vault := {"local vault": "Mine", "ignored file": "Team"}.get(place):
+        saved = team.knowq.json("save", "Layoffs", "--body", "In May.", "--vault", vault)
+        private = saved["applied"][0]["id"]
+    else:
+        team.git.write({(private := "drafts/layoffs.md"): "# Layoffs\n\nIn May.\n"})
+
+    for _ in range(2):  # The second is a repeat.
+        team.knowq(*command, "Everybody stays", "--supersedes", private)
+    team.share()
+
+    [successor] = team.show(private)["superseded_by"]
+    assert team.show(successor)["supersedes"] == [private]
+    assert private not in team.git("log", "-p")
+    mate = team.clone()
+    assert mate.show(successor)["supersedes"] == []
+    assert mate.knowq.json("check")["problems"] == []
+
+
+def test_a_note_that_takes_a_decision_back_does_not_name_the_private_successor(team):
+    write_vaults(team.git.folder, Mine=LOCAL)
+    old = team.note("Retries stop after five attempts")
+    team.knowq("save", "Try forever", "--body", "Mine.", "--supersedes", old)
+    [private] = team.show(old)["superseded_by"]
+
+    noted = team.knowq.json("note", "decision", "Retries stop after five attempts")
+    team.share()
+
+    assert noted["supersedes"] == [private]
+    assert team.show(private)["superseded_by"] == [noted["id"]]
+    assert private not in team.git("log", "-p")
+
+
+def test_a_decision_that_another_has_invalidated_is_superseded_by_it(team):
+    team.adrs(
+        {
+            "0001-prefixes.md": adr("Names have prefixes", "Invalidated by [2](./0002-uuids.md)"),
+            "0002-uuids.md": adr("Names are UUIDs", "Accepted"),
+        }
+    )
+
+    assert team.show("adr/0001-prefixes.md")["superseded_by"] == ["adr/0002-uuids.md"]
