@@ -26,21 +26,24 @@ _OPENING = (
 )
 
 
-def commits_for(
-    project: Project, question: str, conversation: Conversation, deadline: float
-) -> str | None:
-    """Only for a question, and only what the judge says answers it by the deadline."""
-    seconds = deadline - time.monotonic()
+def answering(project: Project, question: str, seconds: float) -> list[Found]:
+    """Only what the judge says answers it, within that time."""
     # To start on a long history would take more time than a hook has.
     if not path_of(project).exists() or seconds < _LEAST_SECONDS:
-        return None
+        return []
     doubt = _FOR_DOUBT * doubts_about(question)
     with Knowledge(Library(project), patience=seconds) as knowledge:
         found = knowledge.history.search(redact(question), _CANDIDATES)
         if not any(is_answer(question, each, doubt) for each in found):
-            return None
+            return []
         answers = [each for each in found if is_answer(question, each, doubt + _FOR_A_SECOND)]
-        answers = knowledge.history.with_reverts(answers[:_MOST_ANSWERS])[:_MOST_QUOTES]
+        return knowledge.history.with_reverts(answers[:_MOST_ANSWERS])[:_MOST_QUOTES]
+
+
+def commits_for(
+    project: Project, question: str, conversation: Conversation, deadline: float
+) -> str | None:
+    answers = answering(project, question, deadline - time.monotonic())
     new = conversation.claim(each.id for each in answers)
     lines = [line for each in answers if each.id in new for line in _quote(each)]
     return enclosed([_OPENING, *lines]) if lines else None

@@ -97,6 +97,13 @@ def _agents_project() -> Project:
 
 
 def _describe(outcome: AutoResult, project: Project) -> Iterator[str]:
+    if outcome.items or not outcome.commits:
+        yield from _describe_records(outcome, project)
+    yield from ["These commits may answer it:"] * bool(outcome.commits)
+    yield from map(describe_found, outcome.commits)
+
+
+def _describe_records(outcome: AutoResult, project: Project) -> Iterator[str]:
     if outcome.intent == "none" and outcome.vault is None:
         yield "Neither a question about the team's past nor knowledge to save."
     elif outcome.vault is None:

@@ -27,6 +27,8 @@ def test_a_commit_that_answers_is_quoted_once_as_dated_evidence(
     assert "not rules" in context and "lost a penny" in context
     assert context.count("</knowq-context>") == 1
     assert told(QUESTION, "one") is None
+    assert [each.id for each in api.auto(QUESTION).commits] == [commit]
+    assert api.auto("Store the fares as whole cents.").commits == []
     for prompt in (
         "Store the fares as whole cents.",
         "Can you store fares as whole cents?",
