@@ -61,7 +61,9 @@ class IndexResult(JobResult):
 def describe(result: IndexResult) -> Iterator[str]:
     documents = counted(result.documents, "document")
     documents += f" and {counted(result.commits, 'commit')}" * bool(result.commits)
-    if result.model:
+    if result.model and not result.embedded:  # Another job has, such as that of `init`.
+        yield f"Indexed {documents}, by words and by meaning, with {result.model}."
+    elif result.model:
         embedded = counted(result.embedded, "new passage")
         yield f"Indexed {documents}, and embedded {embedded} with {result.model}."
     else:

@@ -113,7 +113,8 @@ def flower(
     if find_spec("flower") is None:
         raise KnowqError(
             "Flower is not installed.",
-            "Install knowq with its `flower` extra: `make install` in its checkout does.",
+            "Install knowq with its `flower` extra, as `make install` does. With pipx, run "
+            "`pipx inject knowq flower`; with uv, add `--with flower` to `uv tool install`.",
         )
     from producers.flower import logins_for, serve
 
