@@ -40,10 +40,8 @@ class BatchOutcome(PartOutcome):
     """Both by the mutation's identity."""
 
     @classmethod
-    def of(cls, mutations: Sequence[Mutation], verdicts: Sequence[Done | Hold]) -> "BatchOutcome":
-        pairs = [
-            (each.identity, verdict) for each, verdict in zip(mutations, verdicts, strict=True)
-        ]
+    def of(cls, identities: Sequence[str], verdicts: Sequence[Done | Hold]) -> "BatchOutcome":
+        pairs = list(zip(identities, verdicts, strict=True))
         return cls(
             done={identity: verdict for identity, verdict in pairs if isinstance(verdict, Done)},
             held={identity: verdict for identity, verdict in pairs if isinstance(verdict, Hold)},

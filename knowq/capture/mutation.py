@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, cast
 
 from pydantic import TypeAdapter
@@ -121,7 +121,7 @@ _ABSENT = frozenset({"", "-", "—", "n/a", "none", "null"})
 _DECORATED = re.compile(r"^(?:amend|update)\s*:|\((?:amend|update)\)$", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Mutation:
     key: str
     operation: Operation
@@ -145,7 +145,7 @@ class Mutation:
     """Set by `import`. Such a create updates the item that its file made before."""
     references: References = NO_REFERENCES
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Equal for mutations with the same effect on one vault."""
         if self.imported:
@@ -154,7 +154,7 @@ class Mutation:
         item = self.knowledge_id.lower() or self.semantic_key
         return short_hash(self.operation, item, self.new_title or "", text)
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Equal for the blocks of one retry group."""
         return short_hash(self.key, self.fingerprint, fold(self.target))

@@ -70,7 +70,7 @@ def _stated(value: str) -> list[str]:
 
 
 def _superseded_in(text: str) -> Iterator[str]:
-    if not re.search(_VERB, text, re.IGNORECASE):
+    if not re.search(_VERB, text.lower()):
         return
     is_listed = False
     for leaf in leaves_of(text):

@@ -92,8 +92,12 @@ def require_readable(text: str, path: Path) -> None:
 
 def first_unreadable(text: str) -> int | None:
     """Where `decode` first met bytes of another encoding, if it did."""
-    found = re.search("[\0\ud800-\udfff]", text)
-    return found.start() if found else None
+    before_nul = text.partition("\0")[0]
+    try:
+        before_nul.encode()
+    except UnicodeEncodeError as error:
+        return error.start
+    return len(before_nul) if before_nul != text else None
 
 
 def to_lf(text: str) -> str:

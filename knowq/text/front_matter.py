@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -35,7 +35,10 @@ class FrontMatter(NamedTuple):
         return "".join(lines for _, lines in self.entries)
 
     def raw(self, key: str) -> str:
-        return next((lines for name, lines in self.entries if name == key), "")
+        for name, lines in self.entries:
+            if name == key:
+                return lines
+        return ""
 
     def written(self, key: str) -> str:
         """All that follows the key's colon."""
@@ -44,16 +47,24 @@ class FrontMatter(NamedTuple):
 
     def text(self, *keys: str) -> str:
         """The first of these keys that has a value of one string."""
-        return next((each for each in self._values(keys) if each and isinstance(each, str)), "")
+        for value in self._values(keys):
+            if value and isinstance(value, str):
+                return value
+        return ""
 
     def texts(self, *keys: str) -> tuple[str, ...]:
         """The strings that these keys list. A single string is a list of one."""
-        lists = ([each] if isinstance(each, str) else each for each in self._values(keys))
-        return tuple(text for each in lists for text in each if text)
+        texts: list[str] = []
+        for value in self._values(keys):
+            texts += [value] if isinstance(value, str) else value
+        return tuple(filter(None, texts))
 
-    def _values(self, keys: Iterable[str]) -> list[str | list[str]]:
-        present = dict(self.entries)
-        return [_value(self.written(key)) for key in keys if key in present]
+    def _values(self, keys: Sequence[str]) -> list[str | list[str]]:
+        """Each file of a vault is asked for dozens of keys, and has few of them."""
+        for name, _ in self.entries:
+            if name in keys:
+                return [_value(self.written(key)) for key in keys if self.raw(key)]
+        return []
 
     def without(self, keys: Collection[str]) -> "FrontMatter":
         return FrontMatter(tuple(entry for entry in self.entries if entry[0] not in keys))

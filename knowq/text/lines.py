@@ -17,6 +17,7 @@ _FIELD = re.compile(
     r"(?(bold)(?:(?P=bold)[ \t\xa0]*+[:：]|[:：](?P=bold))|[:：])[ \t\xa0]*+"
 )
 _FENCE = re.compile(r"[ \t]*+(`{3,}+|~{3,}+)(.*)")
+_COMMENT = re.compile(r"(?<!\S)(?:#|<!--)")
 _RULE = re.compile(r" {0,3}(?:-{3,}+|\*{3,}+|_{3,}+|(?:[-*] ){2,9}[-*])\s*+")
 
 
@@ -47,14 +48,14 @@ def is_rule(line: str) -> bool:
 def bare(value: str) -> str:
     """A field's value without the backticks or quotes that people put around names and ids."""
     value = value.strip()
-    if len(value) > 1 and value[0] + value[-1] in ("``", '""', "''", "“”"):
+    if len(value) > 1 and value[0] + value[-1] in {"``", '""', "''", "“”"}:
         return value[1:-1].strip()
     return value
 
 
 def without_comment(value: str) -> str:
     """An id without the `# …` that templates leave after it."""
-    return bare(re.split(r"(?<!\S)(?:#|<!--)", value, maxsplit=1)[0])
+    return bare(_COMMENT.split(value, 1)[0])
 
 
 def lines_from(text: str, offset: int, end: int) -> Iterator[tuple[int, str]]:

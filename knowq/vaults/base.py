@@ -127,7 +127,7 @@ def short_hash(*parts: str) -> str:
 
 def trimmed(text: str) -> str:
     """Text without the differences that an editor makes: line ends and trailing spaces."""
-    return "\n".join(line.rstrip() for line in text.strip().splitlines())
+    return "\n".join(map(str.rstrip, text.strip().splitlines()))
 
 
 def content_digest(item: Item) -> str:

@@ -96,10 +96,12 @@ class OwnDelivery(Delivery):
 
     def apply(self, step: "Step", batch: Batch) -> BatchOutcome:
         mutations = read_spool(step, batch)
+        # Hashed now, since the other parts wait while this one writes.
+        identities = [each.identity for each in mutations]
         verdicts = self.write(step, mutations)
         with logs.context(key=mutations[0].key):
             log.info("settled this key and %d more in %s", len(mutations) - 1, self.vault_id)
-        return BatchOutcome.of(mutations, verdicts)
+        return BatchOutcome.of(identities, verdicts)
 
     @abstractmethod
     def write(self, step: "Step", mutations: Sequence[Mutation]) -> list[Done | Hold]: ...

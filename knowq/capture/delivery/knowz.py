@@ -72,8 +72,9 @@ class KnowzDelivery(Delivery):
             dispatches.copy(mutation.key, record.entry)
 
     def apply(self, step: Step, batch: Batch) -> BatchOutcome:
+        identities = [each.identity for each in batch.mutations]
         if obstacle := self.obstacle(step):
-            return BatchOutcome.of(batch.mutations, [obstacle] * len(batch.mutations))
+            return BatchOutcome.of(identities, [obstacle] * len(identities))
         endpoint = Endpoint.configured(self.settings)
         semaphore = Semaphore(
             step.store.redis, f"knowz:{endpoint.scope()}", self.settings.knowz_concurrency
@@ -83,7 +84,7 @@ class KnowzDelivery(Delivery):
             self._log(step) if self._sees_the_log(step) else nullcontext() as dispatches,
         ):
             sender = KnowzSender(step, vault, self._ledger(step.store), dispatches)
-            return BatchOutcome.of(batch.mutations, sender.deliver(batch.mutations))
+            return BatchOutcome.of(identities, sender.deliver(batch.mutations))
 
     def conclude(self, step: Step) -> None:
         if not step.is_embedded and not self.obstacle(step):

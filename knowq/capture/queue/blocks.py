@@ -30,7 +30,7 @@ BOUNDARY = "<!-- knowq: the block above ends here -->"
 _BOUNDARY = re.compile(rf"{BOUNDARY}(?:[ \t\r]*+(?:\n|\Z))++")
 _HEADING = re.compile(r"###[^\n]*+")
 _DASHES = re.compile(r"\n(?:[ \t\r]*+\n {0,3}-{3,}+| {0,3}---)[ \t\r]*+(?=\n)")
-_CONFLICT = re.compile(r"(?:<<<<<<<|>>>>>>>)(?!\S)")
+_CONFLICTS = (re.compile(r"<<<<<<<(?!\S)"), re.compile(r">>>>>>>(?!\S)"))
 
 _SUSPECT = re.compile(
     r"^(?:(?P<heading>###[^\n]{1,70} --(?!\S))"
@@ -127,8 +127,8 @@ class _Parser:
 
     def _conflicts(self, start: int, end: int) -> Iterator[tuple[int, int]]:
         """From marker to marker. A lone one concerns only the block that it is in."""
-        found = _at_line_start(_CONFLICT, self.text, start, end)
-        markers = [each.start() for each in found if not self._is_fenced(each.start())]
+        found = (m for each in _CONFLICTS for m in _at_line_start(each, self.text, start, end))
+        markers = sorted(each.start() for each in found if not self._is_fenced(each.start()))
         for first, last in pairwise([*markers, *markers[-1:]]):
             yield first, last if self.text[first] + self.text[last] == "<>" else first
 

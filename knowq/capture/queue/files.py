@@ -25,7 +25,7 @@ from knowq.text.decoding import TextFile, to_lf
 from knowq.text.lines import is_rule, split_field
 from knowq.vaults.base import Receipt, short_hash
 
-_FENCE = re.compile(r"```+|~~~+")
+_BACKTICKS, _TILDES = re.compile("````*"), re.compile("~~~~*")
 
 Receipts = Callable[[Sequence[Mutation]], Sequence[Sequence[Receipt]]]
 """For each mutation, the receipts of its key in its vault."""
@@ -57,7 +57,8 @@ def _irregular(text: str, parsed: ParsedQueue) -> Iterator[tuple[Block, Mutation
     """Each with a mutation that has its key, and whether its payload could run on."""
     for block, below in pairwise([*parsed.blocks, Block(len(text))]):
         body = block.body or ""
-        is_unpaired = any(count % 2 for count in Counter(_FENCE.findall(body)).values())
+        runs = _BACKTICKS.findall(body) + _TILDES.findall(body)
+        is_unpaired = bool(runs) and any(count % 2 for count in Counter(runs).values())
         may_run_on = is_unpaired or block.leaves_fence_open or below.flaw is not None
         is_odd = block.flaw or block.other_fields or "###" in body or block.end < below.start
         if may_run_on or is_odd:
