@@ -118,7 +118,8 @@ def _paths_in(text: str, folder: str) -> Iterator[str]:
             linked.append(target[1:] if target[0] == "/" else posixpath.join(folder, target))
         return "" if link[1] else f" {link[2]} "
 
-    for path in [*mentioned_paths(_LINK.sub(label, text)), *linked]:
+    prose = _LINK.sub(label, text) if "](" in text else text
+    for path in [*mentioned_paths(prose), *linked]:
         path = posixpath.normpath(path)
         if not (path.startswith(("..", "/")) or path in (".", folder)):
             yield path
