@@ -1,4 +1,7 @@
-"""YAML front matter, key by key: a broken entry hides no other, and an edit touches one entry."""
+"""YAML front matter, key by key: a broken entry hides no other, and an edit touches one entry.
+
+A parser of the whole block fails on most Cursor rules, and one bad line would hide the receipts.
+"""
 
 import json
 import re
