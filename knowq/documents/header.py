@@ -55,6 +55,9 @@ class Statements(NamedTuple):
         return next(whole, None) or read_status(self.statuses)
 
 
+_NOTHING_SAID = Statements((), (), (), (), (), ())
+
+
 def title_of(front: FrontMatter, body: str, said: Statements, stem: str) -> str:
     """Empty if it gives none. `stem` is its file's."""
     heading = _title_heading(leaves_of(body), stem, is_record=said.stated is not None)
@@ -93,7 +96,10 @@ def saved_statements(front: FrontMatter, text: str) -> Statements:
 def standing_statements(front: FrontMatter, text: str) -> Statements:
     """Only its statuses, successors and authors are sure to be there."""
     # Parsing is what takes the time, and a vault may have many thousands of items.
-    return statements(front, text if _MAY_STATE.search(text.lower()) else "")
+    if _MAY_STATE.search(text.lower()):
+        return statements(front, text)
+    has_keys = any(_MAY_STATE.match(key) for key, _ in front.entries)
+    return statements(front, "") if has_keys else _NOTHING_SAID
 
 
 def saved_status(front: FrontMatter, text: str) -> Status:
