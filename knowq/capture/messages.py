@@ -259,6 +259,7 @@ def describe_save(result: SaveResult) -> Iterator[str]:
         yield "\nThe vaults already say something like it:"
         yield from (f"  {each.id}  {each.title}" for each in result.similar)
         undo = f"`knowq forget {result.own_id}` and " if result.created and result.own_id else ""
+        undo = "discard the held block and " if own_hold else undo
         yield f"If this replaces one, {undo}save it again with `--supersedes ID`."
         yield f"If it only adds to one, {undo}`knowq amend ID`."
     counts = _counts(result)

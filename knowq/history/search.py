@@ -13,7 +13,7 @@ from knowq.project.switches import is_off, plain_setting
 from knowq.search.documents import EVERYTHING, Document, Filter
 from knowq.search.evidence import NAME
 from knowq.search.passages import passages
-from knowq.search.ranking import Ranked, rank
+from knowq.search.ranking import CLOSE_MEANING, Ranked, rank
 from knowq.search.results import Found
 from knowq.search.searcher import SHORTEST_PREFIX, Searcher
 from knowq.search.snippets import opening, snippet
@@ -160,9 +160,11 @@ def _score(hit: Ranked) -> float:
 
 
 def _is_far_off(hit: Ranked, best: Ranked) -> bool:
-    words, _, logit = hit.evidence
+    """The judge rejects many answers in other words, so it cannot overrule closeness in meaning."""
+    words, cosine, logit = hit.evidence
+    is_unrelated = logit is None or (logit < _UNRELATED and (cosine or 0) < CLOSE_MEANING)
     is_behind = _score(hit) < _score(best) - _BEHIND_THE_BEST
-    return not words.has_every_word and (logit is None or logit < _UNRELATED or is_behind)
+    return not words.has_every_word and (is_unrelated or is_behind)
 
 
 def _has_no_body(commit: Document) -> bool:

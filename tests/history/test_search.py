@@ -220,6 +220,19 @@ def test_the_judge_orders_commits_and_drops_the_unrelated(git, api, judge_folder
     assert hits[0].id == answer and not any("logo" in each.title for each in hits)
 
 
+def test_a_commit_in_other_words_is_shown_although_the_judge_rejects_it(git, knowq, judge_folder):
+    answer = git.commit("Store fares as whole cents\n\nFloats lost a cent in every tenth refund.")
+    git.commit("Keep the ferry's logo blue")
+    knowq = knowq.with_env(KNOWQ_EMBEDDINGS=judge_folder)
+    knowq("init")
+    knowq("index")
+
+    found = knowq.json("search", "Why don't we use decimals for money?")
+
+    assert [each["id"] for each in found["commits"]] == [answer] and found["weak"]
+    assert not knowq.json("search", "Who waters the office plants?")["commits"]
+
+
 def test_init_says_what_is_known_and_what_to_ask(git, knowq):
     git.commit(CENTS, {"the fares.py": "cents = 1\n", "CLAUDE.md": "# Style\n\nUse tabs.\n"})
     git.commit("Halve fares\n\nBecause the council asked.", {"the fares.py": "cents = 2\n"})

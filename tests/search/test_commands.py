@@ -88,6 +88,12 @@ def test_save_names_a_near_duplicate(knowq):
     assert knowq.json("save", "Lunch", "--body", "At noon.")["similar"] == []
 
 
+def test_a_held_save_is_to_be_discarded_before_it_is_saved_as_a_successor(knowq):
+    held = knowq("save", "Fares are whole cents", "--body", "They are mills now.", status=3)
+
+    assert "discard the held block and save it again with `--supersedes ID`" in held.stdout
+
+
 def test_forget_takes_a_short_id_but_not_one_that_a_slip_could_hit(knowq):
     [item] = knowq.json("save", "Lunch", "--body", "At noon.")["applied"]
 
