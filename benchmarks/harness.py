@@ -108,12 +108,12 @@ def with_peak(stack: list[psutil.Process], work: Callable[[], object]) -> tuple[
         ended.set()
 
 
-def peer_python(name: str, *requirements: str) -> Path:
+def peer_python(name: str, *requirements: str, base: str = sys.executable) -> Path:
     """A Python with these packages, installed on first use under `benchmarks/.peers/`."""
     folder = ROOT / "benchmarks" / ".peers" / name
     python = folder / "bin" / "python"
     if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([base, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", *requirements], check=True)
         (folder / "ready").touch()
     return python

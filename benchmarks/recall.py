@@ -1,30 +1,56 @@
-"""How often `knowq search` finds the answer, with the model and by words, beside bm25s.
+"""How often `knowq search` finds the answer, beside bm25s and basic-memory.
 
     python -m benchmarks.recall locomo DATA
     python -m benchmarks.recall adrs FOLDER [QUESTIONS]
 
 DATA holds facts.jsonl (vault, id, text) and questions.jsonl (vault, text, answers). FOLDER holds
 numbered decision records; the questions in adr_questions.tsv are on those of alphagov/govuk-aws.
+basic-memory needs a `python3.12` whose SQLite loads extensions, and Linux's `unshare`, which keeps
+it off the network.
 """
 
 import json
+import os
 import subprocess
 import sys
-from collections import defaultdict
+import tempfile
 from collections.abc import Iterator
+from hashlib import sha256
 from pathlib import Path
 from statistics import mean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks import harness
-from tests.support.cli import Knowq
 from tests.support.queue import write_vaults
+
+PEERS = harness.ROOT / "benchmarks/peers"
+
+Rankings = dict[str, list[list[str]]]
+"""For each system, the five best names for each question of all vaults."""
 
 
 class Vault(NamedTuple):
     items: dict[str, str]
     """Each one's Markdown, by the name that the answers use."""
     questions: list[tuple[str, set[str]]]
+
+    @property
+    def queries(self) -> list[str]:
+        return [text for text, _ in self.questions]
+
+    @property
+    def markdown(self) -> dict[str, str]:
+        """A fact has no title. This one tells nothing, which is the harder case for a model."""
+        return {
+            name: text if text.startswith("#") else f"---\ntitle: Fact {name}\n---\n{text}"
+            for name, text in self.items.items()
+        }
+
+    def write(self, folder: Path) -> Path:
+        folder.mkdir(parents=True)
+        for name, text in self.markdown.items():
+            (folder / f"{name}.md").write_text(text)
+        return folder
 
 
 def locomo(data: Path) -> Iterator[Vault]:
@@ -48,47 +74,69 @@ def adrs(
 
 def bm25s(texts: list[str], queries: list[str]) -> dict:
     python = harness.peer_python("bm25s", "bm25s", "pystemmer")
-    given = json.dumps({"texts": texts, "queries": queries})
-    script = harness.ROOT / "benchmarks/peers/on_bm25s.py"
-    return json.loads(subprocess.check_output([python, script], input=given, text=True))
+    return asked([python, PEERS / "on_bm25s.py"], None, texts=texts, queries=queries)
 
 
-def rankings(knowq: Knowq, vault: Vault) -> dict[str, list[list[str]]]:
-    write_vaults(knowq.project, Team="folder:items")
-    (folder := knowq.project / "items").mkdir()
-    for name, text in vault.items.items():
-        # A fact has no title. This one tells nothing, which is the harder case for the model.
-        front = "" if text.startswith("#") else f"---\ntitle: Fact {name}\n---\n"
-        (folder / f"{name}.md").write_text(front + text)
-    assert knowq.json("index")["model"]
-    queries, names = [text for text, _ in vault.questions], list(vault.items)
+def asked(command: list, environment: dict | None, **given: object) -> Any:
+    text = json.dumps(given, default=str)
+    return json.loads(subprocess.check_output(command, env=environment, input=text, text=True))
 
-    def searched(command: Knowq) -> list[list[str]]:
-        found = (command.json("search", query, "--limit", 5)["items"] for query in queries)
-        return [[Path(item["path"]).stem for item in items] for items in found]
 
-    peer = bm25s(list(vault.items.values()), queries)["best"]
-    return {
-        "knowq": searched(knowq),
-        "knowq, by words": searched(knowq.with_env(KNOWQ_EMBEDDINGS="off")),
-        "bm25s": [[names[number] for number in best] for best in peer],
-    }
+def on_knowq(vaults: list[Vault]) -> Rankings:
+    with harness.private_knowq(**harness.with_model()) as knowq:
+        folders = [v.write(knowq.project / f"{n}/items").parent for n, v in enumerate(vaults)]
+        for folder in folders:
+            write_vaults(folder, Team="folder:items")
+            assert knowq.at(folder).json("index")["model"]
+        settings = {"knowq": knowq, "knowq, by words": knowq.with_env(KNOWQ_EMBEDDINGS="off")}
+        command, queries = [sys.executable, PEERS / "on_knowq.py"], [v.queries for v in vaults]
+        return {
+            name: asked(command, each.env, folders=folders, queries=queries)
+            for name, each in settings.items()
+        }
+
+
+def on_bm25s(vaults: list[Vault]) -> Rankings:
+    ranked = []
+    for vault in vaults:
+        names, peer = [*vault.items], bm25s([*vault.items.values()], vault.queries)
+        ranked += [[names[number] for number in best] for best in peer["best"]]
+    return {"bm25s": ranked}
+
+
+def on_basic_memory(vaults: list[Vault]) -> Rankings:
+    found = [*map(basic_memory, vaults)]
+    return {f"basic-memory, {way}": [e for each in found for e in each[way]] for way in found[0]}
+
+
+def basic_memory(vault: Vault) -> Rankings:
+    """It takes a minute for each vault, and its version is pinned, so its answers are kept."""
+    python = harness.peer_python("basic-memory", "basic-memory==0.24.1", base="python3.12")
+    script, installed = PEERS / "on_basic_memory.py", python.parents[1]
+    inputs = json.dumps([script.read_text(), vault.markdown, vault.queries]).encode()
+    if not (kept := installed / f"answers-{sha256(inputs).hexdigest()[:16]}.json").exists():
+        models = {"FASTEMBED_CACHE_PATH": str(installed / "models")}
+        subprocess.run([python, script, "download"], env=os.environ | models, check=True)
+        with tempfile.TemporaryDirectory(prefix="knowq-bench-") as home:
+            found = asked(
+                ["unshare", "--map-root-user", "--net", python, script],
+                {"HOME": home, "PATH": os.defpath, "HF_HUB_OFFLINE": "1", **models},
+                folder=vault.write(Path(home, "notes")),
+                queries=vault.queries,
+            )
+        kept.write_text(json.dumps(found))
+    return json.loads(kept.read_text())
 
 
 def main(vaults: list[Vault]) -> None:
-    results = defaultdict(list)
-    with harness.private_knowq(**harness.with_model()) as knowq:
-        for number, vault in enumerate(vaults):
-            (folder := knowq.project / str(number)).mkdir()
-            for system, ranked in rankings(knowq.at(folder), vault).items():
-                results[system] += zip(ranked, (each for _, each in vault.questions), strict=True)
-    for system, pairs in results.items():
-        answerable = [(ranked, answers) for ranked, answers in pairs if answers]
-        first, in_five = (
-            mean(bool(answers & set(ranked[:count])) for ranked, answers in answerable)
-            for count in (1, 5)
-        )
-        print(f"{system:16} {len(answerable)} questions: first {first:.3f}, in five {in_five:.3f}")
+    answers = [each for vault in vaults for _, each in vault.questions]
+    for run in (on_knowq, on_bm25s, on_basic_memory):
+        for system, ranked in run(vaults).items():
+            pairs = [pair for pair in zip(ranked, answers, strict=True) if pair[1]]
+            first, in_five = (
+                mean(bool(right & set(best[:count])) for best, right in pairs) for count in (1, 5)
+            )
+            print(f"{system:22}{len(pairs)} questions: first {first:.3f}, in five {in_five:.3f}")
 
 
 if __name__ == "__main__":
