@@ -48,7 +48,7 @@ def commits_behind(
     except GitError as error:
         return [], [f"No commits are shown: {error.cause}."]
     if len(ids) > limit:
-        warnings.append(f"These are {limit} of {len(ids):,} commits. A higher limit shows more.")
+        warnings.append(f"This shows {limit} of {len(ids):,} commits. A higher limit shows more.")
     documents = history.index.from_git(history.index.latest_first(ids[:limit]))
     return [*map(history.found, documents)], warnings
 

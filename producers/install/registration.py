@@ -46,7 +46,8 @@ def require_working(program: str) -> None:
         trouble = "does not answer"
     raise KnowqError(
         f"The command `{program}` {trouble}, so the agent could not call it.",
-        "Nothing was changed. Put a working knowq on your PATH (`make install`) and try again.",
+        "Nothing was changed. Put a working knowq on your PATH (`make install`, `pipx ensurepath` "
+        "or `uv tool update-shell`) and try again.",
     )
 
 
