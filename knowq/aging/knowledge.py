@@ -19,6 +19,7 @@ from knowq.search.results import Found
 from knowq.search.searcher import Searcher
 from knowq.search.snippets import opening
 from knowq.system.errors import KnowqError
+from knowq.vaults.library import NoSuchItem, Shown
 
 if TYPE_CHECKING:
     from knowq.aging.ages import Ages
@@ -168,9 +169,18 @@ class Knowledge(Searcher):
             from knowq.aging.foreign import refuse_foreign
 
             refuse_foreign(self.library.project, given)
-            shown = self.library.show(given)
+            shown = self.shown(given)
             found = Found(Document.of(shown.item), "item", shown.vault.name)
         return self.lineage.applied(found)
+
+    def shown(self, given: str, *, versions: bool = False) -> Shown:
+        """From any vault. People call a document by its number or its file's name alone."""
+        try:
+            return self.library.show(given, versions=versions)
+        except NoSuchItem as error:
+            for meant in filter(None, self.records.named([(given, Document("", "", ""))])):
+                error.cause += f" Did you mean {meant.id}?"
+            raise
 
     def similar(self, title: str, text: str, own_id: str | None) -> list[Found]:
         """A few that nothing has superseded."""

@@ -146,7 +146,7 @@ def show(
         return described(knowledge.linked[linked[0]], linked[1], linked[0])
     if not shown and (found is None or (versions and found.kind == "item")):
         try:
-            shown = library.show(found.id if found else given, versions=versions)
+            shown = knowledge.shown(found.id if found else given, versions=versions)
         except NoSuchItem as error:
             error.fix = "\n".join([error.fix, *knowledge.remarks])
             if knowledge.absent:

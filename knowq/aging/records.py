@@ -19,8 +19,8 @@ from knowq.vaults.library import Library
 if TYPE_CHECKING:
     from knowq.aging.places import Places
 
-_NUMBER = re.compile(r"(?:[a-z]+[-_ #]?){0,3}?0*(\d{1,8})(?:[-_.: ]|$)", re.IGNORECASE)
-_ONLY_A_NUMBER = re.compile(r"(?:[a-z]+[-_ #]?){0,3}?0*(\d{1,8})", re.IGNORECASE)
+_NUMBER = re.compile(r"(?:[a-z]++[-_ #]?){0,3}?0*(\d{1,8})(?:[-_.: ]|$)", re.IGNORECASE)
+_ONLY_A_NUMBER = re.compile(r"(?:[a-z]++[-_ #]?){0,3}?0*(\d{1,8})", re.IGNORECASE)
 _START_OF_AN_ID = re.compile(r"[0-9a-f]{6}[0-9a-f-]*", re.IGNORECASE)
 
 

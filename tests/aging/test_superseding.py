@@ -229,3 +229,20 @@ def test_a_decision_that_another_has_invalidated_is_superseded_by_it(team):
     )
 
     assert team.show("adr/0001-prefixes.md")["superseded_by"] == ["adr/0002-uuids.md"]
+
+
+@pytest.mark.parametrize("command", ["show", "verify"])
+def test_a_documents_number_or_bare_name_gets_its_id_as_a_hint(team, command):
+    team.adrs({"0009-contour.md": adr("Contour does the ingress", "Accepted")})
+
+    for given in ("0009-contour.md", "9", "ADR-9"):
+        assert "Did you mean adr/0009-contour.md?" in team.knowq(command, given, status=1).stderr
+    assert "Did you mean" not in team.knowq(command, "8", status=1).stderr
+
+
+@pytest.mark.timeout(30)
+def test_a_very_long_word_is_no_records_number(team):
+    team.adrs({"0001.md": f"---\nsupersedes: {'x' * 20_000}\n---\n# Long\n"})
+
+    assert team.show("adr/0001.md")["status"] == "current"
+    assert "There is no item" in team.knowq("show", "x" * 20_000, status=1).stderr
