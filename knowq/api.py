@@ -15,7 +15,7 @@ from knowq.jobs.messages import JobResult, RunOptions
 from knowq.project.paths import PathLike, Place, as_tuple
 from knowq.project.root import Project
 from knowq.restore.watch import watch
-from knowq.system.errors import explained
+from knowq.system.errors import UsageError, explained
 
 if TYPE_CHECKING:
     from datetime import date
@@ -68,6 +68,10 @@ def operation(method: Callable[Parameters, Value]) -> Callable[Parameters, Value
             return method(*arguments, **options)
         except OSError as error:
             raise explained(error) from None
+        except UnicodeEncodeError as error:  # SQLite takes no bytes that did not decode.
+            raise UsageError(
+                "A name or an id is not UTF-8 text.", "Check the encoding of your terminal."
+            ) from error
 
     return call
 

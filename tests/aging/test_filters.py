@@ -52,3 +52,10 @@ def test_status_brings_no_record_of_another_status(team):
         assert team.titles("search", "queue", "--status", status) == [f"{title} queue"]
         assert team.titles("list", "--status", status, "--limit", "1") == [f"{title} queue"]
     team.knowq("list", "--status", "fine", status=2)
+
+
+@pytest.mark.parametrize("command", [["show"], ["verify"], ["forget"], ["list", "--category"]])
+def test_an_argument_in_another_encoding_is_explained(team, command):
+    team.adrs({"0001.md": "# Fares\n"})
+
+    assert "not UTF-8" in team.knowq(*command, "caf\udce9.md", status=2).stderr
