@@ -1,4 +1,4 @@
-"""Save into a folder vault of 10,000 items, beside a save into an empty one.
+"""Save into a folder vault of 10,000 items and search it, beside a save into an empty one.
 
 python -m benchmarks.folder [--count N] [--rounds N]
 """
@@ -57,6 +57,7 @@ def main() -> None:
             f"into {options.count:,} items": lambda: save(large),
             "the same, after a pull": after_a_pull,
             "the same, in a fresh clone": lambda: save(clone()),
+            "a first search in a fresh clone": lambda: run(clone(), "search", "w1300x"),
         }
         harness.print_ratios(harness.in_turns(options.rounds, runs), "into an empty vault")
 
