@@ -105,15 +105,22 @@ def on_bm25s(vaults: list[Vault]) -> Rankings:
 
 
 def on_basic_memory(vaults: list[Vault]) -> Rankings:
-    found = [*map(basic_memory, vaults)]
+    with harness.private_knowq(**harness.with_model()) as knowq:
+        knowq("index")  # It fetches the judge.
+        [judge] = Path(knowq.env["KNOWQ_HOME"]).glob("models/*/judge")
+        found = [
+            basic_memory(vault, ["hybrid", "vector"])
+            | {"reranked": basic_memory(vault, ["hybrid"], judge)["hybrid"]}
+            for vault in vaults
+        ]
     return {f"basic-memory, {way}": [e for each in found for e in each[way]] for way in found[0]}
 
 
-def basic_memory(vault: Vault) -> Rankings:
+def basic_memory(vault: Vault, searches: list[str], judge: Path | None = None) -> Rankings:
     """It takes a minute for each vault, and its version is pinned, so its answers are kept."""
     python = harness.peer_python("basic-memory", "basic-memory==0.24.1", base="python3.12")
     script, installed = PEERS / "on_basic_memory.py", python.parents[1]
-    inputs = json.dumps([script.read_text(), vault.markdown, vault.queries]).encode()
+    inputs = json.dumps([script.read_text(), vault.markdown, vault.queries, searches]).encode()
     if not (kept := installed / f"answers-{sha256(inputs).hexdigest()[:16]}.json").exists():
         models = {"FASTEMBED_CACHE_PATH": str(installed / "models")}
         subprocess.run([python, script, "download"], env=os.environ | models, check=True)
@@ -123,6 +130,8 @@ def basic_memory(vault: Vault) -> Rankings:
                 {"HOME": home, "PATH": os.defpath, "HF_HUB_OFFLINE": "1", **models},
                 folder=vault.write(Path(home, "notes")),
                 queries=vault.queries,
+                searches=searches,
+                judge=judge,
             )
         kept.write_text(json.dumps(found))
     return json.loads(kept.read_text())
@@ -136,7 +145,7 @@ def main(vaults: list[Vault]) -> None:
             first, in_five = (
                 mean(bool(right & set(best[:count])) for best, right in pairs) for count in (1, 5)
             )
-            print(f"{system:22}{len(pairs)} questions: first {first:.3f}, in five {in_five:.3f}")
+            print(f"{system:24}{len(pairs)} questions: first {first:.3f}, in five {in_five:.3f}")
 
 
 if __name__ == "__main__":
