@@ -13,7 +13,7 @@ from knowq.capture.messages import APPLIED_LISTED, Applied, Done, FlushArguments
 from knowq.capture.mutation import Mutation
 from knowq.capture.queue.files import Queue, Reading, Remainder
 from knowq.capture.survey import connection_warnings, holds_file, receipts_of, routed, save_holds
-from knowq.capture.triage import Triage
+from knowq.capture.triage import Triage, any_behind_nothing
 from knowq.jobs.messages import Message
 from knowq.jobs.steps import Failed, Followed, Parts, Plan, Step, Steps
 from knowq.search.follow_up import with_indexing
@@ -198,7 +198,11 @@ def finish(
         left = routed(step.project, queue.read()).triage
         if has_freed := queue.remove_drawn_in(outcome.done.keys(), left):
             left = routed(step.project, queue.read()).triage
-        save_holds(step.project, outcome.held, (group.identity for group in left.groups))
+        waiting = {group.identity for group in left.groups}
+        holds = save_holds(step.project, outcome.held, waiting)
+    # Only after some block has left, or else each flush could call for another.
+    if not waiting.issuperset(chain(outcome.done, outcome.held)):
+        has_freed |= any_behind_nothing(left.groups, holds)
     clear_spool(step.project, step.lease.job)
     result = _result(planned, outcome, left)
     if planned.follows_up or has_freed:

@@ -145,7 +145,9 @@ def holds_file(project: Project) -> Path:
     return project.state_dir / f"holds{project.checkout_name and '.'}{project.checkout_name}.json"
 
 
-def save_holds(project: Project, new: Mapping[str, Hold], waiting: Iterable[str]) -> None:
+def save_holds(
+    project: Project, new: Mapping[str, Hold], waiting: Iterable[str]
+) -> dict[str, Hold]:
     """A waiting block that this flush never saw keeps the reason that another one gave."""
     known = {**load_holds(project), **new}
     holds = {identity: known[identity] for identity in waiting if identity in known}
@@ -155,6 +157,7 @@ def save_holds(project: Project, new: Mapping[str, Hold], waiting: Iterable[str]
             write_atomically(holds_file(project), document.encode(), durable=False)
         else:
             holds_file(project).unlink(missing_ok=True)
+    return holds
 
 
 def load_holds(project: Project) -> dict[str, Hold]:

@@ -206,6 +206,18 @@ def _keep_in_order(groups: Iterable[Group]) -> None:
         latest[item] = group
 
 
+def any_behind_nothing(groups: Iterable[Group], holds: Mapping[str, Hold]) -> bool:
+    """Whether a flush has left a change waiting its turn, and no held one stands before it now."""
+    first_held: dict[str, Group] = {}
+    for group in groups:
+        if group.item_id and (group.hold or group.identity in holds):
+            first_held.setdefault(group.item_id, group)
+    return any(
+        not each.hold and holds[each.identity].code == "BEHIND_HELD_BLOCK"
+        for each in first_held.values()
+    )
+
+
 def _join(group: Group, file: str, block: Block, mutation: Mutation, *, goes_back: bool) -> None:
     group.places.append((file, block))
     if group.mutation and (goes_back or len(group.places) <= _STAMPS_KEPT):

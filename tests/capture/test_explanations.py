@@ -4,7 +4,7 @@ import threading
 
 from knowq.capture.survey import holds_file
 from knowq.project.root import Project
-from tests.capture.support import content, save, titles
+from tests.capture.support import amend, content, save, titles
 from tests.support.knowz import Mishap
 from tests.support.queue import LOCAL, block, codes, enqueue, queue_text, write_vaults
 from tests.support.waiting import wait_until
@@ -66,6 +66,21 @@ def test_an_earlier_flush_that_ends_later_keeps_the_reasons_of_blocks_it_never_s
     assert codes(remote.json("pending")) == ["AMBIGUOUS_MATCH"]
     remote("pending", "resolve", "k", "--title", "Longer timeouts")
     assert not holds_file(Project(remote.project)).exists()
+
+
+def test_a_change_is_sent_if_the_block_that_held_it_up_left_during_the_flush(remote, server):
+    item, release = server.add_item("One", "old"), threading.Event()
+    queue = enqueue(remote.project, first := amend(item), amend(item, "Then this.", "later"))
+    server.next_call("amend_knowledge", Mishap(http_status=403, wait_for=release))
+    remote("flush", "--no-wait")
+    try:
+        wait_until(lambda: "amend_knowledge" in dict(server.calls), "the first write")
+        queue.write_text(queue.read_text().replace(first, ""))
+    finally:
+        release.set()
+
+    wait_until(lambda: "Then this." not in queue.read_text(), "the later change to leave")
+    assert [text for _, _, text in server.writes] == ["Then this."]
 
 
 def test_a_flushed_block_replays_as_done_although_it_now_counts_as_a_credential(local):

@@ -172,7 +172,7 @@ def test_changes_to_one_item_stay_in_order_whichever_vault_they_name(remote, ser
             remote.project, block("One", text, key=text, operation="update", item=item, vault=vault)
         )
     assert codes(remote.json("flush", status=3)) == ["BEHIND_HELD_BLOCK"] * 2
-    remote("flush")
+    wait_until(lambda: len(server.writes) == 3, "the flush that follows")
     assert [text for _, _, text in server.writes] == ["v1", "v2", "v3"]
 
 
