@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from knowq.capture.messages import Done, Hold
 from knowq.capture.mutation import Mutation
@@ -38,6 +38,7 @@ class BatchOutcome(PartOutcome):
     done: dict[str, Done] = {}
     held: dict[str, Hold] = {}
     """Both by the mutation's identity."""
+    at: float = Field(default_factory=time.time)
 
     @classmethod
     def of(cls, identities: Sequence[str], verdicts: Sequence[Done | Hold]) -> "BatchOutcome":

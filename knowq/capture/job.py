@@ -189,7 +189,11 @@ def finish(
     queue = _open_queue(step)
     if not planned.queued and not queue.exists():
         return FlushResult()
-    outcome = _combined(planned, outcomes)
+    parts = [
+        planned.decided,
+        *(_as_outcome(planned.parts[n], each) for n, each in outcomes.items()),
+    ]
+    outcome = _combined(parts)
     with queue.lock():
         step.check_lease()
         for vault_id in planned.vault_ids:
@@ -199,7 +203,7 @@ def finish(
         if has_freed := queue.remove_drawn_in(outcome.done.keys(), left):
             left = routed(step.project, queue.read()).triage
         waiting = {group.identity for group in left.groups}
-        holds = save_holds(step.project, outcome.held, waiting)
+        holds = save_holds(step.project, parts, waiting)
     # Only after some block has left, or else each flush could call for another.
     if not waiting.issuperset(chain(outcome.done, outcome.held)):
         has_freed |= any_behind_nothing(left.groups, holds)
@@ -210,15 +214,18 @@ def finish(
     return with_indexing(step, result, written=planned.queued)
 
 
-def _combined(planned: Planned, outcomes: Mapping[str, BatchOutcome | Failed]) -> BatchOutcome:
-    combined = planned.decided.model_copy(deep=True)
-    for name, outcome in outcomes.items():
-        if isinstance(outcome, Failed):
-            hold = Hold("mcp_failure", "STEP_FAILED", outcome.reason)
-            combined.held.update(dict.fromkeys(planned.parts[name], hold))
-        else:
-            combined.done.update(outcome.done)
-            combined.held.update(outcome.held)
+def _as_outcome(identities: list[str], outcome: BatchOutcome | Failed) -> BatchOutcome:
+    if isinstance(outcome, Failed):
+        hold = Hold("mcp_failure", "STEP_FAILED", outcome.reason)
+        return BatchOutcome(held=dict.fromkeys(identities, hold))
+    return outcome
+
+
+def _combined(outcomes: list[BatchOutcome]) -> BatchOutcome:
+    combined = BatchOutcome()
+    for outcome in outcomes:
+        combined.done.update(outcome.done)
+        combined.held.update(outcome.held)
     return combined
 
 

@@ -1,6 +1,7 @@
 """What a flush would do, worked out without changing anything or calling Knowz."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+from knowq.capture.batches import BatchOutcome
 from knowq.capture.delivery.base import delivery_for
 from knowq.capture.messages import (
     Done,
@@ -84,7 +86,7 @@ def connection_warnings(remaining: list[Remaining], queued: int, brand: str) -> 
 
 def waiting_groups(project: Project) -> list[tuple[Group, Hold | None]]:
     """Each waiting group and why it waits; None if no flush has held it."""
-    remembered = load_holds(project)
+    remembered = _stored(project).holds
     groups = routed(project, Queue(project).read()).triage.groups
     return [(group, group.hold or remembered.get(group.identity)) for group in groups]
 
@@ -138,7 +140,9 @@ def _foreseen(project: Project, settings: Settings, groups: list[Group]) -> list
 
 class _Stored(Message):
     version: int = 1
-    holds: dict[str, Hold]
+    holds: dict[str, Hold] = {}
+    times: dict[str, float] = {}
+    """When each was found."""
 
 
 def holds_file(project: Project) -> Path:
@@ -146,23 +150,29 @@ def holds_file(project: Project) -> Path:
 
 
 def save_holds(
-    project: Project, new: Mapping[str, Hold], waiting: Iterable[str]
+    project: Project, outcomes: Iterable[BatchOutcome], waiting: Set[str]
 ) -> dict[str, Hold]:
-    """A waiting block that this flush never saw keeps the reason that another one gave."""
-    known = {**load_holds(project), **new}
-    holds = {identity: known[identity] for identity in waiting if identity in known}
+    """Each waiting block keeps its latest reason, in whatever order the flushes end."""
+    stored, now = _stored(project), time.time()
+    holds, times = dict(stored.holds), dict(stored.times)
+    for outcome in outcomes:
+        for identity, hold in outcome.held.items():
+            if not outcome.at < times.get(identity, 0) <= now:  # A clock may have been set back.
+                holds[identity], times[identity] = hold, outcome.at
+    holds = {identity: hold for identity, hold in holds.items() if identity in waiting}
     with suppress(OSError):  # Only an explanation is lost, and the next flush gives it again.
         if holds:
-            document = _Stored(holds=holds).model_dump_json()
-            write_atomically(holds_file(project), document.encode(), durable=False)
+            document = _Stored(holds=holds, times={each: times.get(each, 0) for each in holds})
+            write_atomically(
+                holds_file(project), document.model_dump_json().encode(), durable=False
+            )
         else:
             holds_file(project).unlink(missing_ok=True)
     return holds
 
 
-def load_holds(project: Project) -> dict[str, Hold]:
-    """By the mutation's identity."""
+def _stored(project: Project) -> _Stored:
     try:
-        return _Stored.model_validate_json(holds_file(project).read_bytes()).holds
+        return _Stored.model_validate_json(holds_file(project).read_bytes())
     except (OSError, ValidationError):
-        return {}
+        return _Stored()

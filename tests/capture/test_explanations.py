@@ -68,6 +68,29 @@ def test_an_earlier_flush_that_ends_later_keeps_the_reasons_of_blocks_it_never_s
     assert not holds_file(Project(remote.project)).exists()
 
 
+def test_an_earlier_flush_that_ends_later_does_not_hide_that_a_write_is_in_doubt(remote, server):
+    write_vaults(remote.project, Team=server.vault, Other=server.other_vault)
+    change = block("change", operation="amend", item=server.add_item("One", "old"), vault="Other")
+    enqueue(remote.project, block("Slow"), change)
+    release = threading.Event()
+    server.next_call("create_knowledge", Mishap(applied=True, wait_for=release))
+    server.next_call("amend_knowledge", Mishap(http_status=403), Mishap(applied=True, drop=True))
+    earlier = remote.json("flush", "--no-wait")["job_id"]
+
+    def states():
+        return {each["state"] for each in remote.json("jobs", "show", earlier)["steps"]}
+
+    try:
+        wait_until(lambda: "create_knowledge" in dict(server.calls), "the slow write")
+        wait_until(lambda: "failed" in states(), "the amend to be refused")
+        remote("save", "Quick", "--body", "Text", "--vault", "Other", status=3)
+    finally:
+        release.set()
+    remote("jobs", "wait", earlier, status=3)
+
+    assert codes(remote.json("pending")) == ["OUTCOME_UNKNOWN"]
+
+
 def test_a_change_is_sent_if_the_block_that_held_it_up_left_during_the_flush(remote, server):
     item, release = server.add_item("One", "old"), threading.Event()
     queue = enqueue(remote.project, first := amend(item), amend(item, "Then this.", "later"))
