@@ -47,13 +47,14 @@ class Conflicts:
         self._rivals: dict[str, list[Found]] = {}
         self._topics, self._commonest = cache(_topics), cache(_commonest)
         self._titled = cache(lambda word: self._if_few(records.titled(word, _MOST_ALIKE + 1)))
+        self._namesakes = cache(self._saved_under)
         self._naming = cache(lambda path: self._able(records.labelled("file", [path.rstrip("/")])))
 
     def pairs(self) -> list[tuple[Found, Found]]:
         """Each once, with the older record first."""
         labelled = (*self._records.labelled("role", _ROLES), *self._records.labelled("file"))
-        grouped = (each for group in self._groups.values() for each in group)
-        every = {each.id: each for each in (*labelled, *grouped)}.values()
+        forked = (each for group in self._forks.values() for each in group)
+        every = {e.id: e for e in (*labelled, *forked, *self._records.namesakes())}.values()
         met = ((a, b) for a in every for b in self.rivals(a) if _age(a) < _age(b))
         return sorted(met, key=lambda pair: [*map(_age, pair)])
 
@@ -62,25 +63,32 @@ class Conflicts:
         if found.kind not in ("item", "note") or not self._lineage.is_current(found):
             return []
         if found.id not in self._rivals:
-            met = {e.id: e for e in (*self._groups.get(found.id, ()), *self._alike(found))}
+            namesakes = self._namesakes(found.vault, found.title)
+            met = dict(namesakes) if found.id in namesakes else {}
+            met |= {e.id: e for e in (*self._forks.get(found.id, ()), *self._alike(found))}
             met.pop(found.id, None)
             open_ = (each for each in met.values() if not self._lineage.may_both_hold(found, each))
             self._rivals[found.id] = sorted(open_, key=_age, reverse=True)
         return self._rivals[found.id]
 
     @cached_property
-    def _groups(self) -> dict[str, list[Found]]:
-        """For each id, the rival successors and the saved items of one title that it is among."""
-        saved: dict[tuple[str, str], dict[str, Found]] = {}
-        for each in self._lineage.current(self._records.namesakes()):
-            if each.id != each.document.path and not each.document.is_kept_source:
-                saved.setdefault((each.vault, each.title.lower()), {})[each.document.text] = each
-        forks = ([*self._lineage.current(ends)] for ends in self._lineage.forks().values())
+    def _forks(self) -> dict[str, list[Found]]:
+        """For each id, the rival successors that it is among."""
         groups: dict[str, list[Found]] = {}
-        for group in (*forks, *([*texts.values()] for texts in saved.values())):
+        for group in ([*self._lineage.current(ends)] for ends in self._lineage.forks().values()):
             for each in group if len(group) <= _MOST_ALIKE else ():
                 groups.setdefault(each.id, []).extend(group)
         return groups
+
+    def _saved_under(self, vault: str, title: str) -> dict[str, Found]:
+        """The vault's saved items of that title, by id, and one for each text."""
+        by_text = {
+            each.document.text: each
+            for each in self._lineage.current(self._records.namesakes(title))
+            if each.vault == vault and each.id != each.document.path
+        }
+        items = [each for each in by_text.values() if not each.document.is_kept_source]
+        return {each.id: each for each in items} if len(items) <= _MOST_ALIKE else {}
 
     def _alike(self, found: Found) -> Iterator[Found]:
         if not self._able([found]):

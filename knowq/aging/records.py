@@ -51,9 +51,9 @@ class Records:
         """So many of each vault, with this term in their titles."""
         return self._found(lambda index: index.titled(term, limit))
 
-    def namesakes(self) -> list[Found]:
-        """The items whose title another item of their vault has too."""
-        return self._found(lambda index: index.namesakes() if index in self._vaults else [])
+    def namesakes(self, title: str | None = None) -> list[Found]:
+        """The items with this title or, without one, all whose title is repeated in their vault."""
+        return self._found(lambda index: index.namesakes(title) if index in self._vaults else [])
 
     def verdicts(self) -> Iterator[Verdict]:
         """With today's ids. One on a record that is not here counts for nothing."""

@@ -156,7 +156,9 @@ class Index:
         where = "number IN (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)"
         return list(self._documents(where, f'title : "{term}"', limit))
 
-    def namesakes(self) -> list[Document]:
+    def namesakes(self, title: str | None) -> list[Document]:
+        if title is not None:
+            return list(self._documents("lower(title) = lower(?)", title))
         repeated = "SELECT lower(title) FROM documents GROUP BY 1 HAVING count(*) > 1"
         return list(self._documents(f"lower(title) IN ({repeated})"))
 

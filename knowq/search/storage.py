@@ -30,6 +30,7 @@ _TABLES = """
         claims TEXT NOT NULL, text TEXT NOT NULL);
     CREATE INDEX documents_by_origin ON documents (origin);
     CREATE INDEX documents_by_id ON documents (id);
+    CREATE INDEX documents_by_title ON documents (lower(title));
     CREATE TABLE labels (
         document INT, name TEXT, value TEXT, PRIMARY KEY (document, name, value)) WITHOUT ROWID;
     CREATE INDEX labels_by_value ON labels (name, value);

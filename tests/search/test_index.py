@@ -11,6 +11,7 @@ from contextlib import closing
 
 import pytest
 
+from knowq import Knowq
 from knowq.restore.erasure import forget
 from knowq.search import index, storage
 from knowq.search import writer as writing
@@ -27,6 +28,27 @@ def test_searching_nothing_creates_nothing(known):
 
     assert known.search("anything") == []
     assert not known.project.state_dir.exists()
+
+
+def test_a_search_for_a_rare_word_does_no_more_work_in_a_larger_vault(known, monkeypatch):
+    steps, open_index = [], storage._open
+
+    def counting(path):
+        database = open_index(path)
+        database.set_progress_handler(lambda: steps.append(1), 10)
+        return database
+
+    def steps_after_adding(numbers):
+        known.save_all((f"Item {number}", f"word{number}") for number in numbers)
+        api.search("word7")
+        steps.clear()
+        assert [each.title for each in api.search("word7").items] == ["Item 7"]
+        return len(steps)
+
+    monkeypatch.setattr(storage, "_open", counting)
+    api = Knowq(known.project.root)
+
+    assert 2 * steps_after_adding(range(100)) > steps_after_adding(range(100, 2000))
 
 
 def test_every_search_sees_the_vault_as_it_is(known):
