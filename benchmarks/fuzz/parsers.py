@@ -22,9 +22,10 @@ from knowq.capture.imports import Import
 from knowq.capture.mutation import Mutation, read_mutation
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.triage import group_blocks, hold_secrets
-from knowq.curate.coverage import front_claims, front_lines, front_tags, front_value, tokenize
+from knowq.curate.coverage import tokenize
 from knowq.curate.local_files import read_document
 from knowq.curate.scores.passages import outline_of, passages_of
+from knowq.curate.wiki import front_claims, front_lines, front_tags, front_value
 from knowq.documents.html import decode_page, read_html
 from knowq.git.changes import of_commits
 from knowq.increments import buffer

@@ -16,6 +16,7 @@ from functools import cache, cached_property
 
 from knowq.aging.lineage import Lineage, is_compiled
 from knowq.aging.records import Records
+from knowq.search.documents import BINDING_ROLES
 from knowq.search.results import Found
 from knowq.search.snippets import without_fields
 from knowq.text.stopwords import ENGLISH
@@ -35,7 +36,6 @@ _NUMBERING = re.compile(r"\W*(?:(?i:adr|rfc)\W*\d+|\d+[.:)]|0\d+)\W")
 _PREDICATE = re.compile(
     r" (?:is|are|must|should|may|can|will|always|never|uses?|ha(?:s|ve)|stays?|lives?) "
 )
-_ROLES = ("constraint", "decision")
 
 
 class Conflicts:
@@ -52,7 +52,7 @@ class Conflicts:
 
     def pairs(self) -> list[tuple[Found, Found]]:
         """Each once, with the older record first."""
-        labelled = (*self._records.labelled("role", _ROLES), *self._records.labelled("file"))
+        labelled = (*self._records.labelled("role", BINDING_ROLES), *self._records.labelled("file"))
         forked = (each for group in self._forks.values() for each in group)
         every = {e.id: e for e in (*labelled, *forked, *self._records.namesakes())}.values()
         met = ((a, b) for a in every for b in self.rivals(a) if _age(a) < _age(b))
@@ -134,7 +134,7 @@ class Conflicts:
             each
             for each in self._lineage.current(records)
             if each.kind in ("item", "note") and not is_compiled(each.document)
-            if each.document.claims.role in _ROLES or each.document.stated_files
+            if each.document.claims.role in BINDING_ROLES or each.document.stated_files
         ]
 
 

@@ -14,7 +14,7 @@ from knowq.search.collections import (
     index_folder,
     record_collections,
 )
-from knowq.search.documents import EVERYTHING, Document, Filter
+from knowq.search.documents import BINDING_ROLES, EVERYTHING, Document, Filter
 from knowq.search.results import Found
 from knowq.search.searcher import Searcher
 from knowq.search.snippets import opening
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from knowq.history.search import History
 
 _MOST_SIMILAR, _MOST_RIVALS, _MOST_GIVEN = 3, 2, 6
-
-_ROLES = ("constraint", "decision")
 
 
 class Knowledge(Searcher):
@@ -269,11 +267,11 @@ def _on_path(knowledge: Knowledge, path: str) -> list[Found]:
 
 def in_order(records: Iterable[Found]) -> list[Found]:
     """Constraints, then decisions, then the rest. Within each the sure, and then the new, lead."""
+    roles = {role: place for place, role in enumerate(BINDING_ROLES)}
 
     def rank(found: Found) -> tuple[int, bool]:
         claims = found.document.claims
-        role = _ROLES.index(claims.role) if claims.role in _ROLES else len(_ROLES)
-        return role, claims.is_guess
+        return roles.get(claims.role, len(roles)), claims.is_guess
 
     def age(found: Found) -> tuple[str, str]:
         # Of items with one date or none, a later name is likely the newer: ADRs are numbered.

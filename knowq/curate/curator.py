@@ -10,9 +10,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import cast
 
-from knowq.curate.fetch.client import AddressGuard, WebClient
+from knowq.curate.fetch.addresses import AddressGuard
+from knowq.curate.fetch.client import WebClient
 from knowq.curate.fetch.content import stored_text
-from knowq.curate.fetch.fetcher import Downloader, Fetcher
+from knowq.curate.fetch.downloader import Downloader
+from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.pages import Fetched, Page, PageStore
 from knowq.curate.folders import FolderSearch
 from knowq.curate.local_files import LocalFiles

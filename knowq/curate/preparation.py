@@ -8,14 +8,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from knowq.curate.coverage import (
-    Coverage,
-    QuestionCoverage,
-    Wiki,
-    front_lines,
-    front_value,
-    score_coverage,
-)
+from knowq.curate.coverage import Coverage, QuestionCoverage, score_coverage
 from knowq.curate.language import Language, detect_language
 from knowq.curate.markets import Market, resolve_market
 from knowq.curate.messages import CurateArguments, open_web_notice
@@ -28,6 +21,7 @@ from knowq.curate.providers.catalog import (
     traits_of,
 )
 from knowq.curate.queries import Known, QueryWriter
+from knowq.curate.wiki import Wiki, front_lines, front_value
 from knowq.jobs.kinds import FINISH, PLAN
 from knowq.jobs.messages import Message
 from knowq.jobs.workspaces import require_visible

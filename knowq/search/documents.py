@@ -10,6 +10,9 @@ Kind = Literal["item", "note", "rule", "source", "commit"]
 KEPT_SOURCE = "Kept source: "
 """Starts the title of an item whose text is from outside the team. Every vault keeps a title."""
 
+BINDING_ROLES = ("constraint", "decision")
+"""The roles of records that say what must be done, the strongest first."""
+
 
 class Claims(NamedTuple):
     """What a record says of its own standing, and of other records."""

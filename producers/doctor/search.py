@@ -8,7 +8,7 @@ from contextlib import closing
 
 import httpx2
 
-from knowq.curate.fetch.client import AddressGuard
+from knowq.curate.fetch.addresses import AddressGuard
 from knowq.curate.providers.catalog import (
     KEYLESS,
     choose_providers,

@@ -1,6 +1,6 @@
 import pytest
 
-from knowq.agents.trigger import route
+from knowq.agents.router import route
 from knowq.text.vocabulary import keywords
 from knowq.vaults.vault_file import VaultEntry, VaultTable
 

@@ -11,8 +11,10 @@ import httpx2
 import pytest
 
 from knowq.curate.fetch import client
-from knowq.curate.fetch.client import AddressGuard, WebClient
-from knowq.curate.fetch.fetcher import Downloader, Fetcher
+from knowq.curate.fetch.addresses import AddressGuard
+from knowq.curate.fetch.client import WebClient
+from knowq.curate.fetch.downloader import Downloader
+from knowq.curate.fetch.fetcher import Fetcher
 from knowq.curate.fetch.pages import PageStore
 from knowq.curate.providers.catalog import Hit
 from knowq.curate.publishers import celex_url
