@@ -1,5 +1,6 @@
 """Let in only the browser that has the printed address, and no site that it has open."""
 
+import hmac
 import secrets
 
 from starlette.datastructures import MutableHeaders
@@ -8,6 +9,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from knowq.pages.records import POLICY
+from producers.web.peer import user_of
 
 ADDRESS = "127.0.0.1"
 NO_FRAMES = "frame-ancestors 'none'"
@@ -52,16 +54,22 @@ class Guard:
         if request.headers.get("origin", own if is_read else None) != own:
             return PlainTextResponse("Only this page's own forms may ask for that.", 403)
         token = request.query_params.get("token", "")
-        if is_read and (token in self._tickets or self._is_secret(token)):
+        if is_read and (token in self._tickets or _is_same(token, self._secret)):
             self._tickets.discard(token)
             response = RedirectResponse(request.url.remove_query_params("token"), 303)
-            response.set_cookie(self._cookie, self._secret, httponly=True, samesite="lax")
+            response.set_cookie(self._cookie, self._pass(request), httponly=True, samesite="lax")
             return response
-        is_in = self._is_secret(request.cookies.get(self._cookie, ""))
+        is_in = _is_same(request.cookies.get(self._cookie, ""), self._pass(request))
         return None if is_in else PlainTextResponse(_NO_LOGIN, 403)
 
-    def _is_secret(self, given: str) -> bool:
-        return secrets.compare_digest(given.encode(errors="replace"), self._secret.encode())
+    def _pass(self, request: Request) -> str:
+        """Browsers show a cookie to every port, so it holds only for the user who logged in."""
+        user = user_of(request.scope["client"], request.scope["server"])
+        return hmac.new(self._secret.encode(), str(user).encode(), "sha256").hexdigest()
 
     def _address(self, token: str) -> str:
         return f"http://{self._hosts[0]}/?token={token}"
+
+
+def _is_same(given: str, expected: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), expected.encode())

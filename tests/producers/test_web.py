@@ -2,9 +2,13 @@
 
 import base64
 import json
+import os
 import signal
+import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 
 import httpx2
 import pytest
@@ -19,6 +23,7 @@ from tests.support.memory import Memory
 from tests.support.queue import FOLDER, block, enqueue, queue_text, write_vaults
 from tests.support.waiting import wait_until
 
+NOBODY = 65534
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
 ADRS = {
@@ -109,6 +114,26 @@ def test_without_the_login_or_from_elsewhere_a_request_gets_nothing(team, client
     assert "Fares are cents" in client.get("/?q=rounding").text
     assert client.get("/do/save", params=form).status_code == 404
     assert "Intruder" not in team.titles("list")
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="It acts as another user.")
+def test_the_cookie_lets_in_no_other_user_of_the_machine(client):
+    (cookie,) = client.cookies.jar
+
+    def status(user, path="/"):
+        os.seteuid(user)
+        try:
+            line = socket.socket()
+        finally:
+            os.seteuid(0)
+        with closing(HTTPConnection("127.0.0.1", client.base_url.port)) as connection:
+            line.connect((connection.host, connection.port))
+            connection.sock = line
+            connection.request("GET", path, headers={"Cookie": f"{cookie.name}={cookie.value}"})
+            return connection.getresponse().status
+
+    assert status(0) == 200
+    assert status(NOBODY) == status(NOBODY, f"/?token={cookie.value}") == 403
 
 
 def test_odd_addresses_get_a_cause_and_no_file(client, team):
