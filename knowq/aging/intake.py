@@ -61,6 +61,14 @@ def older_records(project: Project, given: Sequence[str], target: str | None = N
     return Older(names, successors, sorted(files), next(filter(None, categories), None))
 
 
+def renamed_for(project: Project, vault: str, names: Sequence[str]) -> list[str]:
+    """What a successor calls these records once it goes to `vault` instead."""
+    with _knowledge(project) as knowledge:
+        records = knowledge.records
+        renamed = {e.id.lower(): records.name_in(vault, e) for e in records.having("id", names)}
+    return [renamed.get(name.lower(), name) for name in names]
+
+
 def item_to_change(project: Project, given: str) -> str:
     """The brief shortens ids. One that fits no record is passed on, and explained later."""
     if _SHORT_ID.fullmatch(given.strip()):

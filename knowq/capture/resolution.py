@@ -8,11 +8,11 @@ from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
-from knowq.aging.intake import item_to_change
+from knowq.aging.intake import item_to_change, renamed_for
 from knowq.capture.batches import clear_spool
 from knowq.capture.intake import flush_request
 from knowq.capture.messages import Hold, ResolveResult, place_handle
-from knowq.capture.mutation import TITLE_LIMIT, Mutation, read_mutation, short_hash
+from knowq.capture.mutation import TITLE_LIMIT, Mutation, References, read_mutation, short_hash
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.edits import TITLE, replace_blocks, with_closing_rule, with_fields
 from knowq.capture.queue.fields import Block
@@ -68,7 +68,7 @@ def _chosen(project: Project, choice: Choice) -> Decision:
         return Library(project).resolve(target).name
 
     ways = (
-        choice.vault and _retarget(name_of(choice.vault)),
+        choice.vault and _retarget(project, name_of(choice.vault)),
         choice.update and _as_update_of(item_to_change(project, choice.update)),
         choice.title and _retitle(choice.title),
         choice.rekey and rekey(name_of),
@@ -85,10 +85,14 @@ def _chosen(project: Project, choice: Choice) -> Decision:
     return asked[0]
 
 
-def _retarget(vault: str) -> Decision:
+def _retarget(project: Project, vault: str) -> Decision:
     def decide(selection: Selection, block: Block) -> dict[str, str]:
         _require_unwritten(selection)
-        return {"Target Vault": vault}
+        older: Sequence[str] = ()
+        with suppress(ValueError):  # The flush holds a block whose list is damaged.
+            older = References.read(block.fields).supersedes
+        renamed = tuple(renamed_for(project, vault, older) if older else ())
+        return {"Target Vault": vault, **References(supersedes=renamed).fields}
 
     return decide
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from knowq.aging.verdicts import alias_of
 from knowq.git.repository import GitError, NoRepository, Repository
 from knowq.project.root import Project
 from knowq.setup.messages import Initialised, KeptPrivate, Published
@@ -13,6 +14,7 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.credentials import find_credential
 from knowq.text.decoding import CONFIG_LIMIT, MB, decode, read_bytes
+from knowq.text.front_matter import FrontMatter, entry
 from knowq.text.structured import read_toml
 from knowq.vaults.base import Item, Receipt, content_digest
 from knowq.vaults.folder.editor import ITEM_LIMIT, FolderEditor
@@ -137,8 +139,21 @@ def _move(local: LocalVault, folder: FolderEditor, item: Item) -> Published | Ke
     if any(use.is_done and use.receipt == receipt for use in folder.ledger.uses(key)):
         return moved(path="")  # It had moved, and its file has been deleted since.
     marks = dict.fromkeys(mark_of(*each) for each in local.receipts_of(item.id))
-    file = folder.new_file(item, mark)._replace(marks=tuple(marks))
+    shared = _without_private_ids(local, folder, item)
+    file = folder.new_file(shared, mark)._replace(marks=tuple(marks))
     if folder.read(file.path):
         return kept(reason=f"{file.item.path} is in the way.")
     folder.write(file, key, receipt, list(local.earlier_versions(item))[::-1])
     return moved(path=file.path)
+
+
+def _without_private_ids(local: LocalVault, folder: FolderEditor, item: Item) -> Item:
+    """A predecessor that has not moved before it may never do so."""
+    older = tuple(
+        alias_of(each) if local.get(each) and not folder.with_id(each) else each
+        for each in item.supersedes
+    )
+    if older == item.supersedes:
+        return item
+    front = FrontMatter.parse(item.front).replacing({"supersedes": entry("supersedes", older)})
+    return item._replace(supersedes=older, front=front.lines)

@@ -3,11 +3,16 @@ import pytest
 from knowq.documents.header import statements
 from knowq.documents.links import read_links
 from knowq.text.front_matter import FrontMatter, split_front_matter
-from tests.support.queue import LOCAL, write_vaults
+from tests.support.agents import TOKEN
+from tests.support.queue import FOLDER, LOCAL, block, enqueue, write_vaults
 
 
 def adr(title, status, text=""):
     return f"# {title}\n\nDate: 2024-01-05\n\n## Status\n\n{status}\n\n## Decision\n\n{text}\n"
+
+
+def saved(team, *arguments):
+    return team.knowq.json("save", *arguments)["applied"][-1]["id"]
 
 
 def test_a_hit_on_an_old_record_brings_the_end_of_its_chain_above_it(team):
@@ -218,6 +223,31 @@ def test_a_note_that_takes_a_decision_back_does_not_name_the_private_successor(t
     assert noted["supersedes"] == [private]
     assert team.show(private)["superseded_by"] == [noted["id"]]
     assert private not in team.git("log", "-p")
+
+
+def test_a_held_successor_that_is_sent_to_a_shared_vault_does_not_name_the_private_record(team):
+    write_vaults(team.git.folder, Mine=LOCAL, Team=FOLDER)
+    old = saved(team, "Try forever", "--body", "Mine.")
+    held = block("Stop after five", vault="Gone")
+    enqueue(team.git.folder, held.replace("**Source**: knowz-save", f"**Knowq Supersedes**: {old}"))
+
+    team.knowq("pending", "resolve", "code:UNRESOLVED_VAULT", "--vault", "Team")
+    team.share()
+
+    [newer] = team.show(old)["superseded_by"]
+    assert newer in (history := team.git("log", "-p")) and old not in history
+
+
+def test_sharing_a_successor_does_not_name_the_predecessor_that_stays_private(team):
+    write_vaults(team.git.folder, Mine=LOCAL)
+    old = saved(team, "Log in", "--body", f"Use {TOKEN}", "--allow-secret")
+    newer = saved(team, "Use SSO", "--body", "No tokens.", "--supersedes", old)
+
+    team.knowq("init", "--shared")
+    team.share()
+
+    assert team.show(old)["superseded_by"] == [newer]
+    assert newer in (history := team.git("log", "-p")) and old not in history
 
 
 def test_a_decision_that_another_has_invalidated_is_superseded_by_it(team):
