@@ -24,7 +24,7 @@ from knowq.jobs.kinds import FINISH, PLAN, named
 from knowq.jobs.messages import JobRequest, Message, WakeUp
 from knowq.jobs.record import Claim, Lease, Recorded
 from knowq.jobs.semaphore import held_by
-from knowq.jobs.steps import Failed, Followed, LeaseLost, Step, Steps
+from knowq.jobs.steps import Failed, Followed, LeaseLost, PlanLost, Step, Steps
 from knowq.jobs.store import JobStore, new_job_id
 from knowq.project.root import Project
 from knowq.project.settings import Settings, load_settings
@@ -128,8 +128,8 @@ class Runner:
         except LeaseLost:
             log.warning("lease lost; leaving the step to its new holder")
             return lambda: _LOST
-        except _OtherPlan:
-            return partial(self._replan, lease)
+        except PlanLost as error:
+            return partial(self._replan, lease, error)
         except TimeLimitReached:
             log.exception("step hung here")
             hung = KnowqError(
@@ -205,11 +205,11 @@ class Runner:
 
         return record
 
-    def _replan(self, lease: Lease) -> Report:
-        if self.store.replan(lease):
-            return Report("another release planned it, so it is planned again")
-        cause = "Another release of knowq has planned this job."
-        return self._fail(lease, KnowqError(cause, "Run the same release on every worker."))
+    def _replan(self, lease: Lease, error: PlanLost) -> Report:
+        if not self.store.replan(lease):
+            return self._fail(lease, error)
+        log.warning("planning the job again: %s", error.cause)
+        return Report("its plan cannot be read, so it is planned again")
 
     def _fail(self, lease: Lease, error: KnowqError, output: str = "") -> Report:
         log.error("step failed: %s", _for_log(error))
@@ -271,15 +271,12 @@ class Runner:
             ended.set()
 
 
-class _OtherPlan(Exception):
-    pass
-
-
 def _as_planned(model: type[Message], stored: str) -> Message:
     try:
         return model.model_validate_json(stored)
     except ValueError:
-        raise _OtherPlan from None
+        cause = "Another release of knowq has planned this job."
+        raise PlanLost(cause, "Run the same release on every worker.") from None
 
 
 def _reported(recorded: Recorded, summary: str = "", failure: str = "") -> Report:

@@ -97,9 +97,17 @@ def spooled(
 
 def read_spool(step: "Step", batch: Batch) -> list[Mutation]:
     """The state folder may have moved since the plan."""
+    from knowq.jobs.steps import PlanLost  # It loads Redis, which `pending` does without.
+
     assert batch.spool is not None
     path = step.confine(spool_folder(step.project).joinpath(*batch.spool.parts[-2:]))
-    return _Mutations.validate_json(path.read_bytes())
+    try:
+        return _Mutations.validate_json(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise PlanLost(
+            f"{path} is gone or cut short, as after a power cut.",
+            "The queue still has its blocks, so flush again.",
+        ) from None
 
 
 def clear_spool(project: Project, job: str = "", stale_after: float = _STALE_SPOOL_SECONDS) -> None:

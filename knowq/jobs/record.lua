@@ -202,7 +202,7 @@ function operations.finish_and_submit(name, token, output, next_id, request, kin
   return submitted
 end
 
--- Another release wrote the plan, in a form that this one cannot read. It is made anew, once.
+-- A step cannot read what the plan left for it. The plan is made anew, once.
 function operations.replan(name, token)
   if not held(name, token) or redis.call('HSETNX', job, 'replanned', 1) == 0 then return 0 end
   for _, each in ipairs(steps()) do

@@ -11,6 +11,7 @@ from knowq.jobs.store import JobStore
 from knowq.jobs.workspaces import confine, require_visible
 from knowq.project.root import Project
 from knowq.project.settings import Settings
+from knowq.system.errors import KnowqError
 
 Arguments = TypeVar("Arguments", bound=Message)
 Shared = TypeVar("Shared", bound=Message)
@@ -23,6 +24,10 @@ class LeaseLost(BaseException):
 
     Not an `Exception`, so that no handler for one bad page or block can swallow it.
     """
+
+
+class PlanLost(KnowqError):
+    """What the plan left for this step cannot be read. The job is planned again, once."""
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,22 @@ def test_a_step_that_hangs_is_killed_even_inside_c_code():
     assert (ended.stdout, ended.returncode) == (b"in time\n", 1)
 
 
+@pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, 0)])
+def test_a_flush_whose_batch_a_power_cut_has_harmed_is_planned_again(knowq, harm):
+    write_vaults(knowq.project, Team=LOCAL)
+    enqueue(knowq.project, block("a"), block("b"))
+    frozen = knowq.arm("capture.apply.claimed", signal.SIGSTOP)
+    job = knowq.json("flush", "--no-wait")["job_id"]
+    pid = frozen.wait()
+    [batch] = knowq.project.glob(".knowq/spool/*/*.json")
+
+    harm(batch)
+    os.kill(pid, signal.SIGCONT)
+
+    assert knowq.json("jobs", "wait", job)["created"] == 2
+    assert "###" not in queue_text(knowq.project)
+
+
 def test_a_waiting_command_outlasts_a_redis_that_restarts_and_is_emptied(deployment):
     knowq = deployment.knowq
     write_vaults(knowq.project, Team=LOCAL)

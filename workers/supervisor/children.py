@@ -1,6 +1,7 @@
 """Supervised processes. Each comes back when it dies, or when it has work, and dies with us."""
 
 import ctypes
+import json
 import logging
 import logging.handlers
 import os
@@ -50,7 +51,7 @@ class Relay:
         self._last_words = ""
 
     def take_last_words(self) -> str:
-        """The last line that was no log record of ours, such as the end of a traceback."""
+        """Its last critical log record or plain line, such as the end of a traceback."""
         self.drain()
         said, self._last_words = self._last_words, ""
         return _REDIS_PREFIX.sub("", said).rstrip(". ")
@@ -65,6 +66,9 @@ class Relay:
                 record.preformatted = is_record = text.startswith('{"time"')
                 if not is_record and "Exiting" not in text:  # Redis gives its cause before that.
                     self._last_words = text
+                elif '"level": "critical"' in text:
+                    with suppress(ValueError):  # Another process may have written into the line.
+                        self._last_words = json.loads(text)["message"]
                 self._handler.handle(record)
 
 
