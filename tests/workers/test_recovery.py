@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from knowq.jobs import keys
@@ -118,6 +119,35 @@ def test_a_waiting_command_outlasts_a_redis_that_restarts_and_is_emptied(deploym
     outcome = knowq.finish(command)
     assert outcome.json["created"] == 1
     assert "submitted again" in outcome.stderr
+
+
+def test_a_worker_that_holds_a_message_outlasts_its_redis(deployment):
+    knowq, redis = deployment.knowq, deployment.redis
+    write_vaults(knowq.project, Team=LOCAL)
+    deployment.start_worker("capture")
+    frozen = knowq.arm("capture.apply.claimed", signal.SIGSTOP)
+    job = knowq.json("save", "Title", "--body", "Text", "--no-wait")["job_id"]
+    process = psutil.Process(frozen.wait())
+    worker = process.parent()
+
+    def is_fetching():
+        worker.suspend()
+        wait_until(lambda: worker.status() == psutil.STATUS_STOPPED, "the worker to stop")
+        clients = redis.client.client_list()
+        return any(c["cmd"] == "brpop" and "b" in c["flags"] for c in clients) or worker.resume()
+
+    # It learns of the loss from its subscription, while its fetch is still open.
+    wait_until(is_fetching, "the worker to ask for another message")
+    redis.client.client_kill_filter(_type="pubsub")
+    redis.kill()
+    worker.resume()
+    wait_until(lambda: "Connection to broker lost" in deployment.log.read_text(), "it to notice")
+    redis.start()
+    process.resume()
+
+    assert knowq.json("jobs", "wait", job)["created"] == 1
+    assert knowq.json("save", "Next", "--body", "Text")["created"] == 1
+    assert worker.is_running() and "Unrecoverable" not in deployment.log.read_text()
 
 
 def test_without_a_worker_a_command_says_so_and_ctrl_c_leaves_the_job(deployment):
