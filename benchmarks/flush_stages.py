@@ -23,11 +23,11 @@ from knowq.project.root import Project
 from knowq.project.settings import Settings
 from tests.support.queue import FOLDER, write_vaults
 
-# A stage's time leaves out that of the stages that it calls.
+# A stage's time leaves out that of the stages that it calls. None may run for each block, since
+# reading the clock so often would itself cost a tenth.
 _STAGES = {
     "knowq.capture.queue.files:Queue.read": "parse the Markdown and sort out the keys",
     "knowq.capture.queue.files:hold_secrets": "scan for credentials",
-    "knowq.capture.preflight:check": "look for the effect in the vault",
     "knowq.capture.delivery.local:LocalDelivery.apply": "check the keys and write",
     "knowq.capture.delivery.folder:FolderDelivery.apply": "check the keys and write",
     "knowq.capture.queue.files:Queue.remove": "take the confirmed blocks out of the file",

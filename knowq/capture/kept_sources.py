@@ -6,7 +6,7 @@ from contextlib import suppress
 from knowq.aging.knowledge import Knowledge
 from knowq.capture.intake import append_blocks, checked_block, default_target, flush_request
 from knowq.capture.messages import Applied, FlushResult
-from knowq.capture.mutation import KEEP_PREFIX, Mutation, short_hash
+from knowq.capture.mutation import KEEP_PREFIX, Mutation
 from knowq.jobs.messages import JobRunner
 from knowq.project.root import Project
 from knowq.research.candidates import KeptSource, address_in
@@ -15,6 +15,7 @@ from knowq.search.documents import Filter
 from knowq.search.results import Found
 from knowq.system import clock
 from knowq.system.errors import KnowqError, adding_to_errors
+from knowq.vaults.base import short_hash
 from knowq.vaults.library import Library
 
 _CATEGORY = "Source"

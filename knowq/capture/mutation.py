@@ -15,8 +15,7 @@ from knowq.text.decoding import MB
 from knowq.text.front_matter import flow
 from knowq.text.lines import bare, without_comment
 from knowq.text.names import names_in
-from knowq.vaults.base import Item, Receipt, content_digest, trimmed, with_references
-from knowq.vaults.base import short_hash as short_hash
+from knowq.vaults.base import Item, Receipt, content_digest, short_hash, trimmed, with_references
 from knowq.vaults.vault_file import fold
 from knowq.vaults.versions import Version
 

@@ -12,7 +12,7 @@ from knowq.aging.intake import item_to_change, renamed_for
 from knowq.capture.batches import clear_spool
 from knowq.capture.intake import flush_request
 from knowq.capture.messages import Hold, ResolveResult, place_handle
-from knowq.capture.mutation import TITLE_LIMIT, Mutation, References, read_mutation, short_hash
+from knowq.capture.mutation import TITLE_LIMIT, Mutation, References, read_mutation
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.edits import TITLE, replace_blocks, with_closing_rule, with_fields
 from knowq.capture.queue.fields import Block
@@ -24,6 +24,7 @@ from knowq.project.root import Project
 from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError
 from knowq.text.decoding import TextFile
+from knowq.vaults.base import short_hash
 from knowq.vaults.library import Library
 
 _MAY_BE_WRITTEN = ("OUTCOME_UNKNOWN", "AMEND_QUEUED")

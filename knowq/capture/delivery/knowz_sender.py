@@ -15,12 +15,12 @@ from knowq.capture.delivery import knowz_writes
 from knowq.capture.delivery.dispatch_log import DispatchLog
 from knowq.capture.delivery.knowz_writes import Evidence, Queued, Write
 from knowq.capture.messages import Done, Hold
-from knowq.capture.mutation import Mutation, short_hash
+from knowq.capture.mutation import Mutation
 from knowq.jobs.steps import Step
 from knowq.system import logs
 from knowq.system.errors import KnowqError
 from knowq.system.processes import ProcessId
-from knowq.vaults.base import Item, Receipt
+from knowq.vaults.base import Item, Receipt, short_hash
 from knowq.vaults.knowz.ledger import Attempt, Ledger, LedgerChanged, LedgerEntry, OpenEntry, Turn
 from knowq.vaults.knowz.replies import KnowzError, MissingTool, Rejected, Uncertain, Unreachable
 from knowq.vaults.knowz.vault import KnowzVault

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 from knowq.capture import preflight
 from knowq.capture.messages import Done, Hold
-from knowq.capture.mutation import TITLE_LIMIT, Mutation, short_hash
+from knowq.capture.mutation import TITLE_LIMIT, Mutation
 from knowq.capture.preflight import EFFECTS
-from knowq.vaults.base import Item
+from knowq.vaults.base import Item, short_hash
 from knowq.vaults.knowz.client import KnowzClient
 from knowq.vaults.knowz.ledger import Attempt
 from knowq.vaults.knowz.replies import KnowzError, Rejected, Uncertain

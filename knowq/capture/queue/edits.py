@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from knowq.capture.mutation import Mutation, is_superseded, read_mutation, short_hash, written_key
+from knowq.capture.mutation import Mutation, is_superseded, read_mutation, written_key
 from knowq.capture.queue.blocks import BOUNDARY, parse_queue, with_line_feeds
 from knowq.capture.queue.fields import (
     BODY_LABELS,
@@ -15,6 +15,7 @@ from knowq.capture.queue.fields import (
 from knowq.project.copies import Accepted
 from knowq.text.decoding import TextFile
 from knowq.text.lines import lines_from, split_field
+from knowq.vaults.base import short_hash
 
 TITLE = "###"
 """Stands for the heading's title among the labels of fields."""
