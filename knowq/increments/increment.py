@@ -14,6 +14,7 @@ from knowq.increments.entry import (
     CONFIDENCES,
     VERIFICATION,
     Entry,
+    Field,
     confidence,
     indent_of,
     stated_confidence,
@@ -27,8 +28,11 @@ UNNAMED = "notes"
 ENTRY_MARK = re.compile(r"<!-- knowq:([0-9a-f]{16}) (low|medium|high) -->")
 OWNER_MARK = re.compile(r"<!-- knowq increment 1, owner ([0-9a-f]+) -->")
 
+_ITEM = r"[-*+][^\S\n]++"  # An editor or a formatter may have changed the bullets.
 _NOTE = re.compile(
-    r"^- (?P<summary>.*?)(?:\n(?!- |#).*?)*?<!-- knowq:(?P<id>[0-9a-f]{16}) \w+ -->.*\n?", re.M
+    rf"^{_ITEM}(?P<summary>.*?)(?:\n(?!{_ITEM}|#).*?)*?"
+    r"<!-- knowq:(?P<id>[0-9a-f]{16}) \w+ -->.*\n?",
+    re.MULTILINE,
 )
 
 _SECTION_OF = {
@@ -53,7 +57,7 @@ _BULLET = re.compile(r"^[-*+•]\s+")
 _TAG = re.compile(r"^\[[^\]]+\] ")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _HEADING = re.compile(r"^(?=## )", re.MULTILINE)
-_META_CONFIDENCE = re.compile(r"^- confidence: (\w+)$", re.MULTILINE)
+_META_CONFIDENCE = re.compile(rf"^{_ITEM}confidence: (\w+)[ \t]*$", re.MULTILINE)
 
 
 class Traced(NamedTuple):
@@ -66,7 +70,8 @@ class Traced(NamedTuple):
 
     @classmethod
     def of(cls, entry: Entry) -> "Traced":
-        fields, body = entry.fields(), _indented(entry.body)
+        fields = entry.fields()
+        body = _indented(entry.body, fields)
         files: Sequence[str]
         if entry.type == VERIFICATION:  # It is about a record, and is as sure as a person is.
             return cls(entry, CONFIDENCES[-1], [GENERAL], "\n".join(body))
@@ -240,8 +245,12 @@ def _item(note: Traced, origin: str) -> str:
     return f"{_unmarked(text)} <!-- knowq:{note.entry.id} {note.confidence} -->"
 
 
-def _indented(body: list[str]) -> list[str]:
-    """The lines as written, nested so that none can pass for a heading or another entry."""
+def _indented(body: list[str], fields: list[Field]) -> list[str]:
+    """The lines as written, nested so that none can pass for a heading or another entry.
+
+    Its fields come level with the lines that a digest adds, or they would read as nested text.
+    """
+    top = max([3, *(indent_of(body[each.position]) for each in fields)])
     lines, fence = [], ""
     for line in body:
         text, indent = line.strip(), indent_of(line)
@@ -250,7 +259,7 @@ def _indented(body: list[str]) -> list[str]:
         elif fence:  # All of its lines move alike, since indentation is part of code.
             lines.append(f"    {line.rstrip()}")
             fence = "" if text.startswith(fence) and not text.strip(fence[0]) else fence
-        elif indent >= 4:
+        elif indent > top:
             lines.append(line.rstrip() if line[0] in " \t" else " " * indent + text)
         elif opening := _FENCE.match(text):
             lines.append(f"    {line.rstrip()}")

@@ -1,4 +1,6 @@
 import codecs
+import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -7,8 +9,9 @@ from hypothesis import strategies as st
 
 from knowq.increments.buffer import EntryEnd, parse
 from knowq.increments.entry import Entry, confidence, stated_confidence
-from knowq.increments.increment import Traced
+from knowq.increments.increment import INCREMENTS, Batch, Traced, new_increment
 from knowq.increments.mentions import mentioned_files, stated_files
+from knowq.search.sources.entries import in_version
 from knowq.text.decoding import decode, read_text
 from tests.support.context import EXPECTED, TOKEN, VECTORS, entry
 
@@ -20,6 +23,13 @@ def heads(text):
 def only(text):
     (found,) = parse(text).entries
     return found
+
+
+def increment_of(*notes):
+    batch = Batch("Ana", datetime(2026, 1, 1, tzinfo=UTC), "manual", None, {}, {})
+    for note in notes:
+        batch.add(note)
+    return "".join(new_increment(batch, "notes", "ab"))
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -196,3 +206,26 @@ def test_any_space_after_a_heads_bullet_is_a_space(indent, space):
         (each.id, each.fields()) for each in parse(text).entries
     ]
     assert [each.summary for each in odd] == ["Cents", "Retry"]
+
+
+@pytest.mark.parametrize("indent", ["", "  ", "    ", "\t"])
+def test_a_digested_note_keeps_its_fields_however_they_were_indented(indent):
+    lines = ["Detail: See a/b.py", "Supersedes: 06806fc7a2eb6c09", "Source: user dialogue"]
+    note = only("[DECISION] Cents\n" + "".join(f"{indent}- {line}\n" for line in lines))
+
+    (read,) = in_version(Path(), "a.md", increment_of(note).encode())
+
+    assert (read.claims.supersedes, read.source) == (["06806fc7a2eb6c09"], "user dialogue")
+    assert read.files == ("a/b.py",)
+
+
+@pytest.mark.parametrize("bullet", ["* ", "+ ", "-   ", "-\xa0"])
+def test_a_note_can_be_taken_out_of_an_increment_that_has_other_bullets(bullet):
+    first, second = only("[DECISION] Cents\n"), only("[DECISION] Trailers\n")
+    text = re.sub(r"(?m)^( *)- ", rf"\1{bullet}", increment_of(first, second))
+
+    notes = INCREMENTS.read("", text)
+    rest = INCREMENTS.only(text, notes[:1])
+
+    assert [(each.id, each.title) for each in notes] == [(e.id, e.summary) for e in (first, second)]
+    assert ("Cents" in rest, "Trailers" in rest) == (True, False)
