@@ -64,7 +64,8 @@ def _named_in(lines: Iterable[str]) -> list[str]:
 
 def _stated(value: str) -> list[str]:
     """A value of the front matter, where any one word is taken for an id."""
-    if re.fullmatch(r"[^\s\[\]]{3,}|.+\.(?:md|markdown|mdx|rst|adoc)", value):
+    value = value.replace("`", "").strip("“”")
+    if re.fullmatch(r"[^\s\[\],]{3,}|(?!.*\.\w+,).+\.(?:md|markdown|mdx|rst|adoc)", value):
         return [] if value.lower() in ("n/a", "none") else [value]
     return [] if PARTLY.search(value) else list(_references(value))
 

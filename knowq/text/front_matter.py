@@ -9,11 +9,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from knowq.text.lines import bare
+
 _KEY = re.compile(r"""["']?([^\W\d][\w .-]{0,60}?)["']?[ \t]*+[:：]""")
 _OPENING = re.compile(r"\s*+---[ \t]*+\n")
 _CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _FIRST_KEY = re.compile(rf"(?:[ \t]*+(?:#.*+)?\n)*+{_KEY.pattern}")
-_ENTRY_START = re.compile(r"^(?=[^\s\]}-])", re.MULTILINE)
+_ENTRY_START = re.compile(r"^(?=[^\s\]}-])(?![*+] )", re.MULTILINE)
+_BULLET = re.compile(r"^[^\S\n]*+[-*+•][^\S\n]", re.MULTILINE)
 _PLAIN = re.compile(r"[^\W\d_](?:[\w,./()'+?!-]| (?=[\w(]))*")
 _NOT_STRINGS = frozenset(["true", "false", "yes", "no", "on", "off", "y", "n", "null"])
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -56,9 +59,13 @@ class FrontMatter(NamedTuple):
         return ""
 
     def texts(self, *keys: str) -> tuple[str, ...]:
-        """The strings that these keys list. A single string is a list of one."""
+        """The strings that these keys list. A string is a list of one, unless it names files."""
         texts: list[str] = []
         for value in self._values(keys):
+            if isinstance(value, str) and keys == ("files",):
+                from knowq.text.names import names_in  # knowq itself writes a list.
+
+                value = names_in(value)
             texts += [value] if isinstance(value, str) else value
         return tuple(filter(None, texts))
 
@@ -129,17 +136,21 @@ def _is_all_entries(lines: str) -> bool:
 
 def _value(written: str) -> str | list[str]:
     """Every scalar is a string. What is not YAML is taken as typed, as in `title: a: b`."""
-    if (bare := written.strip()) in ("", "null", "~"):
+    if (typed := written.strip()) in ("", "null", "~"):
         return ""
-    if simple := _SIMPLE.fullmatch(bare):
+    if simple := _SIMPLE.fullmatch(typed):
         return _storable(simple[1] or simple[0])
     if len(written) <= _LONGEST_YAML:
         import yaml  # Most items need none, and a hook must start quickly.
 
         whole = _SURROGATES.sub(lambda e: json.loads(f'"{e[1]}"') if e[1] else e[0], written)
+        whole = _storable(whole).lstrip(" \t\xa0")
         with suppress(yaml.YAMLError):
-            return _strings(yaml.parse(f"key: {_storable(whole)}", yaml.CBaseLoader))
-    return _storable(" ".join(bare.split()).strip("\"'"))
+            return _strings(yaml.parse(f"key: {whole}", yaml.CBaseLoader))
+    above, *items = (_storable(" ".join(each.split())) for each in _BULLET.split(written))
+    if items and not above:
+        return [*map(bare, items)]
+    return _storable(" ".join(typed.split()).strip("\"'"))
 
 
 def _strings(events: Iterable[object]) -> str | list[str]:
