@@ -17,7 +17,7 @@ from knowq.text.dates import read_date
 from knowq.text.decoding import MB, text_of, to_lf
 from knowq.text.front_matter import FrontMatter, entry, split_front_matter
 
-VERSION = 5
+VERSION = 6
 """Raise it when a reader's result changes, so that what was kept of a file is read again."""
 FORMATS = {
     **dict.fromkeys((".md", ".markdown"), "Markdown"),
@@ -137,6 +137,7 @@ def _converted(kind: str, data: bytes, name: str) -> Converted:
         from knowq.documents.asciidoc import read_asciidoc
 
         return read_asciidoc(text)
+    text = text.replace("\xa0", " ")  # Pasted from a web page, it hides a field.
     header = _PROPOSAL_HEADER.match(text)
     has_header = bool(header and re.search("^Title:", header[1], re.MULTILINE))
     if kind == "text" and not has_header:

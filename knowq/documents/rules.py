@@ -29,7 +29,7 @@ _SUFFIXES = (".md", ".mdc", ".cursorrules")
 _LIMIT = 1024 * 1024
 _MOST_STARS = 8  # With more, a pattern can take very long to fail.
 _OUR_FILE = "<!-- Written by `knowq install`."
-_OUR_PART = r"(?s)<!-- knowq: `knowq install` .*?(?:<!-- knowq: …to here\. -->|\Z)"
+_OUR_PART = r"(?s)<!-- knowq: `knowq install` .*?(?:to here\. -->|\Z)"
 _GLOB = r"""(?m)#.*|(?:\{[^{}\n]*+\}|[^\n,"'“”`#])++"""
 _GLOB_PART = r"\*\*+/|\*++|\[[\w!^-]++\]|."
 _WILDCARDS = {
@@ -124,7 +124,7 @@ def read_rules(root: Path, paths: Iterable[str]) -> Iterator[Rule]:
 def _globs(written: str) -> Iterator[str]:
     """Seldom valid YAML, as in `*.ts, src/**`. So commas, lines and quotes all set them apart."""
     written = re.sub(r"(?s)^\s*\[(.*)\]\s*(?:#.*)?$", r"\1", written)
-    for each in re.findall(_GLOB, written):
+    for each in re.findall(_GLOB, re.sub(r"\n\s*+[*+•][^\S\n]++(?=\S)", "\n", written)):
         glob = each.strip().removeprefix("-").strip()
         if glob not in ("", "null", "~", ">", "|") and not glob.startswith("#"):
             yield glob

@@ -30,7 +30,7 @@ _TYPE = re.compile(r"""(?:^|[{,])[ \t]*+["']?type\W{1,8}(\w+)""", re.IGNORECASE 
 _PERSONAL = re.compile(
     r"\b(?:personal|preferences?|profile)\b|^\W*(?:about )?(?:the )?(?:user|me)\b|用户", re.I
 )
-_ITEM = re.compile(r"^(?=[-*+] |\d+[.)] )", re.MULTILINE)
+_ITEM = re.compile(r"^(?=(?:[-*+]|\d+[.)])[^\S\n])", re.MULTILINE)
 _POINTER = re.compile(r"\]\([^()]*\.md>?[)#]|^\W*(?:\[\[|[\w/-]+\.md\b)")
 
 

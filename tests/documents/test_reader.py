@@ -169,3 +169,16 @@ The |name| of |release| has :py:func:`~pump.start` and :ref:`limits <max>`.
     assert prose.startswith("The Mini pump of release has pump.start and limits.")
     assert prose.endswith("Versionadded: 2.1 It hums.\n\nWidget: Valve\n\n- It shuts.")
     assert "hidden" not in prose
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.rst", "One queue\n=========\n\n:Date: 2024-03-15\n:Status: Rejected\n"),
+        ("a.txt", "PEP: 7\nTitle: One queue\nStatus: Rejected\nCreated: 15-Mar-2024\n\nText.\n"),
+    ],
+)
+def test_a_no_break_space_hides_no_field(name, text):
+    document = read(text.replace(" ", "\xa0"), name)
+    assert (document.title, document.status) == ("One queue", "rejected")
+    assert document.date == "2024-03-15"

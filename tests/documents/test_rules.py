@@ -22,6 +22,8 @@ def concerned(root, front, name=".cursor/rules/a.mdc"):
         ("globs:\xa0“*.sql”,\xa0web/*.ts", "ac"),
         ('globs: ["**/*.{ts, tsx}", "!db/**"]', "cd"),
         ("paths:\n  - db/*.sql\n  # - web/**\n  - 'app/[id]/**'", "ae"),
+        ("paths:\n  * 'db/*.sql'\n* web/*.ts", "ac"),
+        ("globs: * ", "abcdef"),
         ("paths:\n- '**/[ab].*'", "ab"),
         ('applyTo: "**/*.py,db/*.sql"', "af"),
         ("applyTo: '**'", "abcdef"),

@@ -89,3 +89,9 @@ def test_an_unreadable_file_is_named_and_hides_no_other(tmp_path):
     reading = read(tmp_path, a="Café".encode("cp1252"), b="Tea".encode("utf-16"), c="x" * 2**21)
     assert [each.content for each in reading.memories] == ["Tea"]
     assert "a.md, line 1" in reading.problems[0] and "limit of 1 MB" in reading.problems[1]
+
+
+@pytest.mark.parametrize("space", ["\t", "\xa0"])
+def test_any_space_may_follow_a_facts_bullet(tmp_path, space):
+    (memory,) = read(tmp_path, MEMORY=f"## Build\n-{space}Run make first.\n").memories
+    assert memory.content == f"-{space}Run make first."
