@@ -59,7 +59,8 @@ def _load(path: Path) -> dict[str, Any]:
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else str(path)
-        raise KnowqError(f"{where}: not valid YAML.", _FIX) from None
+        problem = getattr(error, "problem", None) or "it cannot be read"
+        raise KnowqError(f"{where}: not valid YAML ({problem}).", _FIX) from None
 
 
 def _table(value: object) -> dict[str, Any]:

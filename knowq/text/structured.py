@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ def read_json(path: Path, limit: int = CONFIG_LIMIT) -> Any:
     try:
         return _parse_json(read_text(path, limit))
     except json.JSONDecodeError as error:
-        cause = f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
+        cause = json_fault(path, error)
     except (RecursionError, ValueError):
         cause = f"{path} is nested too deeply or holds a number that is too long."
     raise KnowqError(cause, "Correct the file and run the command again.")
@@ -31,13 +32,23 @@ def read_json(path: Path, limit: int = CONFIG_LIMIT) -> Any:
 def read_toml(path: Path) -> dict[str, Any]:
     """The file's tables; none if there is no such file."""
     try:
-        return tomllib.loads(read_text(path))
+        return parse_toml(read_text(path), path, "Correct the file and run the command again.")
     except (FileNotFoundError, NotADirectoryError):
         return {}
+
+
+def parse_toml(text: str, path: Path, fix: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise KnowqError(
-            f"{path} is not valid TOML: {error}.", "Correct the file and run the command again."
-        ) from None
+        at = re.search(r"at line (\d+), column (\d+)\)$", str(error))
+        met = text.split("\n")[int(at[1]) - 1][int(at[2]) - 1 :] if at else ""
+        raise KnowqError(f"{path} is not valid TOML: {error}.{_lookalike(met)}", fix) from None
+
+
+def json_fault(path: Path, error: json.JSONDecodeError) -> str:
+    where = f"{path}, line {error.lineno}, column {error.colno}"
+    return f"{where}: not valid JSON ({error.msg}).{_lookalike(error.doc[error.pos :])}"
 
 
 def validated(model: type[Model], data: object, source: Path | str) -> Model:
@@ -70,6 +81,14 @@ def _parse_json(text: str) -> Any:
         return json.loads(text)
     except json.JSONDecodeError:
         return json.loads(without_comments(text))
+
+
+def _lookalike(met: str) -> str:
+    """Word processors and web pages put in spaces and quotes that look right in an editor."""
+    first = met[:1]
+    if first.isascii() or first.isalnum():
+        return ""
+    return f" The character there is U+{ord(first):04X} {unicodedata.name(first, '')}, not ASCII."
 
 
 def _field_path(location: tuple[int | str, ...]) -> str:

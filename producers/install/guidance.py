@@ -25,7 +25,8 @@ _MARK = "<!-- Written by `knowq install`. Delete this line to make the file your
 _BEGIN = "<!-- knowq: `knowq install` rewrites the lines from here… -->"
 _END = "<!-- knowq: …to here. -->"
 _OUR_PART = f"{_BEGIN}\n{GUIDANCE}{_END}\n"
-_PART = re.compile(rf"(?:^\r?\n)?^{re.escape(_BEGIN)}.*?{re.escape(_END)}\r?\n?", re.M | re.S)
+# Without the ellipses, which a formatter or another encoding changes.
+_PART = re.compile(r"(?ms)(?:^\r?\n)?^<!-- knowq: `knowq install` .*?to here\. -->\r?\n?")
 
 
 def write_guidance(layout: Layout) -> list[Path]:
@@ -60,7 +61,7 @@ def remove_guidance(layout: Layout) -> list[Path]:
 
 def is_guidance_hidden(layout: Layout) -> bool:
     text = _text_of(layout.guidance_override) if layout.guidance_override else ""
-    return bool(text.strip()) and _BEGIN not in text
+    return bool(text.strip()) and not _PART.search(text)
 
 
 def _our_text(path: Path) -> str | None:

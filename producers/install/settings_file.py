@@ -3,14 +3,13 @@
 import copy
 import json
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.decoding import MB, TextFile, decode, read_bytes, require_readable
-from knowq.text.structured import without_comments
+from knowq.text.structured import json_fault, parse_toml, without_comments
 from knowq.text.toml_edits import edited_toml
 
 _LIMIT = 200 * MB  # Claude Code keeps its history in `~/.claude.json`.
@@ -76,12 +75,10 @@ class SettingsFile:
         old, newline, plain = self._file.text, self._file.newline, self._plain_text()
         indented = re.search(r'[\r\n]([ \t]+)"', plain)
         indent = indented[1] if indented else "  "
-        if plain != old:
-            start = old if plain.strip() else old.rstrip() + newline + "{}" + newline
-            return _patched(start, self.data, indent, newline)
-        text = json.dumps(self.data, indent=indent, ensure_ascii=False)
-        text = re.sub("[\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text)
-        return (text if old.endswith("}") else text + "\n").replace("\n", newline)
+        start = old if plain.strip() else (old.rstrip() + newline).lstrip() + "{}" + newline
+        document = _Document(start, indent, newline, has_comments=plain != old)
+        document.patch(document.plain().index("{"), self.data, depth=1)
+        return document.text
 
     def _plain_text(self) -> str:
         return without_comments(self._file.text) if self._allows_comments else self._file.text
@@ -90,8 +87,7 @@ class SettingsFile:
         try:
             parsed = json.loads(self._plain_text().rstrip() or "{}", object_pairs_hook=self._unique)
         except json.JSONDecodeError as error:
-            where = f"{self.path}, line {error.lineno}, column {error.colno}"
-            raise KnowqError(f"{where}: not valid JSON ({error.msg}).", UNTOUCHED) from None
+            raise KnowqError(json_fault(self.path, error), UNTOUCHED) from None
         except (RecursionError, ValueError):
             cause = f"{self.path} is nested too deeply or holds a number that is too long."
             raise KnowqError(cause, UNTOUCHED) from None
@@ -111,10 +107,7 @@ class TomlFile(SettingsFile):
     """Codex's `config.toml`."""
 
     def _parse(self) -> dict[str, Any]:
-        try:
-            return tomllib.loads(self._file.text)
-        except (ValueError, RecursionError) as error:
-            raise KnowqError(f"{self.path} is not valid TOML: {error}.", UNTOUCHED) from None
+        return parse_toml(self._file.text, self.path, UNTOUCHED)
 
     def _new_text(self) -> str:
         return edited_toml(self._file, self.data, self.path)
@@ -137,16 +130,15 @@ class _Member(NamedTuple):
     end: int
 
 
-def _patched(text: str, wanted: dict[str, Any], indent: str, newline: str) -> str:
-    """The text, changed as little as it takes to read as `wanted`."""
-    document = _Document(text, indent, newline)
-    document.patch(without_comments(text).index("{"), wanted, depth=1)
-    return document.text
-
-
 class _Document:
-    def __init__(self, text: str, indent: str, newline: str) -> None:
+    """JSON text, changed as little as it takes to read as is wanted."""
+
+    def __init__(self, text: str, indent: str, newline: str, *, has_comments: bool) -> None:
         self.text, self._indent, self._newline = text, indent, newline
+        self._has_comments = has_comments  # To look for them takes a second for each 5 MB.
+
+    def plain(self) -> str:
+        return without_comments(self.text) if self._has_comments else self.text
 
     def patch(self, at: int, wanted: dict[str, Any] | list[Any], depth: int) -> None:
         """Edit the object or list that opens at `at`, from its end, so that offsets hold."""
@@ -205,14 +197,14 @@ class _Document:
         end = len(self.text[:close].rstrip())  # After any comment on the last member's line.
         name = "" if key is None else f"{json.dumps(key)}: "
         line = self._margin(depth) + name + self._written(value, depth) + "," * has_last_comma
-        is_on_own_line = "\n" in self.text[end:close]
+        is_on_own_line = bool(self.text[end:close].strip(" \t"))
         self._replace(end, end, line if is_on_own_line else line + self._margin(depth - 1))
         if members and not has_last_comma:
             self._replace(members[-1].end, members[-1].end, ",")
 
     def _members(self, at: int) -> tuple[list[_Member], int]:
         """And the offset of the closing bracket."""
-        plain, members = without_comments(self.text), []
+        plain, members = self.plain(), []
 
         def skip(offset: int) -> int:
             return offset + len(_SPACE.match(plain, offset)[0])  # type: ignore[index]
@@ -228,11 +220,15 @@ class _Document:
         return members, start
 
     def _comma_after(self, offset: int) -> int | None:
-        rest = without_comments(self.text, keep_last_commas=True)[offset:].lstrip()
+        rest = self.text[offset:]
+        if self._has_comments:
+            rest = without_comments(rest, keep_last_commas=True)
+        rest = rest.lstrip()
         return len(self.text) - len(rest) if rest.startswith(",") else None
 
     def _written(self, value: Any, depth: int) -> str:
         text = json.dumps(value, indent=self._indent, ensure_ascii=False)
+        text = re.sub("[\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text)
         return text.replace("\n", self._margin(depth))
 
     def _margin(self, depth: int) -> str:

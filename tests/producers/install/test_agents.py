@@ -413,3 +413,28 @@ def test_claudes_server_is_listed_under_the_main_checkout(knowq, project, home, 
     assert f"also serves {folder}" in knowq("uninstall", "claude").stdout
     knowq.at(folder)("uninstall", "claude")
     assert files_under(home) == {}
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\n\n"])
+def test_settings_keep_the_layout_that_a_person_gave_them(knowq, personal, end):
+    own = '  "permissions": { "allow": ["Bash(make)"] },\n\n  "model" : "caf\\u00e9"'
+    personal.parent.mkdir()
+    personal.write_text(before := f"{{\n{own}\n}}{end}")
+
+    knowq("install", "claude")
+    assert own in personal.read_text()
+    assert "Stop" in commands(personal)
+
+    knowq("uninstall", "claude")
+    assert personal.read_text() == before
+
+
+@pytest.mark.parametrize("dots", [b"...", b"\x85"])
+def test_our_part_of_the_rules_is_found_after_an_editor_changed_its_dots(knowq, project, dots):
+    (rules := project / "AGENTS.md").write_text("Mine.\n")
+    knowq("install", "codex", "--shared")
+    rules.write_bytes(rules.read_bytes().replace("…".encode(), dots) + b"More.\n")
+
+    knowq("uninstall", "codex", "--shared")
+
+    assert rules.read_text() == "Mine.\nMore.\n"
