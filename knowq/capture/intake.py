@@ -17,7 +17,6 @@ from knowq.capture.mutation import (
     Operation,
     References,
     read_mutation,
-    short_hash,
 )
 from knowq.capture.queue.blocks import parse_queue
 from knowq.capture.queue.edits import render
@@ -29,7 +28,7 @@ from knowq.project.settings import Settings
 from knowq.system import clock
 from knowq.system.errors import KnowqError, UsageError, explained
 from knowq.text.credentials import find_credential
-from knowq.vaults.base import UnreadableItem
+from knowq.vaults.base import UnreadableItem, short_hash
 from knowq.vaults.vault_file import load_vaults
 
 _ANY_VAULT = "ecosystem"  # A routing token that falls to a project's only vault.

@@ -28,9 +28,9 @@ UNNAMED = "notes"
 ENTRY_MARK = re.compile(r"<!-- knowq:([0-9a-f]{16}) (low|medium|high) -->")
 OWNER_MARK = re.compile(r"<!-- knowq increment 1, owner ([0-9a-f]+) -->")
 
-_ITEM = r"[-*+][^\S\n]++"  # An editor or a formatter may have changed the bullets.
+LIST_ITEM = r"[-*+][^\S\n]++"  # An editor or a formatter may have changed the bullets.
 _NOTE = re.compile(
-    rf"^{_ITEM}(?P<summary>.*?)(?:\n(?!{_ITEM}|#).*?)*?"
+    rf"^{LIST_ITEM}(?P<summary>.*?)(?:\n(?!{LIST_ITEM}|#).*?)*?"
     r"<!-- knowq:(?P<id>[0-9a-f]{16}) \w+ -->.*\n?",
     re.MULTILINE,
 )
@@ -57,7 +57,7 @@ _BULLET = re.compile(r"^[-*+•]\s+")
 _TAG = re.compile(r"^\[[^\]]+\] ")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _HEADING = re.compile(r"^(?=## )", re.MULTILINE)
-_META_CONFIDENCE = re.compile(rf"^{_ITEM}confidence: (\w+)[ \t]*$", re.MULTILINE)
+_META_CONFIDENCE = re.compile(rf"^{LIST_ITEM}confidence: (\w+)[ \t]*$", re.MULTILINE)
 
 
 class Traced(NamedTuple):

@@ -13,7 +13,7 @@ from knowq.system.database import transaction
 from knowq.system.files import create_private
 from knowq.text import words
 
-_FORMAT = 12
+_FORMAT = 13
 """Raise it when the tables, the passages or a source's reading change: the index is made anew."""
 
 _TABLES = """

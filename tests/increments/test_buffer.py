@@ -229,3 +229,14 @@ def test_a_note_can_be_taken_out_of_an_increment_that_has_other_bullets(bullet):
 
     assert [(each.id, each.title) for each in notes] == [(e.id, e.summary) for e in (first, second)]
     assert ("Cents" in rest, "Trailers" in rest) == (True, False)
+
+
+@pytest.mark.parametrize("bullet", ["* ", "+ ", "-   ", "-\xa0"])
+def test_a_note_keeps_its_author_and_time_under_other_bullets(bullet):
+    def read(text):
+        (note,) = in_version(Path(), "a.md", text.encode())
+        return note._replace(text="")
+
+    text = increment_of(only("[DECISION] Cents\n- File: a/b.py\n"))
+
+    assert read(re.sub(r"(?m)^( *)- ", rf"\1{bullet}", text)) == read(text)

@@ -18,7 +18,7 @@ from knowq.increments.entry import (
     has_content,
     stated,
 )
-from knowq.increments.increment import ENTRY_MARK
+from knowq.increments.increment import ENTRY_MARK, LIST_ITEM
 from knowq.increments.mentions import mentioned_paths, stated_files, superseded_ids
 from knowq.search.documents import Claims, Document
 from knowq.search.sources.claims import beyond, from_root, role_of, tidy
@@ -32,19 +32,23 @@ _TITLE_CHARACTERS = 300
 _HEADING = re.compile(r"(#{1,3})[ \t]++(.*)")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,6}[.)])[^\S\n]++")
 _BOOKKEEPING = re.compile(r"meta|affected files|evidence", re.IGNORECASE)
-_COMMIT_CHANGE = re.compile(r"- `[^`]+`: (?:added|modified|deleted|renamed|changed)\b.{0,300}")
+_COMMIT_CHANGE = re.compile(
+    rf"{LIST_ITEM}`[^`]+`: (?:added|modified|deleted|renamed|changed)\b.{{0,300}}"
+)
 _CONFLICT_MARKER = re.compile(r"[<=>|]{7}(?: .*)?")
 _TYPES = ("decision", "constraint", "architecture", "external", "change", "workaround")
 _TAG = re.compile(r"\[([A-Z][\w -]{0,39})\] ")
 _TRACE = re.compile(
-    r"^[^\S\n]*+- Trace: (.*?), (\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d),.*$", re.MULTILINE
+    rf"^[^\S\n]*+{LIST_ITEM}Trace: (.*?), (\d{{4}}-\d\d-\d\d) (\d\d:\d\d:\d\d),.*$", re.MULTILINE
 )
-_ADDED_BY_DIGEST = re.compile(r"^[^\S\n]*+- (?:Confidence: \w+|Trace: .*)$\n?", re.MULTILINE)
+_ADDED_BY_DIGEST = re.compile(
+    rf"^[^\S\n]*+{LIST_ITEM}(?:Confidence: \w+|Trace: .*)$\n?", re.MULTILINE
+)
 _HOW_FOUND = re.compile(r" \((?:mentioned|changed in the commit)\)$", re.MULTILINE)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _LORE_MARK = re.compile(r"\b(?:(Superseded)|Resolved)\W{0,4}[:：]\W{0,4}\d{4}-")
-_META = re.compile(r"^- (author|confidence): *+(.+)$", re.MULTILINE)
+_META = re.compile(rf"^{LIST_ITEM}(author|confidence): *+(.+)$", re.MULTILINE)
 _UNCONFIRMED = re.compile("pending verification|待验证", re.IGNORECASE)
 
 

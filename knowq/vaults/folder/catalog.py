@@ -20,7 +20,7 @@ from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.renderer import id_for, name_digits
 from knowq.vaults.vault_file import fold
 
-_VERSION = 4
+_VERSION = 5
 _KEPT_CHARACTERS = 16_000_000
 
 
