@@ -31,7 +31,7 @@ _PATH = re.compile(r"(?=.*[^\W\d])[\w.@+-]++(?:/[\w.@+$()\[\]-]++)*/[\w.@+$\[\]*
 _NAMES_A_RECORD = re.compile(
     r"^\W{0,9}(?:supersedes|verifies|holds beside|取代)\W?[:：]", re.IGNORECASE
 )
-_MAY_HAVE_A_PATH = re.compile(r"\.[^\W_]|[/\\]|file")
+_MAY_HAVE_A_PATH = re.compile(r"\.[^\W_]|/|\\|file")  # With no `[` first, the search leaps.
 _LONGEST_PATH = 300
 
 

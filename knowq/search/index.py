@@ -225,27 +225,24 @@ class SourceIndex(Index):
         super().close()
         self.source.close()
 
-    def update(self, patience: float = math.inf) -> None:
-        if not self.path.exists() and not (self._seed and self._seed.exists()):
-            changes = self.source.changes("")
-            if changes is None or not changes.stamps:
-                return self._stay_empty()
-        return super().update(patience)
-
     def _catch_up(self) -> None:
-        cursor = self._cursor()
+        is_new = not (self._is_copy or self.path.exists() or (self._seed and self._seed.exists()))
+        cursor = "" if is_new else self._cursor()
         changes = self.source.changes(cursor)
+        if is_new and not (changes and changes.stamps):
+            self._stay_empty()
+            return
         self.is_current = changes is None
         if changes is None:
             return
         from knowq.search.writer import Writer
 
+        writer = Writer(self.database, self.analyzer)  # Makes the folder that the lock is in.
         try:
             with self._lock():
                 # Looked at again, or an older sight of the source could overwrite a newer one.
                 if (latest := self._cursor()) != cursor:
                     changes = self.source.changes(latest)
-                writer = Writer(self.database, self.analyzer)
                 self.is_current = not changes or (
                     writer.apply(self.source, changes, self._deadline) and bool(changes.cursor)
                 )

@@ -4,7 +4,8 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from knowq.search.documents import Changes, Claims, Document, Source
@@ -17,8 +18,11 @@ from knowq.text.words import Analyzer
 
 # Work is kept in steps this long, so a hook that runs out of time has still made progress.
 _BATCH_SECONDS = 0.25
+# Each stage takes many origins in a row, which is a quarter quicker: the CPU's caches stay warm.
+_ORIGINS_AT_ONCE, _CHARACTERS_AT_ONCE = 200, 100_000
 _COLUMNS = ", ".join(Document._fields)
 _VALUES = ", ".join("?" * len(Document._fields))
+_NUMBERED = {"documents": "number", "words": "rowid", "passages": "document", "labels": "document"}
 
 
 class Entry(NamedTuple):
@@ -30,6 +34,14 @@ class Entry(NamedTuple):
     length: int
     digests: list[int]
     labels: list[tuple[str, str]]
+
+
+class _Origin(NamedTuple):
+    name: bytes
+    stamp: str | None
+    """None if it is gone."""
+    documents: Sequence[Document] = ()
+    problem: str | None = None
 
 
 def entry_of(document: Document, analyzer: Analyzer) -> Entry:
@@ -45,9 +57,8 @@ def entry_of(document: Document, analyzer: Analyzer) -> Entry:
 class Writer:
     def __init__(self, database: sqlite3.Connection, analyzer: Analyzer) -> None:
         self._database = database
-        self._execute = database.execute
+        self._execute, self._execute_each = database.execute, database.executemany
         self._analyzer = analyzer
-        self._added_documents = self._added_length = 0
 
     def apply(self, source: Source, changes: Changes, deadline: float) -> bool:
         """Whether it finished by the deadline, on `time.monotonic`'s clock."""
@@ -60,117 +71,110 @@ class Writer:
                     self._execute("UPDATE state SET cursor = ?", (changes.cursor,))
                 elif changes.is_complete:  # Else a return to the old state would pass unseen.
                     self._execute("UPDATE state SET cursor = ''")
-                self._store_totals()
             if time.monotonic() >= deadline:
                 break
         return is_done
 
     def put(self, entries: Mapping[int, Entry]) -> None:
         """Under numbers of the caller's choice, and in its transaction."""
-        sql = (
-            "SELECT number, length FROM documents WHERE number IN (SELECT value FROM json_each(?))"
-        )
-        for row in self._execute(sql, (json.dumps(list(entries)),)).fetchall():
-            self._remove(*row)
-        for number in sorted(entries):  # FTS5 starts a new segment at each step backwards.
-            self._add(number, b"", entries[number])
-        self._store_totals()
+        sql = "SELECT number, length FROM json_each(?) CROSS JOIN documents ON number = value"
+        self._remove(self._execute(sql, (json.dumps(list(entries)),)).fetchall())
+        self._add((number, b"", entry) for number, entry in entries.items())
 
     def erase(self, document_id: str) -> None:
         """Leave no trace of a document, whether or not it has already been removed."""
         with transaction(self._database):
             sql = "SELECT DISTINCT origin FROM documents WHERE id = ?"
             for (origin,) in self._execute(sql, (document_id,)).fetchall():
-                self._replace(origin, None, [])
+                self._replace([_Origin(origin, None)])
                 self._execute("UPDATE state SET cursor = ''")
-            self._store_totals()
             # Deleted words stay in the full-text index until its segments are merged.
             self._execute("INSERT INTO words (words) VALUES ('optimize')")
             drop_unused_vectors(self._database)
 
-    def _outdated(self, changes: Changes) -> Iterator[tuple[bytes, str | None]]:
-        """Each origin with its new stamp, or None if it is gone. Those that are gone come first."""
+    def _outdated(self, changes: Changes) -> Iterator[_Origin]:
+        """With their new stamps, and still unread. Those that are gone come first."""
         stamps = {os.fsencode(name): stamp for name, stamp in changes.stamps.items()}
         if changes.is_complete:
             known = dict(self._execute("SELECT name, stamp FROM origins"))
         else:
             sql = "SELECT name, stamp FROM origins WHERE name = ?"
             known = dict(row for name in stamps for row in self._execute(sql, (name,)))
-        yield from ((name, None) for name in known if name not in stamps)
-        yield from ((name, stamp) for name, stamp in stamps.items() if known.get(name) != stamp)
+        yield from (_Origin(name, None) for name in known if name not in stamps)
+        yield from (_Origin(name, new) for name, new in stamps.items() if known.get(name) != new)
 
-    def _batch(
-        self, source: Source, outdated: Iterator[tuple[bytes, str | None]], deadline: float
-    ) -> bool:
+    def _batch(self, source: Source, outdated: Iterator[_Origin], deadline: float) -> bool:
         end = min(time.monotonic() + _BATCH_SECONDS, deadline)
-        for origin, stamp in outdated:
-            documents, problem = ([], None) if stamp is None else _read(source, origin)
-            self._replace(origin, stamp, documents, problem)
+        while origins := list(_read_some(source, outdated, end)):
+            self._replace(origins)
             if time.monotonic() >= end:
                 return False
         return True
 
-    def _replace(
-        self, origin: bytes, stamp: str | None, new: Iterable[Document], problem: str | None = None
-    ) -> None:
-        sql = f"SELECT number, length, {_COLUMNS} FROM documents WHERE origin = ?"
-        old = {row[2]: row for row in self._execute(sql, (origin,))}
-        for document in {each.id: each for each in map(_storable, new)}.values():
-            row = old.pop(document.id, None)
-            if row is None or row[2:] != as_row(document):
-                if row:
-                    self._remove(*row[:2])
-                # It keeps its number, so a search that is under way does not lose it.
-                self._add(row[0] if row else None, origin, entry_of(document, self._analyzer))
-        for row in old.values():
-            self._remove(*row[:2])
-        if stamp is None:
-            self._execute("DELETE FROM origins WHERE name = ?", (origin,))
-        else:
-            self._execute("REPLACE INTO origins VALUES (?, ?, ?)", (origin, stamp, problem))
+    def _replace(self, origins: Sequence[_Origin]) -> None:
+        names = [each.name for each in origins]
+        sql = f"""SELECT number, length, origin, {_COLUMNS} FROM documents
+            WHERE origin IN ({", ".join("?" * len(names))})"""
+        old = {row[2:4]: row for row in self._execute(sql, names)}
+        new = {(e.name, doc.id): doc for e in origins for doc in map(_storable, e.documents)}
+        same = {key for key, row in old.items() if key in new and row[3:] == as_row(new[key])}
+        self._remove([row[:2] for key, row in old.items() if key not in same])
+        # It keeps its number, so a search that is under way does not lose it.
+        added = [(old[key][0] if key in old else None, key) for key in new if key not in same]
+        self._add([(n, key[0], entry_of(new[key], self._analyzer)) for n, key in added])
+        self._execute_each("DELETE FROM origins WHERE name = ?", [(name,) for name in names])
+        present = [(e.name, e.stamp, e.problem) for e in origins if e.stamp is not None]
+        self._execute_each("INSERT INTO origins VALUES (?, ?, ?)", present)
 
-    def _add(self, number: int | None, origin: bytes, entry: Entry) -> None:
+    def _add(self, new: Iterable[tuple[int | None, bytes, Entry]]) -> None:
         sql = f"INSERT INTO documents (number, origin, length, {_COLUMNS}) VALUES (?,?,?,{_VALUES})"
-        number = self._execute(sql, (number, origin, entry.length, *entry.values)).lastrowid
-        sql = "INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)"
-        self._execute(sql, (number, entry.title, entry.body))
-        for position, digest in enumerate(entry.digests):
-            self._execute("INSERT INTO passages VALUES (?, ?, ?)", (number, position, digest))
-        for label in entry.labels:
-            self._execute("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", (number, *label))
-        self._added_documents += 1
-        self._added_length += entry.length
+        entries = sorted(  # FTS5 starts a new segment at each step backwards.
+            (self._execute(sql, (number, origin, entry.length, *entry.values)).lastrowid, entry)
+            for number, origin, entry in new
+        )
+        words = [(number, entry.title, entry.body) for number, entry in entries]
+        self._execute_each("INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)", words)
+        digests = [(number, *each) for number, e in entries for each in enumerate(e.digests)]
+        self._execute_each("INSERT INTO passages VALUES (?, ?, ?)", digests)
+        labels = [(number, *each) for number, entry in entries for each in entry.labels]
+        self._execute_each("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", labels)
+        self._count(len(entries), sum(entry.length for _, entry in entries))
 
-    def _remove(self, number: int, length: int) -> None:
-        for rows in (
-            "documents WHERE number",
-            "words WHERE rowid",
-            "passages WHERE document",
-            "labels WHERE document",
-        ):
-            self._execute(f"DELETE FROM {rows} = ?", (number,))
-        self._added_documents -= 1
-        self._added_length -= length
+    def _remove(self, lengths: Sequence[tuple[int, int]]) -> None:
+        """Each document is given by its number and its length."""
+        numbers = sorted(row[:1] for row in lengths)
+        for table, column in _NUMBERED.items():
+            self._execute_each(f"DELETE FROM {table} WHERE {column} = ?", numbers)
+        self._count(-len(lengths), -sum(length for _, length in lengths))
 
-    def _store_totals(self) -> None:
-        sql = "UPDATE state SET documents = documents + ?, length = length + ?"
-        self._execute(sql, (self._added_documents, self._added_length))
-        self._added_documents = self._added_length = 0
+    def _count(self, documents: int, length: int) -> None:
+        # Before a statement that may change several rows, FTS5 writes out a segment.
+        sql = "UPDATE state SET documents = documents + ?, length = length + ? WHERE rowid = 1"
+        self._execute(sql, (documents, length))
 
 
 def drop_unused_vectors(database: sqlite3.Connection) -> None:
     database.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM passages)")
 
 
-def _read(source: Source, origin: bytes) -> tuple[list[Document], str | None]:
+def _read_some(source: Source, outdated: Iterator[_Origin], end: float) -> Iterator[_Origin]:
+    room = _CHARACTERS_AT_ONCE
+    for origin in islice(outdated, _ORIGINS_AT_ONCE):
+        yield (read := origin if origin.stamp is None else _read(source, origin))
+        room -= sum(len(each.text) for each in read.documents)
+        if room <= 0 or time.monotonic() >= end:
+            return
+
+
+def _read(source: Source, origin: _Origin) -> _Origin:
     try:
-        return list(source.read(os.fsdecode(origin))), None
+        return _Origin(origin.name, origin.stamp, list(source.read(os.fsdecode(origin.name))))
     except FileNotFoundError:
-        return [], None
+        return origin
     except Outage:
         raise
     except (KnowqError, OSError) as error:
-        return [], printable(str(explained(error)))
+        return origin._replace(problem=printable(str(explained(error))))
 
 
 def _labels(document: Document) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class TextFile(NamedTuple):
         return text.replace("\n", self.newline).encode(self.codec, _lossless(self.codec))
 
 
-def decode(data: bytes, path: Path) -> TextFile:
+def decode(data: bytes, path: Path | str) -> TextFile:
     """Decode without losing a byte: what is not valid survives as lone surrogates."""
     bom, codec = sniff(data)
     body = data[len(bom) :]
@@ -58,7 +59,7 @@ def sniff(data: bytes) -> tuple[bytes, str]:
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read a regular file, refusing one over `limit` before reading any of it."""
     # Non-blocking, so that a named pipe in a file's place cannot hang us.
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+    with FileIO(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise KnowqError(f"{path} is not a regular file.", "Replace it with a text file.")
@@ -67,7 +68,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
                 f"{path} is {status.st_size / MB:.1f} MB, over the limit of {limit / MB:g} MB.",
                 "Nothing was changed. Move part of it to another file and run the command again.",
             )
-        return file.read()
+        return file.readall()
 
 
 def read_text(path: Path, limit: int = CONFIG_LIMIT) -> str:
@@ -82,7 +83,7 @@ def text_of(data: bytes, path: Path) -> str:
     return text
 
 
-def require_readable(text: str, path: Path) -> None:
+def require_readable(text: str, path: Path | str) -> None:
     if (offset := first_unreadable(text)) is not None:
         line = to_lf(text[:offset]).count("\n") + 1
         cause = "the text is not UTF-8 or UTF-16 with a byte-order mark"

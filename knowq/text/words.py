@@ -25,8 +25,8 @@ LONGEST_QUERY = 10_000
 MOST_QUERY_TERMS = 64
 
 # A first, quick cut. Its bound keeps normalisation linear on a long run of accents.
-_LETTERS = r"[^\s\0-/:-@\[-`{-\x7f]{1,200}+"
-_SUFFIX = r"(?:\+\+(?![A-Za-z+])|#(?![A-Za-z#]))?"
+_LETTERS = r"[^\0-/:-@\[-`{-\x7f\s]{1,200}+"
+_SUFFIX = r"(?:\+\+(?![A-Za-z+])|#(?![A-Za-z#])|)"  # A `?` would slow every word.
 _RUN = re.compile(rf"{_LETTERS}(?:(?<=[0-9])[-.:/](?=[0-9]){_LETTERS}){{0,15}}+{_SUFFIX}")
 _PIECE = re.compile(_LETTERS + _SUFFIX)
 # Digits joined by one sign. A dot binds closest, as in 2.1.4-2.1.6 or 10.0.0.1:80.

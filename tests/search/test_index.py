@@ -68,6 +68,35 @@ def test_every_search_sees_the_vault_as_it_is(known):
             assert {each.id: each.document.text for each in found} == texts
 
 
+def test_changes_that_are_written_together_leave_what_a_new_index_has(known, monkeypatch):
+    def content():
+        known.search("item")
+        with closing(sqlite3.connect(known.index_files()[0])) as database:
+            return [sorted(database.execute(f"SELECT {each}")) for each in tables]
+
+    tables = (
+        "documents, length FROM state",
+        "id, words.title, body FROM words LEFT JOIN documents ON number = words.rowid",
+        "id, position, digest FROM passages LEFT JOIN documents ON number = document",
+        "* FROM origins",
+        "* FROM vocabulary",
+    )
+    monkeypatch.setattr(writing, "_ORIGINS_AT_ONCE", 4)
+    ids = known.save_all([(f"Item {number}", f"word{number}") for number in range(15)])
+    known.search("item")
+    for item_id in reversed(ids[::3]):
+        known.replace(item_id, "A longer text. " * 100)
+    with known.vault() as vault:
+        for item_id in ids[1::3]:
+            vault.forget(item_id)
+    known.save("Item 15")
+
+    followed = content()
+    known.index_files()[0].unlink()
+
+    assert followed == content() and followed[0][0][0] == 11
+
+
 def test_only_what_changed_is_read(known, monkeypatch):
     first, *_ = known.save_all([(f"Item {number}", "Text") for number in range(50)])
     known.search("text")

@@ -8,7 +8,6 @@ from knowq.search.documents import Changes, Document
 from knowq.search.sources.files import changes_from
 from knowq.system.errors import KnowqError, explained
 from knowq.vaults.folder.catalog import Served
-from knowq.vaults.folder.parser import ItemFile
 from knowq.vaults.folder.vault import FolderVault
 
 
@@ -17,8 +16,6 @@ class FolderItems:
         self._project, self._vault_id, self._deadline = project, vault_id, deadline
         self._vault = FolderVault(project, vault_id)
         self._served = Served({}, {}, [], set())
-        self._stamps: dict[str, str] = {}
-        self._just_read: dict[tuple[str, str], ItemFile] = {}
 
     def changes(self, cursor: str) -> Changes | None:
         self.close()
@@ -31,8 +28,7 @@ class FolderItems:
     def read(self, origin: str) -> Iterator[Document]:
         from knowq.search.sources.claims import document_of
 
-        kept = self._just_read.pop((origin, self._stamps.get(origin, "")), None)
-        if file := kept or self._vault.read(origin):
+        if file := self._vault.catalog.just_read.pop(origin, None) or self._vault.read(origin):
             if file.problem:
                 raise KnowqError(f"Left out: {file.problem}")
             folder = self._vault.folder.name
@@ -49,12 +45,10 @@ class FolderItems:
         if (changes := changes_from(catalog.stamps, cursor)) is None or not changes.stamps:
             return changes
         # Half of the time is left for the index.
-        served, is_all = catalog.served_by((time.monotonic() + self._deadline) / 2)
-        self._served, self._stamps = served, catalog.stamps
-        self._just_read |= catalog.just_read
+        self._served, is_all = catalog.served_by((time.monotonic() + self._deadline) / 2)
         stamps = {
-            path: f"{stamp} by path" if served.ids.get(path) == path else stamp
+            path: f"{stamp} by path" if self._served.ids.get(path) == path else stamp
             for path, stamp in changes.stamps.items()
-            if path not in served.hidden
+            if path not in self._served.hidden
         }
         return Changes(changes.cursor if is_all else "", stamps)

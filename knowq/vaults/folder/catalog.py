@@ -22,6 +22,7 @@ from knowq.vaults.vault_file import fold
 
 _VERSION = 5
 _KEPT_CHARACTERS = 16_000_000
+_READING_SECONDS = 0.03
 
 
 class FileSummary(NamedTuple):
@@ -128,8 +129,8 @@ class Catalog:
 
     def __init__(self, folder: Folder, cache: Path, *, may_write: bool = True) -> None:
         self._folder, self._cache, self._may_write = folder, cache, may_write
-        self.just_read: dict[tuple[str, str], ItemFile] = {}
-        """What `served_by` read, by path and stamp. An index is about to want the same."""
+        self.just_read: dict[str, ItemFile] = {}
+        """What `served_by` read, by path. An index is about to want the same."""
 
     def paths(self, alias: str) -> list[str]:
         return sorted(set(self._by_alias.get(alias, ())))
@@ -182,14 +183,23 @@ class Catalog:
         stale = [path for path in stamps if path not in known or known[path].stamp != stamps[path]]
         has_changed = bool(stale)
         while stale and time.monotonic() < deadline:
-            known.pop(path := stale.pop(), None)
-            if file := self._folder.read(path):
-                known[path] = summary_of(file, stamps[path])
-                if (room := room - len(file.item.content) - 1000) > 0:
-                    self.just_read[path, stamps[path]] = file
+            for path, file in self._read_some(stale, deadline).items():
+                known.pop(path, None)
+                if file:
+                    known[path] = summary_of(file, stamps[path])
+                    if (room := room - len(file.item.content) - 1000) > 0:
+                        self.just_read[path] = file
         if has_changed and self._may_write:
             with suppress(OSError):
                 make_ignored_folder(self._cache.parent)
                 stored = json.dumps({"version": _VERSION, "files": known})
                 write_atomically(self._cache, stored.encode(), durable=False)
         return not stale
+
+    def _read_some(self, paths: list[str], deadline: float) -> dict[str, ItemFile | None]:
+        """Takes them off the list. To read many in a row keeps the CPU's caches warm."""
+        files, end = {}, min(time.monotonic() + _READING_SECONDS, deadline)
+        while paths and time.monotonic() < end:
+            path = paths.pop()
+            files[path] = self._folder.read(path)
+        return files

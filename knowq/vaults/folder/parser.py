@@ -1,7 +1,6 @@
 """One file as an item. Pure: bytes in, an item or a named problem out."""
 
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from knowq.system.errors import KnowqError
@@ -65,7 +64,7 @@ def parse_file(path: str, data: bytes) -> ItemFile:
     try:
         if path.lower().endswith(CONVERTED):
             return _converted(path, data)
-        text = to_lf(decode(data, Path(path)).text)
+        text = to_lf(decode(data, path).text)
     except KnowqError as error:
         return unreadable(path, str(error))
     front, body = split_front_matter(text)
@@ -153,7 +152,7 @@ def _problem(path: str, text: str, ours: str) -> str:
     if line := _conflict_line(text, may_be_quoted=not ours):
         return f"{path}, line {line}: {CONFLICT}"
     try:
-        require_readable(text, Path(path))
+        require_readable(text, path)
     except KnowqError as error:
         return str(error)
     if (stated := re.search(r"format\W+(\d{1,9})", ours)) and int(stated[1]) > FORMAT:
@@ -162,7 +161,7 @@ def _problem(path: str, text: str, ours: str) -> str:
 
 
 def _conflict_line(text: str, *, may_be_quoted: bool) -> int | None:
-    if not CONFLICT_MARKER.search(text):
+    if "<<<<<<<" not in text and ">>>>>>>" not in text:
         return None
     from knowq.documents.markdown import fenced_lines
 

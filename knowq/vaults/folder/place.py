@@ -73,8 +73,6 @@ class Folder(NamedTuple):
         is_at_top = name.rpartition("/")[0] == self.name  # Which is known to be no link.
         if path.is_symlink() or not (is_at_top or os.path.realpath(path) == str(path)):
             raise KnowqError(f"{name} is a link, which a vault does not follow.")
-        if path.is_dir():
-            os.scandir(path).close()  # The walk could not enter it; this says why.
         return read_bytes(path, FILE_LIMIT)
 
     def parse(self, name: str, data: bytes) -> ItemFile:
