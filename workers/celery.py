@@ -5,13 +5,13 @@ from kombu import Queue
 
 from knowq.jobs import kinds
 from knowq.jobs.connection import celery_settings, drop_celery_variables
-from workers import broker, lifecycle
+from workers import lifecycle, reconnection
 from workers.context import redis_url
 from workers.upkeep import Upkeep
 
 drop_celery_variables()
 lifecycle.choose_start_method()
-broker.outlast_lost_connections()
+reconnection.outlast_lost_connections()
 
 app = Celery("knowq", include=["workers.tasks"], fixups=[])
 app.conf.update(celery_settings(redis_url()))

@@ -150,6 +150,25 @@ def test_a_worker_that_holds_a_message_outlasts_its_redis(deployment):
     assert worker.is_running() and "Unrecoverable" not in deployment.log.read_text()
 
 
+def test_a_worker_whose_pool_was_replaced_outlasts_its_redis(deployment):
+    knowq = deployment.knowq
+    write_vaults(knowq.project, Team=LOCAL)
+    [worker] = psutil.Process(deployment.start_worker("capture", slots=4).pid).children()
+    pool = worker.children()
+    worker.suspend()  # So that it hears of all their ends at once.
+    for process in pool:
+        process.kill()
+    wait_until(lambda: all(each.status() == psutil.STATUS_ZOMBIE for each in pool), "their ends")
+    worker.resume()
+    knowq("save", "Before", "--body", "Text")
+
+    deployment.redis.kill()
+    deployment.redis.start()
+
+    assert knowq.json("save", "After", "--body", "Text")["created"] == 1
+    assert worker.is_running() and "Unrecoverable" not in deployment.log.read_text()
+
+
 def test_without_a_worker_a_command_says_so_and_ctrl_c_leaves_the_job(deployment):
     knowq = deployment.knowq
     write_vaults(knowq.project, Team=LOCAL)
