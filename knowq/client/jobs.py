@@ -60,7 +60,9 @@ class JobClient:
     def submit(self, request: JobRequest) -> str:
         """Returns the id of the new job, or of the running one that it joined."""
         with self.reaching_redis():
-            job_id = self._record(request, new_job_id())
+            job_id = self.store.submit(self._with_caller(request), new_id := new_job_id())
+            if job_id == new_id:
+                self._wake(WakeUp.for_job(job_id, request))
         self._submitted[job_id] = request
         return job_id
 
@@ -76,7 +78,7 @@ class JobClient:
         `once_planned` is work of the caller's own, to do while the parts run.
         """
         with self._observer.watching(job_id), self.reaching_redis():
-            job_id = Wait(self, job_id, self._observer, timeout, once_planned).until_ended()
+            Wait(self, job_id, self._observer, timeout, once_planned).until_ended()
             return self.result(job_id, result)
 
     def result(self, job_id: str, result: type[Result]) -> Result:
@@ -100,14 +102,13 @@ class JobClient:
                 self._wake(self.store.wake_up(job_id, step))
         return steps
 
-    def resubmit(self, job_id: str) -> str:
+    def resubmit(self, job_id: str) -> None:
         """After Redis was emptied: the work is still in the user's files."""
         if job_id not in self._submitted:
             raise UnknownJob(job_id)
         request = self._submitted[job_id]
-        job_id = self._record(request, job_id)
-        self._submitted[job_id] = request
-        return job_id
+        self.store.resubmit(self._with_caller(request), job_id)
+        self._wake(WakeUp.for_job(job_id, request))
 
     def revive(self) -> None:
         """Bring back an embedded stack whose supervisor was killed, but not a stopped one."""
@@ -139,8 +140,8 @@ class JobClient:
             stack, self.settings, self.project_root
         )
 
-    def _record(self, request: JobRequest, job_id: str) -> str:
-        store = self.store
+    def _with_caller(self, request: JobRequest) -> JobRequest:
+        """The stack's accounts are known only once `store` has been used."""
         caller = caller_for(self.settings)
         # No key means the last one, but no proxy means none.
         remembered = {k: v for k, v in self._stacks_accounts.items() if k not in PROXIES}
@@ -148,10 +149,7 @@ class JobClient:
         if self.settings.knowz_mcp_url and not self.settings.knowz_api_key:
             accounts.pop("knowz", None)  # This caller means a server that we have no key for.
         caller = caller.model_copy(update={"accounts": accounts})
-        recorded = store.submit(request.model_copy(update={"caller": caller}), job_id)
-        if recorded == job_id:
-            self._wake(WakeUp.for_job(job_id, request))
-        return recorded
+        return request.model_copy(update={"caller": caller})
 
     def _wake(self, wake_up: WakeUp) -> None:
         # The job is recorded, so a lost wake-up only means waiting for the reconciler.

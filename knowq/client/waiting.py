@@ -45,12 +45,11 @@ class Wait:
         self._noticed = False
         self._outages_told: set[str] = set()
 
-    def until_ended(self) -> str:
-        """Returns the job's id, which differs if it had to be submitted again."""
+    def until_ended(self) -> None:
         while True:
             try:
                 if self._has_ended():
-                    return self._job_id
+                    return
             except RedisError:
                 self._client.revive()
                 if self._client.stack:
@@ -80,7 +79,7 @@ class Wait:
                 self._check_workers(self._kind, job, has_started=progress.started)
                 self._tell_of_outages(job)
         except UnknownJob:
-            self._job_id = self._client.resubmit(self._job_id)
+            self._client.resubmit(self._job_id)
             self._observer.notice("Redis has lost the job, so it was submitted again.")
         return False
 

@@ -53,6 +53,14 @@ class JobStore:
         """Record a new job under `job_id`, or return the id of a running one that covers it."""
         return str(self._run("submit", job_id, *_submission(request)))
 
+    def resubmit(self, request: JobRequest, job_id: str) -> None:
+        """Record a job that Redis has lost, unless another of those who wait for it has.
+
+        No new request may join it: older data could bring the first back, with an older plan.
+        """
+        own_key = keys.joinable(job_id)
+        self._run("submit", job_id, request.model_dump_json(), request.kind, own_key, "")
+
     def cancel(self, job_id: str) -> bool:
         return bool(self._run("cancel", job_id) == "cancelled")
 

@@ -52,6 +52,19 @@ def test_an_equal_request_joins_unless_its_input_changed_after_being_read(store,
     assert store.submit(request_.model_copy(update={"arguments": {"x": 1}}), "other") == "other"
 
 
+def test_a_lost_job_is_recorded_again_once_and_takes_no_new_request_along(planned, redis, request_):
+    redis.flushall()
+    planned.resubmit(request_, "job")
+    request_.inputs[0].write_text("one, two")
+
+    later = planned.submit(request_, "later")
+    claim(planned, "plan")
+    planned.resubmit(request_, "job")
+
+    assert later == "later", "the first plan, which has not read it, may yet come back"
+    assert claim(planned, "plan", "twin") == "running elsewhere"
+
+
 def test_the_finish_waits_for_every_part_and_each_outcome_is_recorded_once(planned):
     claim(planned, "a")
     assert claim(planned, "a", "twin") == "running elsewhere"
