@@ -61,12 +61,14 @@ def older_records(project: Project, given: Sequence[str], target: str | None = N
     return Older(names, successors, sorted(files), next(filter(None, categories), None))
 
 
-def renamed_for(project: Project, vault: str, names: Sequence[str]) -> list[str]:
+def renamed_for(project: Project, vault: str, names: Sequence[str]) -> tuple[str, ...]:
     """What a successor calls these records once it goes to `vault` instead."""
+    if not names:
+        return ()
     with _knowledge(project) as knowledge:
         records = knowledge.records
         renamed = {e.id.lower(): records.name_in(vault, e) for e in records.having("id", names)}
-    return [renamed.get(name.lower(), name) for name in names]
+    return tuple(renamed.get(name.lower(), name) for name in names)
 
 
 def item_to_change(project: Project, given: str) -> str:

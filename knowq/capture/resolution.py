@@ -92,7 +92,7 @@ def _retarget(project: Project, vault: str) -> Decision:
         older: Sequence[str] = ()
         with suppress(ValueError):  # The flush holds a block whose list is damaged.
             older = References.read(block.fields).supersedes
-        renamed = tuple(renamed_for(project, vault, older) if older else ())
+        renamed = renamed_for(project, vault, older)
         return {"Target Vault": vault, **References(supersedes=renamed).fields}
 
     return decide

@@ -14,9 +14,8 @@ from knowq.system.errors import KnowqError
 from knowq.system.files import write_atomically
 from knowq.text.credentials import find_credential
 from knowq.text.decoding import CONFIG_LIMIT, MB, decode, read_bytes
-from knowq.text.front_matter import FrontMatter, entry
 from knowq.text.structured import read_toml
-from knowq.vaults.base import Item, Receipt, content_digest
+from knowq.vaults.base import Item, Receipt, content_digest, with_references
 from knowq.vaults.folder.editor import ITEM_LIMIT, FolderEditor
 from knowq.vaults.folder.place import Folder
 from knowq.vaults.folder.renderer import mark_of
@@ -155,5 +154,4 @@ def _without_private_ids(local: LocalVault, folder: FolderEditor, item: Item) ->
     )
     if older == item.supersedes:
         return item
-    front = FrontMatter.parse(item.front).replacing({"supersedes": entry("supersedes", older)})
-    return item._replace(supersedes=older, front=front.lines)
+    return with_references(item._replace(supersedes=()), (), older)
